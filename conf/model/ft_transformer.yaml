@@ -1,0 +1,7 @@
+# FT-Transformer from rtdl_revisiting_models, with its default network and optimiser.
+classifier: {_target_: tabtranselu.baselines.rtdl.RtdlClassifier}
+regressor: {_target_: tabtranselu.baselines.rtdl.RtdlRegressor}
+params: {network: ft_transformer, learning_rate: 1.0e-4, weight_decay: 1.0e-5}
+input: raw
+cost: 600
+extra: field

@@ -1,0 +1,15 @@
+# Library defaults, with native categories and missing values.
+classifier: {_target_: lightgbm.LGBMClassifier}
+regressor: {_target_: lightgbm.LGBMRegressor}
+params: {n_jobs: 1, verbose: -1}
+input: native
+cost: 0.15
+dry_run: n_estimators
+extra: field
+search:
+  n_estimators: {low: 50, high: 800, log: true}
+  learning_rate: {low: 0.01, high: 0.3, log: true}
+  num_leaves: {low: 4, high: 128, log: true}
+  min_child_samples: {low: 2, high: 100, log: true}
+  colsample_bytree: {low: 0.4, high: 1.0}
+  reg_lambda: {low: 0.001, high: 10.0, log: true}

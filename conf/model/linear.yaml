@@ -1,0 +1,4 @@
+# Logistic or ridge regression with the input that it needs.
+defaults: [logreg, _self_]
+input: one_hot
+cost: 0.1

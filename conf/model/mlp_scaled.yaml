@@ -1,0 +1,6 @@
+# The MLP with the input that it needs, and early stopping.
+defaults: [mlp, _self_]
+classifier: {_target_: tabtranselu.baselines.mlp.StoppedMLPClassifier}
+regressor: {_target_: tabtranselu.baselines.mlp.StoppedMLPRegressor}
+input: one_hot
+scale_target: true

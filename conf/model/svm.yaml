@@ -1,0 +1,7 @@
+# An RBF support vector machine at library defaults.
+classifier: {_target_: tabtranselu.baselines.svm.CalibratedSVC}
+regressor: {_target_: sklearn.svm.SVR}
+params: {}
+input: one_hot
+cost: 20
+scale_target: true

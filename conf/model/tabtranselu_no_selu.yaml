@@ -1,0 +1,3 @@
+# Table 3's ablation: ReLU in the feed-forwards, and LayerNorm after the residual sums.
+defaults: [tabtranselu, _self_]
+params: {activation: relu, norm: layer_norm}

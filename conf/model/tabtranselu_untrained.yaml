@@ -1,0 +1,4 @@
+# The control for claims about embeddings: the same initial weights, never trained.
+defaults: [tabtranselu, _self_]
+params: {epochs: 0}
+cost: 0.2

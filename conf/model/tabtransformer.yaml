@@ -1,0 +1,6 @@
+# The settings of the Keras example of this model; the paper gives none.
+classifier: {_target_: tabtranselu.baselines.tabtransformer.TabTransformerClassifier}
+regressor: {_target_: tabtranselu.baselines.tabtransformer.TabTransformerRegressor}
+params: {}
+input: raw
+cost: 4.5

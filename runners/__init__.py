@@ -1,0 +1,1 @@
+"""The benchmark harness: config -> dataset -> split -> estimator -> record -> report."""

@@ -1,0 +1,1 @@
+"""Benchmark datasets: their sources, fingerprints and splits."""

@@ -1,0 +1,116 @@
+"""Load a dataset: a user's file, or the first source that gives the pinned table."""
+
+import os
+import sys
+
+import numpy as np
+import pandas as pd
+
+from ... import atomic
+from ...errors import InputError, unknown
+from .. import environment
+from ..specs import DatasetSpec, Source, SplitSpec
+from . import sources
+from .dataset import Dataset, fingerprint
+from .splits import split_rows
+
+_LOCAL = ("folder", "cache", "sklearn")
+
+
+class UnavailableError(InputError):
+    """No source gave the dataset. Other datasets can still run."""
+
+
+def load(spec: DatasetSpec, split: SplitSpec) -> Dataset:
+    if spec.path:
+        from ..files.table import read_for_training
+
+        table = read_for_training(spec.path, spec.target, spec.task, spec.read, split.column)
+        dataset, column = table.dataset, table.split_column
+    else:
+        frame = _pinned_table(spec)
+        if spec.rows:
+            rows = np.loadtxt(environment.CONF / "dataset" / spec.rows, dtype=int)
+            frame = frame.iloc[rows].reset_index(drop=True)
+        features = [name for name in frame if name not in (spec.target, *spec.drop)]
+        dataset = Dataset(frame, spec.target, spec.task or "classification", features)
+        column = split.column
+    return _for_split(dataset, split, column)
+
+
+def _for_split(dataset: Dataset, split: SplitSpec, column: str | None) -> Dataset:
+    """Check that the split can be made. Groups are no feature: test groups are always new."""
+    table, features, values = dataset.table, dataset.features, None
+    if split.column:
+        if column not in table:
+            raise unknown("split column", split.column, table.columns)
+        values = table[column]
+        if split.kind == "time" and (values.dtype.kind not in "fM" or values.isna().any()):
+            raise InputError(f"To split by time, {column!r} needs a date or number in every row.")
+        if split.kind == "group":
+            features = [name for name in features if name != column]
+        table = table.assign(**{split.column: values})  # under the spelling that was asked for
+    train, test = split_rows(split.kind, split.test_size, 0, dataset.y, values)
+    if len(train) < 2 or not len(test) or not features:
+        raise InputError(
+            f"This split leaves {len(train)} training rows, {len(test)} test rows and "
+            f"{len(features)} features. Use more rows, another test size or another column."
+        )
+    return Dataset(table, dataset.target, dataset.task, features, dataset.notes)
+
+
+def canonical(spec: DatasetSpec, table: pd.DataFrame) -> pd.DataFrame:
+    """The one form that every source must arrive at: float64 numbers, and text categories."""
+    table = table.set_axis(list(spec.columns) or [str(name) for name in table], axis=1)
+    columns = {}
+    for name, column in table.reset_index(drop=True).items():
+        is_label = name == spec.target and spec.task == "classification"
+        if column.dtype.kind in "iuf" and not is_label:
+            columns[name] = column.astype("float64")
+        else:
+            text = column.astype("str")
+            columns[name] = (text.replace(spec.labels) if is_label else text).astype("category")
+    table = pd.DataFrame(columns)
+    # OpenML and UCI order some tables differently.
+    return table.sort_values(list(table), ignore_index=True) if spec.sort_rows else table
+
+
+def _pinned_table(spec: DatasetSpec) -> pd.DataFrame:
+    allowed = os.environ.get("TABTRANSELU_SOURCES")
+    for source in spec.sources:
+        if allowed and source.kind not in (*allowed.split(","), "sklearn"):
+            continue
+        try:
+            table = canonical(spec, sources.fetch(spec, source))
+            if (found := fingerprint(table)) != spec.fingerprint:
+                raise ValueError(f"its fingerprint is {found}, not the pinned {spec.fingerprint}")
+        except Exception as error:  # parsers and clients raise many kinds; all mean "try the next"
+            _skip(spec, source, error)
+            continue
+        if source.kind not in _LOCAL:
+            try:
+                with atomic.replacing(sources.cache_file(spec)) as temporary:
+                    table.to_parquet(temporary)
+            except OSError as error:
+                print(f"{spec.name}: not cached: {error}", file=sys.stderr)
+        return table
+    files = " and ".join(file.name for file in spec.files)
+    origin = next(
+        (f" (from {' '.join(source.urls)})" for source in spec.sources if source.urls), ""
+    )
+    raise UnavailableError(
+        f"No source gave {spec.name}. Put {files}{origin} in {environment.data_folder()}/, "
+        "or set TABTRANSELU_DATA to the folder that holds the data."
+    )
+
+
+def _skip(spec: DatasetSpec, source: Source, error: Exception) -> None:
+    if source.kind in _LOCAL and isinstance(error, FileNotFoundError):
+        return
+    reason = " ".join(str(error).split())[:200]
+    if source.kind == "cache":
+        cached = sources.cache_file(spec)
+        if cached.exists() and os.access(cached.parent, os.W_OK):
+            cached.replace(cached.with_suffix(".damaged"))
+        reason = f"damaged, and set aside ({reason})"
+    print(f"{spec.name}: skipped source {source.kind}: {reason}", file=sys.stderr)

@@ -1,0 +1,57 @@
+"""Where things are on this machine, and what the machine is."""
+
+import functools
+import os
+import platform
+import subprocess
+from pathlib import Path
+
+from platformdirs import user_cache_path
+
+_PACKAGE = Path(__file__).parents[1]
+CONF = _PACKAGE / "conf"
+
+
+def results_folder() -> Path:
+    return Path(os.environ.get("TABTRANSELU_RESULTS") or "results").expanduser().resolve()
+
+
+def data_folder() -> Path:
+    return Path(os.environ.get("TABTRANSELU_DATA") or "data").expanduser()
+
+
+def cache_folder() -> Path:
+    return Path(os.environ.get("TABTRANSELU_CACHE") or user_cache_path("tabtranselu"))
+
+
+def download_limit() -> float:
+    """The seconds that one source may take."""
+    return float(os.environ.get("TABTRANSELU_DOWNLOAD_TIMEOUT") or 120)
+
+
+def cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+@functools.cache
+def hardware() -> dict[str, str]:
+    info = Path("/proc/cpuinfo")
+    lines = info.read_text().splitlines() if info.exists() else []
+    names = [line.partition(":")[2].strip() for line in lines if line.startswith("model name")]
+    return {
+        "processor": names[0] if names else platform.processor(),
+        "system": f"{platform.system()} {platform.machine()}",
+        "cores": str(cores()),
+    }
+
+
+@functools.cache
+def git_commit() -> str:
+    """The checkout's commit, or "" for an installed package."""
+    if not (_PACKAGE / ".git").exists():
+        return ""
+    command = ["git", "-C", str(_PACKAGE), "describe", "--always", "--dirty", "--abbrev=12"]
+    try:
+        return subprocess.run(command, capture_output=True, text=True).stdout.strip()
+    except OSError:
+        return ""

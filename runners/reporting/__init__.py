@@ -1,0 +1,1 @@
+"""Everything derived from records: statistics, tables, plots and the report."""

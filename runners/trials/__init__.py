@@ -1,0 +1,1 @@
+"""Trials: their keys, their training, and the store of their records."""

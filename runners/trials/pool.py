@@ -1,0 +1,172 @@
+"""Run trials in worker processes, so that a crash or a hang costs one trial."""
+
+import ctypes
+import multiprocessing
+import os
+import signal
+import sys
+import threading
+import time
+import traceback
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from multiprocessing.connection import Connection, wait
+from typing import Any
+
+from tqdm import tqdm
+
+from ..data.dataset import Dataset
+from ..specs import Cell
+from .store import Store
+from .trial import run_trial
+
+_POLL_SECONDS = 0.2
+
+
+@dataclass(frozen=True)
+class Trial:
+    cell: Cell
+    seed: int
+    key: str
+
+    @property
+    def cost(self) -> float:
+        """Rough seconds, from the model's config."""
+        return self.cell.cost * self.cell.data.rows / 10_000 * (1 + self.cell.setup.tune)
+
+    def __str__(self) -> str:
+        return f"{self.cell.dataset} / {self.cell.model} / seed {self.seed}"
+
+
+def _end_with(parent: int) -> None:
+    while os.getppid() == parent:
+        time.sleep(_POLL_SECONDS)
+    os._exit(1)
+
+
+def _keep_freed_memory() -> None:
+    """Stop glibc from returning activations to the system at every step, only to ask again."""
+    if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
+        mallopt(-1, 256 << 20)  # M_TRIM_THRESHOLD
+        mallopt(-3, 32 << 20)  # M_MMAP_THRESHOLD
+
+
+def _serve(
+    pipe: Connection, parent: int, store: Store, datasets: Mapping[str, Dataset], experiment: str
+) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent ends its workers itself
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
+    threading.Thread(target=_end_with, args=(parent,), daemon=True).start()
+    _keep_freed_memory()
+    while True:
+        trial: Trial = pipe.recv()
+        dataset, study = datasets[trial.cell.data.fingerprint], store.study_file(trial.key)
+        reply: Any = None
+        try:
+            result = run_trial(trial.cell, trial.seed, trial.key, dataset, experiment, study)
+        except Exception as error:
+            reply = (f"{type(error).__name__}: {error}", traceback.format_exc())
+        else:
+            try:
+                store.write(*result)
+                study.unlink(missing_ok=True)
+            except OSError as error:
+                reply = error
+        pipe.send(reply)
+
+
+class _Worker:
+    def __init__(self, *shared: Any) -> None:
+        # A fork inherits the imports and the datasets. Only Linux forks safely.
+        context: Any = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
+        self.pipe, far_end = context.Pipe()
+        self.process = context.Process(target=_serve, args=(far_end, os.getpid(), *shared))
+        self.process.start()
+        far_end.close()
+        self.started = 0.0
+
+    def begin(self, trial: Trial) -> None:
+        self.trial, self.started = trial, time.monotonic()
+        self.pipe.send(trial)
+
+    def outcome(self, time_limit: float | None) -> tuple[bool, Any]:
+        """Whether the trial has ended, and its (error, details) if it failed."""
+        if self.pipe.poll():
+            try:
+                return True, self.pipe.recv()
+            except (EOFError, OSError):
+                self.process.join()
+        if (code := self.process.exitcode) is not None:
+            cause = signal.Signals(-code).name if code < 0 else f"exit status {code}"
+            return True, (f"The worker died ({cause}): killed, out of memory or crashed.", "")
+        if time_limit and time.monotonic() - self.started > time_limit:
+            self.stop()
+            return True, (f"It ran past time_limit={time_limit:g} seconds.", "")
+        return False, None
+
+    def stop(self) -> None:
+        self.process.kill()
+        self.process.join()
+
+
+def run_trials(
+    trials: Sequence[Trial],
+    store: Store,
+    datasets: Mapping[str, Dataset],
+    experiment: str,
+    workers: int,
+    time_limit: float | None,
+    on_end: Callable[[Trial], None] = lambda trial: None,
+) -> None:
+    """Run the longest first. Each trial leaves a record or a failure in the store."""
+    waiting = sorted(trials, key=lambda trial: -trial.cost)
+    idle: list[_Worker] = []
+    busy: list[_Worker] = []
+    ended: list[Trial] = []
+    tqdm.monitor_interval = 0  # no thread to fork over
+    bar = tqdm(
+        total=sum(trial.cost for trial in trials),
+        bar_format="{desc} |{bar}| {elapsed} so far, {remaining} left",
+        desc=f"0/{len(trials)} trials",
+        smoothing=0,
+        mininterval=0.1 if sys.stderr.isatty() else 30,
+    )
+    count = 0
+    try:
+        while waiting or busy or ended:
+            # A trial that another command has claimed stays in the queue until that one lets go.
+            while len(busy) < workers and (
+                trial := next((trial for trial in waiting if store.claim(trial.key)), None)
+            ):
+                waiting = [other for other in waiting if other is not trial]
+                if store.read(trial.key):
+                    ended.append(trial)
+                    store.release(trial.key)
+                    continue
+                idle = [worker for worker in idle if worker.process.is_alive()]
+                busy.append(idle.pop() if idle else _Worker(store, datasets, experiment))
+                busy[-1].begin(trial)
+            for trial in ended:  # after the workers have their next trials
+                count += 1
+                bar.set_description_str(f"{count}/{len(trials)} trials", refresh=False)
+                bar.update(min(trial.cost, bar.total - bar.n))
+                on_end(trial)
+            ended.clear()
+            if waiting or busy:
+                wait([worker.pipe for worker in busy], _POLL_SECONDS)
+            for worker in list(busy):
+                done, failure = worker.outcome(time_limit)
+                if isinstance(failure, OSError):  # the store is unwritable: no trial could be kept
+                    raise failure
+                if failure:
+                    store.write_failure(worker.trial.key, *failure)
+                    bar.write(f"Failed: {worker.trial}: {failure[0]}", file=sys.stderr)
+                if done:
+                    store.release(worker.trial.key)
+                    ended.append(worker.trial)
+                    busy.remove(worker)
+                    idle.append(worker)
+    finally:
+        for worker in idle + busy:
+            worker.stop()
+        bar.close()
