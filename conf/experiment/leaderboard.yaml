@@ -2,7 +2,6 @@
 name: leaderboard
 title: The field on ten datasets
 metric: log_loss
-against: tabtranselu_plus
 sections: [ranking]
 datasets: [adult, bank, bank_balanced, telco_churn, credit_g, phoneme, segment, california,
            abalone, wine_white]
@@ -17,7 +16,7 @@ models:
   - knn
   # The slow models, on the small datasets and the first seeds.
   - {model: svm, datasets: [telco_churn, credit_g, phoneme, segment, abalone, wine_white]}
-  - {model: resnet, datasets: &small [credit_g, phoneme, segment, abalone, wine_white], max_seeds: 2}
+  - {model: resnet, datasets: &small [credit_g, segment], max_seeds: 2}
   - {model: ft_transformer, datasets: *small, max_seeds: 2}
   - {model: tabm, datasets: *small, max_seeds: 2}
 notes:

@@ -1,0 +1,139 @@
+"""FT-Transformer and ResNet (Gorishniy et al. 2021) and TabM (Gorishniy et al. 2025).
+
+The networks come from their authors' packages, with the settings that those recommend: numbers
+mapped to a normal distribution through their quantiles, AdamW, and patience 16.
+"""
+
+from collections.abc import Callable
+from typing import Any, ClassVar
+
+import numpy as np
+import rtdl_num_embeddings
+import rtdl_revisiting_models
+import tabm
+import torch
+from torch import Tensor, nn
+
+from .. import parameters as rules
+from ..base import NeuralClassifier, NeuralEstimator, NeuralRegressor
+from ..encoding import Encoding, Scaling
+from ..training import Schedule
+
+_TABM_BINS = 48
+
+
+class _Adapter(nn.Module):
+    """Give a network the ``(x_num, x_cat)`` that these packages expect."""
+
+    def __init__(self, encoding: Encoding, network: nn.Module) -> None:
+        super().__init__()
+        self.numeric, self.network = len(encoding.numbers), network
+
+    def forward(self, numbers: Tensor, codes: Tensor) -> Tensor:
+        parts = numbers[0, :, :, 0], codes[0, :, self.numeric :]
+        return self.network(*(part if part.shape[1] else None for part in parts))[None]
+
+
+class _OneHotResNet(nn.Module):
+    def __init__(self, numeric: int, sizes: list[int], outputs: int) -> None:
+        super().__init__()
+        self.sizes = sizes
+        self.resnet = rtdl_revisiting_models.ResNet(
+            d_in=numeric + sum(sizes),
+            d_out=outputs,
+            n_blocks=2,
+            d_block=192,
+            d_hidden_multiplier=2.0,
+            dropout1=0.15,
+            dropout2=0.0,
+        )
+
+    def forward(self, numbers: Tensor | None, codes: Tensor | None) -> Tensor:
+        parts = [] if numbers is None else [numbers]
+        if codes is not None:
+            parts += map(nn.functional.one_hot, codes.unbind(1), self.sizes)
+        return self.resnet(torch.cat(parts, 1).float())
+
+
+def _ft_transformer(encoding: Encoding, sizes: list[int], outputs: int) -> nn.Module:
+    model = rtdl_revisiting_models.FTTransformer
+    return model(
+        n_cont_features=len(encoding.numbers),
+        cat_cardinalities=sizes,
+        d_out=outputs,
+        **model.get_default_kwargs(),
+    )
+
+
+def _resnet(encoding: Encoding, sizes: list[int], outputs: int) -> nn.Module:
+    return _OneHotResNet(len(encoding.numbers), sizes, outputs)
+
+
+def _tabm(encoding: Encoding, sizes: list[int], outputs: int) -> nn.Module:
+    edges = []
+    for column in encoding.numbers:
+        knots = torch.tensor(column.scaled(np.array(column.knots), "normal"))
+        chosen = knots[torch.linspace(0, len(knots) - 1, _TABM_BINS + 1).round().long()].float()
+        edges.append(chosen.unique() if chosen[0] < chosen[-1] else chosen[0] + torch.arange(2))
+    embeddings = (
+        rtdl_num_embeddings.PiecewiseLinearEmbeddings(edges, 16, activation=False, version="B")
+        if edges
+        else None
+    )
+    return tabm.TabM.make(
+        n_num_features=len(edges), cat_cardinalities=sizes, d_out=outputs, num_embeddings=embeddings
+    )
+
+
+_NETWORKS: dict[str, Callable[[Encoding, list[int], int], nn.Module]] = {
+    "ft_transformer": _ft_transformer,
+    "resnet": _resnet,
+    "tabm": _tabm,
+}
+
+
+class _RtdlEstimator(NeuralEstimator):
+    RULES: ClassVar = NeuralEstimator.RULES | {
+        "network": rules.one_of(*_NETWORKS),
+        "batch_size": rules.whole(2),
+    }
+
+    def __init__(
+        self,
+        *,
+        network: str = "resnet",
+        epochs: int = 200,
+        batch_size: int = 256,
+        learning_rate: float = 3e-4,
+        weight_decay: float = 1e-5,
+        validation_fraction: float = 0.2,
+        patience: int = 16,
+        device: str = "auto",
+        random_state: Any = None,
+    ) -> None:
+        self.network, self.epochs, self.batch_size = network, epochs, batch_size
+        self.learning_rate, self.weight_decay = learning_rate, weight_decay
+        self.validation_fraction, self.patience = validation_fraction, patience
+        self.device, self.random_state = device, random_state
+
+    def _scalings(self) -> tuple[Scaling, ...]:
+        return ("normal",)
+
+    def _build(self, outputs: int) -> nn.Module:
+        sizes = [len(column.counts) for column in self.encoding_.categories]
+        return _Adapter(self.encoding_, _NETWORKS[self.network](self.encoding_, sizes, outputs))
+
+    def _treatment(self, parameter: str) -> tuple[float, float]:
+        spared = any(word in parameter for word in ("embedding", "normalization", "bias"))
+        return 1.0, 0.0 if spared else self.weight_decay
+
+    def _schedule(self, rows: int) -> Schedule:
+        return Schedule(self.epochs, self.batch_size, self.learning_rate, patience=self.patience)
+
+
+class RtdlClassifier(NeuralClassifier, _RtdlEstimator):
+    pass
+
+
+class RtdlRegressor(NeuralRegressor, _RtdlEstimator):
+    pass

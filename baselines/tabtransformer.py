@@ -1,0 +1,118 @@
+"""TabTransformer (Huang et al. 2020): attention over the categories; numbers join at the MLP.
+
+The paper built it in TensorFlow and gives no settings, so the defaults are those of the Keras
+example of this model. Shapes: B rows, T categorical columns, D width, behind one member axis.
+"""
+
+from typing import Any, ClassVar
+
+import torch
+from torch import Tensor, nn
+
+from .. import parameters as rules
+from ..base import NeuralClassifier, NeuralEstimator, NeuralRegressor
+from ..encoding import Encoding, Scaling
+from ..errors import InputError
+from ..kernels import attend, lookup
+from ..layers import Dense, Dropout, LayerNorm
+from ..tokens import embedding, first_rows
+from ..training import Schedule
+
+
+class Block(nn.Module):
+    def __init__(self, width: int, heads: int, dropout: float) -> None:
+        super().__init__()
+        self.heads = heads
+        self.query_key_value = Dense(1, width, width, parts=3)
+        self.project, self.feed_forward = Dense(1, width, width), Dense(1, width, width)
+        self.first_norm, self.second_norm = LayerNorm(1, width), LayerNorm(1, width)
+        self.dropout = Dropout(dropout)
+
+    def forward(self, x: Tensor) -> Tensor:
+        attended = self.dropout(attend(self.heads, self.query_key_value(x)))
+        x = self.first_norm(self.project(attended, x))
+        return self.second_norm(x + self.dropout(nn.functional.gelu(self.feed_forward(x))))
+
+
+class TabTransformer(nn.Module):
+    first: Tensor
+
+    def __init__(
+        self, encoding: Encoding, outputs: int, width: int, blocks: int, heads: int, dropout: float
+    ) -> None:
+        super().__init__()
+        self.numeric = len(encoding.numbers)
+        sizes = [len(column.counts) for column in encoding.categories]
+        self.register_buffer("first", first_rows(sizes), persistent=False)
+        self.table = embedding(1, max(sum(sizes), 1), width)
+        self.blocks = nn.Sequential(*(Block(width, heads, dropout) for _ in range(blocks)))
+        self.number_norm = nn.LayerNorm(self.numeric) if self.numeric > 2 else nn.Identity()
+        size = len(sizes) * width + self.numeric
+        self.first_norm, self.first_layer = nn.BatchNorm1d(size), Dense(1, size, 2 * size)
+        self.second_norm, self.second_layer = nn.BatchNorm1d(2 * size), Dense(1, 2 * size, size)
+        self.out = Dense(1, size, outputs)
+        self.dropout = Dropout(dropout)
+
+    def forward(self, numbers: Tensor, codes: Tensor) -> Tensor:
+        features = [self.number_norm(numbers[0, :, :, 0])]
+        if len(self.first):
+            index = (codes[..., self.numeric :] + self.first)[..., None]
+            tokens = lookup(self.table, index, torch.ones_like(index, dtype=numbers.dtype))
+            features.append(self.blocks(tokens).flatten(2).squeeze(0))  # (B, T * D)
+        x = self.first_layer(self.first_norm(torch.cat(features, 1))[None], selu=True)
+        x = self.second_layer(self.second_norm(self.dropout(x).squeeze(0))[None], selu=True)
+        return self.out(self.dropout(x))
+
+
+class _TabTransformerEstimator(NeuralEstimator):
+    RULES: ClassVar = NeuralEstimator.RULES | {
+        "width": rules.whole(1),
+        "blocks": rules.whole(1),
+        "heads": rules.whole(1),
+        "batch_size": rules.whole(2),
+        "scaling": rules.one_of("none", "standard", "quantile"),
+    }
+
+    def __init__(
+        self,
+        *,
+        width: int = 16,
+        blocks: int = 3,
+        heads: int = 4,
+        dropout: float = 0.2,
+        scaling: Scaling = "none",
+        epochs: int = 15,
+        batch_size: int = 265,
+        learning_rate: float = 1e-3,
+        weight_decay: float = 1e-4,
+        device: str = "auto",
+        random_state: Any = None,
+    ) -> None:
+        self.width, self.blocks, self.heads, self.dropout = width, blocks, heads, dropout
+        self.scaling, self.epochs, self.batch_size = scaling, epochs, batch_size
+        self.learning_rate, self.weight_decay = learning_rate, weight_decay
+        self.device, self.random_state = device, random_state
+
+    def check_params(self) -> None:
+        super().check_params()
+        if self.width % self.heads:
+            raise InputError(f"heads must divide width {self.width}; got {self.heads}.")
+
+    def _scalings(self) -> tuple[Scaling, ...]:
+        return (self.scaling,)
+
+    def _build(self, outputs: int) -> nn.Module:
+        return TabTransformer(
+            self.encoding_, outputs, self.width, self.blocks, self.heads, self.dropout
+        )
+
+    def _schedule(self, rows: int) -> Schedule:
+        return Schedule(self.epochs, self.batch_size, self.learning_rate, epsilon=1e-7)
+
+
+class TabTransformerClassifier(NeuralClassifier, _TabTransformerEstimator):
+    pass
+
+
+class TabTransformerRegressor(NeuralRegressor, _TabTransformerEstimator):
+    pass

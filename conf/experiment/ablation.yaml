@@ -1,0 +1,14 @@
+# @package _global_
+name: ablation
+title: The recipe without one ingredient at a time
+metric: log_loss
+seeds: 3
+datasets: [bank_balanced, abalone]
+models:
+  - tabtranselu_plus
+  - {model: tabtranselu_plus, name: one member, params: {members: 1}}
+  - {model: tabtranselu_plus, name: no curves, params: {bins: [1]}}
+  - {model: tabtranselu_plus, name: no exact values, params: {exact_values: false}}
+  - {model: tabtranselu_plus, name: no hidden head, params: {head_layers: []}}
+  - {model: tabtranselu_plus, name: no weight averaging, params: {averaging: false}}
+  - {model: tabtranselu_plus, name: no calibration, params: {calibrate: false}}
