@@ -68,9 +68,12 @@ def _parameter_names(target: Any) -> set[str]:
     """Named parameters, and those of any base class or owner that ``**kwargs`` go on to."""
     owner = getattr(target, "__self__", target)
     names: set[str] = set()
-    for maker in owner.__mro__[:-1] if isinstance(owner, type) else [owner]:
+    makers = [owner]
+    if isinstance(owner, type):
+        makers = [vars(base)["__init__"] for base in owner.__mro__ if "__init__" in vars(base)]
+    for maker in makers:
         parameters = inspect.signature(maker).parameters.values()
-        names |= {p.name for p in parameters if p.kind is not p.VAR_KEYWORD}
+        names |= {p.name for p in parameters if p.kind is not p.VAR_KEYWORD} - {"self"}
         if all(p.kind is not p.VAR_KEYWORD for p in parameters):
             break
     return names
