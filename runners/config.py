@@ -117,6 +117,11 @@ def quoted(text: str) -> str:
     return QuotedString(text=text, quote=Quote.double).with_quotes()
 
 
+def open_ended(override: str) -> str:
+    """Let a key under these be set even if the YAML lacks it. It is checked against its spec."""
+    return f"++{override}" if override.startswith(("model.", "dataset.", "split.")) else override
+
+
 def use_config_dir(folder: Path) -> None:
     """Check a user's config folder, and let its YAML files name Python modules beside them."""
     if not folder.is_dir():
@@ -125,7 +130,8 @@ def use_config_dir(folder: Path) -> None:
         for path in folder.glob(f"{group}/*.yaml"):
             if (CONF / group / path.name).exists():
                 raise InputError(
-                    f"{path} has the name of a built-in {group}, so Hydra would ignore it. Rename it."
+                    f"{path} has the name of a built-in {group}, so Hydra would ignore it. "
+                    "Rename it."
                 )
     if str(folder) not in sys.path:
         sys.path.append(str(folder))
@@ -166,9 +172,7 @@ class Composer:
                 raise unknown("setting", key, keys)
             if key in GROUPS and str(override.value()) not in self.options(key):
                 raise unknown(key, override.value(), self.options(key))
-            # Keys under these need not be in the YAML. They are checked against the spec later.
-            open_ended = key.startswith(("model.", "dataset.", "split.")) and line[0] not in "+~"
-            lines.append(f"++{line}" if open_ended else line)
+            lines.append(open_ended(line))
         if self.config_dir:
             lines.append(f"hydra.searchpath=[{quoted(f'file://{self.config_dir}')}]")
         config = compose("config", lines, return_hydra_config=True)

@@ -8,6 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+import pandas as pd
 import yaml
 from hydra.utils import get_object
 
@@ -103,10 +105,7 @@ def _check(model: ModelSpec, setup: Setup, task: Task) -> None:
 
 
 def _dry_run(estimator: Any, rounds: str) -> None:
-    """Boosters check their parameters only in ``fit``: give them one round on a few made-up rows."""
-    import numpy as np
-    import pandas as pd
-
+    """Boosters check their parameters only in ``fit``: run one round on made-up rows."""
     if type(value := estimator.get_params().get(rounds) or 1) is not int or value < 1:
         raise InputError(f"{rounds} must be a whole number from 1 up; got {value!r}.")
     estimator.set_params(**{rounds: 1}).fit(

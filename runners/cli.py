@@ -1,0 +1,163 @@
+"""The command line. It imports a command's libraries only once that command is chosen."""
+
+import argparse
+import importlib
+import os
+import shlex
+import signal
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from .. import __version__
+from ..errors import InputError
+
+_TRIALS_USE_ONE_THREAD = ("run", "reproduce", "compare", "verify")
+
+
+def _file_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group(
+        "how to read the file (worked out from it by default)"
+    ).add_argument
+    add("--encoding", help="such as cp1252; the default is UTF-8, or what a byte-order mark says")
+    add("--separator", help="between cells, such as ';' or tab")
+    add("--decimal", choices=[".", ","], metavar="MARK", help="the decimal mark: . or ,")
+    add("--header", action=argparse.BooleanOptionalAction, help="whether a row names the columns")
+    add("--skip-rows", type=int, metavar="N", help="lines above the header")
+    add("--sheet", help="of an xlsx file")
+    add("--date-order", choices=["dmy", "mdy"], help="how to read 01/02/2024")
+    add("--missing", action="append", default=[], metavar="TEXT", help="also means missing")
+
+
+def _table_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("file", help="CSV, TSV (also compressed), Parquet, xlsx, ARFF, or openml:<id>")
+    add("--target", required=True, metavar="COLUMN", help="its name, its number, or 'last'")
+    add("--task", choices=["classification", "regression"])
+    kinds = "number, category, date or ignore; may be repeated"
+    add("--type", action="append", default=[], metavar="COLUMN=TYPE", dest="types", help=kinds)
+    _file_options(parser)
+
+
+def parser() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentParser]]:
+    top = argparse.ArgumentParser(
+        prog="tabtranselu",
+        description="Reproduce TabTranSELU (Mao 2024), and try it on your own table.",
+    )
+    top.add_argument("--version", action="version", version=__version__)
+    commands = top.add_subparsers(dest="command", required=True, metavar="COMMAND")
+
+    def command(name: str, module: str, text: str, experiments: bool = False) -> Any:
+        sub = commands.add_parser(name, help=text, description=text)
+        sub.set_defaults(module=module, command=name)
+        if experiments:
+            sub.add_argument("experiments", nargs="*", help="all of them by default")
+        return sub
+
+    overrides = "Hydra overrides, such as dataset=adult model=xgboost seeds=3; see docs/running.md"
+    own = "a folder with your own dataset/, model/ or experiment/ YAML files"
+    add = command("reproduce", "run", "run an experiment, such as table2").add_argument
+    add("experiment")
+    add("overrides", nargs="*", help=overrides)
+    add("--config-dir", "-cd", type=Path, help=own)
+
+    add = command("run", "run", "run one cell, or with -m a sweep").add_argument
+    add("overrides", nargs="*", help=overrides)
+    add("--multirun", "-m", action="store_true", help="sweep over comma-separated values")
+    add("--config-dir", "-cd", type=Path, help=own)
+    add("--cfg", "-c", choices=["job", "hydra", "all"], help="print the config and stop")
+    add("--resolve", action="store_true", help="with --cfg: resolve interpolations")
+    add("--package", "-p", help="with --cfg: print only this part")
+    add("--info", "-i", nargs="?", const="all", help="print Hydra's information and stop")
+    add("--hydra-help", action="store_true", help="print Hydra's help and stop")
+
+    sub = command("compare", "own_table", "benchmark the models on your table")
+    _table_options(sub)
+    add = sub.add_argument
+    add("--models", metavar="A,B", help="default: the recipe, the paper's model and fast rivals")
+    add("--seeds", default="5", help="a count, or a list such as [100,101] (default: 5)")
+    add("--metric", default="log_loss", help="to rank by (default: log_loss, or rmse)")
+    add("--split", choices=["random", "stratified", "group", "time"], default="random")
+    add("--split-column", metavar="COLUMN", help="the groups or the times")
+    add("--test-size", type=float, default=0.2)
+    add("--tune", type=int, default=0, metavar="N", help="settings to try for each model")
+    add("--name", help="of the experiment and its folder (default: compare-<file>)")
+    add("--workers", type=int)
+    add("--no-mlflow", action="store_true")
+    add("--config-dir", type=Path, help=own)
+
+    sub = command("fit", "saved_model", "train on a table and save the model")
+    _table_options(sub)
+    add = sub.add_argument
+    add("--out", type=Path, required=True, metavar="MODEL")
+    add("--paper", action="store_true", help="the published model, in place of the recipe")
+    add("--set", action="append", default=[], metavar="NAME=VALUE", help="an estimator parameter")
+    add("--seed", type=int, default=0)
+    add("--mlflow", action="store_true", help="also log it, ready for `mlflow models serve`")
+
+    sub = command("predict", "saved_model", "predict a table's rows with a saved model")
+    add = sub.add_argument
+    add("model", type=Path)
+    add("file")
+    add("--out", type=Path, required=True, metavar="FILE", help=".csv, .tsv or .parquet")
+    add("--id", metavar="COLUMN", help="carry this column through")
+    _file_options(sub)
+
+    sub = command("explain", "saved_model", "plot embeddings; given a table, what matters in it")
+    add = sub.add_argument
+    add("model", type=Path)
+    add("file", nargs="?", help="rows for attention and, with the target, permutation importance")
+    add("--out", type=Path, metavar="FOLDER", help="default: <model>-explained")
+    _file_options(sub)
+
+    add = command("export", "saved_model", "write a saved model as ONNX").add_argument
+    add("model", type=Path)
+    add("--out", type=Path, metavar="FILE", help="default: <model>.onnx")
+
+    add = command("report", "review", "rebuild tables and reports from records", True).add_argument
+    add("--all", action="store_true", help="one report of every record in the output folder")
+    add("--against", metavar="MODEL", help="the model that the others are compared with")
+    compared = "say how the run differs from the reference (default: results/reference)"
+    add("--reference", type=Path, nargs="?", const=Path("results/reference"), help=compared)
+    add = command("ui", "review", "open the results in MLflow", True).add_argument
+    add("--port", type=int, default=5000)
+    command("sync", "review", "fill or repair the MLflow store from records", True)
+    command("status", "audit", "list finished, failed, stale and missing trials", True)
+    add = command("verify", "audit", "recompute metrics and check fingerprints", True).add_argument
+    add("--retrain", type=int, default=0, metavar="N", help="also retrain N trials and compare")
+    return top, commands.choices
+
+
+def _stop(number: int, frame: object) -> None:
+    raise KeyboardInterrupt(number)
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    words = list(sys.argv[1:] if argv is None else argv)
+    top, commands = parser()
+    if words and words[0] in commands:  # flags may stand between overrides
+        args = commands[words[0]].parse_intermixed_args(words[1:])
+    else:
+        args = top.parse_args(words or ["--help"])
+    args.command_line = shlex.join(["tabtranselu", *words])
+    if args.command in _TRIALS_USE_ONE_THREAD:  # so results do not depend on the number of workers
+        for name in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
+            os.environ[name] = "1"
+    previous = signal.signal(signal.SIGTERM, _stop)
+    try:
+        module = importlib.import_module(f".commands.{args.module}", __package__)
+        return getattr(module, args.command)(args)
+    except InputError as error:
+        print(f"Error: {error}", file=sys.stderr)
+        return 2
+    except OSError as error:
+        place = f": {error.filename}" if error.filename else ""
+        advice = "Check the path, its permissions and the free space"
+        print(f"Error: {error.strerror or error}{place}. {advice}.", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt as interrupt:
+        print("\nStopped. Finished trials are kept; the same command carries on.", file=sys.stderr)
+        return 128 + (interrupt.args[0] if interrupt.args else signal.SIGINT)
+    finally:
+        signal.signal(signal.SIGTERM, previous)

@@ -1,0 +1,73 @@
+"""Open the MLflow store: SQLite in the output folder, or the team's server."""
+
+import os
+import re
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote, unquote, urlsplit
+
+_SETTINGS = {
+    "MLFLOW_DISABLE_TELEMETRY": "true",
+    "MLFLOW_MODEL_CATALOG_URI": "",
+    "MLFLOW_DISABLE_AGENT_HINT": "1",
+    "MLFLOW_LOGGING_LEVEL": "ERROR",
+    "MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR": "false",
+    "MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT": "true",
+    # The default retries for minutes. `sync` is our retry.
+    "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "0",
+    "MLFLOW_HTTP_REQUEST_TIMEOUT": "10",
+}
+
+
+def configure() -> None:
+    """Call before importing mlflow. The user's own settings win."""
+    for name, value in _SETTINGS.items():
+        os.environ.setdefault(name, value)
+
+
+def server_uri() -> str | None:
+    return os.environ.get("MLFLOW_TRACKING_URI") or None
+
+
+def local_uri(folder: Path) -> str:
+    return f"sqlite:///{quote(str(folder / 'mlflow.db'))}"
+
+
+def artifact_root(folder: Path) -> str:
+    return (folder / "mlartifacts").as_uri()
+
+
+def without_credentials(text: str) -> str:
+    return re.sub(r"(?<=://)[^/\s]*@", "", text)
+
+
+def connect(folder: Path) -> Any:
+    """An ``MlflowClient``. Hold the folder's lock: creating one store twice at once crashes."""
+    configure()
+    from mlflow import MlflowClient
+
+    if uri := server_uri():
+        parts = urlsplit(uri)
+        if parts.scheme.startswith("http") and parts.username:  # out of every later message
+            os.environ["MLFLOW_TRACKING_USERNAME"] = unquote(parts.username)
+            os.environ["MLFLOW_TRACKING_PASSWORD"] = unquote(parts.password or "")
+            uri = os.environ["MLFLOW_TRACKING_URI"] = without_credentials(uri)
+        return MlflowClient(uri)
+    os.environ["_MLFLOW_SERVER_ARTIFACT_ROOT"] = artifact_root(folder)
+    client = MlflowClient(local_uri(folder))
+    repair_paths(folder)
+    return client
+
+
+def repair_paths(folder: Path) -> None:
+    """MLflow stores artifacts by absolute path. After the folder has moved, point them here."""
+    root = artifact_root(folder)
+    with closing(sqlite3.connect(folder / "mlflow.db", timeout=30)) as database, database:
+        for table, column in (("experiments", "artifact_location"), ("runs", "artifact_uri")):
+            for (old,) in database.execute(f"SELECT {column} FROM {table}").fetchall():
+                before, found, after = (old or "").rpartition("/mlartifacts")
+                if found and old.startswith("file:") and before + found != root:
+                    change = f"UPDATE {table} SET {column} = ? WHERE {column} = ?"
+                    database.execute(change, (root + after, old))

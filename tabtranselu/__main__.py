@@ -1,0 +1,7 @@
+"""``python -m tabtranselu``"""
+
+import sys
+
+from .runners.cli import main
+
+sys.exit(main())

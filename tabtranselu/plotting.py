@@ -1,0 +1,37 @@
+"""Matplotlib figures that need no display and change no global setting."""
+
+import io
+import warnings
+from typing import Any
+
+import matplotlib
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.figure import Figure
+
+BLUE, ORANGE = "#1f6fb2", "#e08a1e"
+
+
+def literal(text: object, most: int = 60) -> str:
+    """A name as matplotlib must be given it, so that ``$`` starts no formula."""
+    name = str(text)
+    return (name if len(name) <= most else name[: most - 1] + "…").replace("$", r"\$")
+
+
+def new_axes(title: str, height: float = 3.6, width: float = 6.0) -> Any:
+    figure = Figure(figsize=(width, height), layout="constrained")
+    FigureCanvasAgg(figure)
+    figure.suptitle(literal(title, 80), fontsize=11)
+    axes = figure.subplots()
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.tick_params(labelsize=9)
+    return axes
+
+
+def render(figure: Figure, kind: str) -> bytes:
+    """PNG or SVG bytes, the same for the same figure."""
+    buffer = io.BytesIO()
+    style: Any = {"svg.hashsalt": "tabtranselu", "svg.fonttype": "none"}
+    with matplotlib.rc_context(style), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph")
+        figure.savefig(buffer, format=kind, dpi=150, metadata={"Date": None})
+    return buffer.getvalue()
