@@ -26,7 +26,7 @@ _STATES = ("finished", "failed", "stale", "missing")
 
 def status(args: Namespace) -> int:
     store, experiments = chosen(args.experiments)
-    any_code = {(key.partition("-")[0], key.rpartition("-")[2]): key for key in store.keys()}
+    any_code = {(key.partition("-")[0], key.rpartition("-")[2]): key for key in store.all_keys()}
     for experiment in experiments:
         rows, errors, totals, remaining = [], [], Counter[str](), 0.0
         for cell in map(today, experiment.cells):
@@ -99,7 +99,7 @@ def _faults(store: Store, record: Record, dataset: Dataset | str) -> Iterator[st
 
 def verify(args: Namespace) -> int:
     store, experiments = chosen(args.experiments, allow_none=True)
-    wanted = stored = store.keys()
+    wanted = stored = store.all_keys()
     if args.experiments:
         listed = {k for e in experiments for c in e.cells for k in keys.trial_keys(c).values()}
         wanted = [key for key in stored if key in listed]

@@ -26,7 +26,7 @@ from .selection import chosen, today
 def report(args: Namespace) -> int:
     store, experiments = chosen(args.experiments, allow_none=args.all)
     if args.all:
-        experiments = [gathered("all", [r for key in store.keys() if (r := store.read(key))])]
+        experiments = [gathered("all", [r for key in store.all_keys() if (r := store.read(key))])]
     for experiment in experiments:
         if args.against:
             experiment = experiment.model_copy(update={"against": args.against})
@@ -47,7 +47,7 @@ def sync(args: Namespace) -> int:
     store, experiments = chosen(args.experiments, allow_none=True)
     listed = {k for e in experiments for cell in e.cells for k in keys.trial_keys(cell).values()}
     loose = defaultdict(list)  # from earlier commands, or copied from another machine
-    for key in () if args.experiments else set(store.keys()) - listed:
+    for key in () if args.experiments else set(store.all_keys()) - listed:
         if record := store.read(key):
             loose[record.experiment].append(record)
     work = [(gathered(name, records), False) for name, records in loose.items()]

@@ -13,7 +13,7 @@ def chosen(names: list[str], allow_none: bool = False) -> tuple[Store, list[Expe
     """The named experiments; without names, all of them."""
     store = Store(environment.results_folder())
     present = store.experiment_names()
-    if not (present or (allow_none and store.keys())):
+    if not (present or (allow_none and store.all_keys())):
         raise InputError(
             f"There are no results in {store.folder}. Run `make demo` or `tabtranselu reproduce "
             "table2` first, or set TABTRANSELU_RESULTS to another output folder."

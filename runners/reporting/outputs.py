@@ -20,7 +20,8 @@ def summary_csv(results: Results) -> str:
             values = [cell.dataset, cell.model, metric, result.mean(metric), result.std(metric)]
             values += [len(result.values(metric)), *(published or (None, None))]
             rows.append([*values, result.verdict if published else ""])
-    columns = ["dataset", "model", "metric", "mean", "std", "n", "published_mean", "published_std", "verdict"]
+    columns = ["dataset", "model", "metric", "mean", "std", "n"]
+    columns += ["published_mean", "published_std", "verdict"]
     return as_csv([dict(zip(columns, row, strict=True)) for row in rows], columns)
 
 
@@ -39,7 +40,8 @@ def trials_csv(results: Results) -> str:
 
 
 def comparisons_csv(results: Results) -> str:
-    columns = ["dataset", "metric", "model", "other", "difference", "low", "high", "p", "p_holm", "wins", "n"]
+    columns = ["dataset", "metric", "model", "other", "difference", "low", "high"]
+    columns += ["p", "p_holm", "wins", "n"]
     rows = [
         [c.first.cell.dataset, c.first.metric, c.first.cell.model, c.second.cell.model]
         + [c.estimate.mean, *(c.estimate.interval or (None, None)), c.estimate.p, c.p_holm]

@@ -61,6 +61,16 @@ def connect(folder: Path) -> Any:
     return client
 
 
+def experiment_id(client: Any, folder: Path, name: str) -> str:
+    found = client.get_experiment_by_name(name)
+    if found is None:
+        kind = {"mlflow.experimentKind": "custom_model_development"}
+        return client.create_experiment(name, None if server_uri() else artifact_root(folder), kind)
+    if found.lifecycle_stage == "deleted":  # it would block its name
+        client.restore_experiment(found.experiment_id)
+    return found.experiment_id
+
+
 def repair_paths(folder: Path) -> None:
     """MLflow stores artifacts by absolute path. After the folder has moved, point them here."""
     root = artifact_root(folder)

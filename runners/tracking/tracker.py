@@ -63,14 +63,7 @@ class Tracker:
 
     def _open(self) -> None:
         self._client = self._client or connection.connect(self.folder)
-        if found := self._client.get_experiment_by_name(self.name):
-            self._experiment = found.experiment_id
-            if found.lifecycle_stage == "deleted":  # it would block its name
-                self._client.restore_experiment(self._experiment)
-        else:
-            root = None if connection.server_uri() else connection.artifact_root(self.folder)
-            kind = {"mlflow.experimentKind": "custom_model_development"}
-            self._experiment = self._client.create_experiment(self.name, root, kind)
+        self._experiment = connection.experiment_id(self._client, self.folder, self.name)
 
     def _existing(self, query: str) -> dict[str, Any]:
         found, token = {}, None

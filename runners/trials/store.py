@@ -59,7 +59,7 @@ class Store:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
 
-    def keys(self) -> list[str]:
+    def all_keys(self) -> list[str]:
         trials = self.folder / "trials"
         return sorted(p.name for p in trials.glob("*") if not p.name.startswith("."))
 

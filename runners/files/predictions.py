@@ -1,0 +1,66 @@
+"""Predict a file's rows as ``fit`` read its own, and write them chunk by chunk."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import pyarrow
+import pyarrow.parquet
+
+from ... import atomic
+from ...errors import InputError
+from ..reporting.formats import spreadsheet_safe
+from ..specs import ColumnType, parse
+from .formats import TableFile
+from .table import Reading, read_like
+
+_KINDS: dict[str, ColumnType] = {"datetime": "date", "date": "date", "number": "number"}
+
+
+def reading_of(model: Any) -> Reading:
+    """A model fitted in Python has no record of a file; its schema says enough."""
+    if saved := getattr(model, "metadata_", {}).get("reading"):
+        return parse(Reading, saved, "The model's reading")
+    kinds = {name: _KINDS.get(kind, "category") for name, kind in model.schema_.kinds.items()}
+    return Reading(kinds=kinds, target="target", columns=(*kinds, "target"), decimal=".")
+
+
+def model_inputs(model: Any, file: TableFile) -> Iterator[tuple[pd.DataFrame, pd.DataFrame]]:
+    known = {column.name: column.values for column in model.encoding_.categories}
+    file.expected = list(model.schema_.kinds)
+    return read_like(file, reading_of(model), known)
+
+
+def predictions(model: Any, X: pd.DataFrame) -> pd.DataFrame:
+    if not hasattr(model, "classes_"):
+        return pd.DataFrame({"prediction": model.predict(X)}, index=X.index)
+    probabilities = model.predict_proba(X)
+    names = [f"probability_{label}" for label in model.classes_]
+    result = pd.DataFrame(probabilities, index=X.index, columns=names)
+    result.insert(0, "prediction", model.classes_[probabilities.argmax(1)])
+    return result
+
+
+def write_chunks(chunks: Iterable[pd.DataFrame], path: Path) -> int:
+    """The number of rows. After an error, no partial file is left."""
+    suffix, rows = path.suffix.lower(), 0
+    if suffix not in (".csv", ".tsv", ".parquet"):
+        raise InputError(f"--out must end in .csv, .tsv or .parquet; got {path.name!r}.")
+    with atomic.replacing(path) as temporary, ExitStack() as stack:
+        for chunk in chunks:
+            if suffix == ".parquet":
+                table = pyarrow.Table.from_pandas(chunk, preserve_index=False)
+                if not rows:
+                    writer = stack.enter_context(
+                        pyarrow.parquet.ParquetWriter(temporary, table.schema)
+                    )
+                writer.write_table(table.cast(writer.schema))
+            else:
+                separator = "\t" if suffix == ".tsv" else ","
+                spreadsheet_safe(chunk).to_csv(
+                    temporary, sep=separator, mode="a", header=not rows, index=False
+                )
+            rows += len(chunk)
+    return rows
