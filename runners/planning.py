@@ -1,7 +1,9 @@
 """From requests to an experiment: read the data, key the cells, and refuse what cannot run."""
 
+import functools
 import importlib.util
 import inspect
+import logging
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -33,6 +35,7 @@ class Plan:
     pending: list[Trial]
 
 
+@functools.cache
 def _conf(name: str) -> Any:
     return yaml.safe_load((CONF / f"{name}.yaml").read_text())
 
@@ -46,7 +49,7 @@ def require(module: str, extra: str) -> None:
         raise InputError(f"This needs {module}, which is not installed. {_install(extra)}")
 
 
-def _setup(model: ModelSpec, task: Task, tune: int, inputs: dict[str, Any]) -> Setup:
+def resolve(model: ModelSpec, task: Task, tune: int) -> Setup:
     role = "classifier" if task == "classification" else "regressor"
     estimator = getattr(model, role)
     if not (estimator and "_target_" in estimator):
@@ -59,15 +62,17 @@ def _setup(model: ModelSpec, task: Task, tune: int, inputs: dict[str, Any]) -> S
         require("optuna", "tune")
     return Setup(
         estimator=estimator | model.params,
-        input=inputs[model.input],
+        input=_conf("inputs")[model.input],
         scale_target=model.scale_target and task == "regression",
         tune=tune,
         search=model.search if tune else {},
     )
 
 
-def _parameter_names(target: Any) -> set[str]:
+def parameter_names(path: str) -> set[str]:
     """Named parameters, and those of any base class or owner that ``**kwargs`` go on to."""
+    logging.getLogger("hydra.utils").disabled = True  # it logs the error that it raises
+    target = get_object(path)
     owner = getattr(target, "__self__", target)
     names: set[str] = set()
     makers = [owner]
@@ -81,10 +86,10 @@ def _parameter_names(target: Any) -> set[str]:
     return names
 
 
-def _check(model: ModelSpec, setup: Setup, task: Task) -> None:
+def check(model: ModelSpec, setup: Setup, task: Task) -> None:
     """Build the estimator and have it check its parameters, without any real training."""
     try:
-        names = _parameter_names(get_object(setup.estimator["_target_"]))
+        names = parameter_names(setup.estimator["_target_"])
         for name in [*setup.estimator, *setup.search]:
             if name not in names and not name.startswith("_"):
                 raise unknown("parameter", name, sorted(names))
@@ -118,7 +123,7 @@ def plan(
 ) -> Plan:
     if not requests:
         raise InputError("This grid has no cells. Check `datasets` and `models`.")
-    settings, published, inputs = requests[0].settings, _conf("published"), _conf("inputs")
+    settings, published = requests[0].settings, _conf("published")
     loaded: dict[str, Dataset] = {}
     unavailable: dict[str, str] = {}
     cells: dict[tuple[str, str], Cell] = {}
@@ -134,7 +139,7 @@ def plan(
                 print(error, file=sys.stderr)
         if label in unavailable:
             continue
-        setup = _setup(request.model, loaded[label].task, request.settings.tune, inputs)
+        setup = resolve(request.model, loaded[label].task, request.settings.tune)
         place = (label, request.model_label)
         earlier = cells.get(place)
         if earlier and earlier.setup != setup:
@@ -163,7 +168,7 @@ def plan(
         for seed, key in keys.trial_keys(cell).items():
             if not store.read(key, thorough=True):
                 if (identity := cell.setup.model_dump_json()) not in checked:
-                    _check(models[place], cell.setup, cell.data.task)
+                    check(models[place], cell.setup, cell.data.task)
                     checked.add(identity)
                 pending.setdefault(key, Trial(cell, seed, key))
     labels = list(dict.fromkeys(request.model_label for request in requests))

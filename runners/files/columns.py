@@ -58,8 +58,10 @@ class Column:
 
     def _refuse(self, bad: pd.Series, problem: str) -> InputError:
         place = self.raw.index[int(np.argmax(self._factors[0] == bad.index[0]))]
-        where = f"{str(self.raw.index.name).capitalize()} {place}, column {self.raw.name!r}"
-        return InputError(f"{where}: {bad.iloc[0]!r} {problem}")
+        return InputError(f"{self._where(place)}: {bad.iloc[0]!r} {problem}")
+
+    def _where(self, place: object) -> str:
+        return f"{str(self.raw.index.name).capitalize()} {place}, column {self.raw.name!r}"
 
     def guess(self) -> ColumnType:
         if not self.is_text:
@@ -116,8 +118,8 @@ class Column:
             result = self._spread(read)
         if (infinite := result.abs() > np.finfo(np.float32).max).any():
             raise InputError(
-                f"{str(result.index.name).capitalize()} {infinite.idxmax()}, column {result.name!r}: "
-                "the value is infinite or too large. Replace it, or leave it empty."
+                f"{self._where(infinite.idxmax())}: the value is infinite or too large. "
+                "Replace it, or leave it empty."
             )
         return result
 
@@ -126,7 +128,7 @@ class Column:
             return pd.to_datetime(self.raw, utc=True).dt.tz_localize(None)
         texts = self.candidates
         own, either = values.date_orders(texts)
-        order = order or next(iter(own) if len(own) == 1 else iter(()), None)
+        order = order or _only(own, None)
         if order is None and either:
             problem = "can be read two ways. Set --date-order dmy or --date-order mdy."
             raise self._refuse(texts[texts == either], problem)

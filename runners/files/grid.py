@@ -13,7 +13,7 @@ from ...schema import MAX_COLUMNS
 from ..specs import ReadOptions
 from .text import fold
 
-Row = tuple[int, list[str]]  # the line that it ends on, and its cells
+Row = tuple[int, list[str]]  # the line that it starts on, and its cells
 SAMPLE = 200
 CHUNK_CELLS = 400_000
 _SEPARATORS = "\t;|,"  # in a tie the comma loses: it may be a decimal mark
@@ -31,18 +31,22 @@ def find_separator(lines: list[str]) -> str:
 
 
 def split_lines(lines: Iterable[str], separator: str, skipped: int) -> Iterator[Row]:
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    current: list[str] = []  # the lines of the row being read
+
+    def remembered() -> Iterator[str]:
+        for line in lines:
+            current.append(line)
+            yield line
+
+    reader = csv.reader(remembered(), delimiter=separator, skipinitialspace=True)
     start = 1
     try:
         for cells in reader:
-            # An unclosed quote swallows the rows below it into one cell.
-            if reader.line_num > start and any(
-                cell.count("\n") <= cell.count(separator) // max(len(cells) - 1, 1)
-                and cell.endswith("\n")
-                for cell in cells[-1:]
-            ):
-                raise csv.Error("a quote is never closed")
-            yield skipped + reader.line_num, cells
+            if len(current) > 1:
+                # An unclosed quote swallows the rows below it. Strict parsing can tell.
+                list(csv.reader(current, delimiter=separator, skipinitialspace=True, strict=True))
+            current.clear()
+            yield skipped + start, cells
             start = reader.line_num + 1
     except csv.Error as error:
         raise InputError(f"Line {skipped + start}: {error}. Check its quotes.") from None

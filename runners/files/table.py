@@ -12,11 +12,12 @@ from .columns import Column, Style, usual_decimal
 from .formats import TableFile
 from .grid import positional
 from .leaks import leaking
-from .text import find_column, matching
+from .text import find_column, fold, matching
 
 MAX_CELLS = 200_000_000
-MAX_CLASSES = 1_000
+MAX_CLASSES = 1_000  # the estimators' limit too
 _MOST_NUMBERED_CLASSES = 10
+_TOTALS = ("total", "totals", "grand total", "sum")
 
 
 class Reading(Spec):
@@ -43,7 +44,13 @@ def _whole(file: TableFile) -> pd.DataFrame:
         chunks.append(chunk)
         if (cells := cells + chunk.size) > MAX_CELLS:
             raise InputError(f"The table has over {MAX_CELLS:,} cells, the limit. Use a sample.")
-    return pd.concat(chunks)
+    table = pd.concat(chunks)
+    last = [fold(str(cell)) for cell in table.iloc[-1].dropna() if str(cell).strip()]
+    above = table.iloc[:-1, 0].astype("str").str.casefold()
+    if last and last[0].rstrip(":") in _TOTALS and not above.isin(_TOTALS).any():
+        file.notes.append(f"Left out the last row, which is a {last[0]!r}.")
+        return table.iloc[:-1]
+    return table
 
 
 def _target(column: Column, task: Task | None, style: Style) -> tuple[pd.Series, Task]:

@@ -1,4 +1,4 @@
-"""Match names and labels whatever their case and padding."""
+"""Match names and labels whatever their case, padding or final full stop."""
 
 import unicodedata
 from collections.abc import Iterable
@@ -7,7 +7,8 @@ from ...errors import unknown
 
 
 def fold(text: str) -> str:
-    return " ".join(unicodedata.normalize("NFC", text).casefold().split())
+    folded = " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+    return folded.removesuffix(".") or folded
 
 
 def matching(name: str, choices: Iterable[str]) -> str | None:

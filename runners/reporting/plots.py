@@ -73,10 +73,8 @@ def curves_plot(ranked: Sequence[CellResult]) -> Figure | None:
             losses = [entry.get(name, np.nan) for entry in history]
             (line,) = axes.plot([e["epoch"] for e in history], losses, style, color=colour, ms=3)
         handles.append(line)
-    low, high = axes.get_ylim()
-    axes.set(
-        xlabel="epoch", ylabel="loss", yscale="symlog" if high > 20 * max(low, 0.1) else "linear"
-    )
+    low, high = axes.dataLim.intervaly
+    axes.set(xlabel="epoch", ylabel="loss", yscale="log" if high > 10 * low > 0 else "linear")
     axes.xaxis.set_major_locator(MaxNLocator(6, integer=True))
     _legend(axes, handles, shown)
     return axes.figure

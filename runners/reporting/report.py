@@ -122,5 +122,6 @@ def write(results: Results, extra_notes: tuple[str, ...] = ()) -> str:
         atomic.write(folder / name, content)
     shown = [table for table in further[::-1] if len(table.rows) <= 24]
     lines = [*map(formats.as_text, [*shown, main]), *notes]
+    lines += [""] * bool(judged)
     lines += [f"{c.status:>14}: {c.text}" for c in judged if c.status != "not tested"]
     return "\n".join([*lines, *[reply] * bool(reply), f"\nReport: {folder / 'report.html'}"])

@@ -1,0 +1,29 @@
+"""``python -m benchmarks [PART ...] [--seeds N]``"""
+
+import argparse
+import warnings
+from collections.abc import Callable
+
+from tabtranselu.runners import environment
+
+from tabtranselu.kernels import native
+
+from . import scale, speed
+
+parser = argparse.ArgumentParser(prog="make bench ARGS=")
+parts: dict[str, Callable[[], None]] = {
+    "tables": scale.tables,
+    "records": scale.records,
+    "cuda": speed.cuda,
+    "fit": speed.fit,
+    "table2": lambda: speed.table2(args.seeds),
+}
+parser.add_argument("parts", nargs="*", help=f"any of {', '.join(parts)}; all by default")
+parser.add_argument("--seeds", type=int, default=10, help="for table2")
+args = parser.parse_args()
+if unknown := set(args.parts) - set(parts):
+    parser.error(f"unknown part {unknown.pop()}; choose from {', '.join(parts)}")
+warnings.filterwarnings("ignore", module="sklearn")
+print(*environment.hardware().values(), f"compiled kernels: {native.available()}", sep="; ")
+for part in args.parts or parts:
+    parts[part]()

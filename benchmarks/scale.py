@@ -1,0 +1,89 @@
+"""Time and memory as tables and stores grow."""
+
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from tabtranselu.runners.trials import keys
+from tabtranselu.runners.trials.store import Store
+
+from tabtranselu import TabTranSELUClassifier, save_model
+
+from .measuring import command, dataset, python, seconds, show
+
+_ONE_EPOCH = """
+import sys, time, pandas, torch
+from tabtranselu import TabTranSELUClassifier
+X = pandas.read_parquet(sys.argv[1])
+y = X.pop("y")
+start = time.perf_counter()
+TabTranSELUClassifier(epochs=1, device="cpu").fit(X, y)
+open(sys.argv[1] + ".seconds", "w").write(str(time.perf_counter() - start))
+"""
+
+
+def tables() -> None:
+    show("tabtranselu --help", f"{command('--help').seconds:.2f} s", "1 s")
+    adult = dataset("adult")
+    with tempfile.TemporaryDirectory() as name:
+        folder, costs = Path(name), []
+        for times in (1, 10):
+            pd.concat([adult.X.assign(y=adult.y)] * times).to_parquet(folder / "rows")
+            usage = python("-c", _ONE_EPOCH, folder / "rows")
+            costs.append(float((folder / "rows.seconds").read_text()))
+        figure = f"{costs[1] / costs[0]:.1f}x the time, {usage.gigabytes:.2f} GB"
+        show("An epoch on ten times Adult's rows", figure, "11x, 2 GB")
+
+        model = TabTranSELUClassifier(epochs=1).fit(adult.X[::10], adult.y[::10])
+        save_model(model, folder / "model")
+        adult.X.sample(1_000_000, replace=True, random_state=0).to_csv(
+            folder / "rows.csv", index=False
+        )
+        usage = command(
+            "predict", folder / "model", folder / "rows.csv", "--out", folder / "out.csv"
+        )
+        show(
+            "predict on a million rows", f"{usage.gigabytes:.2f} GB, {usage.seconds:.0f} s", "1 GB"
+        )
+    wide = np.random.default_rng(0).normal(size=(1_000, 200))
+    cost = seconds(lambda: TabTranSELUClassifier(epochs=2).fit(wide, wide[:, 0] > 0))
+    show("200 columns, 1,000 rows", f"{cost / 2:.1f} s an epoch", "trains")
+
+
+def _grow(store: Store, models: int) -> None:
+    """Copy a real trial into ten datasets, ``models`` models and ten seeds, with jittered scores."""
+    experiment = store.experiment("run")
+    original = store.read(keys.trial_keys(experiment.cells[0])[0])
+    assert original is not None
+    arrays, generator, cells = store.arrays(original.key), np.random.default_rng(0), []
+    for d, m in np.ndindex(10, models):
+        base = original.cell
+        changes = {"dataset": f"data{d}", "model": f"model{m}", "seeds": tuple(range(10))}
+        data = base.data.model_copy(update={"fingerprint": str(d)})
+        setup = base.setup.model_copy(update={"estimator": base.setup.estimator | {"C": m + 1}})
+        cells.append(cell := base.model_copy(update=changes | {"data": data, "setup": setup}))
+        for seed, key in keys.trial_keys(cell).items():
+            if not store.read(key):
+                scores = {k: v * generator.uniform(0.9, 1) for k, v in original.metrics.items()}
+                copy = {"key": key, "seed": seed, "cell": cell, "metrics": scores}
+                store.write(original.model_copy(update=copy), arrays)
+    store.write_experiment(experiment.model_copy(update={"name": "many", "cells": tuple(cells)}))
+
+
+def records() -> None:
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        command(
+            "run",
+            "dataset=breast_cancer",
+            "model=linear",
+            "seeds=1",
+            "mlflow=false",
+            results=folder,
+        )
+        for models in (25, 100):
+            _grow(Store(folder), models)
+            status, report = (command(c, "many", results=folder) for c in ("status", "report"))
+            figure = f"{status.seconds:.1f} s; {report.seconds:.1f} s, {report.gigabytes:.2f} GB"
+            show(f"status; report, with {models * 100:,} records", figure, "10 s; 60 s, 1 GB")

@@ -1,0 +1,5 @@
+classifier: {_target_: my_models.BaggedNeighbours}
+params: {neighbours: 7}
+input: one_hot
+search:
+  neighbours: {low: 1, high: 25}

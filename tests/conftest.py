@@ -1,0 +1,68 @@
+import os
+import shutil
+from pathlib import Path
+
+os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
+
+import numpy as np  # noqa: E402
+import pandas as pd  # noqa: E402
+import pytest  # noqa: E402
+from tabtranselu.runners.cli import main  # noqa: E402
+from tabtranselu.runners.tracking import connection  # noqa: E402
+
+connection.configure()
+ROOT = Path(__file__).parents[1]
+
+
+@pytest.fixture(autouse=True)
+def results(tmp_path, monkeypatch):
+    """Every test has its own output folder, and no source that needs a network."""
+    monkeypatch.setenv("TABTRANSELU_RESULTS", str(tmp_path / "results"))
+    monkeypatch.setenv("TABTRANSELU_SOURCES", "folder")
+    monkeypatch.delenv("MLFLOW_TRACKING_URI", raising=False)
+    before = dict(os.environ)
+    yield tmp_path / "results"
+    for name in set(os.environ) - set(before):
+        del os.environ[name]
+
+
+@pytest.fixture
+def cli(capsys):
+    """Run a command in this process, check its exit status, and return all that it printed."""
+
+    def run(*words, status=0):
+        code = main([str(word) for word in words])
+        printed = "".join(capsys.readouterr())
+        assert code == status, printed
+        assert "Traceback" not in printed
+        return printed
+
+    return run
+
+
+@pytest.fixture
+def churn():
+    random = np.random.default_rng(0)
+    table = pd.DataFrame(
+        {
+            "id": [f"C{i:04}" for i in range(200)],
+            "joined": pd.Timestamp("2023-01-01")
+            + pd.to_timedelta(random.integers(0, 600, 200), "D"),
+            "country": random.choice(["NA", "DE", "Côte d'Ivoire"], 200),
+            "code": random.choice(["007", "012", "105"], 200),
+            "branch": random.integers(1, 12, 200),
+            "amount": random.uniform(-50, 9000, 200).round(2),
+        }
+    )
+    risk = table["amount"] / 1500 + 2 * (table["country"] == "NA") + random.normal(size=200)
+    return table.assign(Churn=np.where(risk > 3.5, "Yes", "No"))
+
+
+@pytest.fixture
+def own(tmp_path, churn):
+    """A user's config folder: the documented example, with a model that misbehaves on request."""
+    folder = shutil.copytree(ROOT / "docs" / "example", tmp_path / "my conf")
+    churn.to_csv(folder / "churn.csv", index=False)
+    shutil.copy(ROOT / "tests" / "samples" / "moody.py", folder)
+    (folder / "model" / "moody.yaml").write_text("classifier: {_target_: moody.Moody}\n")
+    return folder

@@ -1,0 +1,126 @@
+import doctest
+import pickle
+import random
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+import torch
+from sklearn.datasets import load_iris
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+from tabtranselu import DivergenceError, InputError, estimators, hardware
+from tabtranselu import TabTranSELUClassifier as Classifier
+from tabtranselu import TabTranSELURegressor as Regressor
+from tabtranselu.training import split_members
+
+
+@parametrize_with_checks([Classifier(members=2, epochs=8), Regressor(members=2, epochs=8)])
+def test_scikit_learn_checks(estimator, check):
+    check(estimator)
+
+
+def test_docstring_examples():
+    assert doctest.testmod(estimators) == (0, 6)
+
+
+def test_defaults_learn_from_few_rows():
+    X, y = load_iris(return_X_y=True)
+    assert Classifier(random_state=0).fit(X[::2], y[::2]).score(X[1::2], y[1::2]) > 0.9
+
+
+@pytest.mark.parametrize("unit", [1e12, 1e-9])
+def test_any_unit_of_numbers_and_targets(unit):
+    X = unit * (1 + np.random.default_rng(0).random((200, 1)) / 1000)
+    assert Regressor(epochs=15, random_state=0).fit(X, X[:, 0]).score(X, X[:, 0]) > 0.95
+
+
+def test_grid_search_pipeline_and_pickle(churn):
+    pipeline = make_pipeline(FunctionTransformer(), Classifier(epochs=8, members=1, random_state=0))
+    grid = {"tabtranseluclassifier__learning_rate": [1e-7, 0.02]}
+    X, y = churn.drop(columns="Churn"), churn["Churn"]
+    search = GridSearchCV(pipeline, grid, cv=2, scoring="neg_log_loss").fit(X, y)
+    assert list(search.best_params_.values()) == [0.02]
+    assert (pickle.loads(pickle.dumps(search)).predict_proba(X) == search.predict_proba(X)).all()
+
+
+def test_weights_move_the_answer():
+    X, y = np.zeros((400, 1)), np.arange(400) % 2
+    model = Classifier(random_state=0).fit(X, y, sample_weight=1 + 8 * y)
+    assert model.predict_proba(X[:1])[0, 1] == pytest.approx(0.9, abs=0.03)
+
+
+def test_stops_early_on_noise_and_shows_progress(capsys):
+    generator = np.random.default_rng(0)
+    model = Classifier(epochs=500, verbose=True, members=2, random_state=0)
+    model.fit(generator.random((600, 3)), generator.integers(0, 2, 600))
+    assert len(model.history_) < 60
+    assert "validation_loss" in capsys.readouterr().err
+
+
+def test_members_validate_on_their_own_stratified_folds():
+    y = (torch.arange(100) < 10).long()
+    training, validation = split_members(y, 5, 20)
+    assert sorted(validation.flatten().tolist()) == list(range(100))
+    assert y[validation].sum(1).tolist() == [2] * 5
+    assert all(
+        len({*a.tolist(), *b.tolist()}) == 100 for a, b in zip(training, validation, strict=True)
+    )
+
+
+@pytest.mark.parametrize("seed", [None, 3])
+def test_fit_leaves_global_state(churn, seed):
+    def state():
+        tiny = float(torch.tensor(1e-39) * 1)
+        streams = torch.get_rng_state().tolist(), np.random.get_state(), random.getstate()
+        return pickle.dumps((streams, torch.get_num_threads(), tiny))
+
+    before = state()
+    Classifier(epochs=1, random_state=seed).fit(churn[["amount"]], churn["Churn"]).predict(churn)
+    assert state() == before
+
+
+def test_import_loads_neither_hydra_nor_mlflow():
+    code = (
+        "from tabtranselu import *; import sys; assert not {'hydra', 'mlflow'} & set(sys.modules)"
+    )
+    assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+def test_divergence_is_an_error(churn):
+    with pytest.raises(DivergenceError, match="learning_rate"):
+        Regressor.paper(learning_rate=1e12).fit(churn[["amount"]], churn["amount"])
+
+
+@pytest.mark.parametrize(
+    "params", [{"heads": 3}, {"epochs": -1}, {"pooling": "max"}, {"bins": ()}, {"device": "gpu"}]
+)
+def test_impossible_parameters_are_named(params):
+    with pytest.raises(InputError, match=next(iter(params))):
+        Classifier(**params).fit([[0], [1]], [0, 1])
+
+
+def test_limits():
+    with pytest.raises(InputError, match="1,001 columns"):
+        Classifier().fit(np.zeros((2, 1001)), [0, 1])
+    with pytest.raises(InputError, match="1,001 classes"):
+        Classifier().fit(np.zeros((1001, 1)), np.arange(1001))
+
+
+@pytest.mark.filterwarnings("ignore:This cpu has no bfloat16")
+@pytest.mark.parametrize("supported", [True, False])
+def test_precision_is_recorded(churn, monkeypatch, supported):
+    monkeypatch.setattr(hardware, "has_bfloat16", lambda device: supported)
+    model = Classifier(epochs=1, precision="bfloat16").fit(churn[["amount"]], churn["Churn"])
+    assert model.runtime_["precision"] == ("bfloat16" if supported else "float32")
+
+
+@pytest.mark.skipif(not torch.cuda.device_count(), reason="needs a GPU")
+def test_trained_on_cuda_predicts_on_cpu(churn):
+    model = Classifier(device="cuda", epochs=3).fit(churn[["amount", "code"]], churn["Churn"])
+    on_cpu = pickle.loads(pickle.dumps(model)).set_params(device="cpu")
+    np.testing.assert_allclose(on_cpu.predict_proba(churn), model.predict_proba(churn), atol=1e-4)

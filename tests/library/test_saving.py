@@ -1,0 +1,81 @@
+import json
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import onnxruntime
+import pandas as pd
+import pytest
+
+from tabtranselu import (
+    InputError,
+    TabTranSELUClassifier,
+    TabTranSELURegressor,
+    export_onnx,
+    load_model,
+    save_model,
+)
+
+SAMPLES = Path(__file__).parents[1] / "samples"
+
+
+@pytest.fixture
+def saved(churn, tmp_path):
+    model = TabTranSELUClassifier(epochs=2).fit(churn.drop(columns="Churn"), churn["Churn"])
+    save_model(model, tmp_path / "model")
+    return model, tmp_path / "model"
+
+
+def test_loaded_model_is_bit_identical(saved, churn):
+    model, loaded = saved[0], load_model(saved[1])
+    assert (loaded.predict_proba(churn) == model.predict_proba(churn)).all()
+    assert list(loaded.classes_) == ["No", "Yes"]
+    assert loaded.get_params() == model.get_params()
+
+
+def test_model_that_names_an_absent_gpu_predicts_on_the_cpu(saved, churn):
+    model, path = saved
+    expected = model.predict(churn)
+    save_model(model.set_params(device="cuda"), path)
+    assert (load_model(path).predict(churn) == expected).all()
+
+
+@pytest.mark.parametrize(
+    "damage", [lambda b: b[:-99], lambda b: b[:9000] + b"?!" + b[9002:], lambda b: b""]
+)
+def test_damage_is_reported(saved, damage):
+    saved[1].write_bytes(damage(saved[1].read_bytes()))
+    with pytest.raises(InputError, match="damaged"):
+        load_model(saved[1])
+
+
+def test_newer_format_is_refused(tmp_path):
+    with zipfile.ZipFile(tmp_path / "model", "w") as archive:
+        archive.writestr("model.json", json.dumps({"format_version": 2}))
+    with pytest.raises(InputError, match="Upgrade"):
+        load_model(tmp_path / "model")
+
+
+def test_format_1_still_opens():
+    rows = pd.read_csv(SAMPLES / "model-v1.csv")
+    probabilities = load_model(SAMPLES / "model-v1.tts").predict_proba(rows)
+    np.testing.assert_allclose(probabilities[:, 1], rows["expected"], atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("model", "columns", "target"),
+    [
+        (TabTranSELUClassifier(epochs=3), ["amount", "country", "joined"], "Churn"),
+        (TabTranSELURegressor.paper(), ["country"], "branch"),
+    ],
+)
+def test_onnx_agrees_with_torch(model, columns, target, churn, tmp_path):
+    export_onnx(model.fit(churn[columns], churn[target]), tmp_path / "m.onnx")
+    session = onnxruntime.InferenceSession(tmp_path / "m.onnx")
+    for rows in (churn, churn[:1]):
+        (output,) = session.run(
+            None, dict(zip(["numbers", "codes"], model.encode(rows), strict=True))
+        )
+        expected = getattr(model, "predict_proba", model.predict)(rows)
+        np.testing.assert_allclose(output, expected.reshape(output.shape), atol=1e-5)
+    assert "encoding" in json.loads(session.get_modelmeta().custom_metadata_map["tabtranselu"])
