@@ -52,7 +52,7 @@ def tables() -> None:
 
 
 def _grow(store: Store, models: int) -> None:
-    """Copy a real trial into ten datasets, ``models`` models and ten seeds, with jittered scores."""
+    """Copy a real trial to ten datasets, ``models`` models and ten seeds, jittering its scores."""
     experiment = store.experiment("run")
     original = store.read(keys.trial_keys(experiment.cells[0])[0])
     assert original is not None

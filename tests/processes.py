@@ -1,0 +1,81 @@
+"""Real processes and loopback servers for the tests."""
+
+import multiprocessing
+import os
+import signal
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import contextmanager, suppress
+
+import numpy as np
+import tabtranselu.runners.commands.run  # noqa: F401  (so that each fork starts at once)
+from tabtranselu.runners.cli import main
+from tabtranselu.runners.trials.store import Store
+
+TABTRANSELU = [sys.executable, "-m", "tabtranselu"]
+
+
+class Command:
+    """A command in a process, and a process group, of its own."""
+
+    def __init__(self, *words, prepare=lambda: None):
+        self.log = tempfile.TemporaryFile("w+", buffering=1)  # noqa: SIM115
+
+        def work():
+            os.setsid()
+            signal.signal(signal.SIGINT, signal.default_int_handler)
+            sys.stdout = sys.stderr = self.log
+            prepare()
+            sys.exit(main([str(word) for word in words]))
+
+        self.process = multiprocessing.get_context("fork").Process(target=work)
+        self.process.start()
+        self.pid = self.process.pid
+
+    def finish(self, seconds=180):
+        """The exit status, and all that was printed."""
+        self.process.join(seconds)
+        assert self.process.exitcode is not None
+        self.log.seek(0)
+        return self.process.exitcode, self.log.read()
+
+
+def wait_for(condition, seconds=90):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline, "timed out"
+        time.sleep(0.02)
+
+
+def predictions(folder):
+    store = Store(folder)
+    return {key: np.asarray(store.arrays(key)["predictions"]).tobytes() for key in store.all_keys()}
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        return server.getsockname()[1]
+
+
+def listening(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
+@contextmanager
+def serving(command, port, **options):
+    process = subprocess.Popen(list(map(str, command)), start_new_session=True, **options)
+    try:
+        wait_for(lambda: listening(port) or process.poll() is not None, 180)
+        assert process.poll() is None
+        yield process
+    finally:
+        process.terminate()
+        with suppress(subprocess.TimeoutExpired):
+            process.wait(3)
+        with suppress(ProcessLookupError):
+            os.killpg(process.pid, signal.SIGKILL)
+        process.wait()

@@ -1,0 +1,126 @@
+import gzip
+
+import pandas as pd
+import pytest
+from tabtranselu.runners.files.table import read_for_training
+from tabtranselu.runners.specs import ReadOptions
+
+from tabtranselu import InputError
+
+
+def read(path, target="Churn", task=None, **options):
+    return read_for_training(str(path), target, task, ReadOptions(**options)).dataset
+
+
+def csv(table, encoding="utf-8", **options):
+    return table.to_csv(index=False, **options).encode(encoding)
+
+
+def spelled(table, column, form):
+    return csv(table.assign(**{column: table[column].map(form.format)}))
+
+
+SAVED_AS = {
+    "semicolons": lambda t: csv(t, sep=";", decimal=","),
+    "tabs in UTF-16": lambda t: csv(t, "utf-16", sep="\t"),
+    "byte-order mark and CRLF": lambda t: csv(t, "utf-8-sig", lineterminator="\r\n"),
+    "title and empty rows": lambda t: (
+        b"Customers,,,,,,\n\n" + csv(t).replace(b"\n", b"\n,,,,,,\n", 9)
+    ),
+    "padding": lambda t: csv(t).replace(b",", b" , "),
+    "thousands": lambda t: spelled(t, "amount", "${:,.2f}"),
+    "day first": lambda t: spelled(t, "joined", "{:%d.%m.%Y}"),
+    "month first": lambda t: spelled(t, "joined", "{:%m/%d/%y}"),
+    "month names": lambda t: spelled(t, "joined", "{:%d %b %Y}"),
+    "letter case": lambda t: csv(t).replace(b",Yes", b",YES", 5).replace(b",DE,", b",de,", 5),
+    "total row": lambda t: csv(t) + b"Total,,,,,99999,\n",
+}
+
+
+@pytest.fixture
+def clean(churn, tmp_path):
+    (tmp_path / "clean.csv").write_bytes(csv(churn))
+    return read(tmp_path / "clean.csv")
+
+
+def test_clean_file(clean, churn):
+    assert clean.features == ["joined", "country", "code", "branch", "amount"]
+    for name in clean.features:
+        assert clean.table[name].tolist() == churn[name].tolist()
+    assert "left out: an identifier" in clean.notes[1]
+
+
+@pytest.mark.parametrize("way", SAVED_AS)
+def test_as_people_save_it(way, churn, clean, tmp_path):
+    (tmp_path / "t.csv").write_bytes(SAVED_AS[way](churn))
+    assert read(tmp_path / "t.csv", "churn").summary == clean.summary
+
+
+def test_other_formats(churn, clean, tmp_path):
+    churn.to_parquet(tmp_path / "t.parquet")
+    churn.to_excel(tmp_path / "t.xlsx", index=False, startrow=2)
+    for suffix in ("gz", "bz2", "xz", "zip"):
+        churn.to_csv(tmp_path / f"t.csv.{suffix}", index=False)
+    for path in tmp_path.glob("t.*"):
+        assert read(path).summary == clean.summary, path.name
+    (tmp_path / "w.csv").write_bytes(csv(churn, "cp1252"))
+    assert read(tmp_path / "w.csv", encoding="cp1252").summary == clean.summary
+    (tmp_path / "n.csv").write_bytes(csv(churn, header=False))
+    assert read(tmp_path / "n.csv", "last").X.to_numpy().tolist() == clean.X.to_numpy().tolist()
+
+
+def test_arff(tmp_path):
+    header = "@relation r\n@attribute d date\n@attribute n {1,2}\n@attribute Churn {a,b}\n@data\n"
+    (tmp_path / "t.arff").write_text(header + "2024-01-31,1,a\n2024-02-01,?,b\n")
+    table = read(tmp_path / "t.arff").table
+    assert (table["d"][0], table["n"][0]) == (pd.Timestamp("2024-01-31"), "1")
+
+
+def test_notices_and_overrides(churn, tmp_path):
+    table = churn.astype({"amount": object}).assign(
+        left=churn["Churn"].map({"Yes": "gone", "No": "here"}),
+        remark=[f"called us about bill {i}" for i in range(200)],
+    )
+    table.loc[:2, "Churn"], table.loc[5:7, "amount"] = "?", ["?", "", "N/A"]
+    (tmp_path / "t.csv").write_bytes(csv(table))
+    notes = "\n".join(read(tmp_path / "t.csv").notes)
+    for text in ("3 rows without a target", "free text", "'left' alone gives", "3 missing"):
+        assert text in notes
+    assert notes.count("Warning") == 1
+    dataset = read(tmp_path / "t.csv", "branch", "classification", types={"code": "number"})
+    assert len(dataset.classes) == 11 and dataset.table["code"].min() == 7
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (b"", "empty"),
+        (b"a,Churn\n", "no rows"),
+        (b"a,Churn\n1,x\n2,x\n", "only one class"),
+        (b"a,Chrun\n1,x\n2,y\n", "Did you mean 'Chrun'"),
+        (b"a,b,Churn\n1,2,x\n\n3,y\n4,5,y\n", "Line 4 has 2 cells"),
+        (b'a,Churn\n1,x\n2,"y\n3,y\n4,x\n', "Line 3.*quotes"),
+        (b"a,a,Churn\n1,2,x\n", "called 'a'"),
+        (b"a,Churn\n\xe9,x\nb,y\n", "--encoding cp1252"),
+        (b"a;Churn\n1.234;x\n2.500;y\n", "Line 2.*--decimal"),
+        (b"a,Churn\n01/02/2024,x\n03/04/2024,y\n", "Line 2.*--date-order"),
+        (b"a,Churn\n1,x\ninf,y\n", "Line 3.*infinite"),
+        (
+            b"a,Churn\n" + b"".join(b"%d.5,x\n" % i for i in range(15)) + b"ten,y\n",
+            "Line 17.*'ten'",
+        ),
+        (b",".join(b"c%d" % i for i in range(1002)) + b"\n" + b"1," * 1001 + b"1\n", "limit"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_refusals(content, message, tmp_path):
+    (tmp_path / "t.csv").write_bytes(content)
+    with pytest.raises(InputError, match=message):
+        read(tmp_path / "t.csv")
+
+
+@pytest.mark.parametrize("name", ["t.csv.gz", "t.xlsx", "t.parquet", "t.csv.zip"])
+def test_damaged_files(name, tmp_path):
+    (tmp_path / name).write_bytes(gzip.compress(b"a,Churn\n" * 99)[:20])
+    with pytest.raises(InputError, match="cannot be read"):
+        read(tmp_path / name)

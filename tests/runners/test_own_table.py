@@ -1,0 +1,93 @@
+import re
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+import requests
+from tabtranselu.runners.files import grid
+
+from tabtranselu import load_model
+from tests.processes import free_port, serving
+
+
+@pytest.fixture
+def fitted(own, cli, tmp_path):
+    options = ["--set", "epochs=5", "--set", "members=2"]
+    cli("fit", own / "churn.csv", "--target", "Churn", "--out", tmp_path / "m", *options)
+    return tmp_path / "m"
+
+
+def test_compare_answers(own, cli, results):
+    words = ["compare", own / "churn.csv", "--target", "churn", "--seeds", 2, "--no-mlflow"]
+    printed = cli(*words, "--models", "tabtranselu_plus,linear,majority")
+    assert "an identifier" in printed and "the best other model" in printed
+    summary = pd.read_csv(results / "compare-churn" / "summary.csv", index_col=["metric", "model"])
+    assert summary.loc[("accuracy", "tabtranselu_plus"), "mean"] > 0.75
+    by_time = cli(
+        *words, "--models", "linear,majority", "--split", "time", "--split-column", "Joined"
+    )
+    assert "one test set" in by_time
+
+
+def test_documented_example(own, cli, results):
+    cli(
+        "run",
+        "-m",
+        "--config-dir",
+        own,
+        "dataset=my_churn",
+        "model=bagged_neighbours,linear",
+        "seeds=3",
+        "mlflow=false",
+    )
+    assert len(pd.read_csv(results / "run" / "trials.csv")) == 6
+
+
+def test_predict_streams_and_reads_as_fit_did(fitted, churn, cli, tmp_path, monkeypatch):
+    monkeypatch.setattr(grid, "CHUNK_CELLS", 1)
+    rows = pd.concat([churn] * 3).assign(code="105", country="NA")  # alone, these look like others
+    saved = rows.drop(columns="Churn").iloc[:, ::-1].rename(columns=str.upper).assign(COUNTRY="na")
+    saved.to_csv(tmp_path / "new.csv", index=False, sep=";", decimal=",")
+    expected = load_model(fitted).predict_proba(rows)[:, 1]
+    for name, reader in (("out.csv", pd.read_csv), ("out.parquet", pd.read_parquet)):
+        cli("predict", fitted, tmp_path / "new.csv", "--out", tmp_path / name, "--id", "id")
+        out = reader(tmp_path / name)
+        assert list(out) == ["ID", "prediction", "probability_No", "probability_Yes"]
+        assert out["ID"].tolist() == rows["id"].tolist()
+        np.testing.assert_allclose(out["probability_Yes"], expected, atol=1e-6)
+
+
+def test_predict_refuses_and_leaves_no_file(fitted, churn, cli, tmp_path):
+    words = ["predict", fitted, tmp_path / "new.csv", "--out", tmp_path / "out.csv"]
+    churn.drop(columns="amount").to_csv(tmp_path / "new.csv")
+    assert "'amount'" in cli(*words, status=2)
+    churn.assign(amount="lots").to_csv(tmp_path / "new.csv")
+    assert "Line 2" in cli(*words, status=2)
+    assert not list(tmp_path.glob("*out.csv"))
+    assert "inputs" in cli(*words[:-1], tmp_path / "new.csv", status=2)
+
+
+def test_explain(fitted, own, cli, tmp_path):
+    cli("explain", fitted, own / "churn.csv", "--out", tmp_path / "why")
+    assert pd.read_csv(tmp_path / "why" / "importance.csv", index_col=0).index[0] == "amount"
+    assert {"attention", "columns", "importance"} < {p.stem for p in tmp_path.glob("why/*.png")}
+
+
+def test_mlflow_serves_raw_rows(own, churn, cli, tmp_path, monkeypatch):
+    words = ["--target", "Churn", "--out", tmp_path / "m", "--set", "epochs=2", "--mlflow"]
+    uri = re.search(r"-m (\S+)", cli("fit", own / "churn.csv", *words))[1]
+    monkeypatch.setenv("PATH", sys.executable.rpartition("/")[0], prepend=":")
+    port = free_port()
+    rows = churn[:3].drop(columns="Churn").astype({"joined": str, "amount": object})
+    rows.loc[1, "amount"] = None
+    with serving(
+        ["mlflow", "models", "serve", "--env-manager", "local", "-m", uri, "-p", port], port
+    ):
+        body = {"dataframe_records": rows.to_dict("records")}
+        reply = requests.post(f"http://127.0.0.1:{port}/invocations", json=body, timeout=60)
+    assert reply.ok, reply.text
+    served = [row["probability_Yes"] for row in reply.json()["predictions"]]
+    np.testing.assert_allclose(
+        served, load_model(tmp_path / "m").predict_proba(rows)[:, 1], atol=1e-6
+    )

@@ -1,0 +1,106 @@
+import re
+import shutil
+import socket
+import subprocess
+
+import pandas as pd
+import pytest
+from playwright.sync_api import expect, sync_playwright
+from tabtranselu.runners.reporting.formats import spreadsheet_safe
+
+from tests.processes import TABTRANSELU, free_port, serving
+
+NASTY = "=<b>R&D 5%_$x^$ \"q\" 'é' 表"
+SMALL = ["run", "-m", "dataset=wine_cultivars", "model=majority,linear", "seeds=3"]
+
+
+@pytest.fixture
+def nasty(own, cli, results):
+    lines = ["# @package _global_", "seeds: 2", "datasets: [wine_cultivars]", "models:", "- mlp"]
+    name = NASTY.replace("'", "''")
+    lines += [f"- {{model: linear, name: '{name}'}}", f"title: '{name}'", "mlflow: false"]
+    (own / "experiment").mkdir()
+    (own / "experiment" / "odd.yaml").write_text("\n".join(lines))
+    cli("reproduce", "odd", "-cd", own)
+    return results / "run"
+
+
+@pytest.fixture
+def page():
+    if not (chromium := shutil.which("chromium")):
+        pytest.skip("needs chromium")
+    with sync_playwright() as playwright:
+        offline = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
+        browser = playwright.chromium.launch(executable_path=chromium, args=[offline])
+        yield browser.new_page(viewport={"width": 1700, "height": 800})
+        browser.close()
+
+
+def test_report_on_a_narrow_screen(nasty, page, tmp_path):
+    asked = []
+    page.on("request", lambda request: asked.append(request.url))
+    page.set_viewport_size({"width": 360, "height": 700})
+    page.goto((nasty / "report.html").as_uri())
+    page.screenshot(path=tmp_path / "report.png", full_page=True)
+    assert page.locator("h1").inner_text() == NASTY and page.locator("b").count() == 0
+    assert page.evaluate("document.documentElement.scrollWidth") <= 360
+    assert page.evaluate("[...document.images].map(i => i.naturalWidth > 0)") == [True] * 3
+    assert all(url.startswith(("file:", "data:")) for url in asked)
+
+
+def test_text_stays_text_in_csv_and_markdown(nasty):
+    assert f"'{NASTY}" in set(pd.read_csv(nasty / "summary.csv")["model"])
+    assert r"=\<b\>R\&D" in (nasty / "table.md").read_text()
+    frame = spreadsheet_safe(pd.DataFrame({"@a": ["-1", "-", "+x", "<=50K"]}))
+    assert frame["'@a"].tolist() == ["-1", "-", "'+x", "<=50K"]
+
+
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
+def test_latex_compiles(nasty):
+    document = (
+        r"\documentclass{article}\usepackage{booktabs}\begin{document}\input{table}\end{document}"
+    )
+    done = subprocess.run(["pdflatex", "-halt-on-error", document], cwd=nasty, capture_output=True)
+    assert done.returncode == 0, done.stdout[-800:]
+
+
+def test_dashboard_opens_on_the_results(nasty, own, cli, page, tmp_path):
+    cli("reproduce", "odd", "-cd", own, "mlflow=true")
+    port = free_port()
+    with serving(
+        [*TABTRANSELU, "ui", "--port", port], port, stdout=subprocess.PIPE, text=True
+    ) as ui:
+        page.goto(next(found[0] for line in ui.stdout if (found := re.search(r"http\S+", line))))
+        for column in ("dataset", "model", "mean", "std", "verdict"):
+            expect(page.get_by_role("columnheader", name=column, exact=True)).to_be_visible(
+                timeout=90_000
+            )
+        cells = page.locator('.ag-cell[col-id$="-model"]')
+        expect(cells).to_have_count(2)
+        page.screenshot(path=tmp_path / "dashboard.png")
+        assert (
+            sorted(cells.all(), key=lambda cell: cell.bounding_box()["y"])[0].inner_text() == NASTY
+        )
+
+
+def test_ui_messages(cli):
+    assert "no results" in cli("ui", status=2)
+    cli(*SMALL, "mlflow=false")
+    with socket.create_server(("127.0.0.1", 0)) as busy:
+        assert "busy" in cli("ui", "--port", busy.getsockname()[1], status=2)
+
+
+def test_difference_from_a_reference(cli, results, tmp_path):
+    cli(*SMALL, "mlflow=false")
+    shutil.copytree(results / "run", tmp_path / "reference" / "run")
+    assert "8 of 8 figures are identical" in cli("report", "--reference", tmp_path / "reference")
+    cli(*SMALL, "mlflow=false", "seeds=2")
+    assert "0 of 8 figures" in cli("report", "--reference", tmp_path / "reference")
+
+
+def test_ranks_use_only_shared_trials(cli, results):
+    grid = "models=[linear,majority,{model:knn,datasets:[wine_cultivars],max_seeds:1}]"
+    words = ["datasets=[wine_cultivars,breast_cancer]", "sections=[ranking]", "seeds=2"]
+    printed = cli("run", grid, *words, "mlflow=false")
+    assert re.search(r"2 models on 2 datasets\n.*\n.*\nlinear +1.00 +100%", printed)
+    assert re.search(r"majority +3.00 +0%.*\n.*shared by all: wine_cultivars 1\.", printed)

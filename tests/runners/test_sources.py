@@ -1,0 +1,167 @@
+"""Dataset sources, against a loopback mock. The OpenML client is the real one."""
+
+import hashlib
+import io
+import threading
+import time
+import zipfile
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import pandas as pd
+import pytest
+from tabtranselu.runners import config
+from tabtranselu.runners.data import loading, sources
+from tabtranselu.runners.data.dataset import fingerprint
+from tabtranselu.runners.environment import data_folder
+from tabtranselu.runners.reporting.embeddings import EDUCATION
+from tabtranselu.runners.specs import DatasetSpec, SplitSpec
+
+CSV = b"30, Private, <=50K\n41, ?, >50K\n52, State, <=50K.\n23, Private, >50K.\n"
+# As OpenML has it: other names, another row order, and the positive class first.
+ARFF = b"""@relation toy
+@attribute V1 numeric
+@attribute V2 {Private,State}
+@attribute class {>50K,<=50K}
+@data
+52,State,<=50K
+23,Private,>50K
+30,Private,<=50K
+41,?,>50K
+"""
+TABLE = pd.DataFrame(
+    {
+        "age": [23.0, 30.0, 41.0, 52.0],
+        "work": ["Private", "Private", None, "State"],
+        "income": [">50K", "<=50K", ">50K", "<=50K"],
+    }
+)
+
+
+@pytest.fixture
+def server(monkeypatch, tmp_path):
+    pages = {"/toy.arff": ARFF, "/toy.csv": CSV, "/other.csv": CSV.replace(b"30", b"31")}
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self):
+            if self.path == "/stall":
+                time.sleep(5)
+                return
+            body = pages.get(self.path.partition("?")[0], b"")
+            self.send_response(200 if body else 503)
+            self.end_headers()
+            self.wfile.write(body)
+
+        def log_message(self, *arguments):
+            pass
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as http:
+        base = f"http://127.0.0.1:{http.server_port}"
+        fields = {"id": 7, "name": "toy", "version": 1, "description": "toy", "format": "ARFF"}
+        fields |= {"upload_date": "2020-01-01T00:00:00", "url": f"{base}/toy.arff"}
+        fields |= {"md5_checksum": hashlib.md5(ARFF).hexdigest(), "status": "active"}
+        xml = "".join(f"<oml:{key}>{value}</oml:{key}>" for key, value in fields.items())
+        pages["/api/v1/xml/data/7"] = (
+            f'<oml:data_set_description xmlns:oml="http://openml.org/openml">{xml}'
+            "</oml:data_set_description>"
+        ).encode()
+        monkeypatch.setenv("TABTRANSELU_OPENML_SERVER", f"{base}/api/v1/xml")
+        monkeypatch.setenv("TABTRANSELU_CACHE", str(tmp_path / "cache"))
+        monkeypatch.setenv("TABTRANSELU_DATA", str(tmp_path))
+        monkeypatch.delenv("TABTRANSELU_SOURCES")
+        threading.Thread(target=http.serve_forever, daemon=True).start()
+        yield base
+        http.shutdown()
+
+
+def toy(*origins):
+    return DatasetSpec(
+        name="toy",
+        task="classification",
+        target="income",
+        columns=list(TABLE),
+        labels={">50K.": ">50K", "<=50K.": "<=50K"},
+        sort_rows=True,
+        files=[
+            {"name": "toy.csv", "csv": {"header": None, "skipinitialspace": True, "na_values": "?"}}
+        ],
+        fingerprint=fingerprint(TABLE),
+        sources=[{"kind": "folder"}, {"kind": "cache"}, *origins],
+    )
+
+
+def labels(spec):
+    return loading.load(spec, SplitSpec()).y.tolist()
+
+
+def test_openml_gives_the_same_table_and_fills_the_cache(server):
+    assert labels(toy({"kind": "openml", "id": 7})) == labels(toy()) == [1, 0, 1, 0]
+
+
+def test_bad_sources_are_named_and_passed_over(server, capsys, monkeypatch):
+    def url(page):
+        return {"kind": "url", "urls": [f"{server}/{page}"]}
+
+    with pytest.raises(loading.UnavailableError, match="Put toy.csv"):
+        labels(toy(url("down"), url("other.csv")))
+    assert not sources.cache_file(toy()).exists()
+    down, differs = capsys.readouterr().err.splitlines()
+    assert "503" in down and "fingerprint" in differs
+    assert labels(toy(url("down"), url("toy.csv"))) == [1, 0, 1, 0]
+
+    sources.cache_file(toy()).write_bytes(sources.cache_file(toy()).read_bytes()[:100])
+    assert labels(toy(url("toy.csv"))) == [1, 0, 1, 0]
+    assert "damaged" in capsys.readouterr().err
+
+    monkeypatch.setenv("TABTRANSELU_DOWNLOAD_TIMEOUT", "1")
+    with pytest.raises(OSError, match="within 1 s"):
+        sources.fetch(spec := toy(url("stall")), spec.sources[-1])
+
+
+def test_wheel_is_read_as_an_archive(server, tmp_path, monkeypatch):
+    with zipfile.ZipFile(buffer := io.BytesIO(), "w") as wheel:
+        wheel.writestr("toy/toy.csv", CSV)
+        wheel.writestr("toy-1.dist-info/METADATA", "Metadata-Version: 2.1\nName: toy\nVersion: 1\n")
+        wheel.writestr("toy-1.dist-info/WHEEL", "Wheel-Version: 1.0\nTag: py3-none-any\n")
+    (tmp_path / "toy-1-py3-none-any.whl").write_bytes(buffer.getvalue())
+    monkeypatch.setenv("PIP_NO_INDEX", "1")
+    monkeypatch.setenv("PIP_FIND_LINKS", str(tmp_path))
+    source = {"kind": "wheel", "requirement": "toy==1", "members": ["toy/toy.csv"]}
+    with pytest.raises(loading.UnavailableError):
+        labels(toy(source | {"sha256": "0"}))
+    assert labels(toy(source | {"sha256": hashlib.sha256(buffer.getvalue()).hexdigest()})) == [
+        1,
+        0,
+        1,
+        0,
+    ]
+
+
+def test_users_openml_table(server, cli, tmp_path):
+    printed = cli(
+        "fit", "openml:7", "--target", "class", "--out", tmp_path / "m", "--set", "epochs=1"
+    )
+    assert "Read 4 rows" in printed
+
+
+def test_other_datasets_run_when_one_is_unavailable(cli, monkeypatch, tmp_path):
+    monkeypatch.setenv("TABTRANSELU_DATA", str(tmp_path))
+    printed = cli(
+        "run", "-m", "dataset=bank,wine_cultivars", "model=majority", "mlflow=false", status=1
+    )
+    assert "unavailable" in printed and "Put bank-full.csv" in printed and "±" in printed
+
+
+@pytest.mark.skipif(
+    not (data_folder() / "bank-balanced.csv").exists(), reason="needs the real data"
+)
+def test_real_data():
+    with config.composer() as composer:
+        specs = {n: composer.job([f"dataset={n}"]).dataset for n in composer.options("dataset")}
+    data = {name: loading.load(spec, SplitSpec()) for name, spec in specs.items()}
+    assert (data["adult"].X.shape, data["adult"].y.sum()) == ((48842, 14), 11687)
+    years = data["adult"].table.groupby("education")["education-num"].first()
+    assert tuple(years.sort_values().index) == EDUCATION
+    kaggle = pd.read_csv(data_folder() / "bank-balanced.csv")
+    ordered = specs["bank"].model_copy(update={"sort_rows": True})
+    both = (loading.canonical(ordered, table) for table in (kaggle, data["bank_balanced"].table))
+    assert len(set(map(fingerprint, both))) == 1
