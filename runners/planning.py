@@ -80,7 +80,7 @@ def parameter_names(path: str) -> set[str]:
         makers = [vars(base)["__init__"] for base in owner.__mro__ if "__init__" in vars(base)]
     for maker in makers:
         parameters = inspect.signature(maker).parameters.values()
-        names |= {p.name for p in parameters if p.kind is not p.VAR_KEYWORD} - {"self"}
+        names |= {p.name for p in parameters if p.kind is not p.VAR_KEYWORD} - {"self", "args"}
         if all(p.kind is not p.VAR_KEYWORD for p in parameters):
             break
     return names
@@ -89,7 +89,7 @@ def parameter_names(path: str) -> set[str]:
 def check(model: ModelSpec, setup: Setup, task: Task) -> None:
     """Build the estimator and have it check its parameters, without any real training."""
     try:
-        names = parameter_names(setup.estimator["_target_"])
+        names = parameter_names(setup.estimator["_target_"]) | set(model.also_takes)
         for name in [*setup.estimator, *setup.search]:
             if name not in names and not name.startswith("_"):
                 raise unknown("parameter", name, sorted(names))

@@ -133,6 +133,7 @@ class ModelSpec(Spec):
     scale_target: bool = False
     search: dict[str, Range] = {}
     extra: str | None = None  # the package extra that installs its library
+    also_takes: tuple[str, ...] = ()  # parameters that the estimator takes through **kwargs
     dry_run: str | None = None  # the parameter that counts rounds, if only `fit` checks the others
     cost: Annotated[float, Field(gt=0)] = 1.0  # rough seconds for 10,000 rows: orders the trials
 

@@ -20,7 +20,7 @@ _TUNABLE = [
     "xgboost_native",
     "mlp_scaled",
 ]
-_OTHERS = ["random_forest", "linear", "majority"]
+_OTHERS = ["random_forest_scaled", "linear", "majority"]
 _OPTIONAL = ("catboost", "lightgbm")
 
 

@@ -28,7 +28,7 @@ def awkward(rows):
             "arrow number": cycle([1.5, None, 2.5], pd.ArrowDtype(pa.float32())),
             "flag": cycle([False], "boolean"),
             "empty": None,
-            "huge": 1e12 + spread,
+            "huge": 1e12 + 1e9 * spread,
             "tiny": 1e-9 * spread,
         }
     )
