@@ -20,7 +20,7 @@ parts: dict[str, Callable[[], None]] = {
 }
 parser.add_argument("parts", nargs="*", help=f"any of {', '.join(parts)}; all by default")
 parser.add_argument("--seeds", type=int, default=10, help="for table2")
-args = parser.parse_args()
+args: argparse.Namespace = parser.parse_args()
 if unknown := set(args.parts) - set(parts):
     parser.error(f"unknown part {unknown.pop()}; choose from {', '.join(parts)}")
 warnings.filterwarnings("ignore", module="sklearn")

@@ -97,7 +97,7 @@ def load_model(path: str | PathLike[str]) -> Model:
 
 
 def _restore(description: dict[str, Any], weights: dict[str, torch.Tensor]) -> Model:
-    params = {k: tuple(v) if isinstance(v, list) else v for k, v in description["params"].items()}
+    params: Any = {k: tuple(v) if isinstance(v, list) else v for k, v in description["params"].items()}
     model = _TASKS[description["task"]](**params)
     model.check_params()
     model._set_schema(Schema(**description["schema"]))
@@ -108,7 +108,8 @@ def _restore(description: dict[str, Any], weights: dict[str, torch.Tensor]) -> M
     state = {name: description["fitted"][name] for name in _FITTED if name in description["fitted"]}
     if description["classes"] is not None:
         state["classes_"] = np.array(description["classes"], dtype=description["classes_dtype"])
-    vars(model).update(state, metadata_=description["metadata"])
+    for name, value in (state | {"metadata_": description["metadata"]}).items():
+        setattr(model, name, value)
     with hardware.isolated(0, torch.device("cpu")):
         model.network_ = model._build(model.n_outputs_).eval()
     model.network_.load_state_dict(weights)

@@ -14,7 +14,9 @@ def test_python_example_runs(tmp_path, monkeypatch):
 
 
 def test_every_parameter_is_documented():
-    assert [name for name in TabTranSELUClassifier().get_params() if f"`{name}`" not in ESTIMATORS] == []
+    assert [
+        name for name in TabTranSELUClassifier().get_params() if f"`{name}`" not in ESTIMATORS
+    ] == []
 
 
 def test_links_lead_somewhere():

@@ -2,7 +2,11 @@
 name: table3
 title: "Table 3: with and without SELU"
 datasets: [adult, bank_balanced, bank]
-models: [tabtranselu, tabtranselu_no_selu, tabtranselu_selu_ff, tabtranselu_selu_norm]
+models:
+  - tabtranselu
+  - tabtranselu_no_selu
+  - {model: tabtranselu_selu_ff, datasets: &paper [adult, bank_balanced]}
+  - {model: tabtranselu_selu_norm, datasets: *paper}
 sections: [claims, units]
 notes:
   - >-

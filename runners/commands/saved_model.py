@@ -49,9 +49,9 @@ def _settings(items: list[str]) -> dict[str, Any]:
 
 def fit(args: Namespace) -> int:
     _require_writable(args.out, args.file)
-    if not 0 <= args.seed < 2**32:
-        raise InputError(f"--seed must be a whole number from 0 up; got {args.seed}.")
     settings = {"random_state": args.seed, "verbose": sys.stderr.isatty()} | _settings(args.set)
+    if type(seed := settings["random_state"]) is not int or not 0 <= seed < 2**32:
+        raise InputError(f"The seed must be a whole number from 0 up; got {seed!r}.")
     table = read_for_training(args.file, args.target, args.task, read_options(args))
     dataset = table.dataset
     print(*dataset.notes, sep="\n", flush=True)

@@ -80,7 +80,8 @@ def _lead(cells: Cells, text: str, rivals: tuple[str, ...], claimed: float, pool
 
 def judge(results: Results) -> list[Claim]:
     """Uses the paper's other experiments in the same output folder too."""
-    store, cells = results.store, {}
+    store = results.store
+    cells: Cells = {}
     for name in set(PAPER_EXPERIMENTS) & set(store.experiment_names()) - {results.experiment.name}:
         cells |= Results(store.experiment(name), store).by_label
     cells = {place: r for place, r in (cells | results.by_label).items() if r.metric == "accuracy"}

@@ -43,7 +43,8 @@ def answer(results: Results) -> str:
 
 def _tables(results: Results) -> list[Table]:
     """The main table first."""
-    sections, further = results.experiment.sections, []
+    sections = results.experiment.sections
+    further: list[Table] = []
     if "ranking" in sections:
         further += map(ranking.ranking_table, ranking.fields(results))
     if "units" in sections:

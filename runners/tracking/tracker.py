@@ -66,7 +66,8 @@ class Tracker:
         self._experiment = connection.experiment_id(self._client, self.folder, self.name)
 
     def _existing(self, query: str) -> dict[str, Any]:
-        found, token = {}, None
+        found: dict[str, Any] = {}
+        token = None
         while True:
             page = self._client.search_runs([self._experiment], query, page_token=token)
             found |= {run.data.tags["identity"]: run for run in page if "identity" in run.data.tags}
@@ -78,8 +79,6 @@ class Tracker:
         old: Any = known.get(_short(run.identity))
         if _is_current(old, run) and old.data.tags["kind"] == "cell":
             return old.info.run_id
-        if old and results is None and len(result.records) <= old.data.metrics.get("n", 0):
-            return old.info.run_id
         parent = self._start(run, old)
         if not old or old.data.tags.get("children") != run.tags["seeds"]:
             children = self._existing(f"tags.mlflow.parentRunId = '{parent}'") if old else {}
@@ -87,8 +86,10 @@ class Tracker:
                 child = runs.trial_run(record, result, parent)
                 if not _is_current(earlier := children.get(_short(child.identity)), child):
                     self._finish(self._start(child, earlier), child, earlier)
-        # The parent is sealed last, so a sealed parent has all of its children.
-        self._finish(parent, run, old, children=run.tags["seeds"])
+        # The parent is sealed last, so a sealed parent has all of its children. Trials from
+        # outside the experiment's table join a sealed parent without changing its figures.
+        if results or not old or old.info.status != "FINISHED":
+            self._finish(parent, run, old, children=run.tags["seeds"])
         return parent
 
     def _start(self, run: Run, old: Any) -> str:

@@ -1,6 +1,7 @@
 """A model that is slow, or fails on seed 1, as the environment says."""
 
 import ctypes
+import faulthandler
 import os
 import signal
 import time
@@ -24,6 +25,7 @@ class Moody(ExtraTreesClassifier):
         if mood == "kill":
             os.kill(os.getpid(), signal.SIGKILL)
         if mood == "crash":
+            faulthandler.disable()
             ctypes.string_at(0)
         if mood == "hang":
             time.sleep(60)
