@@ -157,7 +157,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         print(f"Error: {error.strerror or error}{place}. {advice}.", file=sys.stderr)
         return 2
     except KeyboardInterrupt as interrupt:
-        print("\nStopped. Finished trials are kept; the same command carries on.", file=sys.stderr)
+        kept = " Finished trials are kept; the same command carries on."
+        print("\nStopped." + kept * (args.module in ("run", "own_table")), file=sys.stderr)
         return 128 + (interrupt.args[0] if interrupt.args else signal.SIGINT)
     finally:
         signal.signal(signal.SIGTERM, previous)

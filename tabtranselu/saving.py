@@ -97,7 +97,9 @@ def load_model(path: str | PathLike[str]) -> Model:
 
 
 def _restore(description: dict[str, Any], weights: dict[str, torch.Tensor]) -> Model:
-    params: Any = {k: tuple(v) if isinstance(v, list) else v for k, v in description["params"].items()}
+    params: Any = {
+        k: tuple(v) if isinstance(v, list) else v for k, v in description["params"].items()
+    }
     model = _TASKS[description["task"]](**params)
     model.check_params()
     model._set_schema(Schema(**description["schema"]))

@@ -1,5 +1,6 @@
 import os
 import shutil
+import sys
 from pathlib import Path
 
 os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
@@ -9,6 +10,8 @@ import pandas as pd  # noqa: E402
 import pytest  # noqa: E402
 from tabtranselu.runners.cli import main  # noqa: E402
 from tabtranselu.runners.tracking import connection  # noqa: E402
+
+from tests.processes import forget_code  # noqa: E402
 
 connection.configure()
 ROOT = Path(__file__).parents[1]
@@ -59,10 +62,14 @@ def churn():
 
 
 @pytest.fixture
-def own(tmp_path, churn):
+def own(tmp_path, churn, monkeypatch):
     """A user's config folder: the documented example, with a model that misbehaves on request."""
     folder = shutil.copytree(ROOT / "docs" / "example", tmp_path / "my conf")
     churn.to_csv(folder / "churn.csv", index=False)
     shutil.copy(ROOT / "tests" / "samples" / "moody.py", folder)
     (folder / "model" / "moody.yaml").write_text("classifier: {_target_: moody.Moody}\n")
-    return folder
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    yield folder
+    for name in ("moody", "my_models"):
+        sys.modules.pop(name, None)
+    forget_code()

@@ -13,6 +13,7 @@ from contextlib import contextmanager, suppress
 import numpy as np
 import tabtranselu.runners.commands.run  # noqa: F401  (so that each fork starts at once)
 from tabtranselu.runners.cli import main
+from tabtranselu.runners.trials import keys
 from tabtranselu.runners.trials.store import Store
 
 TABTRANSELU = [sys.executable, "-m", "tabtranselu"]
@@ -41,6 +42,12 @@ class Command:
         assert self.process.exitcode is not None
         self.log.seek(0)
         return self.process.exitcode, self.log.read()
+
+
+def forget_code():
+    """Read the source again, as a new process would."""
+    for cached in (keys._code, keys._read, keys._locate):
+        cached.cache_clear()
 
 
 def wait_for(condition, seconds=90):

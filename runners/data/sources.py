@@ -46,7 +46,7 @@ def _parse(spec: DatasetSpec, contents: Sequence[bytes]) -> pd.DataFrame:
         if file.name.endswith(".arff")
         else pd.read_csv(
             io.BytesIO(content),
-            **{"keep_default_na": False, "float_precision": "round_trip", **file.csv},
+            **{"keep_default_na": False, **file.csv},
         )
         for file, content in zip(spec.files, contents, strict=True)
     ]

@@ -72,7 +72,7 @@ def test_dashboard_opens_on_the_results(nasty, own, cli, page, tmp_path):
     ) as ui:
         page.goto(next(found[0] for line in ui.stdout if (found := re.search(r"http\S+", line))))
         for column in ("dataset", "model", "mean", "std", "verdict"):
-            expect(page.get_by_role("columnheader", name=column, exact=True)).to_be_visible(
+            expect(page.get_by_role("columnheader", name=column, exact=True).first).to_be_visible(
                 timeout=90_000
             )
         cells = page.locator('.ag-cell[col-id$="-model"]')

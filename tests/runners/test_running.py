@@ -1,7 +1,6 @@
 import json
 import shutil
 import subprocess
-import sys
 from pathlib import Path
 
 import numpy as np
@@ -13,14 +12,9 @@ from tabtranselu.runners.trials import keys, tuning
 from tabtranselu.runners.trials.store import Store
 from tabtranselu.runners.trials.trial import run_trial, split_of
 
-from tests.processes import TABTRANSELU, predictions
+from tests.processes import TABTRANSELU, forget_code, predictions
 
 SMALL = ["run", "-m", "dataset=wine_cultivars", "seeds=2", "mlflow=false"]
-
-
-def forget_code():
-    for cached in (keys._code, keys._read, keys._locate):
-        cached.cache_clear()
 
 
 def test_every_experiment_composes():
@@ -75,10 +69,7 @@ def test_workers_do_not_change_predictions(cli, results):
     assert predictions(results) == alone and len(alone) == 6
 
 
-def test_only_what_changed_is_retrained(own, cli, monkeypatch):
-    monkeypatch.syspath_prepend(own)
-    monkeypatch.delitem(sys.modules, "moody", raising=False)
-    forget_code()
+def test_only_what_changed_is_retrained(own, cli):
     words = [*SMALL, "--config-dir", own, "model=moody,majority"]
     cli(*words)
     assert "4 finished, 2 to run" in cli(*words, "seeds=3")
