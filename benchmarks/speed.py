@@ -27,7 +27,7 @@ def fit() -> None:
     train, _ = split_rows("random", 0.2, 100, adult.y)
     X, y = adult.X.iloc[train], adult.y[train]
     plain, ours = PlainClassifier("tabtranselu"), TabTranSELUClassifier.paper(device="cpu")
-    plain.fit(X[:200], y[:200]), ours.fit(X[:200], y[:200])  # imports, and the kernels' build
+    plain.fit(X[::200], y[::200]), ours.fit(X[::200], y[::200])  # imports, and the kernels' build
     slow, fast = seconds(lambda: plain.fit(X, y)), seconds(lambda: ours.fit(X, y))
     show("Fit on Adult, one core", f"{slow / fast:.2f}x ({slow:.1f} s, {fast:.1f} s)", "2x")
     # A row's products: 20 D x D matrices and 6 T x D products a token; three times that to train.

@@ -93,7 +93,7 @@ def view(results: Results) -> str:
     """The dashboard's state: a row a cell, best first. A browser test guards this format."""
     kinds = {(result.metric, result.sign) for result in results.cells}
     columns = ["tags.`dataset`", "tags.`model`", "metrics.`mean`", "metrics.`std`"]
-    columns += ["tags.`verdict`", "tags.`metric`", "metrics.`rank`"]
+    columns += ["tags.`verdict`"] + ["tags.`metric`", "metrics.`rank`"] * (len(kinds) > 1)
     return json.dumps(
         {
             "selectedColumns": columns,

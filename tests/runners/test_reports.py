@@ -75,8 +75,8 @@ def test_dashboard_opens_on_the_results(nasty, own, cli, page, tmp_path):
             expect(page.get_by_role("columnheader", name=column, exact=True).first).to_be_visible(
                 timeout=90_000
             )
-        cells = page.locator('.ag-cell[col-id$="-model"]')
-        expect(cells).to_have_count(2)
+        cells = page.locator('.ag-cell[col-id="tags.`model`"]')
+        expect(cells).to_have_count(2, timeout=60_000)
         page.screenshot(path=tmp_path / "dashboard.png")
         assert (
             sorted(cells.all(), key=lambda cell: cell.bounding_box()["y"])[0].inner_text() == NASTY
