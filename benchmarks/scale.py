@@ -17,9 +17,10 @@ import sys, time, pandas, torch
 from tabtranselu import TabTranSELUClassifier
 X = pandas.read_parquet(sys.argv[1])
 y = X.pop("y")
-start = time.perf_counter()
+torch.set_num_threads(1)
+start = time.process_time()
 TabTranSELUClassifier(epochs=1, device="cpu").fit(X, y)
-open(sys.argv[1] + ".seconds", "w").write(str(time.perf_counter() - start))
+open(sys.argv[1] + ".seconds", "w").write(str(time.process_time() - start))
 """
 
 
