@@ -29,9 +29,10 @@ def test_dead_units_are_counted(churn):
     model = TabTranSELUClassifier.paper(activation="relu", epochs=0).fit(
         churn[["amount"]], churn["Churn"]
     )
-    model.network_.feed_forward.expand.bias.data[:] = 100
-    model.network_.feed_forward.expand.bias.data[:, :64] = -100
-    model.network_.decoder.feed_forward.expand.bias.data[:] = 100
+    for layer in (model.network_.feed_forward, model.network_.decoder.feed_forward):
+        layer.expand.weight.data[:] = 0
+        layer.expand.bias.data[:] = 1
+    model.network_.feed_forward.expand.bias.data[:, :64] = -1  # 64 of the 256 units
     assert model.unit_activity(churn) == {"dead_units": 0.25, "flat_activations": 0.25}
 
 

@@ -45,6 +45,7 @@ def test_noise_only_in_training(churn):
     model, numbers, codes = paper(churn)
     tokens = model.network_.values
     zeros = torch.zeros_like(numbers)
+    torch.manual_seed(0)
     assert not tokens.eval()(zeros, codes)[:, :, :2].any()
     assert float(tokens.train()(zeros, codes).detach()[:, :, :2, 0].asin().std()) == pytest.approx(
         0.2, abs=0.03

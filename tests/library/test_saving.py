@@ -65,8 +65,8 @@ def test_format_1_still_opens():
 @pytest.mark.parametrize(
     ("model", "columns", "target"),
     [
-        (TabTranSELUClassifier(epochs=3), ["amount", "country", "joined"], "Churn"),
-        (TabTranSELURegressor.paper(), ["country"], "branch"),
+        (TabTranSELUClassifier(epochs=3, random_state=0), ["amount", "country", "joined"], "Churn"),
+        (TabTranSELURegressor.paper(random_state=0), ["country"], "branch"),
     ],
 )
 def test_onnx_agrees_with_torch(model, columns, target, churn, tmp_path):
