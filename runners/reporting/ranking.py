@@ -79,10 +79,11 @@ def ranking_table(field: Field) -> Table:
 def ranking_plots(field: Field) -> Iterator[Figure]:
     mean_ranks = field.ranks.mean()
     axes = new_axes(f"Quality against time: {field.title}")
-    for model, rank in mean_ranks.items():
+    for place, (model, rank) in enumerate(mean_ranks.sort_values().items()):
         point = (max(field.seconds[model].sum(), 1e-3), rank)
         axes.plot(*point, "o", color=BLUE)
-        axes.annotate(literal(model), point, (5, 2), textcoords="offset points", fontsize=8)
+        offset = (5, -8 if place % 2 else 2)  # neighbours in rank go to opposite sides
+        axes.annotate(literal(model), point, offset, textcoords="offset points", fontsize=8)
     seconds_axis(axes)
     axes.set(ylabel="mean rank (1 is best)", ylim=(len(mean_ranks) + 0.3, 0.7))
     yield axes.figure
