@@ -101,7 +101,7 @@ def verify(args: Namespace) -> int:
     store, experiments = chosen(args.experiments, allow_none=True)
     wanted = stored = store.all_keys()
     if args.experiments:
-        listed = {k for e in experiments for c in e.cells for k in keys.trial_keys(c).values()}
+        listed = keys.experiment_keys(*experiments)
         wanted = [key for key in stored if key in listed]
     sample = set(random.sample(wanted, min(max(args.retrain, 0), len(wanted))))
     datasets, faulty, retrained = _Datasets(), 0, 0

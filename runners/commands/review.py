@@ -45,7 +45,7 @@ def report(args: Namespace) -> int:
 
 def sync(args: Namespace) -> int:
     store, experiments = chosen(args.experiments, allow_none=True)
-    listed = {k for e in experiments for cell in e.cells for k in keys.trial_keys(cell).values()}
+    listed = keys.experiment_keys(*experiments)
     loose = defaultdict(list)  # from earlier commands, or copied from another machine
     for key in () if args.experiments else set(store.all_keys()) - listed:
         if record := store.read(key):

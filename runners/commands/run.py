@@ -38,9 +38,7 @@ def run(args: Namespace) -> int:
         return execute(planned, store)
     folder_flag = ["--config-dir", str(config_dir)] if config_dir else []
     job = functools.partial(_launched_job, store.folder, config_dir)
-    return execute(
-        planned, store, lambda: _hydra(job, ["-m", *folder_flag, *_open(args.overrides)])
-    )
+    return execute(planned, store, lambda: _hydra(job, ["-m", *folder_flag, *args.overrides]))
 
 
 def reproduce(args: Namespace) -> int:
@@ -53,7 +51,7 @@ def execute(planned: Plan, store: Store, launch: Callable[[], None] | None = Non
     experiment, settings = planned.experiment, planned.settings
     store.write_experiment(experiment)
     tracker = Tracker(store.folder, experiment.name) if settings.mlflow else None
-    total = len({key for cell in experiment.cells for key in keys.trial_keys(cell).values()})
+    total = len(keys.experiment_keys(experiment))
     print(
         f"{total} trials: {total - len(planned.pending)} finished, {len(planned.pending)} to run."
     )
@@ -83,10 +81,6 @@ def _train(planned: Plan, store: Store, workers: int, on_end: Callable[[Trial], 
     run_trials(planned.pending, store, planned.datasets, name, workers, limit, on_end)
 
 
-def _open(overrides: Sequence[str]) -> list[str]:
-    return [config.open_ended(line) for line in overrides]
-
-
 def _hydra(job: Callable[[Any], None], arguments: Sequence[str]) -> None:
     """Hand over to Hydra's own command line."""
 
@@ -95,7 +89,7 @@ def _hydra(job: Callable[[Any], None], arguments: Sequence[str]) -> None:
 
     task.__module__ = __name__
     os.environ["HYDRA_FULL_ERROR"] = "1"  # raise, so that the table is still printed
-    sys.argv[1:] = _open(arguments)
+    sys.argv[1:] = [config.open_ended(word) for word in arguments]
     hydra.main(f"pkg://{config.MODULE}", "config", version_base="1.3")(task)()
 
 

@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from ..specs import Cell, Code, Setup
+from ..specs import Cell, Code, Experiment, Setup
 
 _PACKAGE = __name__.partition(".")[0]
 # The harness's own share in every result.
@@ -40,6 +40,11 @@ def cell_id(cell: Cell) -> str:
 def trial_keys(cell: Cell) -> dict[int, str]:
     prefix = cell_id(cell)
     return {seed: f"{prefix}-{seed}" for seed in cell.seeds}
+
+
+def experiment_keys(*experiments: Experiment) -> set[str]:
+    cells = (cell for experiment in experiments for cell in experiment.cells)
+    return {key for cell in cells for key in trial_keys(cell).values()}
 
 
 def current_code(setup: Setup) -> Code:
