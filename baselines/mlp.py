@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from sklearn.metrics import log_loss
 from sklearn.neural_network import MLPClassifier, MLPRegressor
 
 _FEWEST_VALIDATION_ROWS = 50
@@ -13,6 +14,11 @@ class StoppedMLPClassifier(MLPClassifier):
         enough = len(y) * self.validation_fraction >= _FEWEST_VALIDATION_ROWS
         self.early_stopping = bool(enough and np.unique(y, return_counts=True)[1].min() > 1)
         return super().fit(X, y, sample_weight)
+
+    def _score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """What early stopping watches. The default, accuracy, levels off long before the loss."""
+        probabilities = self.predict_proba(X)
+        return -log_loss(y, probabilities, sample_weight=sample_weight, labels=self.classes_)
 
 
 class StoppedMLPRegressor(MLPRegressor):

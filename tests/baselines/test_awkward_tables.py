@@ -5,6 +5,7 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 from tabtranselu.baselines.inputs import LabelEncoded, OneHot
+from tabtranselu.baselines.mlp import StoppedMLPClassifier
 from tabtranselu.runners import config, planning
 from tabtranselu.runners.environment import CONF
 from tabtranselu.runners.trials.fitting import fit_and_predict
@@ -86,3 +87,12 @@ def test_inputs_by_hand():
     np.testing.assert_allclose(
         OneHot().fit_transform(X)[1:3], [[1, 0, 0, 1.5**0.5, 0], [0, 1, 0, 0, 1]]
     )
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+def test_mlp_trains_on_after_its_accuracy_has_peaked():
+    y = np.arange(600) % 2
+    X = np.c_[2.0 * y - 1]
+    model = StoppedMLPClassifier(random_state=0, max_iter=60).fit(X, y)
+    assert model.early_stopping
+    assert model.predict_proba([[1.0]])[0, 1] > 0.9
