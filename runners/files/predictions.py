@@ -27,10 +27,13 @@ def reading_of(model: Any) -> Reading:
     return Reading(kinds=kinds, target="target", columns=(*kinds, "target"), decimal=".")
 
 
+def known_categories(model: Any) -> dict[str, list[str]]:
+    return {column.name: column.values for column in model.encoding_.categories}
+
+
 def model_inputs(model: Any, file: TableFile) -> Iterator[tuple[pd.DataFrame, pd.DataFrame]]:
-    known = {column.name: column.values for column in model.encoding_.categories}
     file.expected = list(model.schema_.kinds)
-    return read_like(file, reading_of(model), known)
+    return read_like(file, reading_of(model), known_categories(model))
 
 
 def predictions(model: Any, X: pd.DataFrame) -> pd.DataFrame:

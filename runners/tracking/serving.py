@@ -11,7 +11,7 @@ from filelock import FileLock
 from ... import __version__
 from ...errors import InputError
 from ...saving import Model, load_model, save_model
-from ..files.predictions import predictions, reading_of
+from ..files.predictions import known_categories, predictions, reading_of
 from ..files.table import convert_like
 from ..specs import ReadOptions
 from . import connection
@@ -22,7 +22,7 @@ class _Served:
         self.model = load_model(path)
 
     def predict(self, rows: pd.DataFrame, params: Any = None) -> pd.DataFrame:
-        known = {column.name: column.values for column in self.model.encoding_.categories}
+        known = known_categories(self.model)
         X, _ = convert_like(rows.rename_axis("row"), reading_of(self.model), known, ReadOptions())
         return predictions(self.model, X)
 
