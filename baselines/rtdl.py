@@ -17,6 +17,7 @@ from torch import Tensor, nn
 from .. import parameters as rules
 from ..base import NeuralClassifier, NeuralEstimator, NeuralRegressor
 from ..encoding import Encoding, Scaling
+from ..optimizer import Treatment
 from ..training import Schedule
 
 _TABM_BINS = 48
@@ -123,9 +124,9 @@ class _RtdlEstimator(NeuralEstimator):
         sizes = [len(column.counts) for column in self.encoding_.categories]
         return _Adapter(self.encoding_, _NETWORKS[self.network](self.encoding_, sizes, outputs))
 
-    def _treatment(self, parameter: str) -> tuple[float, float]:
+    def _treatment(self, parameter: str) -> Treatment:
         spared = any(word in parameter for word in ("embedding", "normalization", "bias"))
-        return 1.0, 0.0 if spared else self.weight_decay
+        return Treatment(decay=0.0 if spared else self.weight_decay)
 
     def _schedule(self, rows: int) -> Schedule:
         return Schedule(self.epochs, self.batch_size, self.learning_rate, patience=self.patience)

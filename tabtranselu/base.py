@@ -16,10 +16,11 @@ from . import parameters as rules
 from .encoding import Encoding, Scaling
 from .errors import DivergenceError, InputError
 from .kernels import native
+from .optimizer import Treatment
+from .parameters import MAX_CLASSES
 from .schema import Schema
 from .training import Rows, Schedule, run, split_members, train
 
-MAX_CLASSES = 1_000
 # With fewer distinct rows than this, a validation part says nothing. Early stopping then gives
 # way to a fixed number of full-batch steps on all rows.
 _FEWEST_TO_VALIDATE = 32
@@ -42,6 +43,7 @@ class NeuralEstimator(BaseEstimator):
     }
     # The values of estimators that do not take these as parameters.
     members: int = 1
+    member_average: str = "logits"
     validation_fraction: float = 0.0
     weight_decay: float = 0.0
     precision: str = "float32"
@@ -59,9 +61,8 @@ class NeuralEstimator(BaseEstimator):
     def _schedule(self, rows: int) -> Schedule:
         raise NotImplementedError
 
-    def _treatment(self, parameter: str) -> tuple[float, float]:
-        """A parameter's multiple of the learning rate, and its weight decay."""
-        return 1.0, self.weight_decay
+    def _treatment(self, parameter: str) -> Treatment:
+        return Treatment(decay=self.weight_decay)
 
     def _fit_targets(self, y: np.ndarray) -> tuple[np.ndarray, int]:
         """The targets as the loss reads them, and the number of outputs."""
@@ -180,7 +181,8 @@ class NeuralClassifier(ClassifierMixin, NeuralEstimator):
             raise InputError("Unknown label type: continuous. Use a regressor for this target.")
         self.classes_, targets = np.unique(y, return_inverse=True)
         if len(self.classes_) == 1:
-            raise InputError(f"y has only one class, {y[0]!r}; classification needs two or more.")
+            only = self.classes_.tolist()[0]
+            raise InputError(f"y has only one class, {only!r}; classification needs two or more.")
         if len(self.classes_) > MAX_CLASSES:
             raise InputError(
                 f"y has {len(self.classes_):,} classes; the limit is {MAX_CLASSES:,}. "
@@ -190,7 +192,9 @@ class NeuralClassifier(ClassifierMixin, NeuralEstimator):
 
     def _combine(self, outputs: Tensor) -> Tensor:
         members = outputs.softmax(-1).mean(2).clamp(min=1e-30).log()
-        return (members.mean(0) / self.temperature_).softmax(-1)
+        if self.member_average == "logits":
+            return (members.mean(0) / self.temperature_).softmax(-1)
+        return (members / self.temperature_).softmax(-1).mean(0)
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """Class probabilities, in the order of ``classes_``."""

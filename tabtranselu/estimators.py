@@ -15,9 +15,17 @@ from .encoding import Scaling
 from .errors import InputError
 from .layers import Activation, Norm
 from .network import Pooling, TabTranSELU
+from .optimizer import Treatment
 from .tokens import SinusoidTokens, ViewTokens, Waves
 from .training import Schedule
 
+# The parameters that format 1 lacks, at the values that its models were built with.
+ADDED_IN_FORMAT_2: dict[str, Any] = {
+    "periodic_scale": 0.0,
+    "head_copies": 1,
+    "muon_rate": 0.0,
+    "member_average": "logits",
+}
 PAPER: dict[str, Any] = {
     # Specified by the paper
     "tokens": "sinusoid",
@@ -53,6 +61,7 @@ PAPER: dict[str, Any] = {
     "embedding_decay": 0.0,
     "averaging": False,
     "calibrate": False,
+    **ADDED_IN_FORMAT_2,
 }
 
 
@@ -64,6 +73,7 @@ class _TabTranSELUEstimator(NeuralEstimator):
         "pooling": rules.one_of("flatten", "mean"),
         "scaling": rules.one_of("none", "standard", "quantile", "normal"),
         "waves": rules.one_of("sine", "sine_cosine"),
+        "member_average": rules.one_of("probabilities", "logits"),
         "head_layers": rules.list_of(rules.whole(1)),
         "bins": rules.list_of(rules.whole(1), least=1),
         "epochs": rules.or_auto(rules.whole(0)),
@@ -71,10 +81,12 @@ class _TabTranSELUEstimator(NeuralEstimator):
         "warmup_steps": rules.whole(0),
         "beta2": rules.SHARE,
         **dict.fromkeys(
-            ["width", "heads", "feed_forward", "members", "decay_steps"], rules.whole(1)
+            ["width", "heads", "feed_forward", "head_copies", "members", "decay_steps"],
+            rules.whole(1),
         ),
         **dict.fromkeys(["base", "epsilon", "residual_gain"], rules.POSITIVE),
         **dict.fromkeys(["noise", "shrinkage", "embedding_decay"], rules.NOT_NEGATIVE),
+        **dict.fromkeys(["periodic_scale", "muon_rate"], rules.NOT_NEGATIVE),
         **dict.fromkeys(["column_embeddings", "decoder", "exact_values"], rules.FLAG),
         **dict.fromkeys(["averaging", "calibrate", "scale_target"], rules.FLAG),
     }
@@ -91,7 +103,8 @@ class _TabTranSELUEstimator(NeuralEstimator):
         column_embeddings: bool = True,
         decoder: bool = True,
         pooling: Pooling = "flatten",
-        head_layers: Sequence[int] = (160, 64),
+        head_layers: Sequence[int] = (96, 48),
+        head_copies: int = 4,
         dropout: float = 0.05,
         residual_gain: float = 0.3,
         noise: float = 0.0,
@@ -101,12 +114,15 @@ class _TabTranSELUEstimator(NeuralEstimator):
         bins: Sequence[int] = (4, 16, 64),
         exact_values: bool = True,
         shrinkage: float = 20.0,
-        members: int = 5,
-        validation_fraction: float = 0.2,
+        periodic_scale: float = 2.0,
+        members: int = 8,
+        member_average: Literal["probabilities", "logits"] = "probabilities",
+        validation_fraction: float = 0.125,
         patience: int = 2,
         epochs: int | Literal["auto"] = "auto",
         batch_size: int | Literal["auto"] = "auto",
         learning_rate: float = 0.016,
+        muon_rate: float = 0.04,
         decay_rate: float = 1.0,
         decay_steps: int = 20,
         warmup_steps: int = 20,
@@ -132,6 +148,7 @@ class _TabTranSELUEstimator(NeuralEstimator):
         self.decoder = decoder
         self.pooling = pooling
         self.head_layers = head_layers
+        self.head_copies = head_copies
         self.dropout = dropout
         self.residual_gain = residual_gain
         self.noise = noise
@@ -141,12 +158,15 @@ class _TabTranSELUEstimator(NeuralEstimator):
         self.bins = bins
         self.exact_values = exact_values
         self.shrinkage = shrinkage
+        self.periodic_scale = periodic_scale
         self.members = members
+        self.member_average = member_average
         self.validation_fraction = validation_fraction
         self.patience = patience
         self.epochs = epochs
         self.batch_size = batch_size
         self.learning_rate = learning_rate
+        self.muon_rate = muon_rate
         self.decay_rate = decay_rate
         self.decay_steps = decay_steps
         self.warmup_steps = warmup_steps
@@ -161,6 +181,9 @@ class _TabTranSELUEstimator(NeuralEstimator):
         self.precision = precision
         self.verbose = verbose
         self.random_state = random_state
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(ADDED_IN_FORMAT_2 | state)
 
     @classmethod
     def paper(cls, **changes: Any) -> Self:
@@ -180,7 +203,7 @@ class _TabTranSELUEstimator(NeuralEstimator):
     def _build(self, outputs: int) -> TabTranSELU:
         shared = (self.encoding_, self.members, self.width, self.noise)
         return TabTranSELU(
-            ViewTokens(*shared, self.bins, self.exact_values, self.shrinkage)
+            ViewTokens(*shared, self.bins, self.exact_values, self.shrinkage, self.periodic_scale)
             if self.tokens == "views"
             else SinusoidTokens(*shared, self.base, self.waves),
             members=self.members,
@@ -195,6 +218,7 @@ class _TabTranSELUEstimator(NeuralEstimator):
             decoder=self.decoder,
             pooling=self.pooling,
             head_layers=self.head_layers,
+            head_copies=self.head_copies,
             dropout=self.dropout,
             residual_gain=self.residual_gain,
         )
@@ -222,12 +246,14 @@ class _TabTranSELUEstimator(NeuralEstimator):
             calibrate=self.calibrate,
         )
 
-    def _treatment(self, parameter: str) -> tuple[float, float]:
+    def _treatment(self, parameter: str) -> Treatment:
         if parameter == "values.gate":  # learns fast, to mute useless columns early
-            return 5.0, 0.0
+            return Treatment(rate=5.0)
         if parameter in ("values.table", "values.curves"):
-            return 1.0, self.embedding_decay
-        return 1.0, self.weight_decay if parameter.endswith("weight") else 0.0
+            return Treatment(decay=self.embedding_decay)
+        if parameter in (f"head.layers.{i}.weight" for i in range(len(self.head_layers))):
+            return Treatment(decay=self.weight_decay, muon=self.muon_rate)
+        return Treatment(decay=self.weight_decay if parameter.endswith("weight") else 0.0)
 
     def _fitted_network(self) -> Any:
         check_is_fitted(self)

@@ -29,22 +29,29 @@ class Decoder(nn.Module):
 
 
 class Head(nn.Module):
-    """Section 3.3's dense layer. The recipe puts hidden layers before it; the paper has none."""
+    """Section 3.3's dense layer. The recipe puts hidden layers before it; the paper has none.
 
-    def __init__(self, members: int, sizes: Sequence[int], dropout: float) -> None:
+    Each member's ``copies`` read the same tokens and train on their own losses: an ensemble for
+    the price of one Transformer. (M, B, inputs) -> (M, B, copies, outputs)
+    """
+
+    def __init__(self, members: int, copies: int, sizes: Sequence[int], dropout: float) -> None:
         super().__init__()
-        self.layers = nn.ModuleList(Dense(members, *pair) for pair in pairwise(sizes))
+        self.layers = nn.ModuleList(Dense(members * copies, *pair) for pair in pairwise(sizes))
         self.dropout = Dropout(dropout)
 
     def forward(self, x: Tensor) -> Tensor:
         *hidden, last = self.layers
+        members = x.shape[0]
+        copies = last.get_parameter("bias").shape[0] // members
+        x = x[:, None].expand(-1, copies, -1, -1).flatten(0, 1)
         for layer in hidden:  # ReLU: SELU scored worse in this place
             x = self.dropout(layer(x).relu())
-        return last(x)
+        return last(x).unflatten(0, (members, copies)).transpose(1, 2)
 
 
 class TabTranSELU(nn.Module):
-    """``members`` independent networks: numbers and codes in, (M, B, outputs) out."""
+    """``members`` independent networks: numbers and codes in, (M, B, copies, outputs) out."""
 
     def __init__(
         self,
@@ -62,6 +69,7 @@ class TabTranSELU(nn.Module):
         decoder: bool,
         pooling: Pooling,
         head_layers: Sequence[int],
+        head_copies: int,
         dropout: float,
         residual_gain: float,
     ) -> None:
@@ -74,7 +82,7 @@ class TabTranSELU(nn.Module):
             Decoder(members, width, heads, feed_forward, activation, norm) if decoder else None
         )
         pooled = width * columns if pooling == "flatten" else width
-        self.head = Head(members, [pooled, *head_layers, outputs], dropout)
+        self.head = Head(members, head_copies, [pooled, *head_layers, outputs], dropout)
         with torch.no_grad():
             for name, parameter in self.named_parameters():
                 if name.endswith("project.weight"):  # the last layer of each residual branch

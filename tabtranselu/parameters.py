@@ -7,6 +7,8 @@ from typing import Any, NamedTuple
 
 from .errors import InputError
 
+MAX_CLASSES = 1_000
+
 
 class Rule(NamedTuple):
     expected: str

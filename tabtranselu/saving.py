@@ -16,10 +16,10 @@ from sklearn.utils.validation import check_is_fitted
 from . import __version__, atomic, hardware
 from .encoding import CategoryColumn, Encoding, NumberColumn
 from .errors import InputError
-from .estimators import TabTranSELUClassifier, TabTranSELURegressor
+from .estimators import ADDED_IN_FORMAT_2, TabTranSELUClassifier, TabTranSELURegressor
 from .schema import Schema
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 Model = TabTranSELUClassifier | TabTranSELURegressor
 _TASKS: dict[str, type[Model]] = {
     "classification": TabTranSELUClassifier,
@@ -100,6 +100,8 @@ def _restore(description: dict[str, Any], weights: dict[str, torch.Tensor]) -> M
     params: Any = {
         k: tuple(v) if isinstance(v, list) else v for k, v in description["params"].items()
     }
+    if description["format_version"] == 1:
+        params |= ADDED_IN_FORMAT_2
     model = _TASKS[description["task"]](**params)
     model.check_params()
     model._set_schema(Schema(**description["schema"]))

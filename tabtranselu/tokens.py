@@ -71,9 +71,10 @@ class ViewTokens(nn.Module):
     """The recipe's tokens: a number is seen in several ways at once, and the views are summed.
 
     The views are a line through the standardised value, piecewise-linear curves over its
-    quantile at several resolutions, and an embedding of the exact value. Exact values and
-    categories are shrunk by count / (count + shrinkage), so a rare one says little and an unseen
-    one nothing. A learned gate then scales each column's token.
+    quantile at several resolutions, cosines of the quantile with learned frequencies, and an
+    embedding of the exact value. Exact values and categories are shrunk by
+    count / (count + shrinkage), so a rare one says little and an unseen one nothing. A learned
+    gate then scales each column's token.
     """
 
     first: Tensor
@@ -81,6 +82,7 @@ class ViewTokens(nn.Module):
     bins: Tensor
     curve_first: Tensor
     curve_gain: Tensor
+    periodic = False
 
     def __init__(
         self,
@@ -91,6 +93,7 @@ class ViewTokens(nn.Module):
         bins: Sequence[int],
         exact_values: bool,
         shrinkage: float,
+        periodic_scale: float,
     ) -> None:
         super().__init__()
         self.noise, self.numeric = noise, len(encoding.numbers)
@@ -115,6 +118,11 @@ class ViewTokens(nn.Module):
         self.curves = nn.Parameter(torch.zeros(members, max(sum(knots), 1), width))
         self.slopes = nn.Parameter(torch.randn(members, 1, self.numeric, width))
         self.gate = nn.Parameter(torch.ones(members, 1, len(sizes), 1))
+        if periodic_scale:
+            self.periodic = True
+            self.frequencies = nn.Parameter(periodic_scale * torch.randn_like(self.slopes))
+            self.phases = nn.Parameter(2 * torch.pi * torch.rand_like(self.slopes))
+            self.amplitudes = nn.Parameter(torch.full_like(self.slopes, 0.3))
 
     def forward(self, numbers: Tensor, codes: Tensor) -> Tensor:
         index = (codes + self.first)[..., None]
@@ -131,6 +139,9 @@ class ViewTokens(nn.Module):
             curves = lookup(self.curves, torch.cat([index, index + 1], -1), shares)
             line = standard * (1 + (standard / 3) ** 2).rsqrt()  # outliers level off at 3
             views = torch.addcmul(curves, line, self.slopes)
+            if self.periodic:
+                angles = torch.addcmul(self.phases, torch.pi * quantile, self.frequencies)
+                views = torch.addcmul(views, angles.cos(), self.amplitudes)
             tokens = tokens + nn.functional.pad(views, (0, 0, 0, codes.shape[-1] - self.numeric))
         return tokens * self.gate
 

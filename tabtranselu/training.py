@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from tqdm import tqdm
 
 from .errors import DivergenceError
-from .optimizer import FlatAdam
+from .optimizer import FlatOptimizer, Treatment
 
 _TEMPERATURES = torch.logspace(-1, 2, 31, base=2)
 
@@ -92,16 +92,19 @@ def _validate(
     network: nn.Module, rows: Rows, index: Tensor, schedule: Schedule
 ) -> tuple[float, float]:
     """The loss over all members' validation rows, and the temperature that it was taken at."""
+    targets, weights = rows.targets[index], rows.weights[index]
+    regression = targets.is_floating_point()
+
+    def heads_averaged(batch: Tensor) -> Tensor:
+        heads = run(network, *rows.inputs(batch))
+        if regression:
+            return heads.mean(2, keepdim=True)
+        return heads.log_softmax(-1).logsumexp(2, keepdim=True)
+
     network.eval()
     with torch.no_grad():
         batches = index.split(max(schedule.batch_size, 128), 1)
-        outputs = torch.cat([run(network, *rows.inputs(batch)) for batch in batches], 1)
-    targets, weights = rows.targets[index], rows.weights[index]
-    regression = targets.is_floating_point()
-    if regression:
-        outputs = outputs.mean(2, keepdim=True)
-    else:
-        outputs = outputs.log_softmax(-1).logsumexp(2, keepdim=True)
+        outputs = torch.cat([heads_averaged(batch) for batch in batches], 1)
 
     def loss_at(temperature: float) -> float:
         return float((row_losses(outputs / temperature, targets) * weights).sum() / weights.sum())
@@ -115,7 +118,7 @@ def _epoch(
     rows: Rows,
     training: Tensor,
     schedule: Schedule,
-    adam: FlatAdam,
+    optimizer: FlatOptimizer,
     average: Tensor,
     precision: str,
 ) -> float:
@@ -131,10 +134,10 @@ def _epoch(
         with torch.autocast(order.device.type, torch.bfloat16, enabled=precision == "bfloat16"):
             outputs = run(network, *rows.inputs(batch))
         loss = (row_losses(outputs, rows.targets[batch]) * rows.weights[batch]).mean(1).sum()
-        adam.step(loss, schedule.rate(adam.steps))
+        optimizer.step(loss, schedule.rate(optimizer.steps))
         total += loss.detach() * batch.shape[1]
         if schedule.averaging:  # over about the last fifth of the steps so far
-            average.lerp_(adam.weights, min(1.0, 5 / adam.steps))
+            average.lerp_(optimizer.weights, min(1.0, 5 / optimizer.steps))
     return float(total) / training.numel()
 
 
@@ -143,28 +146,30 @@ def train(
     rows: Rows,
     parts: tuple[Tensor, Tensor],
     schedule: Schedule,
-    treatment: Callable[[str], tuple[float, float]],
+    treatment: Callable[[str], Treatment],
     precision: str = "float32",
     verbose: bool = False,
 ) -> Outcome:
     """Train all members together, and leave the network at its best validation epoch.
 
-    ``treatment`` gives a parameter's multiple of the learning rate, and its weight decay, by name.
+    ``treatment`` says how to train a parameter, given its name.
     """
     training, validation = parts
     names, parameters = zip(*network.named_parameters(), strict=True)
-    rates, decays = zip(*map(treatment, names), strict=True)
-    adam = FlatAdam(parameters, rates, decays, schedule.beta2, schedule.epsilon)
-    average = adam.weights.clone()
+    treatments = [treatment(name) for name in names]
+    optimizer = FlatOptimizer(parameters, treatments, schedule.beta2, schedule.epsilon)
+    average = optimizer.weights.clone()
     outcome, best_loss, progress, best_state = Outcome(), math.inf, 0, _snapshot(network)
     with tqdm(total=schedule.epochs, unit="epoch") if verbose else nullcontext() as bar:
         for epoch in range(1, schedule.epochs + 1):
             entry = {
-                "train_loss": _epoch(network, rows, training, schedule, adam, average, precision)
+                "train_loss": _epoch(
+                    network, rows, training, schedule, optimizer, average, precision
+                )
             }
-            current, temperature = adam.weights.clone(), 1.0
+            current, temperature = optimizer.weights.clone(), 1.0
             if schedule.averaging:
-                adam.weights.copy_(average)
+                optimizer.weights.copy_(average)
             if validation.numel():
                 entry["validation_loss"], temperature = _validate(
                     network, rows, validation, schedule
@@ -179,7 +184,7 @@ def train(
                 progress = epoch
             if loss < best_loss:
                 best_loss, best_state, outcome.temperature = loss, _snapshot(network), temperature
-            adam.weights.copy_(current)
+            optimizer.weights.copy_(current)
             outcome.history.append({"epoch": epoch, **entry})
             if bar is not None:
                 bar.set_postfix(entry, refresh=False)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import pandas as pd
 
 from ...errors import InputError
+from ...parameters import MAX_CLASSES
 from ..data.dataset import Dataset
 from ..specs import ColumnType, ReadOptions, Spec, Task
 from .columns import Column, Style, usual_decimal
@@ -15,7 +16,6 @@ from .leaks import leaking
 from .text import find_column, fold, matching
 
 MAX_CELLS = 200_000_000
-MAX_CLASSES = 1_000  # the estimators' limit too
 _MOST_NUMBERED_CLASSES = 10
 _TOTALS = ("total", "totals", "grand total", "sum")
 

@@ -19,7 +19,7 @@ def test_importance_attention_and_embeddings(churn):
         "branch",
     ]
     np.testing.assert_allclose(explaining.attention(model, X).sum(axis=1), 1, atol=1e-5)
-    assert embeddings.column_embeddings(model).shape == (3, 5 * 8)
+    assert embeddings.column_embeddings(model).shape == (3, 8 * 8)
     assert set(embeddings.category_embeddings(model, "country").index) == set(X["country"])
     with pytest.raises(InputError, match="country"):
         embeddings.category_embeddings(model, "amount")

@@ -8,7 +8,8 @@ from torch import nn
 from benchmarks.plain import PlainTabTranSELU
 from tabtranselu import TabTranSELUClassifier
 from tabtranselu.kernels import attend, dense, lookup, native
-from tabtranselu.optimizer import FlatAdam
+from tabtranselu.network import Head
+from tabtranselu.optimizer import FlatOptimizer, Treatment, orthogonalise
 
 
 @pytest.fixture(params=["compiled", "torch"])
@@ -98,7 +99,7 @@ def test_network_equals_the_plain_one(churn, kernels):
         copy(f"feed_forward.{i}.2.", layer.out.project)
     copy("head.", ours.head.layers[0])
     theirs = torch.func.functional_call(plain, weights, (numbers[0], codes[0]), strict=True)
-    agree(ours(numbers, codes)[0], theirs, list(ours.parameters()))
+    agree(ours(numbers, codes)[0, :, 0], theirs, list(ours.parameters()))
 
 
 @pytest.mark.parametrize(
@@ -146,7 +147,7 @@ def test_without_a_compiler_torch_takes_over(monkeypatch):
 
 def test_flat_adam_equals_adamw():
     ours, theirs = (nn.Parameter(torch.linspace(-1, 2, 7)) for _ in range(2))
-    flat = FlatAdam([ours], [2.0], [0.1], 0.95, 1e-7)
+    flat = FlatOptimizer([ours], [Treatment(2.0, 0.1)], 0.95, 1e-7)
     stock = torch.optim.AdamW([theirs], 0.02, (0.9, 0.95), 1e-7, 0.1)
     for _ in range(20):
         flat.step(ours.sin().sum(), 0.01)
@@ -154,3 +155,45 @@ def test_flat_adam_equals_adamw():
         theirs.sin().sum().backward()
         stock.step()
     np.testing.assert_allclose(ours.detach(), theirs.detach(), atol=1e-5)
+
+
+@pytest.mark.parametrize("shape", [(2, 24, 6), (2, 6, 24)])
+def test_orthogonalise_keeps_the_directions_and_evens_out_their_sizes(shape):
+    matrices = torch.randn(shape, generator=torch.Generator().manual_seed(0))
+    left, _, right = torch.linalg.svd(matrices, full_matrices=False)
+    uneven = left * torch.logspace(0, -1.5, 6) @ right * torch.tensor([1e-6, 1e3])[:, None, None]
+    in_own_axes = left.mT @ orthogonalise(uneven) @ right.mT
+    np.testing.assert_allclose(in_own_axes, torch.eye(6).expand(2, 6, 6), atol=0.35)
+    np.testing.assert_allclose(in_own_axes * (1 - torch.eye(6)), 0, atol=1e-3)
+    assert not orthogonalise(torch.zeros(shape)).any()
+
+
+def test_muon_equals_torchs_and_leaves_the_other_parameters_to_adam():
+    start = torch.randn(12, 5, generator=torch.Generator().manual_seed(0))
+    ours = [nn.Parameter(start[None].clone()), nn.Parameter(torch.ones(5))]
+    theirs = [nn.Parameter(start.clone()), nn.Parameter(torch.ones(5))]
+    flat = FlatOptimizer(ours, [Treatment(decay=0.5, muon=0.2), Treatment()], 0.95, 1e-7)
+    stock = [
+        torch.optim.Muon(
+            theirs[:1], 0.01, 0.5, 0.9, False, ns_steps=4, adjust_lr_fn="match_rms_adamw"
+        ),
+        torch.optim.Adam(theirs[1:], 0.01, (0.9, 0.95), 1e-7),
+    ]
+    for _ in range(20):
+        flat.step(sum(parameter.sin().sum() for parameter in ours), 0.01)
+        sum(parameter.sin().sum() for parameter in theirs).backward()
+        for optimizer in stock:
+            optimizer.step()
+            optimizer.zero_grad()
+    np.testing.assert_allclose(ours[0][0].detach(), theirs[0].detach(), atol=3e-3)  # bfloat16 there
+    np.testing.assert_allclose(ours[1].detach(), theirs[1].detach(), atol=1e-5)
+
+
+def test_each_head_copy_reads_its_own_member_only():
+    head = Head(members=2, copies=3, sizes=[8, 16, 1], dropout=0)
+    x = torch.randn(2, 5, 8, generator=torch.Generator().manual_seed(0))
+    before, after = head(x), head(x * torch.tensor([1, 2])[:, None, None])
+    assert before.shape == (2, 5, 3, 1)
+    assert before[0].equal(after[0])
+    assert (before[1] != after[1]).all()
+    assert before[0, 0].unique().numel() == 3

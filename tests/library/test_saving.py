@@ -1,4 +1,5 @@
 import json
+import pickle
 import zipfile
 from pathlib import Path
 
@@ -15,6 +16,8 @@ from tabtranselu import (
     load_model,
     save_model,
 )
+from tabtranselu.estimators import ADDED_IN_FORMAT_2
+from tabtranselu.saving import FORMAT_VERSION
 
 SAMPLES = Path(__file__).parents[1] / "samples"
 
@@ -51,15 +54,28 @@ def test_damage_is_reported(saved, damage):
 
 def test_newer_format_is_refused(tmp_path):
     with zipfile.ZipFile(tmp_path / "model", "w") as archive:
-        archive.writestr("model.json", json.dumps({"format_version": 2}))
+        archive.writestr("model.json", json.dumps({"format_version": FORMAT_VERSION + 1}))
     with pytest.raises(InputError, match="Upgrade"):
         load_model(tmp_path / "model")
 
 
-def test_format_1_still_opens():
-    rows = pd.read_csv(SAMPLES / "model-v1.csv")
-    probabilities = load_model(SAMPLES / "model-v1.tts").predict_proba(rows)
-    np.testing.assert_allclose(probabilities[:, 1], rows["expected"], atol=1e-5)
+@pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
+def test_every_format_opens_and_saves_again(version, tmp_path):
+    rows = pd.read_csv(SAMPLES / f"model-v{version}.csv")
+    model = load_model(SAMPLES / f"model-v{version}.tts")
+    save_model(model, tmp_path / "again")
+    for opened in (model, load_model(tmp_path / "again")):
+        np.testing.assert_allclose(opened.predict_proba(rows)[:, 1], rows["expected"], atol=1e-5)
+
+
+def test_pickle_without_the_later_parameters_opens():
+    rows, model = pd.read_csv(SAMPLES / "model-v1.csv"), load_model(SAMPLES / "model-v1.tts")
+    params = model.get_params()
+    for name in ADDED_IN_FORMAT_2:
+        delattr(model, name)
+    opened = pickle.loads(pickle.dumps(model))
+    assert opened.get_params() == params
+    np.testing.assert_allclose(opened.predict_proba(rows)[:, 1], rows["expected"], atol=1e-5)
 
 
 @pytest.mark.parametrize(
