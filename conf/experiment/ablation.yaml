@@ -3,12 +3,15 @@ name: ablation
 title: The recipe without one ingredient at a time
 metric: log_loss
 seeds: 3
-datasets: [bank_balanced, abalone]
+datasets: [bank_balanced, phoneme]
 models:
   - tabtranselu_plus
   - {model: tabtranselu_plus, name: one member, params: {members: 1}}
-  - {model: tabtranselu_plus, name: no curves, params: {bins: [1]}}
-  - {model: tabtranselu_plus, name: no exact values, params: {exact_values: false}}
+  - {model: tabtranselu_plus, name: one head copy, params: {head_copies: 1}}
   - {model: tabtranselu_plus, name: no hidden head, params: {head_layers: []}}
+  - {model: tabtranselu_plus, name: no Muon, params: {muon_rate: 0}}
+  - {model: tabtranselu_plus, name: no curves, params: {bins: [1]}}
+  - {model: tabtranselu_plus, name: no cosines, params: {periodic_scale: 0}}
+  - {model: tabtranselu_plus, name: no exact values, params: {exact_values: false}}
   - {model: tabtranselu_plus, name: no weight averaging, params: {averaging: false}}
   - {model: tabtranselu_plus, name: no calibration, params: {calibrate: false}}

@@ -14,10 +14,15 @@ models:
   - mlp_scaled
   - linear
   - knn
-  # The slow models, on the small datasets and the first seeds.
-  - {model: svm, datasets: [telco_churn, credit_g, phoneme, segment, abalone, wine_white]}
-  - {model: resnet, datasets: &small [credit_g, segment], max_seeds: 2}
-  - {model: ft_transformer, datasets: *small, max_seeds: 2}
-  - {model: tabm, datasets: *small, max_seeds: 2}
+  # The slow models: as much of the grid as takes about an hour on one core.
+  - model: svm
+    datasets: &medium [bank_balanced, telco_churn, credit_g, phoneme, segment, california, abalone,
+                       wine_white]
+    max_seeds: 3
+  - {model: resnet, datasets: *medium, max_seeds: 3}
+  - model: ft_transformer
+    datasets: &small [telco_churn, credit_g, phoneme, segment, abalone, wine_white]
+    max_seeds: 1
+  - {model: tabm, datasets: *small, max_seeds: 1}
 notes:
   - tabtranselu_plus was developed on these datasets, on seeds from 100 up. The rivals run at their defaults.

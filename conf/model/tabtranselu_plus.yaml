@@ -3,10 +3,10 @@ classifier: {_target_: tabtranselu.estimators.TabTranSELUClassifier}
 regressor: {_target_: tabtranselu.estimators.TabTranSELURegressor}
 params: {}
 input: raw
-cost: 15
+cost: 50
 search:
   learning_rate: {low: 0.003, high: 0.03, log: true}
   dropout: {low: 0.0, high: 0.4}
   weight_decay: {low: 0.003, high: 0.5, log: true}
   width: {choices: [8, 16]}
-  head_layers: {choices: [[64], [256], [128, 128]]}
+  head_layers: {choices: [[64], [256], [96, 48], [128, 128]]}
