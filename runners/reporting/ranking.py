@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from ...plotting import BLUE, literal, new_axes
 from .plots import seconds_axis
 from .results import Results
-from .tables import Table
+from .tables import Table, number
 
 
 @dataclass(frozen=True)
@@ -73,6 +73,35 @@ def ranking_table(field: Field) -> Table:
         ["model", "mean rank", "win rate", "firsts", "processor seconds, summed"],
         rows,
         f"Win rate: the share of (dataset, rival) pairs won. Seeds shared by all: {shared}.",
+    )
+
+
+def duel_table(results: Results, field: Field) -> Table:
+    """The experiment's own model beside the best-ranked other one, dataset by dataset."""
+    own = results.against
+    rival = field.ranks.mean().drop(own, errors="ignore").idxmin()
+    duels = [c for other, c in results.against_each.items() if other.cell.model == rival]
+    rows = []
+    for duel in duels:
+        ours, theirs = duel.means()
+        accuracies = duel.means("accuracy")
+        rows.append(
+            [
+                f"{duel.first.cell.dataset} {duel.first.metric}",
+                f"{number(ours)} / {number(theirs)}",
+                f"{duel.estimate.mean / abs(theirs):+.1%}" if theirs else "n/a",
+                f"{duel.wins} of {duel.estimate.n}",
+                "-" if None in accuracies else " / ".join(map(number, accuracies)),
+                f"{duel.first.seconds():.1f} / {duel.second.seconds():.1f}",
+            ]
+        )
+    seconds = sum(c.first.seconds() for c in duels), sum(c.second.seconds() for c in duels)
+    return Table(
+        f"{own} / {rival}, the best-ranked other model",
+        ["dataset", "score", "difference", "seeds won", "accuracy", "processor seconds"],
+        rows,
+        f"{own} is ahead on {sum(c.lead > 0 for c in duels)} of {len(duels)} datasets, in "
+        f"{seconds[0]:.1f} processor seconds against {seconds[1]:.1f}.",
     )
 
 

@@ -29,24 +29,23 @@ def answer(results: Results) -> str:
     ]
     if not rivals:
         return ""
-    best = max(rivals, key=lambda c: c.second.sign * (c.second.mean() or 0))
-    lead = best.first.sign * best.estimate.mean
-    side = "ahead of" if lead > 0 else "behind" if lead < 0 else "level with"
+    best = min(rivals, key=lambda c: c.lead)
+    side = "ahead of" if best.lead > 0 else "behind" if best.lead < 0 else "level with"
+    ours, theirs = best.means()
     weight = "is significant" if best.distinguishable else "could be chance"
     return (
         f"By {best.first.metric}, {_RECIPE} is {side} the best other model, "
-        f"{best.second.cell.model}: {tables.number(best.first.mean())} against "
-        f"{tables.number(best.second.mean())}, winning {best.wins} of {best.estimate.n} seeds. "
+        f"{best.second.cell.model}: {tables.number(ours)} against "
+        f"{tables.number(theirs)}, winning {best.wins} of {best.estimate.n} seeds. "
         f"The difference {weight} (Holm p: {tables.p_text(best.p_holm)})."
     )
 
 
-def _tables(results: Results) -> list[Table]:
+def _tables(results: Results, fields: list[ranking.Field]) -> list[Table]:
     """The main table first."""
     sections = results.experiment.sections
-    further: list[Table] = []
-    if "ranking" in sections:
-        further += map(ranking.ranking_table, ranking.fields(results))
+    further = [ranking.duel_table(results, field) for field in fields[:1]]
+    further += map(ranking.ranking_table, fields)
     if "units" in sections:
         further.append(tables.units_table(results))
     further += [tables.tuning_table(results), tables.differences_table(results)]
@@ -54,14 +53,16 @@ def _tables(results: Results) -> list[Table]:
     return [tables.main_table(results), *(table for table in further if table.rows)]
 
 
-def _plots(results: Results, folder: Path) -> Iterator[tuple[str, Any]]:
+def _plots(
+    results: Results, fields: list[ranking.Field], folder: Path
+) -> Iterator[tuple[str, Any]]:
     sections = results.experiment.sections
     if "embeddings" in sections:
         for name, figure in embeddings.figures(results.by_label, results.store).items():
             for kind in ("png", "svg"):
                 atomic.write(folder / f"{name}.{kind}", render(figure, kind))
             yield "Embeddings", figure
-    for field in ranking.fields(results) if "ranking" in sections else ():
+    for field in fields:
         yield from (("Ranking", figure) for figure in ranking.ranking_plots(field))
     for dataset in list(results.by_dataset)[:_MOST_DATASETS]:
         if ranked := results.ranked(dataset)[:_MOST_MODELS]:
@@ -70,9 +71,9 @@ def _plots(results: Results, folder: Path) -> Iterator[tuple[str, Any]]:
             yield from ((f"Plots: {dataset}", figure) for figure in figures if figure)
 
 
-def _html(results: Results, folder: Path, **values: Any) -> str:
+def _html(results: Results, fields: list[ranking.Field], folder: Path, **values: Any) -> str:
     images: dict[str, list[tuple[str, str]]] = {}
-    for heading, figure in _plots(results, folder):
+    for heading, figure in _plots(results, fields, folder):
         encoded = base64.b64encode(render(figure, "svg")).decode()
         image = (figure.get_suptitle(), f"data:image/svg+xml;base64,{encoded}")
         images.setdefault(heading, []).append(image)
@@ -89,7 +90,8 @@ def _html(results: Results, folder: Path, **values: Any) -> str:
 def write(results: Results, extra_notes: tuple[str, ...] = ()) -> str:
     """Write the files, and return the text for the terminal."""
     folder = results.store.folder / results.experiment.name
-    (main, *further), notes = _tables(results), [*results.notes(), *extra_notes]
+    fields = list(ranking.fields(results)) if "ranking" in results.experiment.sections else []
+    (main, *further), notes = _tables(results, fields), [*results.notes(), *extra_notes]
     judged = claims.judge(results) if "claims" in results.experiment.sections else []
     provenance, reply = outputs.provenance(results), answer(results)
     page_notes = list(notes)
@@ -111,6 +113,7 @@ def write(results: Results, extra_notes: tuple[str, ...] = ()) -> str:
         "table.tex": formats.as_latex(main),
         "report.html": _html(
             results,
+            fields,
             folder,
             tables=[main, *further],
             notes=page_notes,

@@ -61,6 +61,17 @@ class Comparison:
     wins: int
     p_holm: float | None = None
 
+    def means(self, metric: str | None = None) -> tuple[float | None, float | None]:
+        """Of ``first`` and of ``second``, over the seeds that both finished."""
+        ours, theirs = self.first.values(metric), self.second.values(metric)
+        pairs = [(ours[seed], theirs[seed]) for seed in ours if seed in theirs]
+        return tuple(np.mean(pairs, 0).tolist()) if pairs else (None, None)
+
+    @property
+    def lead(self) -> float:
+        """Above 0 where ``first`` is the better one."""
+        return self.first.sign * self.estimate.mean
+
     @property
     def distinguishable(self) -> bool:
         return self.p_holm is not None and self.p_holm < 0.05
@@ -94,9 +105,12 @@ class Results:
         return wanted if wanted in matching else next(iter(matching), "")
 
     def ranked(self, dataset: str) -> list[CellResult]:
-        """The dataset's cells that have a score, best first."""
+        """The dataset's cells that have a score, best first.
+
+        Means over different splits do not compare, so cells with fewer seeds come after the others.
+        """
         scored = [result for result in self.by_dataset[dataset] if result.values()]
-        return sorted(scored, key=lambda result: -result.sign * (result.mean() or 0))
+        return sorted(scored, key=lambda r: (-len(r.values()), -r.sign * (r.mean() or 0)))
 
     @cached_property
     def comparisons(self) -> list[Comparison]:
@@ -121,10 +135,14 @@ class Results:
 
     @cached_property
     def bold(self) -> set[CellResult]:
-        """The best cells, and those that a test could not tell from them."""
+        """The best cells, and those that a test did not find worse."""
         best = {result for name in self.by_dataset for result in self.ranked(name)[:1]}
-        tied = (c for c in self.comparisons if c.p_holm is not None and not c.distinguishable)
-        return best | {r for c in tied if best & {c.first, c.second} for r in (c.first, c.second)}
+        return best | {
+            other
+            for c in self.comparisons
+            for own, other, lead in ((c.first, c.second, c.lead), (c.second, c.first, -c.lead))
+            if own in best and c.p_holm is not None and not (c.distinguishable and lead > 0)
+        }
 
     @property
     def complete(self) -> bool:
@@ -142,6 +160,12 @@ class Results:
                 kinds = sorted({record.runtime.get(name, "") for record in result.records})
                 if len(kinds) > 1:
                     notes.append(f"{place} mixes trials that differ in {name}: {', '.join(kinds)}.")
+        counts = ({len(r.values()) for r in self.ranked(name)} for name in self.by_dataset)
+        if any(len(own) > 1 for own in counts):
+            notes.append(
+                "Means over different seeds do not compare: the best is chosen among the cells "
+                "with the most seeds, and differences and ranks use shared seeds only."
+            )
         if any(cell.swept for cell in self.experiment.cells):
             notes.append(
                 "Warning: picking the best row by its test score is optimistic. For a fair figure, "

@@ -104,3 +104,22 @@ def test_ranks_use_only_shared_trials(cli, results):
     printed = cli("run", grid, *words, "mlflow=false")
     assert re.search(r"2 models on 2 datasets\n.*\n.*\nlinear +1.00 +100%", printed)
     assert re.search(r"majority +3.00 +0%.*\n.*shared by all: wine_cultivars 1\.", printed)
+
+
+def test_duel_is_with_the_best_ranked_other_model(cli, results):
+    words = ["datasets=[wine_cultivars,breast_cancer]", "sections=[ranking]", "seeds=2"]
+    printed = cli("run", "models=[majority,knn,linear]", *words, "metric=log_loss", "mlflow=false")
+    assert "majority / linear, the best-ranked other model" in printed
+    assert "majority is ahead on 0 of 2 datasets" in printed
+    trials = pd.read_csv(results / "run" / "trials.csv").query("dataset == 'breast_cancer'")
+    ours, theirs = trials.groupby("model")["log_loss"].mean()[["majority", "linear"]]
+    row = rf"{ours:.4f} / {theirs:.4f} +\{ours / theirs - 1:+.1%} +0 of 2"
+    assert re.search(rf"breast_cancer log_loss +{row}", printed)
+
+
+def test_a_mean_over_fewer_seeds_is_bold_only_by_a_test(cli, results):
+    grid = "models=[majority,{model:knn,max_seeds:1},{model:linear,max_seeds:4}]"
+    printed = cli("run", grid, "datasets=[breast_cancer]", "seeds=5", "mlflow=false")
+    assert "Means over different seeds do not compare" in printed
+    table = (results / "run" / "table.md").read_text()
+    assert re.findall(r"\| (\w+) \| \*\*", table) == ["majority", "linear"]
