@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from .exporting import export_onnx
     from .saving import load_model, save_model
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "DivergenceError",
     "InputError",
