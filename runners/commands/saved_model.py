@@ -19,7 +19,13 @@ from ...saving import load_model, save_model
 from .. import environment
 from ..files.columns import Column, Style
 from ..files.formats import TableFile
-from ..files.predictions import model_inputs, predictions, reading_of, write_chunks
+from ..files.predictions import (
+    UnknownCategories,
+    model_inputs,
+    predictions,
+    reading_of,
+    write_chunks,
+)
 from ..files.table import read_for_training
 from ..files.text import find_column, matching
 from .flags import pairs, read_options
@@ -73,9 +79,11 @@ def fit(args: Namespace) -> int:
 def predict(args: Namespace) -> int:
     _require_writable(args.out, args.file, args.model)
     model, file = load_model(args.model), TableFile(args.file, read_options(args))
+    unknown = UnknownCategories(model)
 
     def chunks() -> Iterator[pd.DataFrame]:
         for raw, X in model_inputs(model, file):
+            unknown.add(X)
             result = predictions(model, X)
             if args.id:
                 name = find_column(args.id, list(raw.columns), "id column")
@@ -83,7 +91,7 @@ def predict(args: Namespace) -> int:
             yield result
 
     rows = write_chunks(chunks(), args.out)
-    print(*file.notes, f"Wrote {rows:,} predictions to {args.out}", sep="\n")
+    print(*file.notes, *unknown.warnings(), f"Wrote {rows:,} predictions to {args.out}", sep="\n")
     return 0
 
 
@@ -131,6 +139,10 @@ def explain(args: Namespace) -> int:
 
     if args.file:
         X, y = _rows_to_explain(model, TableFile(args.file, read_options(args)))
+        unknown = UnknownCategories(model)
+        unknown.add(X)
+        for warning in unknown.warnings():
+            print(warning)
         weights = explaining.attention(model, X)
         write("attention", weights, explaining.plot_attention(weights))
         if y is None:

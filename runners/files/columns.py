@@ -16,6 +16,8 @@ from .text import fold
 _ID_NAME = re.compile(
     r"(?i:(^|[\W_])(id|uuid|guid|key|index|no|nr|number)\W*$|^unnamed|^column_1$)|[a-z]I[dD]$"
 )
+# One gap makes pandas write a column of codes as 1.0, 2.0.
+_WHOLE = re.compile(r"(-?\d+)(?:[.,]0)?")
 
 
 @dataclass(frozen=True)
@@ -142,7 +144,13 @@ class Column:
         """Spellings that differ only in case are one category: the known or the commonest one."""
         counts = pd.Series(self._factors[0]).value_counts()
         by_count = sorted(zip(counts[self.texts.index], self.texts, strict=True))
-        spelling = {fold(text): text for text in [*(text for _, text in by_count), *known]}
+        spelling = {fold(text): text for _, text in by_count}
+        known_spelling = {fold(text): text for text in known}
+        codes = {m[1]: text for text in known_spelling.values() if (m := _WHOLE.fullmatch(text))}
+        spelling |= {
+            t: codes[m[1]] for t in spelling if (m := _WHOLE.fullmatch(t)) and m[1] in codes
+        }
+        spelling |= known_spelling
         merged = self.texts.map(lambda text: spelling[fold(text)])
         return self._spread(merged.astype("str").astype("category"))
 

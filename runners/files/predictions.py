@@ -1,5 +1,6 @@
 """Predict a file's rows as ``fit`` read its own, and write them chunk by chunk."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from pathlib import Path
@@ -34,6 +35,29 @@ def known_categories(model: Any) -> dict[str, list[str]]:
 def model_inputs(model: Any, file: TableFile) -> Iterator[tuple[pd.DataFrame, pd.DataFrame]]:
     file.expected = list(model.schema_.kinds)
     return read_like(file, reading_of(model), known_categories(model))
+
+
+class UnknownCategories:
+    """Counts values that the model has no embedding for: a relabelled column shows no other way."""
+
+    def __init__(self, model: Any) -> None:
+        self._known = known_categories(model)
+        self._rows: Counter[str] = Counter()
+        self._examples: dict[str, str] = {}
+
+    def add(self, X: pd.DataFrame) -> None:
+        for name, known in self._known.items():
+            values = X[name].dropna()
+            if len(unknown := values[~values.isin(known)]):
+                self._rows[name] += len(unknown)
+                self._examples.setdefault(name, unknown.iloc[0][:60])
+
+    def warnings(self) -> list[str]:
+        return [
+            f"Warning: in {rows:,} of the rows, {name!r} has a value that the model does not know, "
+            f"such as {self._examples[name]!r}. If it is an old value renamed, change it back."
+            for name, rows in self._rows.items()
+        ]
 
 
 def predictions(model: Any, X: pd.DataFrame) -> pd.DataFrame:

@@ -6,6 +6,8 @@ import pandas as pd
 import pytest
 import requests
 from tabtranselu.runners.files import grid
+from tabtranselu.runners.files.columns import Column
+from tabtranselu.runners.specs import ReadOptions
 
 from tabtranselu import load_model
 from tests.processes import free_port, serving
@@ -66,6 +68,27 @@ def test_predict_refuses_and_leaves_no_file(fitted, churn, cli, tmp_path):
     assert "Line 2" in cli(*words, status=2)
     assert not list(tmp_path.glob("*out.csv"))
     assert "inputs" in cli(*words[:-1], tmp_path / "new.csv", status=2)
+
+
+def test_unknown_categories_are_counted(fitted, churn, cli, tmp_path, monkeypatch):
+    new = tmp_path / "new.csv"
+    predict = ["predict", fitted, new, "--out", tmp_path / "out.csv"]
+    churn.assign(country=["na", None] + ["NA"] * (len(churn) - 2)).to_csv(new, index=False)
+    assert "Warning" not in cli(*predict)
+    churn.assign(country="Atlantis").to_csv(new, index=False)
+    assert "'Atlantis'" in cli("explain", fitted, new)
+    monkeypatch.setattr(grid, "CHUNK_CELLS", 1)
+    pd.concat([churn] * 3).assign(country="Atlantis").to_csv(new, index=False)
+    assert f"in {3 * len(churn):,} of the rows, 'country'" in cli(*predict)
+
+
+@pytest.mark.parametrize(
+    ("known", "read"),
+    [(["1", "2"], ["1", "2"]), (["1.0", "2.0"], ["1.0", "2.0"]), (["1", "1.0"], ["1.0", "2"])],
+)
+def test_codes_match_with_or_without_a_point(known, read):
+    column = Column(pd.Series(["1.0", "2", "01", "1.5"]), ReadOptions())
+    assert column.categories(known).tolist() == [*read, "01", "1.5"]
 
 
 def test_explain(fitted, own, cli, tmp_path):
