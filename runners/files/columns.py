@@ -144,15 +144,19 @@ class Column:
         """Spellings that differ only in case are one category: the known or the commonest one."""
         counts = pd.Series(self._factors[0]).value_counts()
         by_count = sorted(zip(counts[self.texts.index], self.texts, strict=True))
-        spelling = {fold(text): text for _, text in by_count}
+        commonest = {fold(text): text for _, text in by_count}
         known_spelling = {fold(text): text for text in known}
         codes = {m[1]: text for text in known_spelling.values() if (m := _WHOLE.fullmatch(text))}
-        spelling |= {
-            t: codes[m[1]] for t in spelling if (m := _WHOLE.fullmatch(t)) and m[1] in codes
-        }
-        spelling |= known_spelling
-        merged = self.texts.map(lambda text: spelling[fold(text)])
-        return self._spread(merged.astype("str").astype("category"))
+
+        def spelling(text: str) -> str:
+            folded = fold(text)
+            if folded in known_spelling:
+                return known_spelling[folded]
+            if (whole := _WHOLE.fullmatch(folded)) and whole[1] in codes:
+                return codes[whole[1]]
+            return commonest[folded]
+
+        return self._spread(self.texts.map(spelling).astype("str").astype("category"))
 
     def convert(self, kind: ColumnType, style: "Style", known: Iterable[str] = ()) -> pd.Series:
         if kind == "number":

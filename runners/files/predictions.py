@@ -11,6 +11,7 @@ import pyarrow
 import pyarrow.parquet
 
 from ... import atomic
+from ...encoding import UNKNOWN
 from ...errors import InputError
 from ..reporting.formats import spreadsheet_safe
 from ..specs import ColumnType, parse
@@ -41,16 +42,16 @@ class UnknownCategories:
     """Counts values that the model has no embedding for: a relabelled column shows no other way."""
 
     def __init__(self, model: Any) -> None:
-        self._known = known_categories(model)
+        self._columns = model.encoding_.categories
         self._rows: Counter[str] = Counter()
         self._examples: dict[str, str] = {}
 
     def add(self, X: pd.DataFrame) -> None:
-        for name, known in self._known.items():
-            values = X[name].dropna()
-            if len(unknown := values[~values.isin(known)]):
-                self._rows[name] += len(unknown)
-                self._examples.setdefault(name, unknown.iloc[0][:60])
+        for column in self._columns:
+            values = X[column.name]
+            if len(unknown := values[column.codes(values) == UNKNOWN]):
+                self._rows[column.name] += len(unknown)
+                self._examples.setdefault(column.name, unknown.iloc[0][:60])
 
     def warnings(self) -> list[str]:
         return [
