@@ -1,10 +1,12 @@
 """What every neural estimator here does around its network: gate, encode, train, predict."""
 
+import warnings
 from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
 import torch
+from scipy.stats import entropy
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.multiclass import type_of_target
@@ -19,12 +21,13 @@ from .kernels import native
 from .optimizer import Treatment
 from .parameters import MAX_CLASSES
 from .schema import Schema
-from .training import Rows, Schedule, run, split_members, train
+from .training import Outcome, Rows, Schedule, run, split_members, train
 
 # With fewer distinct rows than this, a validation part says nothing. Early stopping then gives
 # way to a fixed number of full-batch steps on all rows.
 _FEWEST_TO_VALIDATE = 32
 _FULL_BATCH_STEPS = 40
+_MOST_REPEATS = 1_000  # of a merged row, in the encoding's counts
 _TOKENS_AT_ONCE = 4_096  # in prediction on a CPU: few enough for activations to stay in cache
 
 
@@ -64,6 +67,9 @@ class NeuralEstimator(BaseEstimator):
     def _treatment(self, parameter: str) -> Treatment:
         return Treatment(decay=self.weight_decay)
 
+    def _fit_encoding(self, table: pd.DataFrame, targets: np.ndarray) -> Encoding:
+        return Encoding.fit(table, targets)
+
     def _fit_targets(self, y: np.ndarray) -> tuple[np.ndarray, int]:
         """The targets as the loss reads them, and the number of outputs."""
         raise NotImplementedError
@@ -86,7 +92,8 @@ class NeuralEstimator(BaseEstimator):
         tiny = _merge_if_tiny(table, y, weights) if self.validation_fraction else None
         table, y, weights = tiny or (table, y, weights)
         targets, self.n_outputs_ = self._fit_targets(y)
-        self.encoding_ = Encoding.fit(table, targets)
+        counted = _unmerged(weights) if tiny else slice(None)
+        self.encoding_ = self._fit_encoding(table.iloc[counted], targets[counted])
         arrays = (
             *self.encoding_.apply(table, self._scalings()),
             targets,
@@ -108,6 +115,13 @@ class NeuralEstimator(BaseEstimator):
             parts = split_members(rows.targets, self.members, held_out)
             outcome = train(
                 network, rows, parts, schedule, self._treatment, precision, bool(self.verbose)
+            )
+        if weights.max() > 1 and _no_better_than_constant(outcome, targets, weights):
+            warnings.warn(
+                "The model is no better than a constant on its validation rows. If sample_weight "
+                "counts repeated rows, repeat them or set validation_fraction=0: a weighted row "
+                "is held out whole.",
+                stacklevel=2,
             )
         compiled = device.type == "cpu" and precision == "float32" and native.available()
         self.runtime_ = {
@@ -260,3 +274,19 @@ def _merge_if_tiny(
     if len(first) >= _FEWEST_TO_VALIDATE:
         return None
     return table.iloc[first], y[first], np.bincount(group, weights)
+
+
+def _unmerged(weights: np.ndarray) -> np.ndarray:
+    """Each merged row's position, once for each row that it stands for."""
+    return np.repeat(np.arange(len(weights)), weights.round().clip(1, _MOST_REPEATS).astype(int))
+
+
+def _no_better_than_constant(outcome: Outcome, targets: np.ndarray, weights: np.ndarray) -> bool:
+    losses = [entry["validation_loss"] for entry in outcome.history if "validation_loss" in entry]
+    if not losses:
+        return False
+    if targets.dtype.kind == "f":
+        constant = np.cov(targets, aweights=weights, ddof=0)
+    else:
+        constant = entropy(np.bincount(targets, weights))
+    return bool(min(losses) > 0.98 * constant)

@@ -5,6 +5,7 @@ import subprocess
 import sys
 
 import numpy as np
+import pandas as pd
 import pytest
 import torch
 from sklearn.datasets import load_iris
@@ -52,6 +53,24 @@ def test_weights_move_the_answer():
     X, y = np.zeros((400, 1)), np.arange(400) % 2
     model = Classifier(random_state=0).fit(X, y, sample_weight=1 + 8 * y)
     assert model.predict_proba(X[:1])[0, 1] == pytest.approx(0.9, abs=0.03)
+
+
+def test_a_merged_row_counts_as_all_that_it_stands_for():
+    X = pd.DataFrame({"group": np.repeat(list("abcdef"), 42)})
+    y = np.repeat(np.arange(0.0, 60, 10), 42)
+    assert Regressor(random_state=0).fit(X, y).predict(X) == pytest.approx(y, abs=2)
+
+
+@pytest.mark.parametrize("Model", [Classifier, Regressor])
+def test_counts_that_validation_cannot_use_get_a_warning_whose_advice_works(Model, recwarn):
+    group, y = np.arange(80) // 2, np.arange(80) % 2
+    X, counts = pd.DataFrame({"group": [f"g{i}" for i in group]}), np.where(group % 2 == y, 90, 10)
+    with pytest.warns(UserWarning, match="validation_fraction=0"):
+        Model(members=2, random_state=0).fit(X, y, counts)
+    model = Model(members=2, validation_fraction=0, random_state=0).fit(X, y, counts)
+    assert (model.predict(X).round() == group % 2).all()
+    Model(members=2, random_state=0).fit(y[:, None], y, counts)
+    assert not [w for w in recwarn if "constant" in str(w.message)]
 
 
 def test_stops_early_on_noise_and_shows_progress(capsys):
