@@ -5,9 +5,11 @@ mapped to a normal distribution through their quantiles, AdamW, and patience 16.
 """
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any, ClassVar
 
 import numpy as np
+import pandas as pd
 import rtdl_num_embeddings
 import rtdl_revisiting_models
 import tabm
@@ -16,11 +18,18 @@ from torch import Tensor, nn
 
 from .. import parameters as rules
 from ..base import NeuralClassifier, NeuralEstimator, NeuralRegressor
-from ..encoding import Encoding, Scaling
+from ..encoding import Encoding, NumberColumn, Scaling
 from ..optimizer import Treatment
 from ..training import Schedule
 
 _TABM_BINS = 48
+
+
+def _mid_ranked(column: NumberColumn, values: pd.Series) -> NumberColumn:
+    """Rank by rows alone, with ties at their middle, as the authors' noisy quantiles do."""
+    ordered = np.sort(values.fillna(column.median))
+    ends = np.searchsorted(ordered, column.knots) + np.searchsorted(ordered, column.knots, "right")
+    return replace(column, ranks=(ends / (2 * len(ordered))).tolist())
 
 
 class _Adapter(nn.Module):
@@ -119,6 +128,10 @@ class _RtdlEstimator(NeuralEstimator):
 
     def _scalings(self) -> tuple[Scaling, ...]:
         return ("normal",)
+
+    def _fit_encoding(self, table: pd.DataFrame, targets: np.ndarray) -> Encoding:
+        encoding = Encoding.fit(table)
+        return replace(encoding, numbers=[_mid_ranked(c, table[c.name]) for c in encoding.numbers])
 
     def _build(self, outputs: int) -> nn.Module:
         sizes = [len(column.counts) for column in self.encoding_.categories]
