@@ -3,7 +3,7 @@ name: ablation
 title: The recipe without one ingredient at a time
 metric: log_loss
 seeds: 3
-datasets: [bank_balanced, phoneme]
+datasets: [bank_balanced, phoneme, abalone]
 models:
   - tabtranselu_plus
   - {model: tabtranselu_plus, name: one member, params: {members: 1}}
@@ -15,3 +15,5 @@ models:
   - {model: tabtranselu_plus, name: no exact values, params: {exact_values: false}}
   - {model: tabtranselu_plus, name: no weight averaging, params: {averaging: false}}
   - {model: tabtranselu_plus, name: no calibration, params: {calibrate: false}}
+  - {model: tabtranselu_plus, name: no shrinkage, params: {shrinkage: 0}}
+  - {model: tabtranselu_plus, name: logits averaged, params: {member_average: logits}}
