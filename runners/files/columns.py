@@ -18,6 +18,8 @@ _ID_NAME = re.compile(
 )
 # One gap makes pandas write a column of codes as 1.0, 2.0.
 _WHOLE = re.compile(r"(-?\d+)(?:[.,]0)?")
+# A model fitted in Python takes a boolean column as numbers.
+_TRUTHS = {"false": 0, "true": 1}
 
 
 @dataclass(frozen=True)
@@ -102,6 +104,8 @@ class Column:
         """Without a decimal mark, any value that depends on it is refused."""
         if self.raw.dtype.kind in "biuf" and not self.options.missing:
             result = self.raw.astype("float64")
+        elif (words := self.candidates.str.lower()).isin(list(_TRUTHS)).all():
+            result = self._spread(words.map(_TRUTHS).astype("float64"))
         else:
             texts = self.candidates
             read = values.numbers(texts, decimal or "." if self.is_text else ".")

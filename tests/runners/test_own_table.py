@@ -9,7 +9,7 @@ from tabtranselu.runners.files import grid
 from tabtranselu.runners.files.columns import Column
 from tabtranselu.runners.specs import ReadOptions
 
-from tabtranselu import load_model
+from tabtranselu import TabTranSELURegressor, load_model, save_model
 from tests.processes import free_port, serving
 
 
@@ -44,6 +44,19 @@ def test_documented_example(own, cli, results):
         "mlflow=false",
     )
     assert len(pd.read_csv(results / "run" / "trials.csv")) == 6
+
+
+@pytest.mark.parametrize("gap", [False, True])
+def test_predict_reads_the_booleans_of_a_model_fitted_in_python(cli, tmp_path, gap):
+    X = pd.DataFrame({"paid": pd.array([True, False, None if gap else True] * 20), "n": range(60)})
+    model = TabTranSELURegressor(epochs=3, members=1, random_state=0).fit(X, [1, 0, 1] * 20)
+    save_model(model, tmp_path / "m")
+    X.to_csv(tmp_path / "new.csv", index=False)
+    X.to_parquet(tmp_path / "new.parquet")
+    for name in ("new.csv", "new.parquet"):
+        cli("predict", tmp_path / "m", tmp_path / name, "--out", tmp_path / f"{name}.csv")
+        out = pd.read_csv(tmp_path / f"{name}.csv")
+        np.testing.assert_allclose(out["prediction"], model.predict(X), atol=1e-6)
 
 
 def test_predict_streams_and_reads_as_fit_did(fitted, churn, cli, tmp_path, monkeypatch):
