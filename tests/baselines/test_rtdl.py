@@ -1,7 +1,6 @@
 import numpy as np
 import pytest
 from sklearn.preprocessing import QuantileTransformer
-
 from tabtranselu.baselines.rtdl import RtdlRegressor
 
 

@@ -1,3 +1,4 @@
+import json
 import re
 import shutil
 import socket
@@ -104,6 +105,11 @@ def test_ranks_use_only_shared_trials(cli, results):
     printed = cli("run", grid, *words, "mlflow=false")
     assert re.search(r"2 models on 2 datasets\n.*\n.*\nlinear +1.00 +100%", printed)
     assert re.search(r"majority +3.00 +0%.*\n.*shared by all: wine_cultivars 1\.", printed)
+    for path in results.glob("trials/*/record.json"):
+        record = json.loads(path.read_text())
+        record["times"]["cpu_seconds"] = 5 + 100 * record["seed"]
+        path.write_text(json.dumps(record))
+    assert re.search(r"majority +3.00 +0% +0 +5.0\n", cli("report"))
 
 
 def test_duel_is_with_the_best_ranked_other_model(cli, results):
