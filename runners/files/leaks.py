@@ -1,4 +1,4 @@
-"""Find columns that give the target away."""
+"""Warn of what flatters a score: columns that give the target away, and repeated rows."""
 
 import numpy as np
 import pandas as pd
@@ -7,11 +7,27 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from ..data.dataset import Dataset
 
-_SAMPLE, _NEARLY_PERFECT = 2_000, 0.98
+_SAMPLE, _NEARLY_PERFECT, _MANY_REPEATS = 2_000, 0.98, 0.1
 
 
-def leaking(dataset: Dataset) -> list[str]:
-    """Columns from which a tree alone predicts other rows almost perfectly. Only a warning."""
+def leak_warnings(dataset: Dataset) -> list[str]:
+    warnings = [
+        f"Warning: {name!r} alone gives the target away. If it is not known at prediction time, "
+        f"use --type '{name}=ignore'."
+        for name in _leaking(dataset)
+    ]
+    rows = dataset.table[[*dataset.features, dataset.target]]
+    repeats = pd.util.hash_pandas_object(rows, index=False).duplicated().mean()
+    if repeats >= _MANY_REPEATS:
+        warnings.append(
+            f"Warning: {repeats:.0%} of the rows repeat an earlier one, in the columns that are "
+            "used. Unless they are separate cases, remove them: a model scores for remembering."
+        )
+    return warnings
+
+
+def _leaking(dataset: Dataset) -> list[str]:
+    """Columns from which a tree alone predicts other rows almost perfectly."""
     rows = np.random.RandomState(0).permutation(len(dataset.y))[:_SAMPLE]
     y, half, found = dataset.y[rows], len(rows) * 2 // 3, []
     if len(rows) < 20 or len(np.unique(y[half:])) < 2:

@@ -12,7 +12,7 @@ from ..specs import ColumnType, ReadOptions, Spec, Task
 from .columns import Column, Style, usual_decimal
 from .formats import TableFile
 from .grid import positional
-from .leaks import leaking
+from .leaks import leak_warnings
 from .text import find_column, fold, matching
 
 MAX_CELLS = 200_000_000
@@ -138,11 +138,7 @@ def read_for_training(
     if len(frame) < len(raw):
         notes.append(f"Left out {len(raw) - len(frame):,} rows without a target.")
     dataset = Dataset(frame, target, task, list(features), notes)
-    notes += [
-        f"Warning: {name!r} alone gives the target away. If it is not known at prediction time, "
-        f"use --type '{name}=ignore'."
-        for name in leaking(dataset)
-    ]
+    notes += leak_warnings(dataset)
     reading = Reading(
         kinds=features,
         target=target,
