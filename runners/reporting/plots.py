@@ -15,9 +15,8 @@ _COLOURS = [colormaps["tab20"](i) for i in (*range(0, 20, 2), *range(1, 20, 2))]
 _MARKERS = "osD^v"
 
 
-def _legend(axes: Any, handles: list[Any], results: Sequence[CellResult]) -> None:
-    names = [literal(f" {result.cell.model}", 32) for result in results]  # "_x" would be hidden
-
+def _legend(axes: Any, handles: list[Any], models: Sequence[str]) -> None:
+    names = [literal(f" {model}", 32) for model in models]  # "_x" would be hidden
     axes.figure.legend(handles, names, loc="outside right center", fontsize=8, frameon=False)
 
 
@@ -41,24 +40,29 @@ def seeds_plot(ranked: Sequence[CellResult]) -> Figure:
 
 
 def time_plot(ranked: Sequence[CellResult]) -> Figure:
-    axes = new_axes(f"{ranked[0].cell.dataset}: {ranked[0].metric} against time")
-    shown = sorted(ranked[: len(_COLOURS)], key=lambda result: result.cell.model)
+    first = ranked[0]
+    points = [(result.cell.model, result.seconds(), result.mean()) for result in ranked]
+    return against_time(f"{first.cell.dataset}: {first.metric} against time", first.metric, points)
+
+
+def against_time(
+    title: str, score: str, points: Sequence[tuple[str, float, float | None]]
+) -> Figure:
+    """``points`` are (model, seconds, score), best first; the legend keeps that order."""
+    axes, shown = new_axes(title), points[: len(_COLOURS)]
+    models = [model for model, _, _ in shown]
+    styles = [sorted(models).index(model) for model in models]  # the same whatever the ranking
     handles = [
-        axes.plot(max(r.seconds(), 1e-3), r.mean(), _MARKERS[i % 5], color=_COLOURS[i])[0]
-        for i, r in enumerate(shown)
+        axes.plot(max(seconds, 1e-3), value, _MARKERS[i % 5], color=_COLOURS[i])[0]
+        for i, (_, seconds, value) in zip(styles, shown, strict=True)
     ]
-    seconds_axis(axes)
-    axes.set_ylabel(ranked[0].metric)
-    _legend(axes, handles, shown)
-    return axes.figure
-
-
-def seconds_axis(axes: Any) -> None:
-    axes.set(xscale="log", xlabel="processor seconds to fit and predict")
+    axes.set(xscale="log", xlabel="processor seconds to fit and predict", ylabel=score)
     low, high = axes.get_xlim()
     axes.set_xlim(10 ** np.floor(np.log10(low)), 10 ** np.ceil(np.log10(high)))
     axes.xaxis.set_major_formatter("{x:g}")
     axes.xaxis.set_minor_locator(NullLocator())
+    _legend(axes, handles, models)
+    return axes.figure
 
 
 def curves_plot(ranked: Sequence[CellResult]) -> Figure | None:
@@ -76,7 +80,7 @@ def curves_plot(ranked: Sequence[CellResult]) -> Figure | None:
     low, high = axes.dataLim.intervaly
     axes.set(xlabel="epoch", ylabel="loss", yscale="log" if high > 10 * low > 0 else "linear")
     axes.xaxis.set_major_locator(MaxNLocator(6, integer=True))
-    _legend(axes, handles, shown)
+    _legend(axes, handles, [result.cell.model for result in shown])
     return axes.figure
 
 

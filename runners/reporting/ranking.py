@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from ...plotting import BLUE, literal, new_axes
-from .plots import seconds_axis
+from ...plotting import literal, new_axes
+from .plots import against_time
 from .results import Results
 from .tables import Table, number
 
@@ -110,15 +110,10 @@ def duel_table(results: Results, field: Field) -> Table:
 
 def ranking_plots(field: Field) -> Iterator[Figure]:
     mean_ranks = field.ranks.mean()
-    axes = new_axes(f"Quality against time: {field.title}")
-    for place, (model, rank) in enumerate(mean_ranks.sort_values().items()):
-        point = (max(field.seconds[model].sum(), 1e-3), rank)
-        axes.plot(*point, "o", color=BLUE)
-        offset = (5, -8 if place % 2 else 2)  # neighbours in rank go to opposite sides
-        axes.annotate(literal(model), point, offset, textcoords="offset points", fontsize=8)
-    seconds_axis(axes)
-    axes.set(ylabel="mean rank (1 is best)", ylim=(len(mean_ranks) + 0.3, 0.7))
-    yield axes.figure
+    points = [(str(m), field.seconds[m].sum(), r) for m, r in mean_ranks.sort_values().items()]
+    figure = against_time(f"Quality against time: {field.title}", "mean rank (1 is best)", points)
+    figure.axes[0].set_ylim(len(mean_ranks) + 0.3, 0.7)
+    yield figure
     if min(field.losses.shape) >= 3 and importlib.util.find_spec("scikit_posthocs"):
         import scikit_posthocs
         from scipy.stats import friedmanchisquare
