@@ -49,10 +49,7 @@ def fields(results: Results) -> Iterator[Field]:
                 losses[dataset] = [
                     -r.sign * np.mean([r.values()[s] for s in shared]) for r in cells
                 ]
-                seconds[dataset] = [
-                    np.mean([t.times.get("cpu_seconds", 0) for t in r.records if t.seed in shared])
-                    for r in cells
-                ]
+                seconds[dataset] = [r.seconds(seeds=shared) for r in cells]
         if len(models) > 1 and seeds:
             frames = (pd.DataFrame(values, index=models).T for values in (losses, seconds))
             yield Field(next(frames), next(frames), seeds)

@@ -1,6 +1,7 @@
 """An experiment joined with its records: what every table, plot and MLflow run is made from."""
 
 from collections import defaultdict
+from collections.abc import Container
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import combinations
@@ -34,8 +35,9 @@ class CellResult:
         values = list(self.values(metric).values())
         return float(np.std(values, ddof=1)) if len(values) > 1 else None
 
-    def seconds(self, name: str = "cpu_seconds") -> float:
-        return float(np.mean([record.times.get(name, 0) for record in self.records]))
+    def seconds(self, name: str = "cpu_seconds", seeds: Container[int] | None = None) -> float:
+        records = (r for r in self.records if seeds is None or r.seed in seeds)
+        return float(np.mean([record.times.get(name, 0) for record in records]))
 
     @property
     def sign(self) -> int:
