@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, TransformerMixin
 
-from ..encoding import FIRST_VALUE, MISSING, Encoding, NumberColumn
-from ..schema import Schema
+from ..table.encoding import FIRST_VALUE, MISSING, Encoding, NumberColumn
+from ..table.schema import Schema
 
 MOST_ONE_HOT = 100  # categories of a column; rarer ones are all zeros
 

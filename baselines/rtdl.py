@@ -18,9 +18,9 @@ from torch import Tensor, nn
 
 from .. import parameters as rules
 from ..base import NeuralClassifier, NeuralEstimator, NeuralRegressor
-from ..encoding import Encoding, NumberColumn, Scaling
-from ..optimizer import Treatment
-from ..training import Schedule
+from ..table.encoding import Encoding, NumberColumn, Scaling
+from ..training.loop import Schedule
+from ..training.optimizer import Treatment
 
 _TABM_BINS = 48
 

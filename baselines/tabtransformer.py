@@ -11,12 +11,11 @@ from torch import Tensor, nn
 
 from .. import parameters as rules
 from ..base import NeuralClassifier, NeuralEstimator, NeuralRegressor
-from ..encoding import Encoding, Scaling
 from ..errors import InputError
-from ..kernels import attend, lookup
-from ..layers import Dense, Dropout, LayerNorm
-from ..tokens import embedding, first_rows
-from ..training import Schedule
+from ..nn.kernels import attend, lookup
+from ..nn.parts import Dense, Dropout, LayerNorm, embedding, first_rows
+from ..table.encoding import Encoding, Scaling
+from ..training.loop import Schedule
 
 
 class Block(nn.Module):

@@ -4,9 +4,8 @@ import argparse
 import warnings
 from collections.abc import Callable
 
+from tabtranselu.nn.kernels import native
 from tabtranselu.runners import environment
-
-from tabtranselu.kernels import native
 
 from . import scale, speed
 

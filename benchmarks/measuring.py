@@ -8,10 +8,10 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
-from tabtranselu.runners import config
 from tabtranselu.runners.data.dataset import Dataset
 from tabtranselu.runners.data.loading import load
-from tabtranselu.runners.specs import SplitSpec
+from tabtranselu.runners.data.specs import SplitSpec
+from tabtranselu.runners.trials import config
 
 # A process inherits its parent's peak memory, so a small one in between does the measuring.
 _MEASURE = """

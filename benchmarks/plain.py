@@ -10,8 +10,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from tabtranselu.encoding import Encoding
-from tabtranselu.schema import Schema
+from tabtranselu.table.encoding import Encoding
+from tabtranselu.table.schema import Schema
 
 
 def _attention(width: int, heads: int) -> nn.MultiheadAttention:

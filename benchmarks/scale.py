@@ -5,10 +5,10 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from tabtranselu.runners.trials import keys
-from tabtranselu.runners.trials.store import Store
 
 from tabtranselu import TabTranSELUClassifier, save_model
+from tabtranselu.runners.records import keys
+from tabtranselu.runners.records.store import Store
 
 from .measuring import command, dataset, python, seconds, show
 

@@ -6,13 +6,14 @@ from typing import Any
 
 import pandas as pd
 import torch
-from tabtranselu.runners import config, environment
-from tabtranselu.runners.data.splits import split_rows
-from tabtranselu.runners.planning import plan
-from tabtranselu.runners.trials.fitting import build
-from tabtranselu.runners.trials.store import Store
 
 from tabtranselu import TabTranSELUClassifier
+from tabtranselu.runners import environment
+from tabtranselu.runners.data.splits import split_rows
+from tabtranselu.runners.records.store import Store
+from tabtranselu.runners.trials import config
+from tabtranselu.runners.trials.fitting import build
+from tabtranselu.runners.trials.planning import plan
 
 from .measuring import command, dataset, seconds, show
 from .plain import PlainClassifier

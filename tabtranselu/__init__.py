@@ -1,14 +1,15 @@
 """TabTranSELU (Mao 2024) for tables, as scikit-learn estimators."""
 
 import importlib
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from .errors import DivergenceError, InputError
 
 if TYPE_CHECKING:
+    from .deploy.exporting import export_onnx
+    from .deploy.saving import load_model, save_model
     from .estimators import TabTranSELUClassifier, TabTranSELURegressor
-    from .exporting import export_onnx
-    from .saving import load_model, save_model
 
 __version__ = "0.2.0"
 __all__ = [
@@ -21,13 +22,16 @@ __all__ = [
     "save_model",
 ]
 
+# Import paths that have moved since a release named them.
+__path__.append(str(Path(__file__).with_name("released")))
+
 # Imported on first use, so that the command line starts without torch.
 _HOMES = {
     "TabTranSELUClassifier": "estimators",
     "TabTranSELURegressor": "estimators",
-    "export_onnx": "exporting",
-    "load_model": "saving",
-    "save_model": "saving",
+    "export_onnx": "deploy.exporting",
+    "load_model": "deploy.saving",
+    "save_model": "deploy.saving",
 }
 
 

@@ -15,13 +15,13 @@ from torch import Tensor, nn
 
 from . import hardware
 from . import parameters as rules
-from .encoding import Encoding, Scaling
 from .errors import DivergenceError, InputError
-from .kernels import native
-from .optimizer import Treatment
+from .nn.kernels import native
 from .parameters import MAX_CLASSES
-from .schema import Schema
-from .training import Outcome, Rows, Schedule, run, split_members, train
+from .table.encoding import Encoding, Scaling
+from .table.schema import Schema
+from .training.loop import Outcome, Rows, Schedule, run, split_members, train
+from .training.optimizer import Treatment
 
 # With fewer distinct rows than this, a validation part says nothing. Early stopping then gives
 # way to a fixed number of full-batch steps on all rows.

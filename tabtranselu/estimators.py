@@ -8,16 +8,16 @@ import pandas as pd
 import torch
 from sklearn.utils.validation import check_is_fitted
 
-from . import inspection
 from . import parameters as rules
 from .base import NeuralClassifier, NeuralEstimator, NeuralRegressor
-from .encoding import Scaling
 from .errors import InputError
-from .layers import Activation, Norm
-from .network import Pooling, TabTranSELU
-from .optimizer import Treatment
-from .tokens import SinusoidTokens, ViewTokens, Waves
-from .training import Schedule
+from .inspect import internals as inspection
+from .nn.layers import Activation, Norm
+from .nn.network import Pooling, TabTranSELU
+from .nn.tokens import SinusoidTokens, ViewTokens, Waves
+from .table.encoding import Scaling
+from .training.loop import Schedule
+from .training.optimizer import Treatment
 
 # The parameters that format 1 lacks, at the values that its models were built with.
 ADDED_IN_FORMAT_2: dict[str, Any] = {

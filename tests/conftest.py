@@ -8,9 +8,9 @@ os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
 import numpy as np  # noqa: E402
 import pandas as pd  # noqa: E402
 import pytest  # noqa: E402
+
 from tabtranselu.runners.cli import main  # noqa: E402
 from tabtranselu.runners.tracking import connection  # noqa: E402
-
 from tests.processes import forget_code  # noqa: E402
 
 connection.configure()

@@ -11,10 +11,11 @@ import time
 from contextlib import contextmanager, suppress
 
 import numpy as np
+
 import tabtranselu.runners.commands.run  # noqa: F401  (so that each fork starts at once)
 from tabtranselu.runners.cli import main
-from tabtranselu.runners.trials import keys
-from tabtranselu.runners.trials.store import Store
+from tabtranselu.runners.records import keys
+from tabtranselu.runners.records.store import Store
 
 TABTRANSELU = [sys.executable, "-m", "tabtranselu"]
 

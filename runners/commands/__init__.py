@@ -1,1 +1,1 @@
-"""One module for each family of commands. The command line imports only the one it runs."""
+"""One thin module a command. The command line imports only the one it runs."""

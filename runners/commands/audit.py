@@ -12,12 +12,12 @@ from ...errors import InputError
 from .. import environment
 from ..data.dataset import Dataset
 from ..data.loading import load
+from ..records import keys
+from ..records.metrics import score
+from ..records.store import Record, Store
 from ..reporting.formats import as_text
 from ..reporting.tables import Table
-from ..trials import keys
-from ..trials.metrics import score
 from ..trials.pool import Trial
-from ..trials.store import Record, Store
 from ..trials.trial import run_trial, split_of
 from .selection import chosen, today
 

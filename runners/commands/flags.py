@@ -3,7 +3,8 @@
 from argparse import Namespace
 
 from ...errors import InputError
-from ..specs import ReadOptions, parse
+from ..files.options import ReadOptions
+from ..spec import parse
 
 
 def pairs(items: list[str], flag: str) -> dict[str, str]:

@@ -5,10 +5,12 @@ from argparse import Namespace
 from dataclasses import replace
 from pathlib import Path
 
-from .. import config, environment
-from ..planning import plan
-from ..specs import DatasetSpec, SplitSpec, parse
-from ..trials.store import Store
+from .. import environment
+from ..data.specs import DatasetSpec, SplitSpec
+from ..records.store import Store
+from ..spec import parse
+from ..trials import config
+from ..trials.planning import plan
 from .flags import read_options
 from .run import execute
 

@@ -14,12 +14,12 @@ from pathlib import Path
 from filelock import FileLock
 
 from ...errors import InputError
+from ..analysis.results import Results, gathered
+from ..records import keys
 from ..reporting import reference
 from ..reporting import report as reporting
-from ..reporting.results import Results, gathered
 from ..tracking import connection, runs
 from ..tracking.tracker import Tracker
-from ..trials import keys
 from .selection import chosen, today
 
 

@@ -13,14 +13,15 @@ from typing import Any
 import hydra
 from hydra.core.hydra_config import HydraConfig
 
-from .. import config, environment
-from ..planning import Plan, plan
+from .. import environment
+from ..analysis.results import Results, cell_result
+from ..records import keys
+from ..records.store import Store
 from ..reporting import report
-from ..reporting.results import Results, cell_result
 from ..tracking.tracker import Tracker
-from ..trials import keys
+from ..trials import config
+from ..trials.planning import Plan, plan
 from ..trials.pool import Trial, run_trials
-from ..trials.store import Store
 
 
 def run(args: Namespace) -> int:

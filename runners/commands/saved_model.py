@@ -13,10 +13,11 @@ import pandas as pd
 from omegaconf import OmegaConf
 
 from ... import atomic
+from ...deploy.saving import load_model, save_model
 from ...errors import InputError, unknown
 from ...estimators import TabTranSELUClassifier, TabTranSELURegressor
-from ...saving import load_model, save_model
 from .. import environment
+from ..data.own import read_for_training
 from ..files.columns import Column, Style
 from ..files.formats import TableFile
 from ..files.predictions import (
@@ -26,7 +27,6 @@ from ..files.predictions import (
     reading_of,
     write_chunks,
 )
-from ..files.table import read_for_training
 from ..files.text import find_column, matching
 from .flags import pairs, read_options
 
@@ -96,7 +96,7 @@ def predict(args: Namespace) -> int:
 
 
 def export(args: Namespace) -> int:
-    from ...exporting import export_onnx
+    from ...deploy.exporting import export_onnx
 
     out = args.out or args.model.with_suffix(".onnx")
     _require_writable(out, args.model)
@@ -124,8 +124,9 @@ def _rows_to_explain(model: Any, file: TableFile) -> tuple[pd.DataFrame, pd.Seri
 
 
 def explain(args: Namespace) -> int:
-    from ... import embeddings, explaining
-    from ...plotting import render
+    from ... import explaining
+    from ...inspect import embeddings
+    from ...inspect.plotting import render
     from ..reporting.formats import spreadsheet_safe
 
     model = load_model(args.model)

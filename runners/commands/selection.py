@@ -3,10 +3,11 @@
 from pathlib import Path
 
 from ...errors import InputError, unknown
-from .. import config, environment
-from ..specs import Cell, Experiment
-from ..trials import keys
-from ..trials.store import Store
+from .. import environment
+from ..records import keys
+from ..records.specs import Cell, Experiment
+from ..records.store import Store
+from ..trials import config
 
 
 def chosen(names: list[str], allow_none: bool = False) -> tuple[Store, list[Experiment]]:

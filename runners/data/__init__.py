@@ -1,1 +1,1 @@
-"""Benchmark datasets: their sources, fingerprints and splits."""
+"""Tables ready for trials: pinned datasets, users' own, and their splits."""

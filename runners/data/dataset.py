@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from ..specs import DataSummary, Task
+from .specs import DataSummary, Task
 
 
 def fingerprint(table: pd.DataFrame) -> str:

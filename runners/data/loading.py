@@ -9,9 +9,9 @@ import pandas as pd
 from ... import atomic
 from ...errors import InputError, unknown
 from .. import environment
-from ..specs import DatasetSpec, Source, SplitSpec
 from . import sources
 from .dataset import Dataset, fingerprint
+from .specs import DatasetSpec, Source, SplitSpec
 from .splits import split_rows
 
 _LOCAL = ("folder", "cache", "sklearn")
@@ -23,7 +23,7 @@ class UnavailableError(InputError):
 
 def load(spec: DatasetSpec, split: SplitSpec) -> Dataset:
     if spec.path:
-        from ..files.table import read_for_training
+        from .own import read_for_training
 
         table = read_for_training(spec.path, spec.target, spec.task, spec.read, split.column)
         dataset, column = table.dataset, table.split_column

@@ -14,7 +14,7 @@ import pandas as pd
 
 from .. import environment
 from ..files.arff import read_arff
-from ..specs import DatasetSpec, Source
+from .specs import DatasetSpec, Source
 
 
 def cache_file(spec: DatasetSpec) -> Path:

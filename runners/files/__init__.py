@@ -1,1 +1,1 @@
-"""Read the tables that users bring, as people really save them."""
+"""Bytes to grids of cells, and back. What the cells mean is the gate's business."""

@@ -9,8 +9,9 @@ import numpy as np
 import pandas as pd
 
 from ...errors import InputError
-from ..specs import ColumnType, ReadOptions
+from ..files.options import ColumnType
 from . import values
+from .options import ReadOptions
 from .text import fold
 
 _ID_NAME = re.compile(

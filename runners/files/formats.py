@@ -21,9 +21,9 @@ import pyarrow
 import pyarrow.parquet
 
 from ...errors import InputError, unknown
-from ..specs import ReadOptions
 from . import grid
 from .arff import read_arff
+from .options import ReadOptions
 
 _DAMAGED = (
     zipfile.BadZipFile,

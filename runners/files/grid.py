@@ -9,8 +9,8 @@ from itertools import chain, islice
 import pandas as pd
 
 from ...errors import InputError
-from ...schema import MAX_COLUMNS
-from ..specs import ReadOptions
+from ...table.schema import MAX_COLUMNS
+from .options import ReadOptions
 from .text import fold
 
 Row = tuple[int, list[str]]  # the line that it starts on, and its cells

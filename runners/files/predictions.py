@@ -11,12 +11,13 @@ import pyarrow
 import pyarrow.parquet
 
 from ... import atomic
-from ...encoding import UNKNOWN
 from ...errors import InputError
+from ...table.encoding import UNKNOWN
+from ..data.own import Reading, read_like
+from ..files.options import ColumnType
 from ..reporting.formats import spreadsheet_safe
-from ..specs import ColumnType, parse
+from ..spec import parse
 from .formats import TableFile
-from .table import Reading, read_like
 
 _KINDS: dict[str, ColumnType] = {"datetime": "date", "date": "date", "number": "number"}
 

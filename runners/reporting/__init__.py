@@ -1,1 +1,1 @@
-"""Everything derived from records: statistics, tables, plots and the report."""
+"""Lay out the analysis as tables, plots and a page."""

@@ -4,9 +4,9 @@ import json
 from collections import defaultdict
 from typing import Any
 
-from ..trials import metrics
+from ..analysis.results import Results
+from ..records import metrics
 from .formats import as_csv
-from .results import Results
 
 _METRICS = (*metrics.CLASSIFICATION, *metrics.REGRESSION)
 

@@ -8,8 +8,8 @@ from matplotlib import colormaps
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, NullLocator
 
-from ...plotting import BLUE, ORANGE, literal, new_axes
-from .results import CellResult
+from ...inspect.plotting import BLUE, ORANGE, literal, new_axes
+from ..analysis.results import CellResult
 
 _COLOURS = [colormaps["tab20"](i) for i in (*range(0, 20, 2), *range(1, 20, 2))]
 _MARKERS = "osD^v"

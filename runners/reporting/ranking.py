@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from ...plotting import literal, new_axes
+from ...inspect.plotting import literal, new_axes
+from ..analysis.results import Results
 from .plots import against_time
-from .results import Results
 from .tables import Table, number
 
 

@@ -9,9 +9,10 @@ from typing import Any
 import jinja2
 
 from ... import atomic
-from ...plotting import render
-from . import claims, embeddings, formats, outputs, plots, ranking, tables
-from .results import Results
+from ...inspect.plotting import render
+from ..analysis.results import Results
+from ..paper import claims, embeddings
+from . import formats, outputs, plots, ranking, tables
 from .tables import Table
 
 _MOST_DATASETS, _MOST_MODELS = 12, 30  # that get plots; the tables hold them all

@@ -4,8 +4,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from ..trials import metrics
-from .results import CellResult, Comparison, Results
+from ..analysis.results import CellResult, Comparison, Results
+from ..records import metrics
 
 
 @dataclass(frozen=True)

@@ -7,9 +7,9 @@ import time
 from dataclasses import dataclass, field
 from typing import Any
 
-from ..reporting.results import CellResult, Results
-from ..trials import keys
-from ..trials.store import Record
+from ..analysis.results import CellResult, Results
+from ..records import keys
+from ..records.store import Record
 
 VIEW = "results"
 

@@ -9,11 +9,11 @@ import pandas as pd
 from filelock import FileLock
 
 from ... import __version__
+from ...deploy.saving import Model, load_model, save_model
 from ...errors import InputError
-from ...saving import Model, load_model, save_model
+from ..data.own import convert_like
+from ..files.options import ReadOptions
 from ..files.predictions import known_categories, predictions, reading_of
-from ..files.table import convert_like
-from ..specs import ReadOptions
 from . import connection
 
 

@@ -9,7 +9,7 @@ from typing import Any
 
 from filelock import FileLock
 
-from ..reporting.results import CellResult, Results
+from ..analysis.results import CellResult, Results
 from . import connection, runs
 from .runs import Run
 

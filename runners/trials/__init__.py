@@ -1,1 +1,1 @@
-"""Trials: their keys, their training, and the store of their records."""
+"""Plan trials from configs, and run them in workers."""

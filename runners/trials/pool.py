@@ -16,8 +16,8 @@ from typing import Any
 from tqdm import tqdm
 
 from ..data.dataset import Dataset
-from ..specs import Cell
-from .store import Store
+from ..records.specs import Cell
+from ..records.store import Store
 from .trial import run_trial
 
 _POLL_SECONDS = 0.2

@@ -13,10 +13,10 @@ from ... import __version__
 from .. import environment
 from ..data.dataset import Dataset
 from ..data.splits import split_rows
-from ..specs import Cell
+from ..records.metrics import score
+from ..records.specs import Cell
+from ..records.store import Record
 from .fitting import fit_and_predict
-from .metrics import score
-from .store import Record
 
 
 def split_of(cell: Cell, dataset: Dataset, seed: int) -> tuple[np.ndarray, np.ndarray]:

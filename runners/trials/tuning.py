@@ -11,8 +11,8 @@ import pandas as pd
 from optuna import distributions
 
 from ... import atomic
+from ..records.metrics import score
 from .fitting import fit_and_predict
-from .metrics import score
 
 
 def _distribution(space: dict[str, Any]) -> distributions.BaseDistribution:

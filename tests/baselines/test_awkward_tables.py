@@ -4,13 +4,13 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pytest
-from tabtranselu.baselines.inputs import LabelEncoded, OneHot
-from tabtranselu.baselines.mlp import StoppedMLPClassifier
-from tabtranselu.runners import config, planning
-from tabtranselu.runners.environment import CONF
-from tabtranselu.runners.trials.fitting import fit_and_predict
 
 from tabtranselu import InputError, TabTranSELUClassifier
+from tabtranselu.baselines.inputs import LabelEncoded, OneHot
+from tabtranselu.baselines.mlp import StoppedMLPClassifier
+from tabtranselu.runners.environment import CONF
+from tabtranselu.runners.trials import config, planning
+from tabtranselu.runners.trials.fitting import fit_and_predict
 
 QUICK = {"epochs": 1, "batch_size": 64, "iterations": 5, "n_estimators": 5, "max_iter": 5}
 

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from sklearn.preprocessing import QuantileTransformer
+
 from tabtranselu.baselines.rtdl import RtdlRegressor
 
 

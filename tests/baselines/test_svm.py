@@ -3,6 +3,7 @@
 import numpy as np
 from sklearn.datasets import make_blobs
 from sklearn.metrics import log_loss
+
 from tabtranselu.baselines.svm import CalibratedSVC
 
 

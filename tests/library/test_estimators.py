@@ -17,7 +17,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 from tabtranselu import DivergenceError, InputError, estimators, hardware
 from tabtranselu import TabTranSELUClassifier as Classifier
 from tabtranselu import TabTranSELURegressor as Regressor
-from tabtranselu.training import split_members
+from tabtranselu.training.loop import split_members
 
 
 @parametrize_with_checks([Classifier(members=2, epochs=8), Regressor(members=2, epochs=8)])

@@ -6,8 +6,9 @@ import pytest
 from matplotlib.text import Text
 from sklearn.decomposition import PCA
 
-from tabtranselu import InputError, TabTranSELUClassifier, embeddings, explaining
-from tabtranselu.plotting import render
+from tabtranselu import InputError, TabTranSELUClassifier, explaining
+from tabtranselu.inspect import embeddings
+from tabtranselu.inspect.plotting import render
 
 
 def test_importance_attention_and_embeddings(churn):

@@ -7,9 +7,9 @@ from torch import nn
 
 from benchmarks.plain import PlainTabTranSELU
 from tabtranselu import TabTranSELUClassifier
-from tabtranselu.kernels import attend, dense, lookup, native
-from tabtranselu.network import Head
-from tabtranselu.optimizer import FlatOptimizer, Treatment, orthogonalise
+from tabtranselu.nn.kernels import attend, dense, lookup, native
+from tabtranselu.nn.network import Head
+from tabtranselu.training.optimizer import FlatOptimizer, Treatment, orthogonalise
 
 
 @pytest.fixture(params=["compiled", "torch"])

@@ -16,8 +16,8 @@ from tabtranselu import (
     load_model,
     save_model,
 )
+from tabtranselu.deploy.saving import FORMAT_VERSION
 from tabtranselu.estimators import ADDED_IN_FORMAT_2
-from tabtranselu.saving import FORMAT_VERSION
 
 SAMPLES = Path(__file__).parents[1] / "samples"
 

@@ -11,8 +11,8 @@ from contextlib import closing
 
 import psutil
 import pytest
-from tabtranselu.runners.trials.store import Store
 
+from tabtranselu.runners.records.store import Store
 from tests.processes import Command, predictions, wait_for
 
 

@@ -2,10 +2,10 @@ import gzip
 
 import pandas as pd
 import pytest
-from tabtranselu.runners.files.table import read_for_training
-from tabtranselu.runners.specs import ReadOptions
 
 from tabtranselu import InputError
+from tabtranselu.runners.data.own import read_for_training
+from tabtranselu.runners.files.options import ReadOptions
 
 
 def read(path, target="Churn", task=None, **options):

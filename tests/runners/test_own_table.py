@@ -5,11 +5,11 @@ import numpy as np
 import pandas as pd
 import pytest
 import requests
-from tabtranselu.runners.files import grid
-from tabtranselu.runners.files.columns import Column
-from tabtranselu.runners.specs import ReadOptions
 
 from tabtranselu import TabTranSELURegressor, load_model, save_model
+from tabtranselu.runners.files import grid
+from tabtranselu.runners.files.columns import Column
+from tabtranselu.runners.files.options import ReadOptions
 from tests.processes import free_port, serving
 
 

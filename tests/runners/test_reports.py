@@ -7,8 +7,8 @@ import subprocess
 import pandas as pd
 import pytest
 from playwright.sync_api import expect, sync_playwright
-from tabtranselu.runners.reporting.formats import spreadsheet_safe
 
+from tabtranselu.runners.reporting.formats import spreadsheet_safe
 from tests.processes import TABTRANSELU, free_port, serving
 
 NASTY = "=<b>R&D 5%_$x^$ \"q\" 'é' 表"

@@ -6,12 +6,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from tabtranselu.runners import config, planning
-from tabtranselu.runners.data.dataset import Dataset
-from tabtranselu.runners.trials import keys, tuning
-from tabtranselu.runners.trials.store import Store
-from tabtranselu.runners.trials.trial import run_trial, split_of
 
+from tabtranselu.runners.data.dataset import Dataset
+from tabtranselu.runners.records import keys
+from tabtranselu.runners.records.store import Store
+from tabtranselu.runners.trials import config, planning, tuning
+from tabtranselu.runners.trials.trial import run_trial, split_of
 from tests.processes import TABTRANSELU, forget_code, predictions
 
 SMALL = ["run", "-m", "dataset=wine_cultivars", "seeds=2", "mlflow=false"]

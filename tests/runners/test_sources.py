@@ -9,12 +9,13 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pandas as pd
 import pytest
-from tabtranselu.runners import config
+
 from tabtranselu.runners.data import loading, sources
 from tabtranselu.runners.data.dataset import fingerprint
+from tabtranselu.runners.data.specs import DatasetSpec, SplitSpec
 from tabtranselu.runners.environment import data_folder
-from tabtranselu.runners.reporting.embeddings import EDUCATION
-from tabtranselu.runners.specs import DatasetSpec, SplitSpec
+from tabtranselu.runners.paper.embeddings import EDUCATION
+from tabtranselu.runners.trials import config
 
 CSV = b"30, Private, <=50K\n41, ?, >50K\n52, State, <=50K.\n23, Private, >50K.\n"
 # As OpenML has it: other names, another row order, and the positive class first.

@@ -5,10 +5,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import stats
 from sklearn import metrics
+
+from tabtranselu.runners.analysis.statistics import Estimate, corrected, holm, verdict
 from tabtranselu.runners.data.splits import split_rows
-from tabtranselu.runners.reporting import claims
-from tabtranselu.runners.reporting.statistics import Estimate, corrected, holm, verdict
-from tabtranselu.runners.trials.metrics import score
+from tabtranselu.runners.paper import claims
+from tabtranselu.runners.records.metrics import score
 
 
 def test_corrected_t_by_hand():

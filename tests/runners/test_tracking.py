@@ -3,8 +3,8 @@ import sys
 from collections import Counter
 
 from mlflow import MlflowClient
-from tabtranselu.runners.tracking import connection
 
+from tabtranselu.runners.tracking import connection
 from tests.processes import Command, free_port, listening, serving, wait_for
 
 WORDS = ["run", "-m", "dataset=wine_cultivars", "model=mlp,majority", "seeds=2"]

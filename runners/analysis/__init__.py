@@ -1,0 +1,1 @@
+"""Numbers in, numbers out: statistics, ranks and the answer."""

@@ -1,0 +1,47 @@
+"""Warn of what flatters a score: columns that give the target away, and repeated rows."""
+
+import numpy as np
+import pandas as pd
+from sklearn.metrics import r2_score
+from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
+
+from .dataset import Dataset
+
+_SAMPLE, _NEARLY_PERFECT, _MANY_REPEATS = 2_000, 0.98, 0.1
+
+
+def leak_warnings(dataset: Dataset) -> list[str]:
+    warnings = [
+        f"Warning: {name!r} alone gives the target away. If it is not known at prediction time, "
+        f"use --type '{name}=ignore'."
+        for name in _leaking(dataset)
+    ]
+    rows = dataset.table[[*dataset.features, dataset.target]]
+    repeats = pd.util.hash_pandas_object(rows, index=False).duplicated().mean()
+    if repeats >= _MANY_REPEATS:
+        warnings.append(
+            f"Warning: {repeats:.0%} of the rows repeat an earlier one, in the columns that are "
+            "used. Unless they are separate cases, remove them: a model scores for remembering."
+        )
+    return warnings
+
+
+def _leaking(dataset: Dataset) -> list[str]:
+    """Columns from which a tree alone predicts other rows almost perfectly."""
+    rows = np.random.RandomState(0).permutation(len(dataset.y))[:_SAMPLE]
+    y, half, found = dataset.y[rows], len(rows) * 2 // 3, []
+    if len(rows) < 20 or len(np.unique(y[half:])) < 2:
+        return []
+    for name in dataset.features:
+        column = dataset.table[name].iloc[rows]
+        order = column.rank() if column.dtype.kind in "fM" else pd.factorize(column)[0]
+        x = np.nan_to_num(np.asarray(order, float), nan=-1)[:, None]
+        tree = DecisionTreeClassifier() if dataset.classes else DecisionTreeRegressor()
+        guess, truth = tree.fit(x[:half], y[:half]).predict(x[half:]), y[half:]
+        if dataset.classes:
+            quality = pd.Series(guess == truth).groupby(truth).mean().mean()
+        else:
+            quality = r2_score(truth, guess)
+        if quality >= _NEARLY_PERFECT:
+            found.append(name)
+    return found

@@ -1,0 +1,76 @@
+"""What a dataset's config says, and how its rows are split."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field, model_validator
+
+from ..files.options import ReadOptions
+from ..spec import Spec
+
+Task = Literal["classification", "regression"]
+Share = Annotated[float, Field(gt=0, lt=1)]
+
+
+class Source(Spec):
+    kind: Literal["folder", "cache", "openml", "url", "wheel", "sklearn"]
+    id: int | None = None  # openml
+    urls: tuple[str, ...] = ()  # url: one for each file, or one archive
+    members: tuple[str, ...] = ()  # url, wheel: the files inside the archive
+    requirement: str | None = None  # wheel
+    sha256: str | None = None  # wheel
+    loader: str | None = None  # sklearn
+
+
+class DataFile(Spec):
+    name: str
+    csv: dict[str, Any] = {}  # for pandas.read_csv
+
+
+class DatasetSpec(Spec):
+    """Either a user's file (``path``), or a pinned table with ``sources``."""
+
+    name: str
+    target: str
+    task: Task | None = None
+    title: str = ""
+    credit: str = ""
+    path: str | None = None
+    read: ReadOptions = ReadOptions()
+    sources: tuple[Source, ...] = ()
+    files: tuple[DataFile, ...] = ()
+    columns: tuple[str, ...] = ()  # names by position, whatever the source calls them
+    labels: dict[str, str] = {}  # other spellings of the classes
+    drop: tuple[str, ...] = ()
+    sort_rows: bool = False
+    fingerprint: str | None = None
+    rows: str | None = None  # a file of row numbers, applied after the fingerprint's check
+    split: dict[str, Any] = {}  # defaults for the config's `split`
+
+    @model_validator(mode="after")
+    def _has_origin(self) -> Self:
+        if bool(self.path) == bool(self.sources):
+            raise ValueError("give either `path` (your own file) or `sources`")
+        if self.sources and not (self.task and self.fingerprint):
+            raise ValueError("a dataset with `sources` needs `task` and `fingerprint`")
+        return self
+
+
+class SplitSpec(Spec):
+    kind: Literal["random", "stratified", "group", "time"] = "random"
+    test_size: Share = 0.2
+    column: str | None = None
+
+    @model_validator(mode="after")
+    def _column_fits_kind(self) -> Self:
+        if (self.kind in ("group", "time")) != (self.column is not None):
+            raise ValueError("`column` goes with kind group or time, and those need it")
+        return self
+
+
+class DataSummary(Spec):
+    task: Task
+    fingerprint: str
+    rows: int
+    features: int
+    classes: tuple[str, ...] = ()
+    majority_rate: float | None = None

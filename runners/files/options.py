@@ -1,0 +1,23 @@
+"""How to read a user's file."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from ..spec import Spec
+
+ColumnType = Literal["number", "category", "date", "ignore"]
+
+
+class ReadOptions(Spec):
+    """How to read a user's file. None means: work it out from the file."""
+
+    encoding: str | None = None
+    separator: str | None = None
+    decimal: Literal[".", ","] | None = None
+    header: bool | None = None
+    skip_rows: Annotated[int, Field(ge=0)] | None = None
+    sheet: str | None = None
+    date_order: Literal["dmy", "mdy"] | None = None
+    missing: tuple[str, ...] = ()
+    types: dict[str, ColumnType] = {}

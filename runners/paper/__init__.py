@@ -1,0 +1,1 @@
+"""The paper's claims, its published scores, and Figures 2 and 3."""

@@ -1,0 +1,89 @@
+"""What a trial is: its model, its code, its cell and its experiment."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field, model_validator
+
+from ..data.specs import DatasetSpec, DataSummary, SplitSpec
+from ..spec import Spec
+
+
+class Range(Spec):
+    """One searched parameter: ``choices``, or ``low`` to ``high`` (whole if both are whole)."""
+
+    low: int | float | None = None
+    high: int | float | None = None
+    log: bool = False
+    choices: tuple[Any, ...] = ()
+
+    @model_validator(mode="after")
+    def _is_usable(self) -> Self:
+        if not self.choices and (self.low is None or self.high is None or self.low >= self.high):
+            raise ValueError("give `choices`, or `low` below `high`")
+        if self.log and (self.low or 0) <= 0:
+            raise ValueError("`log` needs `low` above 0")
+        return self
+
+
+class ModelSpec(Spec):
+    name: str
+    classifier: dict[str, Any] | None = None
+    regressor: dict[str, Any] | None = None
+    params: dict[str, Any] = {}
+    input: Literal["raw", "label_encoded", "one_hot", "native"] = "one_hot"
+    scale_target: bool = False
+    search: dict[str, Range] = {}
+    extra: str | None = None  # the package extra that installs its library
+    also_takes: tuple[str, ...] = ()  # parameters that the estimator takes through **kwargs
+    dry_run: str | None = None  # the parameter that counts rounds, if only `fit` checks the others
+    cost: Annotated[float, Field(gt=0)] = 1.0  # rough seconds for 10,000 rows: orders the trials
+
+
+class Setup(Spec):
+    """A model, resolved for one task: all of its config that can change a result."""
+
+    estimator: dict[str, Any]
+    input: dict[str, Any] | None = None
+    scale_target: bool = False
+    tune: int = 0
+    search: dict[str, Range] = {}
+
+
+class Code(Spec):
+    """The code behind a result."""
+
+    source: str  # a digest of the project's or the user's modules that the model imports
+    libraries: dict[str, str]
+
+
+class Cell(Spec):
+    """One dataset and one model; with a seed, a trial. ``dataset`` and ``model`` are labels."""
+
+    dataset: str
+    model: str
+    spec: DatasetSpec
+    data: DataSummary
+    split: SplitSpec
+    setup: Setup
+    code: Code
+    seeds: tuple[int, ...] = ()
+    published: tuple[float, float] | None = None  # accuracy: mean and std
+    swept: dict[str, str] = {}  # the settings that a sweep varied
+    cost: float = 1.0
+
+
+class Experiment(Spec):
+    """A named grid of cells, as one command asked for it."""
+
+    format_version: int = 1
+    name: str
+    title: str = ""
+    command: str = ""
+    metric: str = "accuracy"
+    sections: tuple[str, ...] = ()
+    against: str | None = None
+    config_dir: str | None = None
+    cells: tuple[Cell, ...] = ()
+    unavailable: dict[str, str] = {}  # dataset -> why
+    notes: tuple[str, ...] = ()
+    readings: dict[str, tuple[str, ...]] = {}  # dataset -> how its file was read

@@ -1,0 +1,1 @@
+"""Use a fitted model elsewhere: the predictor, saved models and ONNX."""

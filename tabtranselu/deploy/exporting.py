@@ -1,0 +1,59 @@
+"""Export a fitted model to ONNX. docs/estimators.md describes the graph's inputs."""
+
+import importlib.util
+import logging
+import warnings
+from os import PathLike
+from pathlib import Path
+
+import torch
+from torch import Tensor, nn
+
+from .. import atomic
+from ..errors import InputError
+from ..training.loop import run
+from .saving import Model, describe, to_json
+
+
+class _Graph(nn.Module):
+    def __init__(self, model: Model) -> None:
+        super().__init__()
+        self.network, self.members, self.combine = model.network_, model.n_members_, model._combine
+
+    def forward(self, numbers: Tensor, codes: Tensor) -> Tensor:
+        inputs = (x.expand(self.members, *x.shape) for x in (numbers, codes.long()))
+        return self.combine(run(self.network, *inputs))
+
+
+def export_onnx(model: Model, path: str | PathLike[str]) -> None:
+    """Write a graph from ``model.encode(X)`` to probabilities or predictions, for any batch size.
+
+    The encoding itself is in the file's metadata, as JSON under the key ``tabtranselu``.
+    """
+    if importlib.util.find_spec("onnxscript") is None:
+        raise InputError('Export needs onnxscript. In a checkout, run: pip install ".[onnx]"')
+    description = describe(model) | {"scalings": model._scalings()}
+    numbers = torch.zeros(7, len(model.encoding_.numbers), len(model._scalings()))
+    codes = torch.zeros(7, len(model.encoding_.columns), dtype=torch.int16)
+    rows = torch.export.Dim("rows")
+    logger = logging.getLogger("torch.onnx")
+    level = logger.level
+    logger.setLevel(logging.ERROR)  # it lists the torchvision operators that it skips
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            program = torch.onnx.export(
+                _Graph(model).eval(),
+                (numbers, codes),
+                input_names=["numbers", "codes"],
+                output_names=["probabilities" if description["classes"] else "prediction"],
+                dynamic_shapes=({0: rows}, {0: rows}),
+                verbose=False,
+            )
+    finally:
+        logger.setLevel(level)
+    assert program is not None
+    program.model.metadata_props["tabtranselu"] = to_json(description)
+    for node in program.model.graph.all_nodes():
+        node.metadata_props.clear()  # stack traces, with this machine's paths
+    with atomic.replacing(Path(path)) as temporary:
+        program.save(temporary, external_data=False)

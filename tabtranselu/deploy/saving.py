@@ -1,0 +1,120 @@
+"""Saved models: a zip of ``model.json`` and ``weights.safetensors``. Loading runs no code."""
+
+import json
+import zipfile
+import zlib
+from dataclasses import asdict
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import safetensors.torch
+import torch
+from sklearn.utils.validation import check_is_fitted
+
+from .. import __version__, atomic, hardware
+from ..errors import InputError
+from ..estimators import ADDED_IN_FORMAT_2, TabTranSELUClassifier, TabTranSELURegressor
+from ..table.encoding import CategoryColumn, Encoding, NumberColumn
+from ..table.schema import Schema
+
+FORMAT_VERSION = 2
+Model = TabTranSELUClassifier | TabTranSELURegressor
+_TASKS: dict[str, type[Model]] = {
+    "classification": TabTranSELUClassifier,
+    "regression": TabTranSELURegressor,
+}
+_FITTED = ("n_outputs_", "temperature_", "history_", "runtime_", "target_mean_", "target_scale_")
+
+
+def describe(model: Model) -> dict[str, Any]:
+    """All of a fitted model but its weights, as plain values."""
+    check_is_fitted(model)
+    params = model.get_params()
+    if isinstance(params["random_state"], np.random.RandomState):
+        params["random_state"] = None
+    classes = getattr(model, "classes_", None)
+    return {
+        "format_version": FORMAT_VERSION,
+        "tabtranselu": __version__,
+        "task": "regression" if classes is None else "classification",
+        "params": params | {"device": "auto"},
+        "schema": asdict(model.schema_),
+        "encoding": asdict(model.encoding_),
+        "classes": None if classes is None else classes.tolist(),
+        "classes_dtype": None if classes is None else classes.dtype.str,
+        "fitted": {name: getattr(model, name) for name in _FITTED if hasattr(model, name)},
+        "metadata": getattr(model, "metadata_", {}),
+    }
+
+
+def to_json(values: dict[str, Any]) -> str:
+    def plain(value: Any) -> Any:
+        if isinstance(value, np.generic):
+            return value.item()
+        raise InputError(f"{value!r} cannot be saved. Use text or numbers as labels and settings.")
+
+    return json.dumps(values, default=plain)
+
+
+def save_model(model: Model, path: str | PathLike[str]) -> None:
+    """Write a fitted model to one file, atomically."""
+    description = to_json(describe(model))
+    with atomic.replacing(Path(path)) as temporary, zipfile.ZipFile(temporary, "w") as archive:
+        archive.writestr("model.json", description)
+        archive.writestr("weights.safetensors", safetensors.torch.save(model.network_.state_dict()))
+
+
+def load_model(path: str | PathLike[str]) -> Model:
+    """Read what ``save_model`` wrote. The model predicts exactly as it did."""
+    try:
+        with zipfile.ZipFile(path) as archive:  # reading checks each member's CRC
+            description = json.loads(archive.read("model.json"))
+            if (version := description["format_version"]) > FORMAT_VERSION:
+                raise InputError(
+                    f"{path} has format version {version}; this release reads up to "
+                    f"{FORMAT_VERSION}. Upgrade tabtranselu."
+                )
+            weights = safetensors.torch.load(archive.read("weights.safetensors"))
+        return _restore(description, weights)
+    except InputError:
+        raise
+    except (
+        zipfile.BadZipFile,
+        zlib.error,
+        safetensors.SafetensorError,
+        EOFError,
+        LookupError,
+        RuntimeError,
+        TypeError,
+        ValueError,
+    ) as error:
+        raise InputError(
+            f"{path} is damaged, or is not a TabTranSELU model ({str(error)[:100]}). "
+            "Copy it again, or fit it again."
+        ) from None
+
+
+def _restore(description: dict[str, Any], weights: dict[str, torch.Tensor]) -> Model:
+    params: Any = {
+        k: tuple(v) if isinstance(v, list) else v for k, v in description["params"].items()
+    }
+    if description["format_version"] == 1:
+        params |= ADDED_IN_FORMAT_2
+    model = _TASKS[description["task"]](**params)
+    model.check_params()
+    model._set_schema(Schema(**description["schema"]))
+    model.encoding_ = Encoding(
+        [NumberColumn(**column) for column in description["encoding"]["numbers"]],
+        [CategoryColumn(**column) for column in description["encoding"]["categories"]],
+    )
+    state = {name: description["fitted"][name] for name in _FITTED if name in description["fitted"]}
+    if description["classes"] is not None:
+        state["classes_"] = np.array(description["classes"], dtype=description["classes_dtype"])
+    for name, value in (state | {"metadata_": description["metadata"]}).items():
+        setattr(model, name, value)
+    with hardware.isolated(0, torch.device("cpu")):
+        model.network_ = model._build(model.n_outputs_).eval()
+    model.network_.load_state_dict(weights)
+    return model

@@ -1,0 +1,1 @@
+"""Look inside a fitted model: embeddings, attention and importance."""

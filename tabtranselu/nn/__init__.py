@@ -1,0 +1,1 @@
+"""The network: tokens, layers, and the kernels that they run on."""

@@ -1,0 +1,103 @@
+"""The TabTranSELU network (the paper's Figure 1). Shapes: M members, B rows, T tokens, D width."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import Literal
+
+import torch
+from torch import Tensor, nn
+
+from .layers import Activation, CrossAttention, FeedForward, Norm, SelfAttention
+from .parts import Dense, Dropout, embedding
+from .tokens import SinusoidTokens, ViewTokens
+
+Pooling = Literal["flatten", "mean"]
+
+
+class Decoder(nn.Module):
+    """One decoder layer, without a mask (Section 3.2.1)."""
+
+    def __init__(
+        self, members: int, width: int, heads: int, hidden: int, activation: Activation, norm: Norm
+    ) -> None:
+        super().__init__()
+        self.self_attention = SelfAttention(members, width, heads, norm)
+        self.cross_attention = CrossAttention(members, width, heads, norm)
+        self.feed_forward = FeedForward(members, width, hidden, activation, norm)
+
+    def forward(self, tokens: Tensor, memory: Tensor) -> Tensor:
+        return self.feed_forward(self.cross_attention(self.self_attention(tokens), memory))
+
+
+class Head(nn.Module):
+    """Section 3.3's dense layer. The recipe puts hidden layers before it; the paper has none.
+
+    Each member's ``copies`` read the same tokens and train on their own losses: an ensemble for
+    the price of one Transformer. (M, B, inputs) -> (M, B, copies, outputs)
+    """
+
+    def __init__(self, members: int, copies: int, sizes: Sequence[int], dropout: float) -> None:
+        super().__init__()
+        self.layers = nn.ModuleList(Dense(members * copies, *pair) for pair in pairwise(sizes))
+        self.dropout = Dropout(dropout)
+
+    def forward(self, x: Tensor) -> Tensor:
+        *hidden, last = self.layers
+        members = x.shape[0]
+        copies = last.get_parameter("bias").shape[0] // members
+        x = x[:, None].expand(-1, copies, -1, -1).flatten(0, 1)
+        for layer in hidden:  # ReLU: SELU scored worse in this place
+            x = self.dropout(layer(x).relu())
+        return last(x).unflatten(0, (members, copies)).transpose(1, 2)
+
+
+class TabTranSELU(nn.Module):
+    """``members`` independent networks: numbers and codes in, (M, B, copies, outputs) out."""
+
+    def __init__(
+        self,
+        values: SinusoidTokens | ViewTokens,
+        *,
+        members: int,
+        columns: int,
+        outputs: int,
+        width: int,
+        heads: int,
+        feed_forward: int,
+        activation: Activation,
+        norm: Norm,
+        column_embeddings: bool,
+        decoder: bool,
+        pooling: Pooling,
+        head_layers: Sequence[int],
+        head_copies: int,
+        dropout: float,
+        residual_gain: float,
+    ) -> None:
+        super().__init__()
+        self.members, self.values, self.pooling = members, values, pooling
+        self.column_names = embedding(members, columns, width) if column_embeddings else None
+        self.self_attention = SelfAttention(members, width, heads, norm)
+        self.feed_forward = FeedForward(members, width, feed_forward, activation, norm)
+        self.decoder = (
+            Decoder(members, width, heads, feed_forward, activation, norm) if decoder else None
+        )
+        pooled = width * columns if pooling == "flatten" else width
+        self.head = Head(members, head_copies, [pooled, *head_layers, outputs], dropout)
+        with torch.no_grad():
+            for name, parameter in self.named_parameters():
+                if name.endswith("project.weight"):  # the last layer of each residual branch
+                    parameter.mul_(residual_gain)
+                elif head_layers and name == f"head.layers.{len(head_layers)}.weight":
+                    parameter.mul_(0.1)
+
+    def tokens(self, numbers: Tensor, codes: Tensor) -> Tensor:
+        tokens = self.values(numbers, codes)  # (M, B, T, D)
+        return tokens if self.column_names is None else tokens + self.column_names[:, None]
+
+    def forward(self, numbers: Tensor, codes: Tensor) -> Tensor:
+        tokens = self.tokens(numbers, codes)
+        x = self.feed_forward(self.self_attention(tokens))  # the encoder
+        if self.decoder is not None:
+            x = self.decoder(tokens, x)
+        return self.head(x.flatten(2) if self.pooling == "flatten" else x.mean(2))

@@ -1,0 +1,1 @@
+"""Training: validation folds, the loop and its optimiser."""
