@@ -2,33 +2,40 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 CLI := $(BIN)/tabtranselu
-INSTALLED := $(VENV)/.installed
+# cpu, or cuda for torch's build with CUDA (about 3 GB). An environment keeps the one that it has.
+TORCH ?= $(or $(patsubst $(VENV)/.installed-%,%,$(wildcard $(VENV)/.installed-*)),cpu)
+INSTALLED := $(VENV)/.installed-$(TORCH)
 OUTPUT := $(or $(TABTRANSELU_RESULTS),results)
 export TABTRANSELU_DATA ?= $(abspath $(firstword $(wildcard data ../shared/data) data))
 
-.PHONY: install test lint bench demo ui figures sensitivity leaderboard ablation tuned \
+.PHONY: install test test-floors lint bench demo ui figures sensitivity leaderboard ablation tuned \
 	reproduce reproduce-table2 reproduce-table3 reference
 .NOTPARALLEL:
 
 install: $(INSTALLED)
 
 $(INSTALLED): pyproject.toml requirements.lock
-	$(PYTHON) -m venv $(VENV)
-	$(BIN)/python -m pip install --quiet -r requirements.lock
-	$(BIN)/python -m pip install --quiet --no-deps --editable .
+	$(PYTHON) scripts/install.py $(VENV) $(TORCH)
 	touch $@
 
 test: $(INSTALLED)
 	$(BIN)/pytest -n 2 --dist worksteal $(ARGS)
 
-# mypy reads the folders as the wheel lays them out, since the imports between them are relative.
+# The tests again, with the oldest libraries that pyproject.toml allows. It downloads gigabytes.
+test-floors:
+	$(PYTHON) scripts/install.py build/floors floors
+	build/floors/bin/pytest -n 2 --dist worksteal $(ARGS)
+
+# mypy and the import linter read the folders as the wheel lays them out, since the imports
+# between them are relative.
 lint: $(INSTALLED)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	rm -rf build/lint && mkdir -p build/lint && cp -r tabtranselu benchmarks build/lint
+	rm -rf build/lint && mkdir -p build/lint && cp -r tabtranselu benchmarks scripts build/lint
 	cp -r baselines runners build/lint/tabtranselu
+	cd build/lint && $(abspath $(BIN))/lint-imports ../../pyproject.toml --no-cache --no-logo
 	cd build/lint && $(abspath $(BIN))/mypy --config-file ../../pyproject.toml \
-		--cache-dir ../../.mypy_cache tabtranselu benchmarks
+		--cache-dir ../../.mypy_cache tabtranselu benchmarks scripts
 
 reproduce-table2 reproduce-table3: reproduce-%: $(INSTALLED)
 	$(CLI) reproduce $* $(ARGS)

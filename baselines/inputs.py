@@ -4,18 +4,20 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.base import TransformerMixin
 
 from ..table.encoding import FIRST_VALUE, MISSING, Encoding, NumberColumn
-from ..table.schema import Schema
+from ..table.gated import Gated
 
 MOST_ONE_HOT = 100  # categories of a column; rarer ones are all zeros
 
 
-class _Input(TransformerMixin, BaseEstimator):
+class _Input(TransformerMixin, Gated):
+    def __init__(self, column_types: Any = None) -> None:
+        self.column_types = column_types
+
     def fit(self, X: Any, y: Any = None) -> Self:
-        self.schema_ = Schema.infer(X)
-        self.encoding_ = Encoding.fit(self.schema_.apply(X))
+        self.encoding_ = Encoding.fit(self._fit_schema(X))
         return self
 
     def _columns(self, X: Any) -> list[tuple[Any, Any]]:

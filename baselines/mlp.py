@@ -1,27 +1,85 @@
-"""scikit-learn's MLP with early stopping, wherever the table is large enough to allow it."""
+"""scikit-learn's MLP, stopped on its validation loss wherever the table is large enough.
 
+Its own early stopping draws its rows at random, and watches accuracy, which levels off long before
+the loss. So these step it an epoch at a time.
+"""
+
+import copy
 from typing import Any
 
 import numpy as np
-from sklearn.metrics import log_loss
+from sklearn.base import is_classifier
+from sklearn.metrics import log_loss, mean_squared_error
 from sklearn.neural_network import MLPClassifier, MLPRegressor
+
+from ..parameters import draw_seed
+from ..training.validation import Validation
 
 _FEWEST_VALIDATION_ROWS = 50
 
 
-class StoppedMLPClassifier(MLPClassifier):
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Any:
-        enough = len(y) * self.validation_fraction >= _FEWEST_VALIDATION_ROWS
-        self.early_stopping = bool(enough and np.unique(y, return_counts=True)[1].min() > 1)
-        return super().fit(X, y, sample_weight)
+class _Stopped:
+    cv: Any = None
 
-    def _score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """What early stopping watches. The default, accuracy, levels off long before the loss."""
-        probabilities = self.predict_proba(X)
-        return -log_loss(y, probabilities, sample_weight=sample_weight, labels=self.classes_)
+    def __init__(self, *arguments: Any, cv: Any = None, **params: Any) -> None:
+        super().__init__(*arguments, **params)
+        self.cv = cv
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        stock = MLPClassifier() if is_classifier(self) else MLPRegressor()
+        return {name: getattr(self, name) for name in [*stock.get_params(), "cv"]}
+
+    def fit(self: Any, X: Any, y: Any, sample_weight: Any = None) -> Any:
+        X, y, classifier = np.asarray(X), np.asarray(y), is_classifier(self)
+        rule = Validation.of(self.cv, X, y, None, classifier)
+        stock = (MLPClassifier if classifier else MLPRegressor)()
+        params = {name: getattr(self, name) for name in stock.get_params()}
+        stock.set_params(**params | {"early_stopping": False})
+        few = len(y) * self.validation_fraction < _FEWEST_VALIDATION_ROWS and not rule.given
+        if few or self.solver == "lbfgs":
+            stock.fit(X, y, **_weights(sample_weight, slice(None)))
+        else:
+            stock = _stepped(stock, X, y, sample_weight, rule)
+        vars(self).update(
+            {name: value for name, value in vars(stock).items() if name not in params}
+        )
+        return self
 
 
-class StoppedMLPRegressor(MLPRegressor):
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Any:
-        self.early_stopping = len(y) * self.validation_fraction >= _FEWEST_VALIDATION_ROWS
-        return super().fit(X, y, sample_weight)
+def _weights(sample_weight: Any, rows: Any) -> dict[str, np.ndarray]:
+    return {} if sample_weight is None else {"sample_weight": np.asarray(sample_weight)[rows]}
+
+
+def _stepped(model: Any, X: np.ndarray, y: np.ndarray, weights: Any, rule: Validation) -> Any:
+    """The model as it was at its best epoch, with the whole of its training curve."""
+    generator = np.random.RandomState(draw_seed(model.random_state))
+    model.set_params(random_state=generator)  # a number would give each epoch the same order
+    classes, labels = np.unique(y, return_inverse=True)
+    known = {"classes": classes} if is_classifier(model) else {}
+    labels, shuffled = labels if known else y.astype(float), generator.permutation(len(y))
+    train, held_out = rule.folds(labels, 1, model.validation_fraction, shuffled)[0]
+    best, best_loss, waited, rows = model, np.inf, 0, X[train]
+    for _ in range(model.max_iter):
+        model.partial_fit(rows, y[train], **known, **_weights(weights, train))
+        options = _weights(weights, held_out)
+        if known:
+            loss = log_loss(
+                y[held_out], model.predict_proba(X[held_out]), labels=classes, **options
+            )
+        else:
+            loss = mean_squared_error(y[held_out], model.predict(X[held_out]), **options)
+        waited = 0 if loss < best_loss - model.tol else waited + 1
+        if loss < best_loss:
+            best, best_loss = copy.deepcopy(model), loss
+        if waited > model.n_iter_no_change:
+            break
+    best.loss_curve_ = model.loss_curve_
+    return best
+
+
+class StoppedMLPClassifier(_Stopped, MLPClassifier):
+    pass
+
+
+class StoppedMLPRegressor(_Stopped, MLPRegressor):
+    pass

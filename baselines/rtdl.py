@@ -17,10 +17,9 @@ import torch
 from torch import Tensor, nn
 
 from .. import parameters as rules
-from ..base import NeuralClassifier, NeuralEstimator, NeuralRegressor
-from ..table.encoding import Encoding, NumberColumn, Scaling
-from ..training.loop import Schedule
-from ..training.optimizer import Treatment
+from ..recipes import Scaling
+from ..table.encoding import Encoding, NumberColumn
+from .neural import NeuralClassifier, NeuralRegressor, NeuralRival
 
 _TABM_BINS = 48
 
@@ -102,10 +101,9 @@ _NETWORKS: dict[str, Callable[[Encoding, list[int], int], nn.Module]] = {
 }
 
 
-class _RtdlEstimator(NeuralEstimator):
-    RULES: ClassVar = NeuralEstimator.RULES | {
+class _RtdlEstimator(NeuralRival):
+    RULES: ClassVar = NeuralRival.RULES | {
         "network": rules.one_of(*_NETWORKS),
-        "batch_size": rules.whole(2),
     }
 
     def __init__(
@@ -118,18 +116,22 @@ class _RtdlEstimator(NeuralEstimator):
         weight_decay: float = 1e-5,
         validation_fraction: float = 0.2,
         patience: int = 16,
+        cv: Any = None,
+        column_types: Any = None,
         device: str = "auto",
         random_state: Any = None,
     ) -> None:
         self.network, self.epochs, self.batch_size = network, epochs, batch_size
+        self.column_types = column_types
         self.learning_rate, self.weight_decay = learning_rate, weight_decay
         self.validation_fraction, self.patience = validation_fraction, patience
-        self.device, self.random_state = device, random_state
+        self.cv, self.device, self.random_state = cv, device, random_state
 
-    def _scalings(self) -> tuple[Scaling, ...]:
+    @property
+    def scalings(self) -> tuple[Scaling, ...]:
         return ("normal",)
 
-    def _fit_encoding(self, table: pd.DataFrame, targets: np.ndarray) -> Encoding:
+    def _fit_encoding(self, table: pd.DataFrame) -> Encoding:
         encoding = Encoding.fit(table)
         return replace(encoding, numbers=[_mid_ranked(c, table[c.name]) for c in encoding.numbers])
 
@@ -137,12 +139,8 @@ class _RtdlEstimator(NeuralEstimator):
         sizes = [len(column.counts) for column in self.encoding_.categories]
         return _Adapter(self.encoding_, _NETWORKS[self.network](self.encoding_, sizes, outputs))
 
-    def _treatment(self, parameter: str) -> Treatment:
-        spared = any(word in parameter for word in ("embedding", "normalization", "bias"))
-        return Treatment(decay=0.0 if spared else self.weight_decay)
-
-    def _schedule(self, rows: int) -> Schedule:
-        return Schedule(self.epochs, self.batch_size, self.learning_rate, patience=self.patience)
+    def _decays(self, parameter: str) -> bool:
+        return not any(word in parameter for word in ("embedding", "normalization", "bias"))
 
 
 class RtdlClassifier(NeuralClassifier, _RtdlEstimator):

@@ -10,12 +10,12 @@ import torch
 from torch import Tensor, nn
 
 from .. import parameters as rules
-from ..base import NeuralClassifier, NeuralEstimator, NeuralRegressor
 from ..errors import InputError
 from ..nn.kernels import attend, lookup
 from ..nn.parts import Dense, Dropout, LayerNorm, embedding, first_rows
-from ..table.encoding import Encoding, Scaling
-from ..training.loop import Schedule
+from ..recipes import Scaling
+from ..table.encoding import Encoding
+from .neural import NeuralClassifier, NeuralRegressor, NeuralRival
 
 
 class Block(nn.Module):
@@ -63,14 +63,14 @@ class TabTransformer(nn.Module):
         return self.out(self.dropout(x))
 
 
-class _TabTransformerEstimator(NeuralEstimator):
-    RULES: ClassVar = NeuralEstimator.RULES | {
+class _TabTransformerEstimator(NeuralRival):
+    RULES: ClassVar = NeuralRival.RULES | {
         "width": rules.whole(1),
         "blocks": rules.whole(1),
         "heads": rules.whole(1),
-        "batch_size": rules.whole(2),
         "scaling": rules.one_of("none", "standard", "quantile"),
     }
+    epsilon = 1e-7  # Keras's
 
     def __init__(
         self,
@@ -84,11 +84,13 @@ class _TabTransformerEstimator(NeuralEstimator):
         batch_size: int = 265,
         learning_rate: float = 1e-3,
         weight_decay: float = 1e-4,
+        column_types: Any = None,
         device: str = "auto",
         random_state: Any = None,
     ) -> None:
         self.width, self.blocks, self.heads, self.dropout = width, blocks, heads, dropout
         self.scaling, self.epochs, self.batch_size = scaling, epochs, batch_size
+        self.column_types = column_types
         self.learning_rate, self.weight_decay = learning_rate, weight_decay
         self.device, self.random_state = device, random_state
 
@@ -97,16 +99,14 @@ class _TabTransformerEstimator(NeuralEstimator):
         if self.width % self.heads:
             raise InputError(f"heads must divide width {self.width}; got {self.heads}.")
 
-    def _scalings(self) -> tuple[Scaling, ...]:
+    @property
+    def scalings(self) -> tuple[Scaling, ...]:
         return (self.scaling,)
 
     def _build(self, outputs: int) -> nn.Module:
         return TabTransformer(
             self.encoding_, outputs, self.width, self.blocks, self.heads, self.dropout
         )
-
-    def _schedule(self, rows: int) -> Schedule:
-        return Schedule(self.epochs, self.batch_size, self.learning_rate, epsilon=1e-7)
 
 
 class TabTransformerClassifier(NeuralClassifier, _TabTransformerEstimator):

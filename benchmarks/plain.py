@@ -3,7 +3,8 @@
 It is the baseline for every speed ratio, and the oracle for the tuned networks' tests.
 """
 
-from typing import Any, Self
+from collections.abc import Callable
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import torch
@@ -82,11 +83,24 @@ class PlainTabTransformer(nn.Module):
         return self.head(torch.cat([self.number_norm(numbers[..., 0]), x.flatten(1)], 1))
 
 
+class Protocol(NamedTuple):
+    network: Callable[[Encoding, int], nn.Module]
+    epochs: int
+    batch_size: int
+    rate: float
+    rate_decay: float  # a step
+    weight_decay: float
+
+
+PAPER = Protocol(PlainTabTranSELU, 3, 64, 0.005, 0.9**0.05, 0.0)
+KERAS = Protocol(PlainTabTransformer, 15, 265, 1e-3, 1.0, 1e-4)
+
+
 class PlainClassifier:
     """Either network under its own protocol, with a stock training loop."""
 
-    def __init__(self, name: str) -> None:
-        self.paper = name == "tabtranselu"
+    def __init__(self, protocol: Protocol) -> None:
+        self.protocol = protocol
 
     def _inputs(self, X: Any) -> tuple[Tensor, Tensor]:
         numbers, codes = self.encoding.apply(self.schema.apply(X), ("none",))
@@ -96,12 +110,11 @@ class PlainClassifier:
         self.schema = Schema.infer(X)
         self.encoding = Encoding.fit(self.schema.apply(X))
         (numbers, codes), targets = self._inputs(X), torch.from_numpy(y)
-        kind = PlainTabTranSELU if self.paper else PlainTabTransformer
+        kind, usual_epochs, batch_size, rate, rate_decay, decay = self.protocol
         self.network = kind(self.encoding, int(y.max()) + 1)
-        rate, decay, batch_size = (0.005, 0.0, 64) if self.paper else (1e-3, 1e-4, 265)
         adam = torch.optim.AdamW(self.network.parameters(), rate, eps=1e-7, weight_decay=decay)
-        schedule = torch.optim.lr_scheduler.ExponentialLR(adam, 0.9**0.05 if self.paper else 1)
-        for _ in range(epochs or (3 if self.paper else 15)):
+        schedule = torch.optim.lr_scheduler.ExponentialLR(adam, rate_decay)
+        for _ in range(epochs or usual_epochs):
             for batch in torch.randperm(len(y)).split(batch_size):
                 adam.zero_grad()
                 outputs = self.network(numbers[batch], codes[batch])

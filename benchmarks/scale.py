@@ -60,10 +60,15 @@ def _grow(store: Store, models: int) -> None:
     arrays, generator, cells = store.arrays(original.key), np.random.default_rng(0), []
     for d, m in np.ndindex(10, models):
         base = original.cell
-        changes = {"dataset": f"data{d}", "model": f"model{m}", "seeds": tuple(range(10))}
+        changes: dict[str, object] = {
+            "dataset": f"data{d}",
+            "model": f"model{m}",
+            "seeds": tuple(range(10)),
+        }
         data = base.data.model_copy(update={"fingerprint": str(d)})
         setup = base.setup.model_copy(update={"estimator": base.setup.estimator | {"C": m + 1}})
-        cells.append(cell := base.model_copy(update=changes | {"data": data, "setup": setup}))
+        changes |= {"data": data, "setup": setup}
+        cells.append(cell := keys.keyed(base.model_copy(update=changes)))
         for seed, key in keys.trial_keys(cell).items():
             if not store.read(key):
                 scores = {k: v * generator.uniform(0.9, 1) for k, v in original.metrics.items()}

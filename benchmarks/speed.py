@@ -8,15 +8,22 @@ import pandas as pd
 import torch
 
 from tabtranselu import TabTranSELUClassifier
+from tabtranselu.baselines.tabtransformer import TabTransformerClassifier
 from tabtranselu.runners import environment
 from tabtranselu.runners.data.splits import split_rows
 from tabtranselu.runners.records.store import Store
 from tabtranselu.runners.trials import config
 from tabtranselu.runners.trials.fitting import build
-from tabtranselu.runners.trials.planning import plan
+from tabtranselu.runners.trials.planning import plan, read_tables
 
 from .measuring import command, dataset, seconds, show
-from .plain import PlainClassifier
+from .plain import KERAS, PAPER, PlainClassifier
+
+# The plain version of each of our estimators. Other libraries' are plain already.
+PLAIN: dict[type, Any] = {
+    TabTranSELUClassifier: lambda: PlainClassifier(PAPER),
+    TabTransformerClassifier: lambda: PlainClassifier(KERAS),
+}
 
 
 def fit() -> None:
@@ -27,7 +34,7 @@ def fit() -> None:
     adult = dataset("adult")
     train, _ = split_rows("random", 0.2, 100, adult.y)
     X, y = adult.X.iloc[train], adult.y[train]
-    plain, ours = PlainClassifier("tabtranselu"), TabTranSELUClassifier.paper(device="cpu")
+    plain, ours = PlainClassifier(PAPER), TabTranSELUClassifier.paper(device="cpu")
     plain.fit(X[::200], y[::200]), ours.fit(X[::200], y[::200])  # imports, and the kernels' build
     slow, fast = seconds(lambda: plain.fit(X, y)), seconds(lambda: ours.fit(X, y))
     show("Fit on Adult, one core", f"{slow / fast:.2f}x ({slow:.1f} s, {fast:.1f} s)", "2x")
@@ -50,7 +57,8 @@ def table2(seeds: int) -> None:
         again = command("run", *overrides, results=folder)
         trials = pd.read_csv(folder / "table2" / "trials.csv")
         with config.composer() as composer:
-            planned = plan(composer.requests([overrides]), Store(folder), "")
+            requests = composer.requests([overrides])
+        planned = plan(requests, read_tables(requests), Store(folder))
 
     def script() -> None:
         for cell in planned.experiment.cells:
@@ -61,10 +69,8 @@ def table2(seeds: int) -> None:
                 if cell.setup.input:
                     prepare = build(cell.setup.input, seed).fit(X)
                     X, X_test = prepare.transform(X), prepare.transform(X_test)
-                is_network = cell.model in ("tabtranselu", "tabtransformer")
-                model: Any = (
-                    PlainClassifier(cell.model) if is_network else build(cell.setup.estimator, seed)
-                )
+                model = build(cell.setup.estimator, seed)
+                model = PLAIN.get(type(model), lambda own=model: own)()
                 model.fit(X, data.y[train]).predict_proba(X_test)
 
     torch.set_num_threads(threads := _better_threads())
@@ -85,7 +91,7 @@ def table2(seeds: int) -> None:
 
 
 def _better_threads() -> int:
-    adult, model = dataset("adult"), PlainClassifier("tabtranselu")
+    adult, model = dataset("adult"), PlainClassifier(PAPER)
 
     def cost(threads: int) -> float:
         torch.set_num_threads(threads)

@@ -16,6 +16,7 @@ metric: accuracy   # what tables show and rank by; regression shows rmse unless 
 against: null      # the model that others are compared with; the first by default
 workers: null      # all cores
 time_limit: null   # seconds a trial
+device: cpu        # for the networks: cpu, cuda, cuda:N, or auto for a GPU if there is one
 mlflow: true
 
 # An experiment's grid. Without them, the one dataset and model above.

@@ -6,6 +6,7 @@ import os
 import shlex
 import signal
 import sys
+import warnings
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -25,18 +26,25 @@ def _file_options(parser: argparse.ArgumentParser) -> None:
     add("--decimal", choices=[".", ","], metavar="MARK", help="the decimal mark: . or ,")
     add("--header", action=argparse.BooleanOptionalAction, help="whether a row names the columns")
     add("--skip-rows", type=int, metavar="N", help="lines above the header")
-    add("--sheet", help="of an xlsx file")
+    add("--sheet", help="of a workbook")
+    add("--member", metavar="NAME", help="the table in a zip that holds several")
     add("--date-order", choices=["dmy", "mdy"], help="how to read 01/02/2024")
     add("--missing", action="append", default=[], metavar="TEXT", help="also means missing")
 
 
 def _table_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("file", help="CSV, TSV (also compressed), Parquet, xlsx, ARFF, or openml:<id>")
+    add("file", help="CSV, TSV (also compressed), Parquet, a workbook, ARFF, or openml:<id>")
     add("--target", required=True, metavar="COLUMN", help="its name, its number, or 'last'")
     add("--task", choices=["classification", "regression"])
-    kinds = "number, category, date or ignore; may be repeated"
+    kinds = "number, category, boolean, date, time, duration, text or ignore; may be repeated"
     add("--type", action="append", default=[], metavar="COLUMN=TYPE", dest="types", help=kinds)
+    add(
+        "--keep-case", action="store_true", help="keep AA, Aa and aa apart, as labels or categories"
+    )
+    how = "how new rows will differ: not at all, by being other groups, or by being later"
+    add("--split", choices=["random", "stratified", "group", "time"], default="random", help=how)
+    add("--split-column", metavar="COLUMN", help="the groups or the times")
     _file_options(parser)
 
 
@@ -48,21 +56,21 @@ def parser() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentParser
     top.add_argument("--version", action="version", version=__version__)
     commands = top.add_subparsers(dest="command", required=True, metavar="COMMAND")
 
-    def command(name: str, module: str, text: str, experiments: bool = False) -> Any:
+    def command(name: str, text: str, experiments: bool = False, module: str = "") -> Any:
         sub = commands.add_parser(name, help=text, description=text)
-        sub.set_defaults(module=module, command=name)
+        sub.set_defaults(module=module or name, command=name)
         if experiments:
             sub.add_argument("experiments", nargs="*", help="all of them by default")
         return sub
 
     overrides = "Hydra overrides, such as dataset=adult model=xgboost seeds=3; see docs/running.md"
     own = "a folder with your own dataset/, model/ or experiment/ YAML files"
-    add = command("reproduce", "run", "run an experiment, such as table2").add_argument
+    add = command("reproduce", "run an experiment, such as table2", module="run").add_argument
     add("experiment")
     add("overrides", nargs="*", help=overrides)
     add("--config-dir", "-cd", type=Path, help=own)
 
-    add = command("run", "run", "run one cell, or with -m a sweep").add_argument
+    add = command("run", "run one cell, or with -m a sweep").add_argument
     add("overrides", nargs="*", help=overrides)
     add("--multirun", "-m", action="store_true", help="sweep over comma-separated values")
     add("--config-dir", "-cd", type=Path, help=own)
@@ -72,31 +80,33 @@ def parser() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentParser
     add("--info", "-i", nargs="?", const="all", help="print Hydra's information and stop")
     add("--hydra-help", action="store_true", help="print Hydra's help and stop")
 
-    sub = command("compare", "own_table", "benchmark the models on your table")
+    sub = command("compare", "benchmark the models on your table")
     _table_options(sub)
     add = sub.add_argument
     add("--models", metavar="A,B", help="default: the recipe, the paper's model and fast rivals")
     add("--seeds", default="5", help="a count, or a list such as [100,101] (default: 5)")
     add("--metric", default="log_loss", help="to rank by (default: log_loss, or rmse)")
-    add("--split", choices=["random", "stratified", "group", "time"], default="random")
-    add("--split-column", metavar="COLUMN", help="the groups or the times")
-    add("--test-size", type=float, default=0.2)
+    add("--test-size", type=float, help="the share of rows to test on (default: 0.2)")
+    add("--device", default="cpu", help="for the networks: cpu (default), cuda, cuda:N or auto")
     add("--tune", type=int, default=0, metavar="N", help="settings to try for each model")
     add("--name", help="of the experiment and its folder (default: compare-<file>)")
     add("--workers", type=int)
     add("--no-mlflow", action="store_true")
     add("--config-dir", type=Path, help=own)
 
-    sub = command("fit", "saved_model", "train on a table and save the model")
+    sub = command("fit", "train on a table and save the model")
     _table_options(sub)
     add = sub.add_argument
     add("--out", type=Path, required=True, metavar="MODEL")
-    add("--paper", action="store_true", help="the published model, in place of the recipe")
+    add("--recipe", default="plus", metavar="NAME", help="plus (default) or paper")
+    add("--paper", action="store_true", help="the published model: short for --recipe paper")
+    add("--test-size", type=float, help="the share of rows that each member holds out")
+    add("--device", default="auto", help="cpu, cuda, cuda:N, or auto (default) for a GPU if any")
     add("--set", action="append", default=[], metavar="NAME=VALUE", help="an estimator parameter")
     add("--seed", type=int, default=0)
     add("--mlflow", action="store_true", help="also log it, ready for `mlflow models serve`")
 
-    sub = command("predict", "saved_model", "predict a table's rows with a saved model")
+    sub = command("predict", "predict a table's rows with a saved model")
     add = sub.add_argument
     add("model", type=Path)
     add("file")
@@ -104,33 +114,37 @@ def parser() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentParser
     add("--id", metavar="COLUMN", help="carry this column through")
     _file_options(sub)
 
-    sub = command("explain", "saved_model", "plot embeddings; given a table, what matters in it")
+    sub = command("explain", "plot embeddings; given a table, what matters in it")
     add = sub.add_argument
     add("model", type=Path)
     add("file", nargs="?", help="rows for attention and, with the target, permutation importance")
     add("--out", type=Path, metavar="FOLDER", help="default: <model>-explained")
     _file_options(sub)
 
-    add = command("export", "saved_model", "write a saved model as ONNX").add_argument
+    add = command("export", "write a saved model as ONNX").add_argument
     add("model", type=Path)
     add("--out", type=Path, metavar="FILE", help="default: <model>.onnx")
 
-    add = command("report", "review", "rebuild tables and reports from records", True).add_argument
+    add = command("report", "rebuild tables and reports from records", True).add_argument
     add("--all", action="store_true", help="one report of every record in the output folder")
     add("--against", metavar="MODEL", help="the model that the others are compared with")
     compared = "say how the run differs from the reference (default: results/reference)"
     add("--reference", type=Path, nargs="?", const=Path("results/reference"), help=compared)
-    add = command("ui", "review", "open the results in MLflow", True).add_argument
+    add = command("ui", "open the results in MLflow", True).add_argument
     add("--port", type=int, default=5000)
-    command("sync", "review", "fill or repair the MLflow store from records", True)
-    command("status", "audit", "list finished, failed, stale and missing trials", True)
-    add = command("verify", "audit", "recompute metrics and check fingerprints", True).add_argument
+    command("sync", "fill or repair the MLflow store from records", True)
+    command("status", "list finished, failed, stale and missing trials", True)
+    add = command("verify", "recompute metrics and check fingerprints", True).add_argument
     add("--retrain", type=int, default=0, metavar="N", help="also retrain N trials and compare")
     return top, commands.choices
 
 
 def _stop(number: int, frame: object) -> None:
     raise KeyboardInterrupt(number)
+
+
+def _show_warning(message: Warning | str, *place: Any, **more: Any) -> None:
+    print(f"Warning: {message}", file=sys.stderr)
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -147,9 +161,11 @@ def main(argv: Sequence[str] | None = None) -> int:
     previous = signal.signal(signal.SIGTERM, _stop)
     try:
         module = importlib.import_module(f".commands.{args.module}", __package__)
-        return getattr(module, args.command)(args)
+        with warnings.catch_warnings():
+            warnings.showwarning = _show_warning
+            return getattr(module, args.command)(args)
     except InputError as error:
-        print(f"Error: {error}", file=sys.stderr)
+        print(f"Error: {error!s:.4000}", file=sys.stderr)
         return 2
     except OSError as error:
         place = f": {error.filename}" if error.filename else ""
@@ -158,7 +174,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         return 2
     except KeyboardInterrupt as interrupt:
         kept = " Finished trials are kept; the same command carries on."
-        print("\nStopped." + kept * (args.module in ("run", "own_table")), file=sys.stderr)
+        print("\nStopped." + kept * (args.module in ("run", "compare")), file=sys.stderr)
         return 128 + (interrupt.args[0] if interrupt.args else signal.SIGINT)
     finally:
         signal.signal(signal.SIGTERM, previous)

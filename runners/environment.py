@@ -5,11 +5,19 @@ import os
 import platform
 import subprocess
 from pathlib import Path
+from typing import Any
 
+import yaml
 from platformdirs import user_cache_path
 
+KEYED = False  # see records/code.py
 _PACKAGE = Path(__file__).parents[1]
 CONF = _PACKAGE / "conf"
+
+
+@functools.cache
+def conf_file(name: str) -> Any:
+    return yaml.safe_load((CONF / f"{name}.yaml").read_text(encoding="utf-8"))
 
 
 def results_folder() -> Path:

@@ -2,18 +2,21 @@
 
 from typing import Any, TypeVar
 
-from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
+from pydantic import BaseModel, ConfigDict, ValidationError, ValidationInfo, model_validator
 
 from ..errors import InputError, unknown
 
+# The context for what was read from a store: an unknown key there is a later release's, not a typo.
+STORED = {"stored": True}
+
 
 class Spec(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", coerce_numbers_to_str=True)
+    model_config = ConfigDict(frozen=True, extra="ignore", coerce_numbers_to_str=True)
 
     @model_validator(mode="before")
     @classmethod
-    def _known_keys(cls, values: Any) -> Any:
-        for key in values if isinstance(values, dict) else ():
+    def _known_keys(cls, values: Any, info: ValidationInfo) -> Any:
+        for key in values if isinstance(values, dict) and info.context != STORED else ():
             if key not in cls.model_fields:
                 raise unknown("key", key, cls.model_fields)
         return values

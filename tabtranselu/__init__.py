@@ -4,19 +4,24 @@ import importlib
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from .errors import DivergenceError, InputError
+from .errors import DivergenceError, InputError, TableWarning
 
 if TYPE_CHECKING:
     from .deploy.exporting import export_onnx
     from .deploy.saving import load_model, save_model
     from .estimators import TabTranSELUClassifier, TabTranSELURegressor
+    from .table.schema import Schema
+    from .training.validation import Validation
 
 __version__ = "0.2.0"
 __all__ = [
     "DivergenceError",
     "InputError",
+    "Schema",
     "TabTranSELUClassifier",
     "TabTranSELURegressor",
+    "TableWarning",
+    "Validation",
     "export_onnx",
     "load_model",
     "save_model",
@@ -27,8 +32,10 @@ __path__.append(str(Path(__file__).with_name("released")))
 
 # Imported on first use, so that the command line starts without torch.
 _HOMES = {
+    "Schema": "table.schema",
     "TabTranSELUClassifier": "estimators",
     "TabTranSELURegressor": "estimators",
+    "Validation": "training.validation",
     "export_onnx": "deploy.exporting",
     "load_model": "deploy.saving",
     "save_model": "deploy.saving",

@@ -3,6 +3,8 @@
 import difflib
 from collections.abc import Iterable
 
+KEYED = False  # wording changes no result: see runners/records/code.py
+
 
 class InputError(ValueError):
     """A table, file or setting cannot be used as it is."""
@@ -12,11 +14,21 @@ class DivergenceError(InputError):
     """Training or prediction left the range of finite numbers."""
 
 
+class TableWarning(UserWarning):
+    """A value was read in a way that may not be what was meant."""
+
+
+def shown(value: object, most: int = 60) -> str:
+    """A user's value as a message quotes it: short, and on one line."""
+    text = str(value)
+    return repr(text if len(text) <= most else text[: most - 1] + "…")
+
+
 def unknown(what: str, name: object, choices: Iterable[object]) -> InputError:
     """The error for a mistyped name: it suggests the nearest and lists the valid ones."""
-    names = [str(choice) for choice in choices]
+    names = [str(choice)[:60] for choice in choices]
     folded = {choice.casefold(): choice for choice in names}
-    nearest = difflib.get_close_matches(str(name).casefold(), folded, n=1)
+    nearest = difflib.get_close_matches(str(name)[:60].casefold(), folded, n=1)
     hint = f" Did you mean {folded[nearest[0]]!r}?" if nearest else ""
     listed = ", ".join(names[:50]) + (", ..." if len(names) > 50 else "")
-    return InputError(f"Unknown {what} {name!r}.{hint} Choose from: {listed or '(none)'}.")
+    return InputError(f"Unknown {what} {shown(name)}.{hint} Choose from: {listed or '(none)'}.")

@@ -1,140 +1,93 @@
-"""TabTranSELU as scikit-learn estimators. docs/estimators.md describes every parameter."""
+"""TabTranSELU as scikit-learn estimators."""
 
-import math
+import warnings
 from collections.abc import Sequence
-from typing import Any, ClassVar, Literal, Self
+from typing import Any, Literal, Self
 
+import numpy as np
 import pandas as pd
 import torch
+from sklearn.base import ClassifierMixin, RegressorMixin, is_classifier
 from sklearn.utils.validation import check_is_fitted
+from torch import Tensor
 
-from . import parameters as rules
-from .base import NeuralClassifier, NeuralEstimator, NeuralRegressor
-from .errors import InputError
-from .inspect import internals as inspection
-from .nn.layers import Activation, Norm
-from .nn.network import Pooling, TabTranSELU
-from .nn.tokens import SinusoidTokens, ViewTokens, Waves
-from .table.encoding import Scaling
-from .training.loop import Schedule
-from .training.optimizer import Treatment
-
-# The parameters that format 1 lacks, at the values that its models were built with.
-ADDED_IN_FORMAT_2: dict[str, Any] = {
-    "periodic_scale": 0.0,
-    "head_copies": 1,
-    "muon_rate": 0.0,
-    "member_average": "logits",
-}
-PAPER: dict[str, Any] = {
-    # Specified by the paper
-    "tokens": "sinusoid",
-    "width": 64,
-    "noise": 0.2,
-    "base": 1000.0,
-    "waves": "sine",
-    "activation": "selu",
-    "norm": "selu",
-    "column_embeddings": True,
-    "decoder": True,
-    "head_layers": (),
-    "epochs": 3,
-    "batch_size": 64,
-    "learning_rate": 0.005,
-    "decay_rate": 0.9,
-    "decay_steps": 20,
-    # Left open by it: see docs/paper.md
-    "heads": 4,
-    "feed_forward": 128,
-    "pooling": "flatten",
-    "scaling": "none",
-    "scale_target": False,
-    "dropout": 0.0,
-    "beta2": 0.999,
-    "epsilon": 1e-7,
-    # The recipe's additions, switched off
-    "members": 1,
-    "validation_fraction": 0.0,
-    "residual_gain": 1.0,
-    "warmup_steps": 0,
-    "weight_decay": 0.0,
-    "embedding_decay": 0.0,
-    "averaging": False,
-    "calibrate": False,
-    **ADDED_IN_FORMAT_2,
-}
+from . import hardware
+from .errors import InputError, unknown
+from .inspect import internals
+from .manual import REFERENCE
+from .nn.inference import answers
+from .nn.network import TabTranSELU
+from .parameters import draw_seed
+from .recipes import (
+    DEFAULT,
+    RECIPES,
+    Activation,
+    Norm,
+    Pooling,
+    Recipe,
+    Scaling,
+    Waves,
+    added_since,
+)
+from .table import target
+from .table.encoding import Encoding
+from .table.frames import as_frame
+from .table.gated import Gated
+from .training import repeats
+from .training.members import fit_members
+from .training.validation import Validation
 
 
-class _TabTranSELUEstimator(NeuralEstimator):
-    RULES: ClassVar = NeuralEstimator.RULES | {
-        "tokens": rules.one_of("views", "sinusoid"),
-        "activation": rules.one_of("selu", "relu"),
-        "norm": rules.one_of("selu", "layer_norm"),
-        "pooling": rules.one_of("flatten", "mean"),
-        "scaling": rules.one_of("none", "standard", "quantile", "normal"),
-        "waves": rules.one_of("sine", "sine_cosine"),
-        "member_average": rules.one_of("probabilities", "logits"),
-        "head_layers": rules.list_of(rules.whole(1)),
-        "bins": rules.list_of(rules.whole(1), least=1),
-        "epochs": rules.or_auto(rules.whole(0)),
-        "decay_rate": rules.real("a number above 0 and at most 1", lambda v: 0 < v <= 1),
-        "warmup_steps": rules.whole(0),
-        "beta2": rules.SHARE,
-        **dict.fromkeys(
-            ["width", "heads", "feed_forward", "head_copies", "members", "decay_steps"],
-            rules.whole(1),
-        ),
-        **dict.fromkeys(["base", "epsilon", "residual_gain"], rules.POSITIVE),
-        **dict.fromkeys(["noise", "shrinkage", "embedding_decay"], rules.NOT_NEGATIVE),
-        **dict.fromkeys(["periodic_scale", "muon_rate"], rules.NOT_NEGATIVE),
-        **dict.fromkeys(["column_embeddings", "decoder", "exact_values"], rules.FLAG),
-        **dict.fromkeys(["averaging", "calibrate", "scale_target"], rules.FLAG),
-    }
+class _TabTranSELUEstimator(Gated):
+    network_: TabTranSELU
 
     def __init__(
         self,
         *,
-        tokens: Literal["views", "sinusoid"] = "views",
-        width: int = 8,
-        heads: int = 1,
-        feed_forward: int = 16,
-        activation: Activation = "selu",
-        norm: Norm = "selu",
-        column_embeddings: bool = True,
-        decoder: bool = True,
-        pooling: Pooling = "flatten",
-        head_layers: Sequence[int] = (96, 48),
-        head_copies: int = 4,
-        dropout: float = 0.05,
-        residual_gain: float = 0.3,
-        noise: float = 0.0,
-        scaling: Scaling = "standard",
-        waves: Waves = "sine",
-        base: float = 1000.0,
-        bins: Sequence[int] = (4, 16, 64),
-        exact_values: bool = True,
-        shrinkage: float = 20.0,
-        periodic_scale: float = 2.0,
-        members: int = 8,
-        member_average: Literal["probabilities", "logits"] = "probabilities",
-        validation_fraction: float = 0.125,
-        patience: int = 2,
-        epochs: int | Literal["auto"] = "auto",
-        batch_size: int | Literal["auto"] = "auto",
-        learning_rate: float = 0.016,
-        muon_rate: float = 0.04,
-        decay_rate: float = 1.0,
-        decay_steps: int = 20,
-        warmup_steps: int = 20,
-        beta2: float = 0.95,
-        epsilon: float = 1e-08,
-        weight_decay: float = 0.05,
-        embedding_decay: float = 0.1,
-        averaging: bool = True,
-        calibrate: bool = True,
-        scale_target: bool = True,
+        tokens: Literal["views", "sinusoid"] = DEFAULT.tokens,
+        width: int = DEFAULT.width,
+        heads: int = DEFAULT.heads,
+        feed_forward: int = DEFAULT.feed_forward,
+        activation: Activation = DEFAULT.activation,
+        norm: Norm = DEFAULT.norm,
+        column_embeddings: bool = DEFAULT.column_embeddings,
+        decoder: bool = DEFAULT.decoder,
+        pooling: Pooling = DEFAULT.pooling,
+        head_layers: Sequence[int] = DEFAULT.head_layers,
+        head_copies: int = DEFAULT.head_copies,
+        dropout: float = DEFAULT.dropout,
+        residual_gain: float = DEFAULT.residual_gain,
+        noise: float = DEFAULT.noise,
+        scaling: Scaling = DEFAULT.scaling,
+        waves: Waves = DEFAULT.waves,
+        base: float = DEFAULT.base,
+        bins: Sequence[int] = DEFAULT.bins,
+        exact_values: bool = DEFAULT.exact_values,
+        shrinkage: float = DEFAULT.shrinkage,
+        periodic_scale: float = DEFAULT.periodic_scale,
+        members: int = DEFAULT.members,
+        member_average: Literal["probabilities", "logits"] = DEFAULT.member_average,
+        validation_fraction: float = DEFAULT.validation_fraction,
+        patience: int = DEFAULT.patience,
+        epochs: int | Literal["auto"] = DEFAULT.epochs,
+        batch_size: int | Literal["auto"] = DEFAULT.batch_size,
+        learning_rate: float = DEFAULT.learning_rate,
+        muon_rate: float = DEFAULT.muon_rate,
+        decay_rate: float = DEFAULT.decay_rate,
+        decay_steps: int = DEFAULT.decay_steps,
+        warmup_steps: int = DEFAULT.warmup_steps,
+        beta2: float = DEFAULT.beta2,
+        epsilon: float = DEFAULT.epsilon,
+        weight_decay: float = DEFAULT.weight_decay,
+        embedding_decay: float = DEFAULT.embedding_decay,
+        averaging: bool = DEFAULT.averaging,
+        calibrate: bool = DEFAULT.calibrate,
+        scale_target: bool = DEFAULT.scale_target,
+        column_types: Any = None,
+        keep_case: bool = False,
+        cv: Any = None,
         device: str = "auto",
-        precision: Literal["float32", "bfloat16"] = "float32",
+        precision: Literal["float32", "bfloat16"] = DEFAULT.precision,
         verbose: bool = False,
         random_state: Any = None,
     ) -> None:
@@ -177,117 +130,235 @@ class _TabTranSELUEstimator(NeuralEstimator):
         self.averaging = averaging
         self.calibrate = calibrate
         self.scale_target = scale_target
+        self.column_types = column_types
+        self.keep_case = keep_case
+        self.cv = cv
         self.device = device
         self.precision = precision
         self.verbose = verbose
         self.random_state = random_state
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        super().__setstate__(ADDED_IN_FORMAT_2 | state)
+    @classmethod
+    def from_recipe(cls, recipe: str | Recipe, **changes: Any) -> Self:
+        """An estimator from a fitted model's ``recipe_``, or from a name: "plus" or "paper".
+
+        A name means the same values in every release, whatever the defaults have become.
+        """
+        if not isinstance(recipe, Recipe) and recipe not in RECIPES:
+            raise unknown("recipe", recipe, RECIPES)
+        chosen = recipe if isinstance(recipe, Recipe) else RECIPES[recipe]
+        return cls(**(chosen.params() | changes))
 
     @classmethod
     def paper(cls, **changes: Any) -> Self:
         """The model exactly as published, with any parameters changed."""
-        return cls(**(PAPER | changes))
+        return cls.from_recipe("paper", **changes)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """A pickle from 0.2 or before lacks the later parameters, and a recipe."""
+        later = {"column_types": None, "keep_case": False, "cv": None}
+        super().__setstate__(added_since(1) | later | state)
+        if "network_" in state and "recipe_" not in state:
+            self.recipe_ = Recipe.of(self.get_params() | {"members": self.network_.members})
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "network_")
 
     def check_params(self) -> None:
-        super().check_params()
-        if self.width % self.heads:
-            raise InputError(f"heads must divide width {self.width}; got {self.heads}.")
-        if self.waves == "sine_cosine" and self.width % 2:
-            raise InputError(f"waves='sine_cosine' needs an even width; got {self.width}.")
+        """Raise ``InputError`` for an impossible parameter. ``fit`` starts with this."""
+        Recipe.of(self.get_params(deep=False))
+        hardware.check_device(str(self.device))
 
-    def _scalings(self) -> tuple[Scaling, ...]:
-        return ("standard", "quantile") if self.tokens == "views" else (self.scaling,)
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        *,
+        groups: Any = None,
+        X_val: Any = None,
+        y_val: Any = None,
+    ) -> Self:
+        """Train on a dataframe or an array.
 
-    def _build(self, outputs: int) -> TabTranSELU:
-        shared = (self.encoding_, self.members, self.width, self.noise)
-        return TabTranSELU(
-            ViewTokens(*shared, self.bins, self.exact_values, self.shrinkage, self.periodic_scale)
-            if self.tokens == "views"
-            else SinusoidTokens(*shared, self.base, self.waves),
-            members=self.members,
-            columns=len(self.encoding_.columns),
-            outputs=outputs,
-            width=self.width,
-            heads=self.heads,
-            feed_forward=self.feed_forward,
-            activation=self.activation,
-            norm=self.norm,
-            column_embeddings=self.column_embeddings,
-            decoder=self.decoder,
-            pooling=self.pooling,
-            head_layers=self.head_layers,
-            head_copies=self.head_copies,
-            dropout=self.dropout,
-            residual_gain=self.residual_gain,
+        Parameters
+        ----------
+        X, y
+            The rows, and their classes or numbers.
+        sample_weight
+            Each row's weight in the loss; 0 leaves it out. In an aggregated table, whole numbers
+            count as that many rows.
+        groups
+            Each row's group, such as its customer: no member is validated on a group that it
+            trains on. They are also passed to a splitter in ``cv``.
+        X_val, y_val
+            Rows to stop and calibrate on. Every member then trains on all of ``X``.
+        """
+        self.check_params()
+        self._forget()
+        recipe, frame = Recipe.of(self.get_params(deep=False)), as_frame(X)
+        y, size = target.check_targets(y, len(frame)), len(frame)
+        weights = target.check_weights(sample_weight, size)
+        chosen = self.cv is not None or groups is not None
+        if (X_val is None) != (y_val is None) or (X_val is not None and chosen):
+            raise InputError("Give X_val and y_val together, and without cv or groups.")
+        rule = Validation.of(self.cv, frame, y, groups, is_classifier(self))
+        holds_out = X_val is None and bool(recipe.validation_fraction or rule.given)
+
+        counted = repeats.are_counts(frame, y, weights)
+        rows, spread = repeats.expanded(weights, counted)
+        table = self._fit_schema(X, None if sample_weight is None else rows)
+        if counted and not holds_out:  # copies matter only to folds
+            kept = np.unique(rows, return_index=True)[1]
+            table, rows, spread = table.iloc[kept], rows[kept], weights[rows[kept]]
+        tiny = repeats.merged_if_tiny(table, y[rows], spread) if holds_out else None
+        if tiny:
+            table, rows, spread = table.iloc[tiny[0]], rows[tiny[0]], tiny[1]
+            if chosen:
+                warnings.warn("With so few distinct rows, none is held out.", stacklevel=2)
+        targets = self._fit_targets(y[rows], recipe)
+        seen = repeats.unmerged(spread) if tiny else slice(None)
+        self.encoding_ = Encoding.fit(table.iloc[seen], targets[seen])
+        arrays = [*self.encoding_.apply(table, recipe.scalings), targets, spread / spread.mean()]
+        validation = None if tiny else rule.take(rows)
+        del table
+
+        if X_val is not None:
+            more = list(self.encoding_.apply(self._read(X_val), recipe.scalings))
+            size = len(more[0])
+            more += [self._encode_targets(target.check_targets(y_val, size)), np.ones(size)]
+            arrays = [np.concatenate(pair) for pair in zip(arrays, more, strict=True)]
+            validation = Validation.explicit(
+                [(range(len(rows)), range(len(rows), len(rows) + size))]
+            )
+            rows = np.concatenate([rows, np.arange(size)])
+        arrays[3] = arrays[3].astype(np.float32)
+        trained = fit_members(
+            recipe,
+            self.encoding_,
+            arrays,
+            self.n_outputs_,
+            validation,
+            draw_seed(self.random_state),
+            str(self.device),
+            bool(self.verbose),
         )
+        self.recipe_, self.runtime_ = trained.recipe, trained.runtime
+        self.history_, self.temperature_ = trained.outcome.history, trained.outcome.temperature
+        self.oof_predictions_ = self._decoded(trained.out_of_fold(rows, size, self.n_outputs_))
+        self.network_ = trained.network
+        return self
 
-    def _schedule(self, rows: int) -> Schedule:
-        automatic = min(max(rows // 24 // 8 * 8, 32), 256)
-        batch_size = automatic if self.batch_size == "auto" else self.batch_size
-        steps = math.ceil(rows * (1 - self.validation_fraction) / batch_size)  # in an epoch
-        # A small table's epochs are short, so it gets more of them, and more patience.
-        stretch = math.ceil(16 / steps)
-        epochs = (50 if self.validation_fraction else 15) * stretch
-        return Schedule(
-            epochs=epochs if self.epochs == "auto" else self.epochs,
-            batch_size=batch_size,
-            learning_rate=self.learning_rate,
-            decay_rate=self.decay_rate,
-            decay_steps=self.decay_steps,
-            warmup_steps=self.warmup_steps,
-            beta2=self.beta2,
-            epsilon=self.epsilon,
-            patience=self.patience * stretch * (2 if steps < 64 else 1),
-            patience_growth=0.25,
-            tolerance=0.001,
-            averaging=self.averaging,
-            calibrate=self.calibrate,
-        )
+    def _fit_targets(self, y: np.ndarray, recipe: Recipe) -> np.ndarray:
+        """Learn the classes or the scale, set ``n_outputs_``, and encode these targets."""
+        raise NotImplementedError
 
-    def _treatment(self, parameter: str) -> Treatment:
-        if parameter == "values.gate":  # learns fast, to mute useless columns early
-            return Treatment(rate=5.0)
-        if parameter in ("values.table", "values.curves"):
-            return Treatment(decay=self.embedding_decay)
-        if parameter in (f"head.layers.{i}.weight" for i in range(len(self.head_layers))):
-            return Treatment(decay=self.weight_decay, muon=self.muon_rate)
-        return Treatment(decay=self.weight_decay if parameter.endswith("weight") else 0.0)
+    def _encode_targets(self, y: np.ndarray) -> np.ndarray:
+        """The targets as the loss reads them."""
+        raise NotImplementedError
 
-    def _fitted_network(self) -> Any:
+    def _decoded(self, outputs: np.ndarray) -> np.ndarray:
+        return outputs
+
+    def combine(self, outputs: Tensor) -> Tensor:
+        """The members' outputs (M, B, heads, K) as one answer a row."""
+        raise NotImplementedError
+
+    @property
+    def scalings(self) -> tuple[Scaling, ...]:
+        return self.recipe_.scalings
+
+    @property
+    def n_members_(self) -> int:
+        return self.recipe_.members
+
+    def answer(self, features: pd.DataFrame) -> np.ndarray:
+        """Probabilities, or a column of values, for rows that have passed ``schema_``."""
+        inputs = self.encoding_.apply(features, self.scalings)
+        device = hardware.predicting_device(str(self.device))
+        return answers(self.network_, inputs, self.combine, device)
+
+    def _answers(self, X: Any) -> np.ndarray:
         check_is_fitted(self)
-        return self.network_
+        return self.answer(self._read(X))
 
     def all_embeddings(self) -> dict[str, pd.DataFrame]:
         """``"columns"`` for the column names, and ``"categories/<column>"`` for each column."""
-        network = self._fitted_network()
-        names = inspection.column_embeddings(network, self.encoding_)
-        categories = inspection.category_embeddings(network, self.encoding_)
+        check_is_fitted(self)
+        names = internals.column_embeddings(self.network_, self.encoding_)
+        categories = internals.category_embeddings(self.network_, self.encoding_)
         found = {} if names is None else {"columns": names}
         return found | {f"categories/{name}": frame for name, frame in categories.items()}
 
     def unit_activity(self, X: Any) -> dict[str, float]:
         """On these rows: the share of ``dead_units``, and of ``flat_activations``."""
         numbers, codes = map(torch.from_numpy, self.encode(X))
-        return inspection.unit_activity(self._fitted_network(), numbers, codes)
+        return internals.unit_activity(self.network_, numbers, codes)
 
 
-class TabTranSELUClassifier(NeuralClassifier, _TabTranSELUEstimator):
-    """Binary and multiclass classification. The defaults are the recipe ``tabtranselu_plus``.
-
+class TabTranSELUClassifier(ClassifierMixin, _TabTranSELUEstimator):
+    __doc__ = f"""Binary and multiclass classification.
+    {REFERENCE}
+    Examples
+    --------
     >>> from sklearn.datasets import load_iris
     >>> X, y = load_iris(return_X_y=True, as_frame=True)
     >>> TabTranSELUClassifier(random_state=0).fit(X, y).predict_proba(X).shape
     (150, 3)
     """
 
+    def _fit_targets(self, y: np.ndarray, recipe: Recipe) -> np.ndarray:
+        self.classes_, codes = target.class_codes(y)
+        self.n_outputs_ = len(self.classes_)
+        return codes
 
-class TabTranSELURegressor(NeuralRegressor, _TabTranSELUEstimator):
-    """Regression. The defaults are the recipe ``tabtranselu_plus``.
+    def _encode_targets(self, y: np.ndarray) -> np.ndarray:
+        return target.codes_among(self.classes_, y)
 
+    def combine(self, outputs: Tensor) -> Tensor:
+        members = outputs.softmax(-1).mean(2).clamp(min=1e-30).log()
+        if self.recipe_.member_average == "logits":
+            return (members.mean(0) / self.temperature_).softmax(-1)
+        return (members / self.temperature_).softmax(-1).mean(0)
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """Class probabilities, in the order of ``classes_``."""
+        return self._answers(X)
+
+    def predict(self, X: Any) -> np.ndarray:
+        """The likeliest class of each row."""
+        best = self._answers(X).argmax(1)
+        return self.classes_[best]
+
+
+class TabTranSELURegressor(RegressorMixin, _TabTranSELUEstimator):
+    __doc__ = f"""Regression, by squared error.
+    {REFERENCE}
+    Examples
+    --------
     >>> from sklearn.datasets import load_diabetes
     >>> X, y = load_diabetes(return_X_y=True, as_frame=True)
     >>> TabTranSELURegressor(random_state=0).fit(X, y).predict(X).shape
     (442,)
     """
+
+    def _fit_targets(self, y: np.ndarray, recipe: Recipe) -> np.ndarray:
+        y, self.n_outputs_ = target.as_numbers(y), 1
+        self.target_mean_, self.target_scale_ = 0.0, 1.0
+        if recipe.scale_target:
+            self.target_mean_, self.target_scale_ = float(y.mean()), float(y.std())
+        return self._encode_targets(y)
+
+    def _encode_targets(self, y: np.ndarray) -> np.ndarray:
+        centred = target.as_numbers(y) - self.target_mean_
+        return (centred / (self.target_scale_ or 1)).astype(np.float32)
+
+    def _decoded(self, outputs: np.ndarray) -> np.ndarray:
+        return outputs[:, 0] * self.target_scale_ + self.target_mean_
+
+    def combine(self, outputs: Tensor) -> Tensor:
+        return outputs.mean((0, 2)) * self.target_scale_ + self.target_mean_
+
+    def predict(self, X: Any) -> np.ndarray:
+        """The expected value of each row's target."""
+        return self._answers(X)[:, 0]

@@ -24,9 +24,19 @@ def choose_device(name: str) -> torch.device:
     return torch.device(name)
 
 
+def predicting_device(name: str) -> torch.device:
+    """A model that was fitted on a GPU still predicts on a machine without one."""
+    return choose_device(name if torch.cuda.device_count() else "cpu")
+
+
+def device_name(device: torch.device) -> str:
+    return torch.cuda.get_device_name(device) if device.type == "cuda" else "cpu"
+
+
 def has_bfloat16(device: torch.device) -> bool:
     if device.type == "cuda":
         return torch.cuda.is_bf16_supported(including_emulation=False)
+    # Private names: not every torch that we support has a public way to ask.
     return torch.cpu._is_avx512_bf16_supported() or torch.cpu._is_amx_tile_supported()
 
 
@@ -38,20 +48,11 @@ def choose_precision(name: str, device: torch.device) -> str:
 
 
 @contextmanager
-def isolated(seed: int, device: torch.device) -> Iterator[None]:
-    """Seed torch and flush denormals, then put both back as they were.
-
-    Adam's moments for seldom-used embeddings decay into denormals, which many CPUs handle slowly.
-    """
+def flushing_denormals() -> Iterator[None]:
+    """Adam's moments for seldom-used embeddings decay into denormals, which CPUs handle slowly."""
     was_flushing = bool(torch.tensor(1e-39) * 1 == 0)
-    on_cuda = device.type == "cuda"
-    with torch.random.fork_rng(devices=[device] if on_cuda else []):
-        torch.default_generator.manual_seed(seed)
-        if on_cuda:
-            with torch.cuda.device(device):
-                torch.cuda.manual_seed(seed)
-        torch.set_flush_denormal(True)
-        try:
-            yield
-        finally:
-            torch.set_flush_denormal(was_flushing)
+    torch.set_flush_denormal(True)
+    try:
+        yield
+    finally:
+        torch.set_flush_denormal(was_flushing)

@@ -3,6 +3,7 @@ classifier: {_target_: tabtranselu.estimators.TabTranSELUClassifier.paper}
 regressor: {_target_: tabtranselu.estimators.TabTranSELURegressor.paper}
 params: {}
 input: raw
+ours: true
 cost: 4
 search:
   learning_rate: {low: 0.0005, high: 0.01, log: true}

@@ -1,8 +1,9 @@
-# The recipe: the estimators' defaults.
-classifier: {_target_: tabtranselu.estimators.TabTranSELUClassifier}
-regressor: {_target_: tabtranselu.estimators.TabTranSELURegressor}
+# The recipe "plus", by name, so that this stays the same model if the defaults change.
+classifier: {_target_: tabtranselu.estimators.TabTranSELUClassifier.from_recipe, recipe: plus}
+regressor: {_target_: tabtranselu.estimators.TabTranSELURegressor.from_recipe, recipe: plus}
 params: {}
 input: raw
+ours: true
 cost: 50
 search:
   learning_rate: {low: 0.003, high: 0.03, log: true}

@@ -14,6 +14,10 @@ from ..records.store import Record, Store
 from . import statistics
 
 ALL_PAIRS_UP_TO = 20  # models on a dataset; with more, only pairs with the best and `against`
+RANK_RULE = (
+    "Means over different seeds do not compare. A cell with fewer seeds, marked (n=...), ranks "
+    "below the cells that beat it on the seeds that it has; differences use shared seeds only."
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -107,12 +111,24 @@ class Results:
         return wanted if wanted in matching else next(iter(matching), "")
 
     def ranked(self, dataset: str) -> list[CellResult]:
-        """The dataset's cells that have a score, best first.
-
-        Means over different splits do not compare, so cells with fewer seeds come after the others.
-        """
+        """The dataset's cells that have a score, best first: see ``RANK_RULE``."""
         scored = [result for result in self.by_dataset[dataset] if result.values()]
-        return sorted(scored, key=lambda r: (-len(r.values()), -r.sign * (r.mean() or 0)))
+        most = max((len(result.values()) for result in scored), default=0)
+        complete = [result for result in scored if len(result.values()) == most]
+
+        def place(result: CellResult) -> tuple[float, float]:
+            loss = -result.sign * (result.mean() or 0)
+            if len(result.values()) == most:
+                return sum(-other.sign * (other.mean() or 0) < loss for other in complete), loss
+            duels = [compare(other, result) for other in complete]
+            return sum(duel is None or duel.lead >= 0 for duel in duels) - 0.5, loss
+
+        return sorted(scored, key=place)
+
+    def lacks_seeds(self, result: CellResult) -> bool:
+        return any(
+            len(r.values()) > len(result.values()) for r in self.by_dataset[result.cell.dataset]
+        )
 
     @cached_property
     def comparisons(self) -> list[Comparison]:
@@ -164,10 +180,7 @@ class Results:
                     notes.append(f"{place} mixes trials that differ in {name}: {', '.join(kinds)}.")
         counts = ({len(r.values()) for r in self.ranked(name)} for name in self.by_dataset)
         if any(len(own) > 1 for own in counts):
-            notes.append(
-                "Means over different seeds do not compare: the best is chosen among the cells "
-                "with the most seeds, and differences and ranks use shared seeds only."
-            )
+            notes.append(RANK_RULE)
         if any(cell.swept for cell in self.experiment.cells):
             notes.append(
                 "Warning: picking the best row by its test score is optimistic. For a fair figure, "
@@ -181,7 +194,7 @@ class Results:
 def cell_result(cell: Cell, metric: str, store: Store) -> CellResult:
     records, problems = [], {}
     for seed, key in keys.trial_keys(cell).items():
-        if record := store.read(key):
+        if record := store.scored(key):
             records.append(record.model_copy(update={"cell": cell}))  # one cell in memory, shared
         else:
             failure = store.failure(key)

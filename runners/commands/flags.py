@@ -1,8 +1,12 @@
-"""Turn the flags that describe a user's file into typed options."""
+"""Turn the flags that describe a user's files into typed values."""
 
+import tempfile
 from argparse import Namespace
+from pathlib import Path
+from typing import Any
 
 from ...errors import InputError
+from ..data.specs import DatasetSpec, SplitSpec
 from ..files.options import ReadOptions
 from ..spec import parse
 
@@ -15,5 +19,33 @@ def pairs(items: list[str], flag: str) -> dict[str, str]:
 
 
 def read_options(args: Namespace) -> ReadOptions:
-    values = {name: getattr(args, name) for name in ReadOptions.model_fields if name != "types"}
+    values = {
+        name: getattr(args, name)
+        for name in ReadOptions.model_fields
+        if name != "types" and name in args
+    }
     return parse(ReadOptions, values | {"types": pairs(getattr(args, "types", []), "--type")}, "")
+
+
+def dataset_spec(args: Namespace) -> DatasetSpec:
+    is_openml = args.file.startswith("openml:")
+    return DatasetSpec(
+        name=args.file.replace(":", "-") if is_openml else Path(args.file).stem[:80],
+        path=args.file if is_openml else str(Path(args.file).resolve()),
+        target=args.target,
+        task=args.task,
+        read=read_options(args),
+    )
+
+
+def split_spec(args: Namespace) -> SplitSpec:
+    size = {} if args.test_size is None else {"test_size": args.test_size}
+    return parse(SplitSpec, {"kind": args.split, "column": args.split_column} | size, "--split")
+
+
+def require_writable(out: Path, *inputs: Any) -> None:
+    """Find out before the work, not after it."""
+    if out.is_dir() or any(out.resolve() == Path(path).resolve() for path in inputs):
+        raise InputError(f"--out {out} is a folder or one of the inputs. Name another file.")
+    out.parent.mkdir(parents=True, exist_ok=True)
+    tempfile.TemporaryFile(dir=out.parent).close()

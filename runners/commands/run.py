@@ -1,11 +1,10 @@
-"""``run`` and ``reproduce``: plan, train what is missing, report, and log to MLflow."""
+"""``run`` and ``reproduce``: Hydra's overrides to requests, on this machine or a launcher."""
 
 import contextlib
 import functools
 import os
 import sys
 from argparse import Namespace
-from collections import Counter
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
@@ -14,14 +13,10 @@ import hydra
 from hydra.core.hydra_config import HydraConfig
 
 from .. import environment
-from ..analysis.results import Results, cell_result
-from ..records import keys
 from ..records.store import Store
-from ..reporting import report
-from ..tracking.tracker import Tracker
 from ..trials import config
-from ..trials.planning import Plan, plan
-from ..trials.pool import Trial, run_trials
+from ..trials.planning import plan, read_tables
+from .pipeline import execute, train
 
 
 def run(args: Namespace) -> int:
@@ -33,53 +28,18 @@ def run(args: Namespace) -> int:
         jobs = composer.sweep(args.overrides, args.multirun)
         requests = composer.requests(jobs)
         launched = args.multirun and composer.job(jobs[0]).uses_launcher
-    store = Store(environment.results_folder())
-    planned = plan(requests, store, args.command_line, config_dir)
     if not launched:
-        return execute(planned, store)
+        return execute(requests, args.command_line, config_dir)
     folder_flag = ["--config-dir", str(config_dir)] if config_dir else []
-    job = functools.partial(_launched_job, store.folder, config_dir)
-    return execute(planned, store, lambda: _hydra(job, ["-m", *folder_flag, *args.overrides]))
+    job = functools.partial(_launched_job, environment.results_folder(), config_dir)
+    launch = functools.partial(_hydra, job, ["-m", *folder_flag, *args.overrides])
+    return execute(requests, args.command_line, config_dir, launch)
 
 
 def reproduce(args: Namespace) -> int:
     args.overrides = [f"experiment={config.quoted(args.experiment)}", *args.overrides]
     args.multirun, args.cfg, args.info, args.hydra_help = True, None, None, False
     return run(args)
-
-
-def execute(planned: Plan, store: Store, launch: Callable[[], None] | None = None) -> int:
-    experiment, settings = planned.experiment, planned.settings
-    store.write_experiment(experiment)
-    tracker = Tracker(store.folder, experiment.name) if settings.mlflow else None
-    total = len(keys.experiment_keys(experiment))
-    print(
-        f"{total} trials: {total - len(planned.pending)} finished, {len(planned.pending)} to run."
-    )
-    left = Counter(id(trial.cell) for trial in planned.pending)
-
-    def on_end(trial: Trial) -> None:
-        left[id(trial.cell)] -= 1
-        if tracker and not left[id(trial.cell)] and left.total():
-            tracker.log_cell(cell_result(trial.cell, experiment.metric, store))
-
-    if planned.pending and launch:
-        try:
-            launch()
-        except Exception as error:  # a lost job must not cost the table
-            print(f"The launcher reported: {str(error).strip()[:300]}", file=sys.stderr)
-    elif planned.pending:
-        _train(planned, store, settings.workers or environment.cores(), on_end)
-    results = Results(experiment, store)
-    print(f"\n{report.write(results)}", flush=True)
-    if tracker:
-        tracker.log(results)
-    return 0 if results.complete else 1
-
-
-def _train(planned: Plan, store: Store, workers: int, on_end: Callable[[Trial], None]) -> None:
-    name, limit = planned.experiment.name, planned.settings.time_limit
-    run_trials(planned.pending, store, planned.datasets, name, workers, limit, on_end)
 
 
 def _hydra(job: Callable[[Any], None], arguments: Sequence[str]) -> None:
@@ -101,5 +61,5 @@ def _launched_job(folder: Path, config_dir: Path | None, cfg: Any) -> None:
         requests = composer.requests([overrides])
     store = Store(folder)
     with contextlib.redirect_stdout(sys.stderr):
-        planned = plan(requests, store, "", config_dir)
-    _train(planned, store, planned.settings.workers or 1, lambda trial: None)
+        planned = plan(requests, read_tables(requests), store, "", config_dir)
+    train(planned, store, planned.settings.workers or 1)

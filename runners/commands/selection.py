@@ -1,11 +1,10 @@
-"""Find the experiments that a command is about, and which of their cells are out of date."""
+"""Find the experiments that a command is about."""
 
 from pathlib import Path
 
 from ...errors import InputError, unknown
 from .. import environment
-from ..records import keys
-from ..records.specs import Cell, Experiment
+from ..records.specs import Experiment
 from ..records.store import Store
 from ..trials import config
 
@@ -27,8 +26,3 @@ def chosen(names: list[str], allow_none: bool = False) -> tuple[Store, list[Expe
         if experiment.config_dir and Path(experiment.config_dir).is_dir():
             config.use_config_dir(Path(experiment.config_dir))
     return store, experiments
-
-
-def today(cell: Cell) -> Cell:
-    """The cell as the present code and libraries would run it."""
-    return cell.model_copy(update={"code": keys.current_code(cell.setup)})

@@ -32,6 +32,7 @@ class Dataset:
     task: Task
     features: list[str]
     notes: list[str] = field(default_factory=list)
+    texts: tuple[str, ...] = ()  # the features that hold free text
 
     @property
     def X(self) -> pd.DataFrame:
@@ -54,7 +55,9 @@ class Dataset:
     @cached_property
     def summary(self) -> DataSummary:
         majority = np.bincount(self.y).max() / len(self.y) if self.classes else None
-        roles = json.dumps([fingerprint(self.table), self.target, self.task, self.features])
+        roles = json.dumps(
+            [fingerprint(self.table), self.target, self.task, self.features, *self.texts]
+        )
         return DataSummary(
             task=self.task,
             fingerprint=hashlib.sha256(roles.encode()).hexdigest()[:32],

@@ -1,20 +1,30 @@
-"""One download, as a script that the harness can end when it stalls."""
+"""One download, as a script that the harness can end when it stalls. It fails in one line."""
 
+import json
 import os
+import re
 import sys
-from pathlib import Path
-from typing import Any
+import time
+from collections.abc import Callable
+
+_PAUSES = (0.5, 1.5, 4.0)  # seconds before each further try
+_BUSY = re.compile(r"(?:answered|Status code:) (408|429|5\d\d)|Connection (?:reset|aborted|broken)")
 
 
-def url(address: str) -> None:
+def url(address: str) -> bytes:
     import requests
 
-    response = requests.get(address, timeout=20)
-    response.raise_for_status()
-    sys.stdout.buffer.write(response.content)
+    try:
+        response = requests.get(address, timeout=20)
+    except requests.RequestException as error:
+        raise OSError(f"{address} did not answer ({error})") from None
+    if not response.ok:
+        raise OSError(f"{address} answered {response.status_code} {response.reason}")
+    return response.content
 
 
-def from_openml(identifier: str, folder: str) -> None:
+def openml_description(identifier: str, folder: str) -> bytes:
+    """Where a dataset's files are, and the columns that OpenML says to leave out."""
     # Set before the import, which creates both folders.
     os.environ["OPENML_CACHE_DIR"] = os.environ["XDG_CONFIG_HOME"] = folder
     import openml
@@ -22,12 +32,33 @@ def from_openml(identifier: str, folder: str) -> None:
     if server := os.environ.get("TABTRANSELU_OPENML_SERVER"):
         openml.config.server = server
     openml.config.set_retry_policy("human", 1)
-    table: Any = openml.datasets.get_dataset(int(identifier), download_data=True).get_data()[0]
-    table.to_parquet(Path(folder) / "table.parquet")
+    found = openml.datasets.get_dataset(int(identifier), download_data=False)
+    description = {
+        # Private, but the client's own download has no time limit and cannot skip this file.
+        "parquet": found._parquet_url,
+        "arff": found.url,
+        "md5": found.md5_checksum,
+        "ignored": [
+            name for name in [found.row_id_attribute, *(found.ignore_attribute or ())] if name
+        ],
+    }
+    return json.dumps(description).encode()
+
+
+def retried(fetch: Callable[..., bytes], *arguments: str) -> bytes:
+    for pause in _PAUSES:
+        try:
+            return fetch(*arguments)
+        except Exception as error:  # OpenML's client has kinds of its own
+            if not _BUSY.search(str(error)):
+                raise
+        time.sleep(pause)
+    return fetch(*arguments)
 
 
 if __name__ == "__main__":
-    if sys.argv[1] == "url":
-        url(sys.argv[2])
-    else:
-        from_openml(sys.argv[2], sys.argv[3])
+    try:
+        content = retried(url if sys.argv[1] == "url" else openml_description, *sys.argv[2:])
+    except Exception as failure:
+        sys.exit(" ".join(re.split(r"<[!?/a-zA-Z]+[ >]", str(failure))[0].split())[:300])
+    sys.stdout.buffer.write(content)

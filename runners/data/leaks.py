@@ -5,16 +5,19 @@ import pandas as pd
 from sklearn.metrics import r2_score
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
+from ...errors import shown
 from .dataset import Dataset
 
 _SAMPLE, _NEARLY_PERFECT, _MANY_REPEATS = 2_000, 0.98, 0.1
 
 
-def leak_warnings(dataset: Dataset) -> list[str]:
+def leak_warnings(dataset: Dataset, spared: str | None = None) -> list[str]:
+    """``spared`` is the split's column: it can tell nothing of rows across the split."""
     warnings = [
-        f"Warning: {name!r} alone gives the target away. If it is not known at prediction time, "
-        f"use --type '{name}=ignore'."
+        f"Warning: {shown(name)} alone gives the target away. If it is not known at prediction "
+        f"time, use --type {shown(f'{name}=ignore', 80)}."
         for name in _leaking(dataset)
+        if name != spared
     ]
     rows = dataset.table[[*dataset.features, dataset.target]]
     repeats = pd.util.hash_pandas_object(rows, index=False).duplicated().mean()

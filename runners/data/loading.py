@@ -11,8 +11,9 @@ from ...errors import InputError, unknown
 from .. import environment
 from . import sources
 from .dataset import Dataset, fingerprint
+from .own import read_own
 from .specs import DatasetSpec, Source, SplitSpec
-from .splits import split_rows
+from .splits import split_column, split_rows
 
 _LOCAL = ("folder", "cache", "sklearn")
 
@@ -22,41 +23,29 @@ class UnavailableError(InputError):
 
 
 def load(spec: DatasetSpec, split: SplitSpec) -> Dataset:
-    if spec.path:
-        from .own import read_for_training
-
-        table = read_for_training(spec.path, spec.target, spec.task, spec.read, split.column)
-        dataset, column = table.dataset, table.split_column
-    else:
-        frame = _pinned_table(spec)
-        if spec.rows:
-            rows = np.loadtxt(environment.CONF / "dataset" / spec.rows, dtype=int)
-            frame = frame.iloc[rows].reset_index(drop=True)
-        features = [name for name in frame if name not in (spec.target, *spec.drop)]
-        dataset = Dataset(frame, spec.target, spec.task or "classification", features)
-        column = split.column
-    return _for_split(dataset, split, column)
-
-
-def _for_split(dataset: Dataset, split: SplitSpec, column: str | None) -> Dataset:
-    """Check that the split can be made. Groups are no feature: test groups are always new."""
-    table, features, values = dataset.table, dataset.features, None
-    if split.column:
-        if column not in table:
-            raise unknown("split column", split.column, table.columns)
-        values = table[column]
-        if split.kind == "time" and (values.dtype.kind not in "fM" or values.isna().any()):
-            raise InputError(f"To split by time, {column!r} needs a date or number in every row.")
-        if split.kind == "group":
-            features = [name for name in features if name != column]
-        table = table.assign(**{split.column: values})  # under the spelling that was asked for
-    train, test = split_rows(split.kind, split.test_size, 0, dataset.y, values)
-    if len(train) < 2 or not len(test) or not features:
+    dataset = read_own(spec, split).dataset if spec.path else _pinned(spec, split)
+    train, test = split_rows(
+        split.kind, split.test_size, 0, dataset.y, split_column(dataset, split)
+    )
+    if len(train) < 2 or not len(test) or not dataset.features:
         raise InputError(
             f"This split leaves {len(train)} training rows, {len(test)} test rows and "
-            f"{len(features)} features. Use more rows, another test size or another column."
+            f"{len(dataset.features)} features. Use more rows, another test size or another column."
         )
-    return Dataset(table, dataset.target, dataset.task, features, dataset.notes)
+    return dataset
+
+
+def _pinned(spec: DatasetSpec, split: SplitSpec) -> Dataset:
+    frame = _pinned_table(spec)
+    if spec.rows:
+        rows = np.loadtxt(environment.CONF / "dataset" / spec.rows, dtype=int)
+        frame = frame.iloc[rows].reset_index(drop=True)
+    for name in (spec.target, *spec.drop):
+        if name not in frame:
+            raise unknown(f"column of {spec.name}", name, frame.columns)
+    groups = split.column if split.kind == "group" else None  # no feature: test groups are new
+    features = [name for name in frame if name not in (spec.target, groups, *spec.drop)]
+    return Dataset(frame, spec.target, spec.task or "classification", features)
 
 
 def canonical(spec: DatasetSpec, table: pd.DataFrame) -> pd.DataFrame:
@@ -68,7 +57,7 @@ def canonical(spec: DatasetSpec, table: pd.DataFrame) -> pd.DataFrame:
         if column.dtype.kind in "iuf" and not is_label:
             columns[name] = column.astype("float64")
         else:
-            text = column.astype("str")
+            text = column.astype(object).map(str).where(column.notna())
             columns[name] = (text.replace(spec.labels) if is_label else text).astype("category")
     table = pd.DataFrame(columns)
     # OpenML and UCI order some tables differently.
@@ -107,7 +96,7 @@ def _pinned_table(spec: DatasetSpec) -> pd.DataFrame:
 def _skip(spec: DatasetSpec, source: Source, error: Exception) -> None:
     if source.kind in _LOCAL and isinstance(error, FileNotFoundError):
         return
-    reason = " ".join(str(error).split())[:200]
+    reason = " ".join(str(error).split())[:300]
     if source.kind == "cache":
         cached = sources.cache_file(spec)
         if cached.exists() and os.access(cached.parent, os.W_OK):

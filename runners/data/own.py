@@ -1,192 +1,141 @@
-"""Read a user's table for training, and later files in just the same way."""
+"""A user's table: from the cells of a file, through the gate, to a dataset."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
 
+import numpy as np
 import pandas as pd
 
-from ...errors import InputError
-from ...parameters import MAX_CLASSES
-from ..files.columns import Column, Style, usual_decimal
+from ...errors import InputError, shown, unknown
+from ...table.cells import Cells, Reading
+from ...table.frames import matching
+from ...table.kinds import Category, Ignored, Number
+from ...table.schema import Schema, guess_kind
+from ...table.target import read_target
+from ...table.text import Text
 from ..files.formats import TableFile
-from ..files.grid import positional
-from ..files.options import ColumnType, ReadOptions
-from ..files.text import find_column, fold, matching
-from ..spec import Spec
-from .dataset import Dataset
+from ..files.options import ReadOptions
+from .dataset import Dataset, fingerprint
 from .leaks import leak_warnings
-from .specs import Task
+from .sources import local_file
+from .specs import DatasetSpec, SplitSpec
 
 MAX_CELLS = 200_000_000
-_MOST_NUMBERED_CLASSES = 10
-_TOTALS = ("total", "totals", "grand total", "sum")
-
-
-class Reading(Spec):
-    """How a training file was read. It is saved with the model."""
-
-    kinds: dict[str, ColumnType]  # of the features
-    target: str
-    columns: tuple[str, ...]  # all of the file's, in order
-    decimal: str | None = None
-    date_order: str | None = None
-    missing: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
-class TrainingTable:
+class OwnTable:
     dataset: Dataset
-    reading: Reading
-    split_column: str | None
+    schema: Schema
+    raw: pd.DataFrame  # the dataset's rows as the file has them, with all of its columns
+    weights: np.ndarray | None
 
 
-def _whole(file: TableFile) -> pd.DataFrame:
+@contextmanager
+def opened(path: str, options: ReadOptions, expected: list[str]) -> Iterator[TableFile]:
+    with local_file(path) as (local, ignored):
+        marked = dict.fromkeys(ignored, "marked so on OpenML")
+        yield TableFile(local, options, expected, not_features=marked)
+
+
+def find_column(name: str, columns: list[str], role: str = "column") -> str:
+    """By name; failing that by its number from 1, or as "last"."""
+    if found := matching(name, columns):
+        return found
+    if name == "last":
+        return [own for own in columns if not own.startswith("__index_level_")][-1]
+    if name.isdecimal() and 1 <= int(name) <= len(columns):
+        return columns[int(name) - 1]
+    raise unknown(role, name, columns)
+
+
+def _data_rows(file: TableFile) -> pd.DataFrame:
     chunks, cells = [], 0
     for chunk in file.chunks():
         chunks.append(chunk)
         if (cells := cells + chunk.size) > MAX_CELLS:
             raise InputError(f"The table has over {MAX_CELLS:,} cells, the limit. Use a sample.")
     table = pd.concat(chunks)
-    last = [fold(str(cell)) for cell in table.iloc[-1].dropna() if str(cell).strip()]
-    above = table.iloc[:-1, 0].astype("str").str.casefold()
-    if last and last[0].rstrip(":") in _TOTALS and not above.isin(_TOTALS).any():
-        file.notes.append(f"Left out the last row, which is a {last[0]!r}.")
-        return table.iloc[:-1]
-    return table
+    # Chunks with different categories join as plain text, but the column is still a declared one.
+    table = table.astype(dict.fromkeys(chunks[0].select_dtypes("category"), "category"))
+    file.notes += [f"Left out {table.index.name} {i} as {what}." for i, what in file.asides.items()]
+    return table.drop(index=list(file.asides)) if file.asides else table
 
 
-def _target(column: Column, task: Task | None, style: Style) -> tuple[pd.Series, Task]:
-    name, kind = column.raw.name, column.guess()
-    if kind == "number" or task == "regression":
-        y = column.convert("number", style)
-        few = y.nunique() <= _MOST_NUMBERED_CLASSES and (y.dropna() % 1 == 0).all()
-        task = task or ("classification" if few or y.nunique() == 2 else "regression")
-        if task == "classification":
-            y = Column(y, ReadOptions()).categories()
-    else:
-        y, task = column.categories(), "classification"
-    distinct, rows = y.nunique(), y.count()
-    if distinct < 2:
-        found = "is empty" if not distinct else f"has only one class or value, {y.dropna().iloc[0]}"
-        raise InputError(f"The target {name!r} {found}. There must be two or more to predict.")
-    if task == "classification" and (
-        distinct > MAX_CLASSES or (rows >= 20 and distinct > rows / 2)
-    ):
-        raise InputError(
-            f"The target {name!r} has {distinct:,} classes in {rows:,} rows; the limit is "
-            f"{MAX_CLASSES:,}, and half the rows. Check --target, or use --task regression."
-        )
-    return y, task
+def _split_values(column: pd.Series, reading: Reading, kind: str | None) -> pd.Series:
+    """Read even where the column is no feature, as an identifier is not."""
+    cells = Cells(column, reading)
+    if kind in (None, "ignore", "identifier"):
+        kind = guess_kind(cells).name
+    types = {cells.name: Category.name if kind == Text.name else str(kind)}
+    return Schema.learn(column.to_frame(), replace(reading, types=types))[1][cells.name]
 
 
-def _describe(column: pd.Series, kind: ColumnType) -> str:
-    if kind == "category":
-        examples = ", ".join(repr(str(v)[:24]) for v in column.value_counts().index[:3])
-        text = f"category, {column.nunique():,} values, such as {examples}"
-    elif kind == "number":
-        text = f"number, {column.min():.10g} to {column.max():.10g}"
-    else:
-        text = f"date, {column.min()} to {column.max()}".replace(" 00:00:00", "")
-    return text + f"; {column.isna().sum():,} missing" * bool(column.isna().any())
-
-
-def read_for_training(
-    path: str, target: str, task: Task | None, options: ReadOptions, split_column: str | None = None
-) -> TrainingTable:
-    file = TableFile(path, options, [target])
-    raw = _whole(file)
+def read_own(spec: DatasetSpec, split: SplitSpec) -> OwnTable:
+    with opened(str(spec.path), spec.read, [spec.target]) as file:
+        raw, reading = _data_rows(file), file.reading
     names = list(raw.columns)
-    target = find_column(target, names, "target column")
-    split_column = split_column and find_column(split_column, names, "split column")
-    if split_column == target:
-        raise InputError(f"The split column cannot be the target, {target!r}.")
-    forced = {find_column(name, names): kind for name, kind in options.types.items()}
-    if target in forced:
-        raise InputError(f"{target!r} is the target: set its type with --task, not with --type.")
-    columns = {name: Column(raw[name], options) for name in names}
-    kinds = {name: forced.get(name) or column.guess() for name, column in columns.items()}
-    numeric = [columns[name] for name in names if kinds[name] == "number"]
-    usual = Style(usual_decimal(file.separator, numeric), None)
-    style = Style.of(((columns[name], kinds[name]) for name in names), options, usual)
-    y, task = _target(columns[target], task, style)
-
-    table, lines, features = {}, {}, {}
-    for name, column in columns.items():
-        kind = kinds[name]
-        if name == target:
-            table[name] = y
-            summary = _describe(y, "number" if task == "regression" else "category")
-            lines[name] = f"the target, for {task} (--task): {summary}"
-            continue
-        reason = "as asked" if kind == "ignore" else None
-        reason = reason if name in forced else column.reason_to_ignore(kind)
-        if not reason or name == split_column:
-            table[name] = column.convert(kind, style)
-        if reason:
-            lines[name] = f"left out: {reason} (--type)"
-        else:
-            features[name], lines[name] = kind, _describe(table[name], kind)
-            if kind == "category" and (merged := column.texts.nunique() - table[name].nunique()):
-                lines[name] += f"; {merged} other spellings merged"
-    if not features:
+    target = find_column(spec.target, names, "target column")
+    by = split.column and find_column(split.column, names, "split column")
+    asked: dict[str, str] = {find_column(name, names): k for name, k in spec.read.types.items()}
+    asked |= {find_column(name, names, "column to drop"): Ignored.name for name in spec.drop}
+    if target == by or target in asked:
         raise InputError(
-            f"No column is left to learn from beside {target!r}. Check --separator, or keep one "
-            "with --type COLUMN=category."
+            f"{shown(target)} is the target, so it cannot be split by, dropped or given a --type. "
+            "Set its kind with --task."
         )
-    frame = pd.DataFrame(table)[y.notna()].reset_index(drop=True)
-    pad = min(max(map(len, names)), 30)
-    notes = [f"Read {len(raw):,} rows and {len(names)} columns.", *file.notes]
-    notes += [f"  {name:<{pad}}  {line}" for name, line in lines.items()]
-    if len(frame) < len(raw):
-        notes.append(f"Left out {len(raw) - len(frame):,} rows without a target.")
-    dataset = Dataset(frame, target, task, list(features), notes)
-    notes += leak_warnings(dataset)
-    reading = Reading(
-        kinds=features,
-        target=target,
-        columns=tuple(names),
-        decimal=style.decimal,
-        date_order=style.date_order,
-        missing=options.missing,
+    if len(names) == 1:
+        raise InputError(f"The file has only the column {shown(target)}. Check --separator.")
+    unused = {name: why for name, why in file.not_features.items() if name not in (*asked, target)}
+    unused |= {by: "the groups"} if by and split.kind == "group" else {}
+    unused = {name: why for name, why in unused.items() if name in names}
+
+    labels = Cells(
+        raw[target].astype(object).replace(spec.labels) if spec.labels else raw[target], reading
     )
-    return TrainingTable(dataset, reading, split_column)
+    if spec.task == "regression" or guess_kind(labels) is Number:
+        reading.clear["decimal"] |= Number.clues(labels)["decimal"]
+    reading.types = asked | dict.fromkeys(unused, Ignored.name)
+    schema, values = Schema.learn(raw.drop(columns=target), reading)
+    reasons = {name: Ignored(reason=why) for name, why in unused.items()}
+    schema = replace(schema, columns=schema.columns | reasons)
+    y, kind = read_target(labels, spec.task and spec.task == "classification")
+    task = "classification" if isinstance(kind, Category) else "regression"
+
+    columns = {**values, target: y}
+    if by and by not in values:
+        columns[by] = _split_values(raw[by], reading, asked.get(by))
+    order = dict.fromkeys([*(name for name in names if name in columns), *columns])
+    labelled = y.notna().to_numpy()
+    table = pd.DataFrame({name: columns[name] for name in order})[labelled].reset_index(drop=True)
+    lines = schema.describe(values) | {
+        target: f"the target, for {task} (--task): {kind.describe(y)}"
+    }
+    notes = [f"Read {len(raw):,} rows and {len(names)} columns.", *file.notes]
+    pad = min(max(map(len, names)), 30)
+    for name in names:
+        notes.append(f"  {name[:60]:<{pad}}  {lines[name]}" + " (--type)" * (name not in columns))
+    notes += [f"Left out {len(raw) - len(table):,} rows without a target."] * (not labelled.all())
+    notes += [f"Warning: {text}" for text in reading.warnings()]
+    if file.weights is not None:
+        notes.append("The rows have weights: `fit` trains with them, and comparisons do not.")
+    texts = tuple(name for name, own in schema.columns.items() if isinstance(own, Text))
+    dataset = Dataset(table, target, task, list(values), notes, texts)  # type: ignore[arg-type]
+    notes += leak_warnings(dataset, spared=by)
+    _check_fingerprint(spec, dataset)
+    if by and by != split.column:  # under the spelling that was asked for, too
+        dataset = replace(dataset, table=table.assign(**{str(split.column): table[by]}))
+    weights = None if file.weights is None else file.weights[raw.index].to_numpy()[labelled]
+    return OwnTable(dataset, schema, raw[labelled], weights)
 
 
-def convert_like(
-    raw: pd.DataFrame,
-    reading: Reading,
-    known: Mapping[str, Sequence[str]],
-    options: ReadOptions,
-    style: Style | None = None,
-) -> tuple[pd.DataFrame, Style]:
-    """The features, read as in training. ``known`` gives each column's categories."""
-    options = options.model_copy(update={"missing": options.missing + reading.missing})
-    found = {name: matching(name, raw.columns) for name in reading.kinds}
-    if missing := [repr(name) for name in found if found[name] is None]:
+def _check_fingerprint(spec: DatasetSpec, dataset: Dataset) -> None:
+    """The one that reports print, or that of the bare table."""
+    if spec.fingerprint and spec.fingerprint != (found := dataset.summary.fingerprint):
+        if spec.fingerprint == fingerprint(dataset.table):
+            return
         raise InputError(
-            f"The table lacks {', '.join(missing)}, which the model was trained with. "
-            "Add the column; it may be empty."
+            f"{spec.path} has the fingerprint {found}, not the pinned {spec.fingerprint}. If the "
+            "file or the way it is read was meant to change, put the new one in the config."
         )
-    columns = {
-        name: (Column(raw[found[name]], options), kind) for name, kind in reading.kinds.items()
-    }
-    style = style or Style.of(columns.values(), options, Style(reading.decimal, reading.date_order))
-    converted = {
-        name: column.convert(kind, style, known.get(name, ()))
-        for name, (column, kind) in columns.items()
-    }
-    return pd.DataFrame(converted), style
-
-
-def read_like(
-    file: TableFile, reading: Reading, known: Mapping[str, Sequence[str]]
-) -> Iterator[tuple[pd.DataFrame, pd.DataFrame]]:
-    """Each chunk as it stands, and its features. The first chunk settles the style."""
-    style = None
-    for raw in file.chunks():
-        if list(raw.columns) == positional(len(reading.columns) - 1):  # no header, and no target
-            raw.columns = [name for name in reading.columns if name != reading.target]
-        elif list(raw.columns) == positional(len(reading.columns)):
-            raw.columns = list(reading.columns)
-        features, style = convert_like(raw, reading, known, file.options, style)
-        yield raw, features

@@ -2,16 +2,21 @@
 
 import hashlib
 import io
+import json
 import os
 import subprocess
 import sys
 import tempfile
 import zipfile
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import pandas as pd
+import pyarrow
+import pyarrow.parquet
 
+from ...errors import InputError
 from .. import environment
 from ..files.arff import read_arff
 from .specs import DatasetSpec, Source
@@ -32,7 +37,10 @@ def fetch(spec: DatasetSpec, source: Source) -> pd.DataFrame:
 
         return getattr(datasets, str(source.loader))(as_frame=True).frame
     if source.kind == "openml":
-        return from_openml(int(source.id or 0))
+        with openml_file(int(source.id or 0)) as (path, ignored):
+            is_arff = path.suffix == ".arff"
+            table = read_arff(path.read_text("utf-8")).table if is_arff else pd.read_parquet(path)
+            return table.drop(columns=ignored, errors="ignore")
     contents = [_wheel(source)] if source.kind == "wheel" else list(map(_download, source.urls))
     if source.members:
         with zipfile.ZipFile(io.BytesIO(contents[0])) as archive:
@@ -42,7 +50,7 @@ def fetch(spec: DatasetSpec, source: Source) -> pd.DataFrame:
 
 def _parse(spec: DatasetSpec, contents: Sequence[bytes]) -> pd.DataFrame:
     tables = [
-        read_arff(content.decode())
+        read_arff(content.decode()).table
         if file.name.endswith(".arff")
         else pd.read_csv(
             io.BytesIO(content),
@@ -77,10 +85,44 @@ def _download(url: str) -> bytes:
     return _python(_DOWNLOADER, "url", url)
 
 
-def from_openml(identifier: int) -> pd.DataFrame:
+@contextmanager
+def openml_file(identifier: int) -> Iterator[tuple[Path, list[str]]]:
+    """A dataset's Parquet file, or failing that its ARFF; and the columns to leave out."""
     with tempfile.TemporaryDirectory() as folder:  # the client's cache is not safe to share
-        _python(_DOWNLOADER, "openml", str(identifier), folder)
-        return pd.read_parquet(Path(folder) / "table.parquet")
+        found = json.loads(_python(_DOWNLOADER, "openml", str(identifier), folder))
+        path = Path(folder) / "table.parquet"
+        try:
+            path.write_bytes(_download(found["parquet"]) if found["parquet"] else b"")
+            pyarrow.parquet.read_schema(path)
+        except (OSError, pyarrow.ArrowException) as error:
+            if found["parquet"]:
+                print(
+                    f"openml:{identifier}: trying ARFF, since Parquet failed: {error}",
+                    file=sys.stderr,
+                )
+            content, path = _download(found["arff"]), path.with_suffix(".arff")
+            if found["md5"] and hashlib.md5(content).hexdigest() != found["md5"]:
+                raise OSError(
+                    f"{found['arff']} does not have the checksum that OpenML gives"
+                ) from None
+            path.write_bytes(content)
+        yield path, found["ignored"]
+
+
+@contextmanager
+def local_file(path: str) -> Iterator[tuple[Path, list[str]]]:
+    """The file that a user names, fetched first if it is ``openml:<id>``."""
+    if (identifier := path.removeprefix("openml:")) == path:
+        yield Path(path), []
+        return
+    if not identifier.isdecimal():
+        raise InputError(f"Give OpenML's number, as in openml:31; got {path!r}.")
+    with ExitStack() as stack:
+        try:
+            found = stack.enter_context(openml_file(int(identifier)))
+        except OSError as error:
+            raise InputError(f"OpenML did not give {path}: {error}") from None
+        yield found
 
 
 def _wheel(source: Source) -> bytes:

@@ -2,10 +2,10 @@
 
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, ValidationInfo, model_validator
 
 from ..files.options import ReadOptions
-from ..spec import Spec
+from ..spec import STORED, Spec
 
 Task = Literal["classification", "regression"]
 Share = Annotated[float, Field(gt=0, lt=1)]
@@ -47,11 +47,20 @@ class DatasetSpec(Spec):
     split: dict[str, Any] = {}  # defaults for the config's `split`
 
     @model_validator(mode="after")
-    def _has_origin(self) -> Self:
+    def _has_origin(self, info: ValidationInfo) -> Self:
         if bool(self.path) == bool(self.sources):
             raise ValueError("give either `path` (your own file) or `sources`")
         if self.sources and not (self.task and self.fingerprint):
             raise ValueError("a dataset with `sources` needs `task` and `fingerprint`")
+        idle = ("files", "columns", "rows", "sort_rows") if self.path else ("read",)
+        for key in idle:
+            if (
+                getattr(self, key) != type(self).model_fields[key].default
+                and info.context != STORED
+            ):
+                raise ValueError(
+                    f"`{key}` does nothing beside `{'path' if self.path else 'sources'}`; remove it"
+                )
         return self
 
 

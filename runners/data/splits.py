@@ -1,9 +1,38 @@
-"""Divide rows into training and test. The seed alone decides, so models are compared in pairs."""
+"""Divide rows into training and test, and the training rows into folds in the same way.
+
+The seed alone decides, so models are compared in pairs.
+"""
 
 import math
 
 import numpy as np
 import pandas as pd
+
+from ...errors import InputError, shown, unknown
+from ...training.validation import Validation
+from .dataset import Dataset
+from .specs import SplitSpec
+
+
+def split_column(dataset: Dataset, split: SplitSpec) -> pd.Series | None:
+    """Each row's group or time."""
+    if not split.column:
+        return None
+    if split.column not in dataset.table:
+        raise unknown("split column", split.column, dataset.table.columns)
+    column = dataset.table[split.column]
+    if split.kind == "time" and (column.dtype.kind not in "fM" or column.isna().any()):
+        name = shown(split.column)
+        raise InputError(f"To split by time, {name} needs a date or number in every row.")
+    return column
+
+
+def inner_folds(dataset: Dataset, split: SplitSpec, seed: int) -> Validation:
+    """Held-out rows must be as new to a model as test rows are: other groups, or later times."""
+    column = split_column(dataset, split)
+    if split.kind == "time":
+        return Validation.forward(column)
+    return Validation.stratified(seed) if column is None else Validation.by_group(column, seed)
 
 
 def split_rows(

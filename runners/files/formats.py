@@ -1,147 +1,166 @@
 """Open a file of any supported format as chunks of rows."""
 
 import codecs
-import csv
 import io
 import json
 import lzma
 import zipfile
 import zlib
 from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack
 from dataclasses import dataclass, field
 from itertools import chain, islice
-from pathlib import Path
-from typing import Any
+from pathlib import Path, PurePath
+from typing import IO, Any
 
 import fsspec.compression
 import fsspec.utils
 import pandas as pd
 import pyarrow
 import pyarrow.parquet
+import python_calamine as calamine
 
-from ...errors import InputError, unknown
-from . import grid
+from ...errors import InputError, shown, unknown
+from ...table.cells import Reading
+from ...table.frames import as_frame
+from . import asides, delimited, grid
 from .arff import read_arff
 from .options import ReadOptions
 
+_PARQUET, _WORKBOOKS = (".parquet", ".pq"), (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+_TABLES = (*_PARQUET, *_WORKBOOKS, ".arff", ".csv", ".tsv", ".data")
+_NOT_READ = (".json", ".jsonl", ".numbers", ".feather", ".pkl", ".tar", ".tgz", ".7z", ".rar")
 _DAMAGED = (
-    zipfile.BadZipFile,
-    zlib.error,
-    lzma.LZMAError,
-    EOFError,
-    pyarrow.ArrowException,
-    OSError,
+    *(zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, OSError),
+    *(pyarrow.ArrowException, calamine.CalamineError),
+    RuntimeError,  # a zip with a password, or with a compression that Python lacks
 )
 
 
 @dataclass
 class TableFile:
-    path: str
+    """The fields after ``expected`` fill as the file is read."""
+
+    path: Path
     options: ReadOptions
-    expected: Collection[str] = ()
+    expected: Collection[str] = ()  # names that help to recognise a header
     notes: list[str] = field(default_factory=list)
-    separator: str | None = None  # known once a text file's first chunk is read
+    asides: dict[int, str] = field(default_factory=dict)  # rows that are no data, and what they are
+    not_features: dict[str, str] = field(default_factory=dict)  # columns, and what they are
+    weights: pd.Series | None = None
+
+    def __post_init__(self) -> None:
+        names = {"decimal", "date_order", "missing", "keep_case"}
+        self.reading = Reading(**self.options.model_dump(include=names), from_file=True)
 
     def chunks(self) -> Iterator[pd.DataFrame]:
         """Indexed by line, or by row for formats that have no lines."""
-        suffixes = [suffix.lower() for suffix in Path(self.path).suffixes[-2:]] or [""]
-        if self.path.startswith("openml:"):
-            yield _numbered(self._openml(), 0)
-            return
-        if not Path(self.path).is_file():
+        if not self.path.is_file():
             raise InputError(f"There is no file {self.path}. Check the path.")
-        if suffixes[-1] in (".xls", ".ods", ".json", ".numbers", ".feather", ".pkl"):
-            raise InputError(f"{suffixes[-1]} files are not read. Save it as CSV, xlsx or Parquet.")
         try:
-            if suffixes[-1] in (".parquet", ".pq"):
-                yield from self._parquet()
-            elif suffixes[-1] in (".xlsx", ".xlsm"):
-                yield from grid.frames(self._sheet(), self.options, self.expected, self.notes)
-            elif ".arff" in suffixes:
-                with self._text() as text:
-                    yield _numbered(read_arff(text.read()), 0)
-            else:
-                yield from self._delimited()
+            with ExitStack() as stack:
+                yield from asides.marked(map(as_frame, self._read(*self._open(stack))), self.asides)
         except UnicodeError:
             raise InputError(
                 f"{self.path} is not {self.options.encoding or 'UTF-8'} text. Name its encoding: "
                 "--encoding cp1252 is usual for files from Windows in Western languages."
             ) from None
         except _DAMAGED as error:
-            raise InputError(f"{self.path} cannot be read ({error}). Save it again.") from None
+            reason = " ".join(str(error).split())[:200]
+            raise InputError(f"{self.path} cannot be read ({reason}). Save it again.") from None
 
-    @contextmanager
-    def _text(self) -> Iterator[io.TextIOWrapper]:
-        if self.options.encoding:
-            try:
-                codecs.lookup(self.options.encoding)
-            except LookupError:
-                raise unknown(
-                    "encoding", self.options.encoding, ["utf-8", "cp1252", "utf-16"]
-                ) from None
-        unpack = fsspec.compression.compr[fsspec.utils.infer_compression(self.path)]
-        with Path(self.path).open("rb") as file, unpack(file, mode="rb") as stream:
-            encoding = self.options.encoding or json.detect_encoding(stream.peek(4)[:4])
-            yield io.TextIOWrapper(stream, encoding)
+    def _open(self, stack: ExitStack) -> tuple[str, Any]:
+        """The table's own suffix, and its bytes."""
+        name, stream = PurePath(self.path.name.lower()), stack.enter_context(self.path.open("rb"))
+        if name.suffix == ".zip":
+            archive = stack.enter_context(zipfile.ZipFile(stream))
+            member = self._member(archive)
+            return PurePath(member).suffix.lower(), stack.enter_context(archive.open(member))
+        if packing := fsspec.utils.infer_compression(name.name):
+            unpacked = fsspec.compression.compr[packing](stream, mode="rb")
+            return PurePath(name.stem).suffix, stack.enter_context(unpacked)
+        return name.suffix, stream
 
-    def _delimited(self) -> Iterator[pd.DataFrame]:
-        csv.field_size_limit(1 << 24)
-        skipped = self.options.skip_rows or 0
-        with self._text() as text:
-            head = list(islice(text, skipped, skipped + grid.SAMPLE))
-            head[:1] = [line.lstrip("\ufeff") for line in head[:1]]
-            given = self.options.separator
-            self.separator = "\t" if given in ("tab", r"\t") else given or grid.find_separator(head)
-            if len(self.separator) != 1:
-                raise InputError(f"--separator must be one character or 'tab'; got {given!r}.")
-            rows = grid.split_lines(chain(head, text), self.separator, skipped)
+    def _member(self, archive: zipfile.ZipFile) -> str:
+        names = [own.filename for own in archive.infolist() if own.file_size]
+        names = [name for name in names if not PurePath(name).name.startswith(".")]
+        if wanted := self.options.member:
+            found = [name for name in names if wanted in (name, PurePath(name).name)]
+            if not found:
+                raise unknown("member", wanted, names)
+        else:
+            found = [name for name in names if name.lower().endswith(_TABLES)] or names
+        if len(found) != 1:
+            listed = ", ".join(map(shown, found[:10]))
+            problem = f"holds {listed}. Pick one with --member NAME" if found else "is empty"
+            raise InputError(f"{self.path} {problem}.")
+        if len(names) > 1:
+            self.notes.append(
+                f"Read {shown(found[0])} of {len(names)} files in the zip (--member)."
+            )
+        return found[0]
+
+    def _read(self, suffix: str, stream: Any) -> Iterator[pd.DataFrame]:
+        if suffix in _NOT_READ:
+            raise InputError(f"{suffix} files are not read. Save it as CSV, xlsx or Parquet.")
+        if suffix in _PARQUET:
+            yield from self._parquet(stream)
+        elif suffix in _WORKBOOKS:
+            yield from grid.frames(
+                self._sheet(stream), self.options, self.expected, self.notes, True
+            )
+        elif suffix == ".arff":
+            table, self.weights = read_arff(self._text(stream).read())
+            yield table
+        else:
+            rows = self._lines(self._text(stream))
             yield from grid.frames(rows, self.options, self.expected, self.notes)
 
-    def _sheet(self) -> Iterator[grid.Row]:
-        import openpyxl
-
+    def _text(self, stream: Any) -> IO[str]:
+        encoding = self.options.encoding or json.detect_encoding(stream.peek(4)[:4])
         try:
-            book = openpyxl.load_workbook(self.path, read_only=True, data_only=True)
-        except (KeyError, ValueError, SyntaxError) as error:
-            raise zipfile.BadZipFile(f"not a workbook: {error}") from None
-        name = self.options.sheet or book.sheetnames[0]
-        if name not in book.sheetnames:
-            raise unknown("sheet", name, book.sheetnames)
-        if len(book.sheetnames) > 1 and not self.options.sheet:
-            self.notes.append(
-                f"Read the first of {len(book.sheetnames)} sheets, {name!r} (--sheet)."
-            )
-        rows: Any = enumerate(book[name].iter_rows(values_only=True), 1)
-        width = 0
-        for line, cells in islice(rows, self.options.skip_rows or 0, None):
-            width = max(width, len(cells))  # some writers leave out a row's empty last cells
-            texts = ["" if cell is None else str(cell) for cell in cells]
-            yield line, texts + [""] * (width - len(texts))
-        book.close()
+            return io.TextIOWrapper(stream, codecs.lookup(encoding).name)
+        except LookupError:
+            raise unknown("encoding", encoding, ["utf-8", "cp1252", "utf-16"]) from None
 
-    def _parquet(self) -> Iterator[pd.DataFrame]:
-        done = 0
-        with pyarrow.parquet.ParquetFile(self.path, pre_buffer=False) as file:
-            for batch in file.iter_batches(max(grid.CHUNK_CELLS // max(len(file.schema), 1), 1)):
-                yield _numbered(batch.to_pandas(ignore_metadata=True), done)
-                done += len(batch)
+    def _lines(self, text: IO[str]) -> Iterator[grid.Row]:
+        skipped, given = self.options.skip_rows or 0, self.options.separator
+        head = list(islice(text, skipped, skipped + grid.SAMPLE))
+        head[:1] = [line.lstrip("\ufeff") for line in head[:1]]
+        separator = "\t" if given in ("tab", r"\t") else given or delimited.find_separator(head)
+        if len(separator) != 1 or separator in '"\r\n':
+            raise InputError(f"--separator must be one character or 'tab'; got {given!r}.")
+        self.reading.separator = separator
+        return delimited.split_lines(chain(head, text), separator, skipped, self.notes)
+
+    def _sheet(self, stream: IO[bytes]) -> Iterator[grid.Row]:
+        book, wanted = calamine.CalamineWorkbook.from_filelike(stream), self.options.sheet
+        sheets = [s for s in book.sheets_metadata if s.typ == calamine.SheetTypeEnum.WorkSheet]
+        sheets.sort(key=lambda sheet: sheet.visible != calamine.SheetVisibleEnum.Visible)
+        names = [sheet.name for sheet in sheets]
+        if wanted and wanted not in names:
+            raise unknown("sheet", wanted, names)
+        for name in [wanted] if wanted else names:
+            if rows := book.get_sheet_by_name(name).to_python(skip_empty_area=False):
+                if len(book.sheet_names) > 1 and not wanted:
+                    count = len(book.sheet_names)
+                    self.notes.append(
+                        f"Read {shown(name)}, the first table in {count} sheets (--sheet)."
+                    )
+                for line, cells in islice(enumerate(rows, 1), self.options.skip_rows or 0, None):
+                    yield (
+                        line,
+                        [int(c) if type(c) is float and c.is_integer() else c for c in cells],
+                    )
+                return
+
+    def _parquet(self, stream: IO[bytes]) -> Iterator[pd.DataFrame]:
+        file, done = pyarrow.parquet.ParquetFile(stream, pre_buffer=False), 0
+        index = (file.schema_arrow.pandas_metadata or {}).get("index_columns", ())
+        self.not_features |= {name: "the frame's index" for name in index if isinstance(name, str)}
+        grid.check_width(width := len(file.schema_arrow) - len(self.not_features))
+        for batch in file.iter_batches(max(grid.CHUNK_CELLS // max(width, 1), grid.SAMPLE)):
+            rows = pd.RangeIndex(done + 1, (done := done + len(batch)) + 1, name="row")
+            yield as_frame(batch.replace_schema_metadata(None)).set_axis(rows)
         if not done:
             raise InputError("The file is empty: it has no rows.")
-
-    def _openml(self) -> pd.DataFrame:
-        from ..data.sources import from_openml
-
-        identifier = self.path.removeprefix("openml:")
-        if not identifier.isdecimal():
-            raise InputError(f"Give OpenML's number, as in openml:31; got {self.path!r}.")
-        try:
-            return from_openml(int(identifier))
-        except OSError as error:
-            raise InputError(f"OpenML did not give {self.path}: {error}") from None
-
-
-def _numbered(frame: pd.DataFrame, done: int) -> pd.DataFrame:
-    if frame.empty:
-        raise InputError("The file is empty: it has no rows.")
-    return frame.set_axis(pd.RangeIndex(done + 1, done + 1 + len(frame), name="row"))

@@ -1,59 +1,26 @@
-"""Find the table in rows of text: its separator, its header, and its cells."""
+"""Find the table in rows of cells: below its titles, under its header."""
 
-import csv
 import re
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterator
 from itertools import chain, islice
+from typing import Any
 
 import pandas as pd
 
-from ...errors import InputError
-from ...table.schema import MAX_COLUMNS
+from ...errors import InputError, shown
+from ...table.frames import MAX_COLUMNS, fold
+from ...table.values import TEXT
 from .options import ReadOptions
-from .text import fold
 
-Row = tuple[int, list[str]]  # the line that it starts on, and its cells
+Row = tuple[int, list[Any]]  # the line that it starts on, and its cells
 SAMPLE = 200
 CHUNK_CELLS = 400_000
-_SEPARATORS = "\t;|,"  # in a tie the comma loses: it may be a decimal mark
-_NUMERIC = re.compile(r"[-+(]?[$€£]?[\d.,][\d.,' :/-]*([eE][-+]?\d+)?[%)]?")
+_NUMERIC = re.compile(r"[-+(]?[$€£]?[\d.,][\d.,' :/-]*+([eE][-+]?\d+)?[%)]?")
 
 
-def find_separator(lines: list[str]) -> str:
-    def fit(separator: str) -> float:
-        widths = Counter(len(row) for row in csv.reader(lines, delimiter=separator) if row)
-        width, rows = max(widths.items(), key=lambda item: item[::-1], default=(0, 0))
-        return rows / widths.total() if width > 1 else 0
-
-    best = max(_SEPARATORS, key=fit)
-    return best if fit(best) else "\t"  # one column, whose cells may hold a decimal comma
-
-
-def split_lines(lines: Iterable[str], separator: str, skipped: int) -> Iterator[Row]:
-    current: list[str] = []  # the lines of the row being read
-
-    def remembered() -> Iterator[str]:
-        for line in lines:
-            current.append(line)
-            yield line
-
-    reader = csv.reader(remembered(), delimiter=separator, skipinitialspace=True)
-    start = 1
-    try:
-        for cells in reader:
-            if len(current) > 1:
-                # An unclosed quote swallows the rows below it. Strict parsing can tell.
-                list(csv.reader(current, delimiter=separator, skipinitialspace=True, strict=True))
-            current.clear()
-            yield skipped + start, cells
-            start = reader.line_num + 1
-    except csv.Error as error:
-        raise InputError(f"Line {skipped + start}: {error}. Check its quotes.") from None
-
-
-def _filled(cells: list[str]) -> list[str]:
-    return [cell for cell in cells if cell.strip()]
+def _filled(cells: list[Any]) -> list[Any]:
+    return [cell for cell in cells if str(cell).strip()]
 
 
 def _is_title(cells: list[str], width: int) -> bool:
@@ -88,51 +55,89 @@ def positional(width: int) -> list[str]:
     return [f"column_{i}" for i in range(1, width + 1)]
 
 
-def frames(
-    rows: Iterator[Row], options: ReadOptions, expected: Collection[str], notes: list[str]
-) -> Iterator[pd.DataFrame]:
-    """Chunks of text cells, indexed by line. ``expected`` names help to recognise a header."""
-    rows = (row for row in rows if any(map(str.strip, row[1])))
-    sample = list(islice(rows, SAMPLE))
+def check_width(columns: int) -> None:
+    if columns > MAX_COLUMNS + 1:
+        raise InputError(
+            f"The file has {columns:,} columns; the limit is {MAX_COLUMNS:,} and the target. "
+            "Select columns first."
+        )
+
+
+def _top(
+    rows: list[Row], options: ReadOptions, expected: Collection[str], notes: list[str]
+) -> tuple[Row, bool]:
+    """The table's first row, and whether that is a header."""
+    sample = [(line, [str(cell) for cell in cells]) for line, cells in rows if _filled(cells)]
     if not sample:
         raise InputError("The file is empty. Give a table with a header and rows.")
     widths = Counter(len(cells) for _, cells in sample)
     width = max(widths, key=lambda size: (widths[size], size))
+    check_width(width)
+    wanted = {fold(name) for name in expected if not name.isdigit()}
     while options.skip_rows is None and len(sample) > 2 and _is_title(sample[0][1], width):
-        line, cells = sample.pop(0)
-        notes.append(f"Skipped line {line} as a title: {_filled(cells)[0][:60]!r} (--skip-rows).")
+        line, cells = sample[0]
+        if len(cells) == width and len(wanted) > 1 and wanted <= set(map(fold, cells)):
+            break
+        notes.append(f"Skipped line {line} as a title: {shown(_filled(cells)[0])} (--skip-rows).")
+        del sample[0]
     first, header = sample[0][1], options.header
+    check_width(len(first))
     if header is None:
         header = _is_header(first, [cells for _, cells in sample[1:]], expected)
         if not header:
-            notes.append(
-                f"No header found: the columns are column_1 to column_{len(first)} (--header)."
-            )
-    if len(first) > MAX_COLUMNS + 1:
-        raise InputError(
-            f"The file has {len(first):,} columns; the limit is {MAX_COLUMNS:,} and the target. "
-            "Select columns first."
-        )
-    names = positional(len(first))
+            last = f"column_{len(first)}"
+            notes.append(f"No header found: the columns are column_1 to {last} (--header).")
+    return sample[0], header
+
+
+def frames(
+    rows: Iterator[Row],
+    options: ReadOptions,
+    expected: Collection[str],
+    notes: list[str],
+    typed: bool = False,
+) -> Iterator[pd.DataFrame]:
+    """Chunks of cells, indexed by line. ``expected`` names help to recognise a header.
+
+    A row whose cells are all empty is a row. A line with nothing on it is none, except in a table
+    of one column. ``typed`` cells, from a workbook, stay the objects that they are.
+    """
+    sample, filled = [], 0
+    while filled < SAMPLE and (row := next(rows, None)):
+        sample.append(row)
+        filled += bool(_filled(row[1]))
+    (top, first), header = _top(sample, options, expected, notes)
+    names = positional(width := len(first))
     if header:
         names = [" ".join(cell.split()) or name for cell, name in zip(first, names, strict=True)]
-        if repeated := [name for name, count in Counter(names).items() if count > 1]:
-            raise InputError(f"More than one column is called {repeated[0]!r}. Rename one of them.")
-    width = len(names)
     least = max(i for i, cell in enumerate(first, 1) if cell.strip()) if header else width
-    body = (row for row in chain(sample, rows) if not (header and row[1] == first))
-    found = False
-    while chunk := list(islice(body, max(CHUNK_CELLS // width, SAMPLE))):
-        for line, cells in chunk:
-            if len(cells) != width:
-                if len(cells) < least or _filled(cells[width:]):
-                    raise InputError(
-                        f"Line {line} has {len(cells)} cells, but the table has {width} columns. "
-                        "Correct that line, or set --separator or --skip-rows."
-                    )
-                cells[:] = (cells + [""] * width)[:width]
+    skipped: dict[str, list[int]] = {"empty": [], "the header again": []}
+
+    def body() -> Iterator[Row]:
+        for line, cells in chain((row for row in sample if row[0] >= top + header), rows):
+            if header and cells == first:
+                skipped["the header again"].append(line)
+            elif len(cells) == width:
+                yield line, cells
+            elif not _filled(cells) and len(cells) < 2 <= width:
+                skipped["empty"].append(line)
+            elif _filled(cells) and (len(cells) < least or _filled(cells[width:])):
+                raise InputError(
+                    f"Line {line} has {len(cells)} cells, but the table has {width} columns. "
+                    "Correct that line, or set --separator or --skip-rows."
+                )
+            else:
+                yield line, (cells + [""] * width)[:width]
+
+    remaining, found = body(), False
+    while chunk := list(islice(remaining, max(CHUNK_CELLS // width, SAMPLE))):
         lines, values = zip(*chunk, strict=True)
-        found = True
-        yield pd.DataFrame(list(values), pd.Index(lines, name="line"), names, dtype="str")
+        index, found = pd.Index(lines, name="line"), True
+        frame = pd.DataFrame(list(values), index, names, dtype=object if typed else TEXT)
+        yield frame.mask(frame == "") if typed else frame
     if not found:
         raise InputError("The file has a header but no rows, so it is empty.")
+    for what, places in skipped.items():
+        if places:
+            more = f" and {len(places) - 1:,} more" * (len(places) > 1)
+            notes.append(f"Skipped line {places[0]}{more} as {what}.")

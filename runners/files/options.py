@@ -6,7 +6,18 @@ from pydantic import Field
 
 from ..spec import Spec
 
-ColumnType = Literal["number", "category", "date", "ignore"]
+ColumnType = Literal[
+    "number",
+    "category",
+    "boolean",
+    "date",
+    "datetime",
+    "time",
+    "duration",
+    "text",
+    "identifier",
+    "ignore",
+]
 
 
 class ReadOptions(Spec):
@@ -18,6 +29,8 @@ class ReadOptions(Spec):
     header: bool | None = None
     skip_rows: Annotated[int, Field(ge=0)] | None = None
     sheet: str | None = None
+    member: str | None = None
     date_order: Literal["dmy", "mdy"] | None = None
     missing: tuple[str, ...] = ()
+    keep_case: bool = False
     types: dict[str, ColumnType] = {}

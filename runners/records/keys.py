@@ -1,40 +1,48 @@
-"""A trial's key: ``<config>-<code>-<seed>``, covering all that can change its result."""
+"""A trial's key: ``<config>-<code>-<seed>``, covering all that can change its predictions.
 
-import ast
+Scores have a key of their own, ``scoring_key``, since the stored predictions give them again.
+"""
+
 import functools
 import hashlib
-import importlib.metadata
-import importlib.util
 import json
-import sys
+import os
+import re
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
+from .code import PACKAGE, Reach, reach
 from .specs import Cell, Code, Experiment, Setup
 
-_PACKAGE = __name__.partition(".")[0]
-# The harness's own share in every result.
-_HARNESS = [f"{_PACKAGE}.runners.{m}" for m in ("data.splits", "trials.fitting", "records.metrics")]
-_TUNING = f"{_PACKAGE}.runners.trials.tuning"
-# Libraries that build objects, show progress or find folders, and compute nothing.
-_INERT = {"hydra", "platformdirs", "threadpoolctl", "tqdm"}
-_DISTRIBUTIONS = {"sklearn": ["scikit-learn"], "xgboost": ["xgboost-cpu", "xgboost"]}
+# The harness's own share in every result, and in a tuned one.
+_HARNESS = [
+    f"{PACKAGE}.runners.{name}" for name in ("trials.trial.run_trial", "data.dataset.Dataset")
+]
+_SCORING = f"{PACKAGE}.runners.records.metrics.score"
+_TUNING = [f"{PACKAGE}.runners.trials.tuning.tune", _SCORING]
+_OWN_MODULE = re.compile(rf'(?<="_target_": "){PACKAGE}(\.[a-z_\d]+)*\.(?=[A-Z])')
 
 
-def _digest(value: Any, length: int) -> str:
-    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:length]
+def _digest(text: str, length: int) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()[:length]
 
 
-def config_id(cell: Cell) -> str:
-    parts = [
-        part.model_dump(mode="json", exclude_defaults=True) for part in (cell.split, cell.setup)
-    ]
-    return _digest([cell.data.fingerprint, *parts], 16)
+def computed_id(cell: Cell, version: int) -> str:
+    """The key without its seed, by the rule of this version of the records' format."""
+    parts = [own.model_dump(mode="json", exclude_defaults=True) for own in (cell.split, cell.setup)]
+    config = json.dumps([cell.data.fingerprint, *parts], sort_keys=True)
+    code: list[Any] = [cell.code.source, cell.code.libraries]
+    if version > 1:  # a class of ours is the same class in any file
+        config, code = _OWN_MODULE.sub("", config), [*code, cell.code.device]
+    return f"{_digest(config, 16)}-{_digest(json.dumps(code, sort_keys=True), 12)}"
+
+
+def keyed(cell: Cell) -> Cell:
+    return cell.model_copy(update={"id": computed_id(cell, 2)})
 
 
 def cell_id(cell: Cell) -> str:
-    return f"{config_id(cell)}-{_digest([cell.code.source, cell.code.libraries], 12)}"
+    return cell.id or computed_id(cell, 1)  # format 1 did not store it
 
 
 def trial_keys(cell: Cell) -> dict[int, str]:
@@ -47,10 +55,31 @@ def experiment_keys(*experiments: Experiment) -> set[str]:
     return {key for cell in cells for key in trial_keys(cell).values()}
 
 
-def current_code(setup: Setup) -> Code:
-    """Follow imports from the config's targets, by reading the source: nothing is imported."""
-    roots = {*_targets([setup.estimator, setup.input]), *_HARNESS}
-    return _code(frozenset(roots | {_TUNING} if setup.tune else roots))
+def model_reach(*configs: Any) -> Reach:
+    return reach(frozenset(_targets(list(configs))))
+
+
+def current_code(setup: Setup, device: str = "cpu") -> Code:
+    """``device`` counts only for a model that runs on torch and leaves the choice open."""
+    roots = {*_targets([setup.estimator, setup.input]), *_HARNESS, *(_TUNING if setup.tune else ())}
+    found = reach(frozenset(roots))
+    libraries = dict(sorted(found.libraries.items()))
+    if found.compiled and os.environ.get("TABTRANSELU_KERNELS") == "torch":
+        libraries["kernels"] = "torch"
+    own = str(setup.estimator.get("device", "auto"))
+    device = own if own != "auto" else device if "torch" in libraries else "cpu"
+    return Code(source=found.digest, libraries=libraries, device=device.partition(":")[0])
+
+
+def today(cell: Cell) -> Cell:
+    """The cell as the present code and libraries would run it."""
+    return keyed(cell.model_copy(update={"code": current_code(cell.setup, cell.code.device)}))
+
+
+@functools.cache
+def scoring_key() -> str:
+    found = reach(frozenset([_SCORING]))
+    return _digest(json.dumps([found.digest, found.libraries], sort_keys=True), 12)
 
 
 def _targets(config: Any) -> Iterator[str]:
@@ -61,73 +90,3 @@ def _targets(config: Any) -> Iterator[str]:
     if isinstance(config, list):
         for value in config:
             yield from _targets(value)
-
-
-@functools.cache
-def _code(roots: frozenset[str]) -> Code:
-    waiting, sources, libraries = list(roots), {}, {}
-    while waiting:
-        name = waiting.pop()
-        top = name.partition(".")[0]
-        if top in sys.stdlib_module_names or top in _INERT:
-            continue
-        if version := _version(top):
-            libraries[top] = version
-        elif (found := _locate(name)) and found[0] not in sources:
-            sources[found[0]], imports = _read(*found)
-            waiting += imports
-    return Code(source=_digest(sources, 16), libraries=dict(sorted(libraries.items())))
-
-
-@functools.cache
-def _version(top: str) -> str | None:
-    """An installed library's version; None for this project's and the user's own code."""
-    found = _locate(top)
-    if top == _PACKAGE or not found or not {"site-packages", "dist-packages"} & {*found[1].parts}:
-        return None
-    for name in _DISTRIBUTIONS.get(top, [top]):
-        for distribution in importlib.metadata.distributions(name=name):
-            return distribution.version
-    names = importlib.metadata.packages_distributions().get(top)
-    return importlib.metadata.version(names[0]) if names else None
-
-
-@functools.cache
-def _locate(name: str) -> tuple[str, Path] | None:
-    """The module, and its file, that holds a dotted name such as ``package.module.Class``."""
-    top, *rest = name.split(".")
-    spec = importlib.util.find_spec(top) if top else None
-    if spec is None:
-        return None
-    found = (top, Path(spec.origin)) if spec.origin else None
-    folders = [Path(folder) for folder in spec.submodule_search_locations or []]
-    if top == _PACKAGE:  # in a checkout, baselines/ and runners/ lie beside the library
-        folders.append(Path(__file__).parents[2])
-    for part in rest:
-        top = f"{top}.{part}"
-        files = [f / file for f in folders for file in (f"{part}.py", f"{part}/__init__.py")]
-        found = next(((top, file) for file in files if file.is_file()), found)
-        folders = [folder / part for folder in folders]
-    return found
-
-
-@functools.cache
-def _read(module: str, path: Path) -> tuple[str, list[str]]:
-    """A digest that ignores comments, docstrings and layout; and the names that are imported."""
-    if path.suffix != ".py":
-        return hashlib.sha256(path.read_bytes()).hexdigest(), []
-    tree, imports = ast.parse(path.read_bytes(), path), []
-    is_package = path.name == "__init__.py"
-    for node in ast.walk(tree):
-        if isinstance(node, ast.Import):
-            imports += [alias.name for alias in node.names]
-        elif isinstance(node, ast.ImportFrom):
-            parent = module if is_package else module.rpartition(".")[0]
-            base = importlib.util.resolve_name("." * node.level + (node.module or ""), parent)
-            imports += [f"{base}.{alias.name}" for alias in node.names]
-        elif isinstance(node, ast.Module | ast.ClassDef | ast.FunctionDef) and ast.get_docstring(
-            node
-        ):
-            node.body[0] = ast.Pass()
-    native = sorted(path.parent.glob("*.[ch]")) if is_package else []
-    return _digest([ast.unparse(tree), *(file.read_text() for file in native)], 64), imports

@@ -3,6 +3,7 @@
 import numpy as np
 from sklearn import metrics
 
+KEYED = False  # an edit rescores the stored predictions, and retrains nothing: see keys.py
 CLASSIFICATION = ("accuracy", "balanced_accuracy", "roc_auc", "log_loss")
 REGRESSION = ("rmse", "mae", "r2")
 LOWER_IS_BETTER = ("log_loss", "rmse", "mae")

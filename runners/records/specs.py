@@ -7,6 +7,8 @@ from pydantic import Field, model_validator
 from ..data.specs import DatasetSpec, DataSummary, SplitSpec
 from ..spec import Spec
 
+FORMAT_VERSION = 2  # of records and experiment files
+
 
 class Range(Spec):
     """One searched parameter: ``choices``, or ``low`` to ``high`` (whole if both are whole)."""
@@ -36,6 +38,7 @@ class ModelSpec(Spec):
     extra: str | None = None  # the package extra that installs its library
     also_takes: tuple[str, ...] = ()  # parameters that the estimator takes through **kwargs
     dry_run: str | None = None  # the parameter that counts rounds, if only `fit` checks the others
+    ours: bool = False  # the model on trial, in any of its forms; the others are rivals
     cost: Annotated[float, Field(gt=0)] = 1.0  # rough seconds for 10,000 rows: orders the trials
 
 
@@ -52,8 +55,9 @@ class Setup(Spec):
 class Code(Spec):
     """The code behind a result."""
 
-    source: str  # a digest of the project's or the user's modules that the model imports
+    source: str  # a digest of the project's or the user's code that the trial runs
     libraries: dict[str, str]
+    device: str = "cpu"  # its kind
 
 
 class Cell(Spec):
@@ -70,12 +74,26 @@ class Cell(Spec):
     published: tuple[float, float] | None = None  # accuracy: mean and std
     swept: dict[str, str] = {}  # the settings that a sweep varied
     cost: float = 1.0
+    id: str = ""  # its trials' key, without the seed
+    ours: bool = False
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_format_1(cls, values: Any) -> Any:
+        if (
+            isinstance(values, dict)
+            and isinstance(values.get("setup"), dict)
+            and "id" not in values
+        ):
+            target = str(values["setup"].get("estimator", {}).get("_target_"))
+            return values | {"ours": target.startswith("tabtranselu.estimators.")}
+        return values
 
 
 class Experiment(Spec):
     """A named grid of cells, as one command asked for it."""
 
-    format_version: int = 1
+    format_version: int = FORMAT_VERSION
     name: str
     title: str = ""
     command: str = ""

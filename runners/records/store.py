@@ -9,6 +9,7 @@ import shutil
 import sys
 import uuid
 import zipfile
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -18,9 +19,12 @@ from pydantic import BaseModel, ValidationError
 
 from ... import atomic
 from ...errors import InputError
-from .specs import Cell, Experiment
+from ..spec import STORED
+from .keys import scoring_key
+from .metrics import score
+from .specs import FORMAT_VERSION, Cell, Experiment
 
-FORMAT_VERSION = 1
+KEYED = False  # see code.py
 RESERVED = ("trials", "failures", "damaged", "studies", "mlartifacts", "hydra", "reference")
 
 
@@ -33,6 +37,7 @@ class Record(BaseModel, frozen=True):
     experiment: str  # the one that first asked for it
     cell: Cell
     metrics: dict[str, float]
+    scoring: str = ""  # the key of the code that gave the metrics
     times: dict[str, float]
     train_rows: int
     test_rows: int
@@ -45,6 +50,10 @@ class Record(BaseModel, frozen=True):
     finished_at: float
     arrays_sha256: str = ""
     arrays_bytes: int = 0
+
+
+class _DamagedError(Exception):
+    pass
 
 
 def _require_readable(version: object, path: Path) -> None:
@@ -63,15 +72,15 @@ class Store:
         trials = self.folder / "trials"
         return sorted(p.name for p in trials.glob("*") if not p.name.startswith("."))
 
-    def read(self, key: str, thorough: bool = False) -> Record | None:
-        """The record, or None. A damaged one is set aside, so that its trial runs again."""
+    def _load(self, key: str, thorough: bool) -> Record | None:
+        """None if it is absent; ``_DamagedError`` if it is there but not whole."""
         folder = self.folder / "trials" / key
         if not folder.exists():
             return None
         try:
             values = json.loads((folder / "record.json").read_bytes())
             _require_readable(dict(values).get("format_version"), folder)
-            record, arrays = Record.model_validate(values), folder / "arrays.npz"
+            record, arrays = Record.model_validate(values, context=STORED), folder / "arrays.npz"
             whole = record.key == key and arrays.stat().st_size == record.arrays_bytes
             if whole and thorough:
                 whole = hashlib.sha256(arrays.read_bytes()).hexdigest() == record.arrays_sha256
@@ -81,17 +90,35 @@ class Store:
             raise
         except (FileNotFoundError, ValueError, TypeError):
             pass
-        self.set_aside(folder)
-        return None
+        raise _DamagedError
 
-    def set_aside(self, path: Path) -> None:
-        place = self.folder / "damaged" / f"{path.name}.{uuid.uuid4().hex[:8]}"
+    def read(self, key: str, thorough: bool = False) -> Record | None:
+        """The record as it is stored, or None. Reading changes nothing on disk."""
         try:
+            return self._load(key, thorough)
+        except _DamagedError:
+            print(f"Record {key} is damaged. Its command will redo it.", file=sys.stderr)
+            return None
+
+    def scored(self, key: str) -> Record | None:
+        """The record, scored again from its predictions if the metrics have changed since."""
+        record = self.read(key)
+        if record is None or record.scoring == scoring_key():
+            return record
+        arrays = self.arrays(key)
+        return record.model_copy(update={"metrics": score(arrays["y_true"], arrays["predictions"])})
+
+    def make_way(self, key: str) -> bool:
+        """Before training: whether the trial has to run. A damaged record is set aside."""
+        try:
+            return self._load(key, thorough=True) is None
+        except _DamagedError:
+            place = self.folder / "damaged" / f"{key}.{uuid.uuid4().hex[:8]}"
             place.parent.mkdir(exist_ok=True)
-            path.rename(place)
-        except OSError:  # read-only, or another command has just moved it
-            place = path
-        print(f"{path.name} is damaged and will be redone; it is at {place}", file=sys.stderr)
+            with suppress(FileNotFoundError):  # another command has just moved it
+                (self.folder / "trials" / key).rename(place)
+            print(f"{key} is damaged and will be redone; it is at {place}", file=sys.stderr)
+            return True
 
     def arrays(self, key: str) -> dict[str, np.ndarray]:
         try:
@@ -105,6 +132,7 @@ class Store:
         np.savez(buffer := io.BytesIO(), **arrays)
         content = buffer.getvalue()
         seal = {"arrays_sha256": hashlib.sha256(content).hexdigest(), "arrays_bytes": len(content)}
+        seal["scoring"] = scoring_key()
         final = self.folder / "trials" / record.key
         temporary = final.with_name(f".{uuid.uuid4().hex}")
         try:
@@ -145,7 +173,7 @@ class Store:
         try:
             values = json.loads(path.read_bytes())
             _require_readable(values.get("format_version"), path)
-            return Experiment.model_validate(values)
+            return Experiment.model_validate(values, context=STORED)
         except (json.JSONDecodeError, ValidationError):
             raise InputError(
                 f"{path} is damaged. Run that experiment's command again; its trials are kept."

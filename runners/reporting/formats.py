@@ -6,6 +6,7 @@ from typing import Any
 
 import pandas as pd
 
+from ..files.writing import spreadsheet_safe
 from .tables import Table
 
 _LATEX = {
@@ -22,7 +23,6 @@ _LATEX = {
     "±": r"$\pm$",
     "\n": " ",
 }
-_FORMULA = re.compile(r"[=@\t\r]|[+-](?![\d.]+([eE][+-]?\d+)?$).", re.DOTALL)
 
 
 def _cells(table: Table, escape: Callable[[str], str], bold: str) -> list[list[str]]:
@@ -82,19 +82,6 @@ def as_latex(table: Table) -> str:
             "\\end{tabular}\n",
         ]
     )
-
-
-def _inert(value: Any) -> Any:
-    return f"'{value}" if isinstance(value, str) and _FORMULA.match(value) else value
-
-
-def spreadsheet_safe(frame: pd.DataFrame) -> pd.DataFrame:
-    """Put an apostrophe before text that a spreadsheet would run as a formula."""
-    columns = {
-        _inert(name): column if column.dtype.kind in "biuf" else column.map(_inert)
-        for name, column in frame.items()
-    }
-    return pd.DataFrame(columns)
 
 
 def as_csv(rows: Sequence[dict[str, Any]], columns: Sequence[str]) -> str:

@@ -1,71 +1,28 @@
-"""Rank models across datasets, only ever over trials that they share."""
+"""Tables and plots of the ranks across datasets."""
 
-import importlib.util
 from collections.abc import Iterator
-from dataclasses import dataclass
 
-import numpy as np
-import pandas as pd
 from matplotlib.figure import Figure
 
 from ...inspect.plotting import literal, new_axes
+from ..analysis import ranks
+from ..analysis.ranks import Field
 from ..analysis.results import Results
 from .plots import against_time
 from .tables import Table, number
 
 
-@dataclass(frozen=True)
-class Field:
-    """Models with the trials that all of them finished. Frames are datasets by models."""
-
-    losses: pd.DataFrame  # mean over the shared seeds; lower is better
-    seconds: pd.DataFrame
-    seeds: dict[str, list[int]]
-
-    @property
-    def ranks(self) -> pd.DataFrame:
-        return self.losses.rank(axis=1)
-
-    @property
-    def title(self) -> str:
-        return f"{self.losses.shape[1]} models on {len(self.losses)} datasets"
-
-
-def fields(results: Results) -> Iterator[Field]:
-    """For each set of datasets that some model covers: all the models that cover it."""
-    covered = {
-        model: frozenset(
-            r.cell.dataset for r in results.cells if r.cell.model == model and r.values()
-        )
-        for model in results.models
-    }
-    for datasets in sorted(set(covered.values()), key=lambda names: (-len(names), sorted(names))):
-        models = [model for model in results.models if covered[model] >= datasets]
-        losses, seconds, seeds = {}, {}, {}
-        for dataset in (name for name in results.by_dataset if name in datasets):
-            cells = [results.by_label[dataset, model] for model in models]
-            if shared := sorted(set.intersection(*(set(r.values()) for r in cells))):
-                seeds[dataset] = shared
-                losses[dataset] = [
-                    -r.sign * np.mean([r.values()[s] for s in shared]) for r in cells
-                ]
-                seconds[dataset] = [r.seconds(seeds=shared) for r in cells]
-        if len(models) > 1 and seeds:
-            frames = (pd.DataFrame(values, index=models).T for values in (losses, seconds))
-            yield Field(next(frames), next(frames), seeds)
-
-
 def ranking_table(field: Field) -> Table:
-    ranks, rivals = field.ranks, field.losses.shape[1] - 1
+    places, rivals = field.ranks, field.losses.shape[1] - 1
     rows = [
         [
             str(model),
             f"{rank:.2f}",
             f"{(rivals + 1 - rank) / rivals:.0%}",
-            str((ranks[model] == 1).sum()),
+            str((places[model] == 1).sum()),
             f"{field.seconds[model].sum():.1f}",
         ]
-        for model, rank in ranks.mean().sort_values().items()
+        for model, rank in places.mean().sort_values().items()
     ]
     shared = ", ".join(f"{name} {len(seeds)}" for name, seeds in field.seeds.items())
     return Table(
@@ -78,9 +35,7 @@ def ranking_table(field: Field) -> Table:
 
 def duel_table(results: Results, field: Field) -> Table:
     """The experiment's own model beside the best-ranked other one, dataset by dataset."""
-    own = results.against
-    rival = field.ranks.mean().drop(own, errors="ignore").idxmin()
-    duels = [c for other, c in results.against_each.items() if other.cell.model == rival]
+    own, (rival, duels) = results.against, ranks.duels(results, field)
     rows = []
     for duel in duels:
         ours, theirs = duel.means()
@@ -111,15 +66,12 @@ def ranking_plots(field: Field) -> Iterator[Figure]:
     figure = against_time(f"Quality against time: {field.title}", "mean rank (1 is best)", points)
     figure.axes[0].set_ylim(len(mean_ranks) + 0.3, 0.7)
     yield figure
-    if min(field.losses.shape) >= 3 and importlib.util.find_spec("scikit_posthocs"):
+    if tested := ranks.nemenyi(field):
         import scikit_posthocs
-        from scipy.stats import friedmanchisquare
 
-        losses = field.losses.rename(columns=literal)
-        p = friedmanchisquare(*losses.to_numpy().T).pvalue
+        p, pairs = tested[0], tested[1].rename(index=literal, columns=literal)
         title = f"Critical differences (Nemenyi, 5%; Friedman p = {p:.2g})\n{field.title}"
         axes = new_axes(title, 1.8 + 0.2 * len(mean_ranks))
-        pairs = scikit_posthocs.posthoc_nemenyi_friedman(losses)
         scikit_posthocs.critical_difference_diagram(
             mean_ranks.rename(literal), pairs, ax=axes, label_props={"fontsize": 8}
         )

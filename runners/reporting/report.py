@@ -10,39 +10,31 @@ import jinja2
 
 from ... import atomic
 from ...inspect.plotting import render
+from ..analysis import ranks
 from ..analysis.results import Results
 from ..paper import claims, embeddings
 from . import formats, outputs, plots, ranking, tables
 from .tables import Table
 
 _MOST_DATASETS, _MOST_MODELS = 12, 30  # that get plots; the tables hold them all
-_RECIPE = "tabtranselu_plus"
 
 
 def answer(results: Results) -> str:
     """For one dataset: does the model help, against the best of the other models?"""
-    if len(results.by_dataset) != 1 or results.against != _RECIPE:
+    if not (best := ranks.against_best_rival(results)):
         return ""
-    rivals = [
-        c
-        for c in results.comparisons
-        if c.first.cell.model == _RECIPE and not c.second.cell.model.startswith("tabtranselu")
-    ]
-    if not rivals:
-        return ""
-    best = min(rivals, key=lambda c: c.lead)
     side = "ahead of" if best.lead > 0 else "behind" if best.lead < 0 else "level with"
     ours, theirs = best.means()
     weight = "is significant" if best.distinguishable else "could be chance"
     return (
-        f"By {best.first.metric}, {_RECIPE} is {side} the best other model, "
+        f"By {best.first.metric}, {results.against} is {side} the best other model, "
         f"{best.second.cell.model}: {tables.number(ours)} against "
         f"{tables.number(theirs)}, winning {best.wins} of {best.estimate.n} seeds. "
         f"The difference {weight} (Holm p: {tables.p_text(best.p_holm)})."
     )
 
 
-def _tables(results: Results, fields: list[ranking.Field]) -> list[Table]:
+def _tables(results: Results, fields: list[ranks.Field]) -> list[Table]:
     """The main table first."""
     sections = results.experiment.sections
     further = [ranking.duel_table(results, field) for field in fields[:1]]
@@ -54,9 +46,7 @@ def _tables(results: Results, fields: list[ranking.Field]) -> list[Table]:
     return [tables.main_table(results), *(table for table in further if table.rows)]
 
 
-def _plots(
-    results: Results, fields: list[ranking.Field], folder: Path
-) -> Iterator[tuple[str, Any]]:
+def _plots(results: Results, fields: list[ranks.Field], folder: Path) -> Iterator[tuple[str, Any]]:
     sections = results.experiment.sections
     if "embeddings" in sections:
         for name, figure in embeddings.figures(results.by_label, results.store).items():
@@ -72,7 +62,7 @@ def _plots(
             yield from ((f"Plots: {dataset}", figure) for figure in figures if figure)
 
 
-def _html(results: Results, fields: list[ranking.Field], folder: Path, **values: Any) -> str:
+def _html(results: Results, fields: list[ranks.Field], folder: Path, **values: Any) -> str:
     images: dict[str, list[tuple[str, str]]] = {}
     for heading, figure in _plots(results, fields, folder):
         encoded = base64.b64encode(render(figure, "svg")).decode()
@@ -91,7 +81,7 @@ def _html(results: Results, fields: list[ranking.Field], folder: Path, **values:
 def write(results: Results, extra_notes: tuple[str, ...] = ()) -> str:
     """Write the files, and return the text for the terminal."""
     folder = results.store.folder / results.experiment.name
-    fields = list(ranking.fields(results)) if "ranking" in results.experiment.sections else []
+    fields = list(ranks.fields(results)) if "ranking" in results.experiment.sections else []
     (main, *further), notes = _tables(results, fields), [*results.notes(), *extra_notes]
     judged = claims.judge(results) if "claims" in results.experiment.sections else []
     provenance, reply = outputs.provenance(results), answer(results)

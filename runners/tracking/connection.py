@@ -55,6 +55,7 @@ def connect(folder: Path) -> Any:
             os.environ["MLFLOW_TRACKING_PASSWORD"] = unquote(parts.password or "")
             uri = os.environ["MLFLOW_TRACKING_URI"] = without_credentials(uri)
         return MlflowClient(uri)
+    # Private: a client has no public way to keep its default experiment out of ./mlruns.
     os.environ["_MLFLOW_SERVER_ARTIFACT_ROOT"] = artifact_root(folder)
     client = MlflowClient(local_uri(folder))
     repair_paths(folder)

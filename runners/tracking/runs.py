@@ -53,6 +53,8 @@ def cell_run(result: CellResult, results: Results | None) -> Run:
     tags |= {"seeds": str(list(result.values())), "problems": json.dumps(result.problems)}
     if results and result.values():
         metrics["rank"] = results.ranked(cell.dataset).index(result) + 1
+        if results.lacks_seeds(result):
+            tags["rank_rule"] = f"on its own {len(result.values())} seeds"
         if comparison := results.against_each.get(result):
             tags["difference"] = f"{results.against} minus {cell.model}"
             low, high = comparison.estimate.interval or (None, None)
@@ -94,6 +96,8 @@ def view(results: Results) -> str:
     kinds = {(result.metric, result.sign) for result in results.cells}
     columns = ["tags.`dataset`", "tags.`model`", "metrics.`mean`", "metrics.`std`"]
     columns += ["tags.`verdict`"] + ["tags.`metric`", "metrics.`rank`"] * (len(kinds) > 1)
+    if any(result.values() and results.lacks_seeds(result) for result in results.cells):
+        columns += ["metrics.`rank`"] * (len(kinds) == 1) + ["tags.`rank_rule`"]
     return json.dumps(
         {
             "selectedColumns": columns,

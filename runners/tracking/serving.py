@@ -1,5 +1,7 @@
 """Log a fitted model to MLflow, so that ``mlflow models serve`` answers raw rows."""
 
+import io
+import sys
 import tempfile
 import warnings
 from pathlib import Path
@@ -9,44 +11,77 @@ import pandas as pd
 from filelock import FileLock
 
 from ... import __version__
-from ...deploy.saving import Model, load_model, save_model
+from ...deploy.predictor import Predictor
+from ...deploy.saving import Model, require_saveable, save_model
 from ...errors import InputError
-from ..data.own import convert_like
+from ...table.cells import Cells, Reading
+from ...table.kinds import Number
+from ..files.formats import TableFile
 from ..files.options import ReadOptions
-from ..files.predictions import known_categories, predictions, reading_of
 from . import connection
+
+_SERVER = "mlflow.pyfunc.scoring_server"
 
 
 class _Served:
     def __init__(self, path: str) -> None:
-        self.model = load_model(path)
+        self.predictor = Predictor.load(path)
 
-    def predict(self, rows: pd.DataFrame, params: Any = None) -> pd.DataFrame:
-        known = known_categories(self.model)
-        X, _ = convert_like(rows.rename_axis("row"), reading_of(self.model), known, ReadOptions())
-        return predictions(self.model, X)
+    def predict(self, rows: Any, params: Any = None) -> pd.DataFrame:
+        """A client sees no Python warning, so doubts are also a column, where there are any."""
+        from mlflow.exceptions import MlflowException
+
+        try:
+            result = self.predictor.predict(rows, reading := Reading())
+        except InputError as error:  # as any other kind, a client would get a traceback
+            raise MlflowException.invalid_parameter_value(str(error)) from None
+        reading.warn()
+        return result.assign(warning=" ".join(reading.warnings())) if reading.doubts else result
+
+
+def _csv_request(csv_input: Any, schema: Any = None) -> pd.DataFrame:
+    """Read a CSV request as `predict` reads a file."""
+    from mlflow.exceptions import MlflowException
+    from mlflow.types import DataType
+
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder) / "request.csv"
+        is_stream = isinstance(csv_input, io.TextIOBase)
+        path.write_bytes(csv_input.read().encode() if is_stream else Path(csv_input).read_bytes())
+        try:
+            rows = pd.concat(TableFile(path, ReadOptions(header=True, skip_rows=0)).chunks())
+            # The signature of a model logged by 0.2 insists on numbers or on text.
+            for column in schema.inputs if schema else ():
+                if column.name in rows and column.type == DataType.double:
+                    cells = Cells(rows[column.name], Reading())
+                    rows[column.name] = Number().read(cells)[""]
+        except InputError as error:
+            raise MlflowException.invalid_parameter_value(str(error)) from None
+    rows = rows.reset_index(drop=True)
+    return rows.astype(dict.fromkeys(rows.select_dtypes("string"), object))
 
 
 def _load_pyfunc(path: str) -> _Served:
     """MLflow's entry point. Logged models name this module, so it must not move."""
+    # MLflow's server parses CSV with pandas' defaults before a model sees it: NA would be a gap,
+    # and 007 a 7. It has no hook for this, so a process that serves gets our reader in its place.
+    if _SERVER in sys.modules:
+        sys.modules[_SERVER].parse_csv_input = _csv_request  # type: ignore[attr-defined]
     return _Served(path)
 
 
 def log_model(model: Model, folder: Path, name: str = "model") -> str:
     """Log to the experiment ``models`` of the output folder's store; return the model's URI."""
+    require_saveable(model)
     connection.configure()
     import mlflow.pyfunc
     from mlflow.models import ModelSignature, infer_signature
-    from mlflow.types import ColSpec, Schema
+    from mlflow.types.schema import AnyType, ColSpec, Schema
 
-    kinds = reading_of(model).kinds
-    # Optional, because MLflow rejects a missing value in a required column.
-    inputs = [
-        ColSpec("double" if kind == "number" else "string", column, required=False)
-        for column, kind in kinds.items()
-    ]
-    blank = pd.DataFrame({column: [None] for column in kinds})
-    outputs = infer_signature(model_output=predictions(model, blank)).outputs
+    predictor = Predictor.of(model)
+    # Of any type, since the gate decides what a value means; optional, so that it may be null.
+    inputs = [ColSpec(AnyType(), column, required=False) for column in predictor.schema.used]
+    outputs = infer_signature(model_output=predictor.blank()).outputs
     folder.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory() as scratch, warnings.catch_warnings(action="ignore"):
         save_model(model, file := Path(scratch) / "model.tts")

@@ -5,12 +5,12 @@ import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from itertools import product
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import yaml
 from hydra import compose, initialize_config_module
-from hydra._internal.core_plugins.basic_sweeper import BasicSweeper
 from hydra.core.global_hydra import GlobalHydra
 from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.core.override_parser.types import Override, Quote, QuotedString
@@ -21,7 +21,7 @@ from pydantic import Field, StrictInt, field_validator
 
 from ...errors import InputError, unknown
 from ..data.specs import DatasetSpec, SplitSpec
-from ..environment import CONF
+from ..environment import CONF, conf_file
 from ..records.metrics import CLASSIFICATION, REGRESSION
 from ..records.specs import ModelSpec
 from ..records.store import RESERVED
@@ -63,6 +63,7 @@ class Settings(Spec):
     against: str | None
     workers: Annotated[StrictInt, Field(ge=1)] | None
     time_limit: Annotated[float, Field(gt=0)] | None
+    device: Annotated[str, Field(pattern=r"^(cpu|auto|cuda(:\d+)?)$")]
     mlflow: bool
     datasets: tuple[str, ...] | None
     models: tuple[Entry, ...] | None
@@ -165,7 +166,7 @@ class Composer:
         return OverridesParser.create(loader).parse_overrides(list(overrides))
 
     def job(self, overrides: Sequence[str]) -> Job:
-        defaults = yaml.safe_load((CONF / "config.yaml").read_text())
+        defaults = conf_file("config")
         keys = [*GROUPS, *(key for key in defaults if key != "defaults")]
         lines = []
         for line, override in zip(overrides, self.parse(overrides), strict=True):
@@ -201,7 +202,16 @@ class Composer:
         swept = [override.input_line for override in parsed if override.is_sweep_override()]
         if swept and not multirun:
             raise InputError(f"{swept[0]} gives several values. Add -m to sweep over them.")
-        return [list(job) for job in BasicSweeper.split_arguments(parsed, None)[0]]
+        choices = []
+        for line, override in zip(overrides, parsed, strict=True):
+            if not override.is_sweep_override():
+                choices.append([line])
+            elif override.is_discrete_sweep():
+                key = override.get_key_element()
+                choices.append([f"{key}={value}" for value in override.sweep_string_iterator()])
+            else:
+                raise InputError(f"{line} has no end of values. List them, or use tune=N.")
+        return [list(job) for job in product(*choices)]
 
     def requests(self, jobs: Sequence[Sequence[str]]) -> list[Request]:
         changes = [_changes(overrides, "model.") for overrides in jobs]

@@ -18,6 +18,7 @@ from tqdm import tqdm
 from ..data.dataset import Dataset
 from ..records.specs import Cell
 from ..records.store import Store
+from .recording import record_of
 from .trial import run_trial
 
 _POLL_SECONDS = 0.2
@@ -59,11 +60,12 @@ def _serve(
     threading.Thread(target=_end_with, args=(parent,), daemon=True).start()
     _keep_freed_memory()
     while True:
-        trial: Trial = pipe.recv()
+        trial, device = pipe.recv()
         dataset, study = datasets[trial.cell.data.fingerprint], store.study_file(trial.key)
         reply: Any = None
         try:
-            result = run_trial(trial.cell, trial.seed, trial.key, dataset, experiment, study)
+            outcome = run_trial(trial.cell, trial.seed, dataset, study, device)
+            result = record_of(outcome, trial.cell, trial.seed, trial.key, experiment)
         except Exception as error:
             reply = (f"{type(error).__name__}: {error}", traceback.format_exc())
         else:
@@ -85,9 +87,9 @@ class _Worker:
         far_end.close()
         self.started = 0.0
 
-    def begin(self, trial: Trial) -> None:
-        self.trial, self.started = trial, time.monotonic()
-        self.pipe.send(trial)
+    def begin(self, trial: Trial, device: str) -> None:
+        self.trial, self.device, self.started = trial, device, time.monotonic()
+        self.pipe.send((trial, device))
 
     def outcome(self, time_limit: float | None) -> tuple[bool, Any]:
         """Whether the trial has ended, and its (error, details) if it failed."""
@@ -117,8 +119,20 @@ def run_trials(
     workers: int,
     time_limit: float | None,
     on_end: Callable[[Trial], None] = lambda trial: None,
+    gpus: Sequence[str] = (),
 ) -> None:
-    """Run the longest first. Each trial leaves a record or a failure in the store."""
+    """Run the longest first. Each trial leaves a record or a failure in the store.
+
+    A trial for a GPU waits for one of the slots in ``gpus``, while the others go ahead.
+    """
+    free = list(gpus)
+
+    def on_gpu(trial: Trial) -> bool:
+        return bool(gpus) and trial.cell.code.device != "cpu"
+
+    def can_start(trial: Trial) -> bool:
+        return bool(free or not on_gpu(trial)) and store.claim(trial.key)
+
     waiting = sorted(trials, key=lambda trial: -trial.cost)
     idle: list[_Worker] = []
     busy: list[_Worker] = []
@@ -135,9 +149,7 @@ def run_trials(
     try:
         while waiting or busy or ended:
             # A trial that another command has claimed stays in the queue until that one lets go.
-            while len(busy) < workers and (
-                trial := next((trial for trial in waiting if store.claim(trial.key)), None)
-            ):
+            while len(busy) < workers and (trial := next(filter(can_start, waiting), None)):
                 waiting = [other for other in waiting if other is not trial]
                 if store.read(trial.key):
                     ended.append(trial)
@@ -145,7 +157,7 @@ def run_trials(
                     continue
                 idle = [worker for worker in idle if worker.process.is_alive()]
                 busy.append(idle.pop() if idle else _Worker(store, datasets, experiment))
-                busy[-1].begin(trial)
+                busy[-1].begin(trial, free.pop(0) if on_gpu(trial) else "cpu")
             for trial in ended:  # after the workers have their next trials
                 count += 1
                 bar.set_description_str(f"{count}/{len(trials)} trials", refresh=False)
@@ -165,6 +177,9 @@ def run_trials(
                     store.release(worker.trial.key)
                     ended.append(worker.trial)
                     busy.remove(worker)
+                    if on_gpu(worker.trial):  # a process holds its GPU memory until it ends
+                        worker.stop()
+                        free.append(worker.device)
                     idle.append(worker)
     finally:
         for worker in idle + busy:

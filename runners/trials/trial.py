@@ -1,95 +1,58 @@
-"""Run one trial and describe it as a record."""
+"""Run one trial: split, tune, fit and predict. All that this reaches is in the trial's key."""
 
-import json
-import math
-import platform
-import time
+import warnings
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from ... import __version__
-from .. import environment
 from ..data.dataset import Dataset
-from ..data.splits import split_rows
-from ..records.metrics import score
+from ..data.splits import inner_folds, split_column, split_rows
 from ..records.specs import Cell
-from ..records.store import Record
-from .fitting import fit_and_predict
+from .fitting import Fit, Training, fit_and_predict
+
+
+@dataclass(frozen=True)
+class Outcome:
+    fit: Fit
+    tuning: dict[str, Any] | None
+    diagnostics: dict[str, float]
+    arrays: dict[str, np.ndarray]
 
 
 def split_of(cell: Cell, dataset: Dataset, seed: int) -> tuple[np.ndarray, np.ndarray]:
-    column = dataset.table[cell.split.column] if cell.split.column else None
+    column = split_column(dataset, cell.split)
     return split_rows(cell.split.kind, cell.split.test_size, seed, dataset.y, column)
 
 
 def run_trial(
-    cell: Cell, seed: int, key: str, dataset: Dataset, experiment: str, study: Path | None
-) -> tuple[Record, dict[str, Any]]:
-    """The record and its arrays. ``study`` is where tuning keeps its progress."""
+    cell: Cell, seed: int, dataset: Dataset, study: Path | None = None, device: str = "cpu"
+) -> Outcome:
+    """``study`` is where tuning keeps its progress."""
     train, test = split_of(cell, dataset, seed)
-    X, y, classes = dataset.X.iloc[train], dataset.y[train], len(dataset.classes)
-    setup, tuning, times = cell.setup.model_dump(), None, {}
+    folds, classes = inner_folds(dataset, cell.split, seed), len(dataset.classes)
+    training = Training(dataset.X, dataset.y, classes, folds, seed, dataset.texts, device).take(
+        train
+    )
+    setup, tuning = cell.setup.model_dump(), None
     if cell.setup.tune:
         from .tuning import tune
 
-        column = dataset.table[cell.split.column].iloc[train] if cell.split.column else None
-        inner = split_rows(cell.split.kind, cell.split.test_size, seed, y, column)
-        tuning = tune(setup, seed, X, y, classes, inner, study)
+        tuning = tune(setup, training, cell.split.test_size, study)
         setup["estimator"] |= tuning["best"]
-        times["tuning_seconds"] = sum(step["seconds"] for step in tuning["candidates"])
-    fit = fit_and_predict(setup, seed, X, y, dataset.X.iloc[test], classes)
-    diagnostics, arrays = _inspect(fit.estimator, X)
-    record = Record(
-        key=key,
-        seed=seed,
-        experiment=experiment,
-        cell=cell.model_copy(update={"seeds": ()}),
-        metrics=score(dataset.y[test], fit.predictions),
-        times=fit.times | times,
-        train_rows=len(train),
-        test_rows=len(test),
-        params=json.loads(
-            json.dumps(fit.estimator.get_params(deep=False), default=repr), parse_constant=str
-        ),
-        history=_history(fit.estimator),
-        diagnostics=diagnostics,
-        tuning=tuning,
-        warnings=fit.warnings,
-        runtime={
-            **environment.hardware(),
-            **getattr(fit.estimator, "runtime_", {}),
-            "python": platform.python_version(),
-            "tabtranselu": __version__,
-            "git_commit": environment.git_commit(),
-        },
-        finished_at=time.time(),
-    )
-    predictions = {"test_rows": test, "y_true": dataset.y[test], "predictions": fit.predictions}
-    return record, predictions | arrays
-
-
-def _history(estimator: Any) -> list[dict[str, float]]:
-    if hasattr(estimator, "loss_curve_"):  # scikit-learn's networks
-        history = [{"epoch": i, "train_loss": v} for i, v in enumerate(estimator.loss_curve_, 1)]
-    else:
-        history = getattr(estimator, "history_", [])
-    if not (
-        isinstance(history, list) and all(isinstance(e, dict) and "epoch" in e for e in history)
-    ):
-        return []
-    return [
-        {k: float(v) for k, v in entry.items() if isinstance(v, int | float) and math.isfinite(v)}
-        for entry in history
-    ]
+    fit = fit_and_predict(setup, training, dataset.X.iloc[test])
+    diagnostics, arrays = ({}, {}) if setup["input"] else _inspect(fit.estimator, fit.X)
+    arrays |= {"test_rows": test, "y_true": dataset.y[test], "predictions": fit.predictions}
+    return Outcome(fit, tuning, diagnostics, arrays)
 
 
 def _inspect(estimator: Any, X: Any) -> tuple[dict[str, float], dict[str, Any]]:
     """What a model can tell about itself, if it has the methods: unit activity and embeddings."""
     diagnostics, arrays = {}, {}
     if hasattr(estimator, "unit_activity") and hasattr(estimator, "network_"):
-        diagnostics = estimator.unit_activity(X.iloc[:: max(1, len(X) // 2_048)])
+        with warnings.catch_warnings(action="ignore"):  # the gate's doubts about a sample
+            diagnostics = estimator.unit_activity(X.iloc[:: max(1, len(X) // 2_048)])
         for name, frame in estimator.all_embeddings().items():
             if len(frame) <= 100:
                 arrays[f"embeddings/{name}"] = frame.to_numpy(np.float32)

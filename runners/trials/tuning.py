@@ -7,12 +7,13 @@ from typing import Any
 
 import numpy as np
 import optuna
-import pandas as pd
 from optuna import distributions
 
 from ... import atomic
 from ..records.metrics import score
-from .fitting import fit_and_predict
+from .fitting import Training, fit_and_predict
+
+KEYED = False  # only in the keys of tuned trials: see records/keys.py
 
 
 def _distribution(space: dict[str, Any]) -> distributions.BaseDistribution:
@@ -42,17 +43,14 @@ def _propose(
 
 
 def tune(
-    setup: dict[str, Any],
-    seed: int,
-    X: pd.DataFrame,
-    y: np.ndarray,
-    classes: int,
-    inner: tuple[np.ndarray, np.ndarray],
-    progress: Path | None,
+    setup: dict[str, Any], training: Training, fraction: float, progress: Path | None
 ) -> dict[str, Any]:
     """Try ``setup["tune"]`` settings, the model's own first, by validation log loss or RMSE."""
     optuna.logging.set_verbosity(optuna.logging.ERROR)
-    search, (train, validation) = setup["search"], inner
+    search, seed, y = setup["search"], training.seed, training.y
+    train, validation = map(
+        np.sort, training.validation.folds(y, 1, max(fraction, 1.5 / len(y)))[0]
+    )
     try:
         done = json.loads(progress.read_text()) if progress else []
     except (FileNotFoundError, ValueError):
@@ -67,10 +65,9 @@ def tune(
         candidate = setup | {"estimator": setup["estimator"] | params}
         start = time.perf_counter()
         try:
-            fit = fit_and_predict(
-                candidate, seed, X.iloc[train], y[train], X.iloc[validation], classes
-            )
-            step["loss"] = score(y[validation], fit.predictions)["log_loss" if classes else "rmse"]
+            fit = fit_and_predict(candidate, training.take(train), training.X.iloc[validation])
+            scores = score(y[validation], fit.predictions)
+            step["loss"] = scores["log_loss" if training.classes else "rmse"]
         except ValueError as error:  # such as a diverging learning rate; it costs its turn
             step["error"] = str(error)
         done.append(step | {"seconds": time.perf_counter() - start})

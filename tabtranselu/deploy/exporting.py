@@ -11,18 +11,20 @@ from torch import Tensor, nn
 
 from .. import atomic
 from ..errors import InputError
-from ..training.loop import run
+from ..nn.inference import for_members
 from .saving import Model, describe, to_json
 
 
 class _Graph(nn.Module):
     def __init__(self, model: Model) -> None:
         super().__init__()
-        self.network, self.members, self.combine = model.network_, model.n_members_, model._combine
+        self.network, self.combine = model.network_, model.combine
+        # float32 holds seven digits: too few for a target that lies far from 0 for its spread.
+        mean, scale = getattr(model, "target_mean_", 0), getattr(model, "target_scale_", 1)
+        self.dtype = torch.float64 if abs(mean) > 1_000 * scale else torch.float32
 
     def forward(self, numbers: Tensor, codes: Tensor) -> Tensor:
-        inputs = (x.expand(self.members, *x.shape) for x in (numbers, codes.long()))
-        return self.combine(run(self.network, *inputs))
+        return self.combine(self.network(*for_members(self.network, numbers, codes)).to(self.dtype))
 
 
 def export_onnx(model: Model, path: str | PathLike[str]) -> None:
@@ -32,8 +34,8 @@ def export_onnx(model: Model, path: str | PathLike[str]) -> None:
     """
     if importlib.util.find_spec("onnxscript") is None:
         raise InputError('Export needs onnxscript. In a checkout, run: pip install ".[onnx]"')
-    description = describe(model) | {"scalings": model._scalings()}
-    numbers = torch.zeros(7, len(model.encoding_.numbers), len(model._scalings()))
+    description = describe(model) | {"scalings": model.scalings}
+    numbers = torch.zeros(7, len(model.encoding_.numbers), len(model.scalings))
     codes = torch.zeros(7, len(model.encoding_.columns), dtype=torch.int16)
     rows = torch.export.Dim("rows")
     logger = logging.getLogger("torch.onnx")

@@ -13,13 +13,16 @@ import safetensors.torch
 import torch
 from sklearn.utils.validation import check_is_fitted
 
-from .. import __version__, atomic, hardware
+from .. import __version__, atomic
 from ..errors import InputError
-from ..estimators import ADDED_IN_FORMAT_2, TabTranSELUClassifier, TabTranSELURegressor
+from ..estimators import TabTranSELUClassifier, TabTranSELURegressor
+from ..nn.network import build
+from ..nn.randomness import seeded
+from ..recipes import Recipe
 from ..table.encoding import CategoryColumn, Encoding, NumberColumn
-from ..table.schema import Schema
+from ..table.storing import restored, stored
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 Model = TabTranSELUClassifier | TabTranSELURegressor
 _TASKS: dict[str, type[Model]] = {
     "classification": TabTranSELUClassifier,
@@ -28,19 +31,27 @@ _TASKS: dict[str, type[Model]] = {
 _FITTED = ("n_outputs_", "temperature_", "history_", "runtime_", "target_mean_", "target_scale_")
 
 
+def require_saveable(model: object) -> None:
+    if not isinstance(model, Model):
+        raise InputError(
+            f"Only a TabTranSELU estimator can be saved or exported, not a {type(model).__name__}. "
+            "Pass the estimator itself, such as pipeline[-1] or search.best_estimator_, and keep "
+            "the steps before it; or pickle the whole."
+        )
+    check_is_fitted(model)
+
+
 def describe(model: Model) -> dict[str, Any]:
     """All of a fitted model but its weights, as plain values."""
-    check_is_fitted(model)
-    params = model.get_params()
-    if isinstance(params["random_state"], np.random.RandomState):
-        params["random_state"] = None
+    require_saveable(model)
     classes = getattr(model, "classes_", None)
     return {
         "format_version": FORMAT_VERSION,
         "tabtranselu": __version__,
         "task": "regression" if classes is None else "classification",
-        "params": params | {"device": "auto"},
-        "schema": asdict(model.schema_),
+        "params": model.recipe_.params(),
+        "recipe_version": model.recipe_.version,
+        "schema": stored(model.schema_),
         "encoding": asdict(model.encoding_),
         "classes": None if classes is None else classes.tolist(),
         "classes_dtype": None if classes is None else classes.dtype.str,
@@ -97,24 +108,21 @@ def load_model(path: str | PathLike[str]) -> Model:
 
 
 def _restore(description: dict[str, Any], weights: dict[str, torch.Tensor]) -> Model:
-    params: Any = {
-        k: tuple(v) if isinstance(v, list) else v for k, v in description["params"].items()
-    }
-    if description["format_version"] == 1:
-        params |= ADDED_IN_FORMAT_2
-    model = _TASKS[description["task"]](**params)
-    model.check_params()
-    model._set_schema(Schema(**description["schema"]))
+    version = description["format_version"]
+    recipe = Recipe.of(description["params"], description.get("recipe_version", version))
+    model = _TASKS[description["task"]].from_recipe(recipe)
+    model.recipe_ = recipe
     model.encoding_ = Encoding(
         [NumberColumn(**column) for column in description["encoding"]["numbers"]],
         [CategoryColumn(**column) for column in description["encoding"]["categories"]],
     )
+    model.adopt_schema(restored(description["schema"], model.encoding_, description["metadata"]))
     state = {name: description["fitted"][name] for name in _FITTED if name in description["fitted"]}
     if description["classes"] is not None:
         state["classes_"] = np.array(description["classes"], dtype=description["classes_dtype"])
     for name, value in (state | {"metadata_": description["metadata"]}).items():
         setattr(model, name, value)
-    with hardware.isolated(0, torch.device("cpu")):
-        model.network_ = model._build(model.n_outputs_).eval()
+    with seeded(0):
+        model.network_ = build(recipe, model.encoding_, model.n_outputs_).eval()
     model.network_.load_state_dict(weights)
     return model

@@ -6,7 +6,9 @@ import pandas as pd
 import torch
 from matplotlib.figure import Figure
 
+from ..nn.inference import for_members
 from ..nn.kernels import attention_weights
+from ..table.cells import Reading
 from .plotting import literal, new_axes
 
 _MOST_SHOWN = 30
@@ -14,13 +16,21 @@ _MOST_SHOWN = 30
 
 def attention(model: Any, X: Any) -> pd.DataFrame:
     """The encoder's mean attention: how much each row's feature reads each column's feature."""
-    numbers, codes = map(torch.from_numpy, model.encode(X))
+    values = model.schema_.read(X, reading := Reading())
+    reading.warn()
+    return attention_on(model, values)
+
+
+def attention_on(model: Any, values: pd.DataFrame) -> pd.DataFrame:
+    """The same, for rows that the model's schema has read."""
+    inputs = model.encoding_.apply(model.schema_.features(values), model.scalings)
+    numbers, codes = map(torch.from_numpy, inputs)
     network, names = model.network_, model.encoding_.names
     layer, batch = network.self_attention, max(1, 2**20 // len(names) ** 2)
     total = torch.zeros(len(names), len(names), dtype=torch.float64)
     with torch.no_grad():
-        for part in zip(numbers.split(batch), codes.long().split(batch), strict=True):
-            tokens = network.tokens(*(x.expand(network.members, *x.shape) for x in part))
+        for part in zip(numbers.split(batch), codes.split(batch), strict=True):
+            tokens = network.tokens(*for_members(network, *part))
             total += (
                 attention_weights(layer.heads, layer.query_key_value(tokens)).mean((0, 2)).sum(0)
             )

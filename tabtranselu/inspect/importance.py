@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from ..errors import InputError
-from ..table.schema import as_frame
+from ..table.cells import Reading
+from ..table.target import codes_among
 from .plotting import BLUE, literal, new_axes
 
 _MOST_SHOWN = 30
@@ -17,26 +17,35 @@ def permutation_importance(
     model: Any, X: Any, y: Any, repeats: int = 3, random_state: int = 0
 ) -> pd.DataFrame:
     """The rise in log loss or RMSE when a column is shuffled, largest first. Use unseen rows."""
-    frame, y = as_frame(X), np.asarray(y)
-    if not model.schema_.by_name or not isinstance(X, pd.DataFrame):
-        frame = frame.set_axis(list(model.schema_.kinds), axis=1)
+    values = model.schema_.read(X, reading := Reading())
+    reading.warn()
+    return importance_on(model, values, y, repeats, random_state)
+
+
+def importance_on(
+    model: Any, frame: pd.DataFrame, y: Any, repeats: int = 3, random_state: int = 0
+) -> pd.DataFrame:
+    """The same, for rows that the model's schema has read."""
+    schema, y = model.schema_, np.asarray(y)
     if hasattr(model, "classes_"):
-        labels = pd.Index(model.classes_).get_indexer(y)
-        if (labels < 0).any():
-            raise InputError(f"The model has no class {y[labels < 0][0]!r}. Leave those rows out.")
+        labels = codes_among(model.classes_, y)
 
     def loss(table: pd.DataFrame) -> float:
+        answers = model.answer(table)
         if not hasattr(model, "classes_"):
-            return float(np.sqrt(np.mean((model.predict(table) - y) ** 2)))
-        return float(
-            -np.log(model.predict_proba(table)[np.arange(len(y)), labels].clip(1e-15)).mean()
-        )
+            return float(np.sqrt(np.mean((answers[:, 0] - y) ** 2)))
+        return float(-np.log(answers[np.arange(len(y)), labels].clip(1e-15)).mean())
 
-    generator, unshuffled = np.random.default_rng(random_state), loss(frame)
-    rises: dict[str, list[float]] = {name: [] for name in model.schema_.kinds}
+    generator, unshuffled = (
+        np.random.default_rng(random_state),
+        loss(features := schema.features(frame)),
+    )
+    rises: dict[str, list[float]] = {name: [] for name in schema.used}
     for name in list(rises) * repeats:
-        shuffled = frame.copy(deep=False)
-        shuffled[name] = frame[name].array.take(generator.permutation(len(frame)))
+        shuffled, order = features.copy(deep=False), generator.permutation(len(frame))
+        for own in features:  # a date's or a text's features move together
+            if own == name or (own not in schema.columns and own.rpartition(" (")[0] == name):
+                shuffled[own] = features[own].array.take(order)
         rises[name].append(loss(shuffled) - unshuffled)
     table = pd.DataFrame(rises)
     result = pd.DataFrame({"importance": table.mean(), "std": table.std()})

@@ -6,6 +6,7 @@ import pandas as pd
 import torch
 from torch import Tensor
 
+from ..nn.inference import for_members
 from ..nn.layers import FeedForward
 from ..nn.network import TabTranSELU
 from ..table.encoding import FIRST_VALUE, Encoding
@@ -49,8 +50,8 @@ def unit_activity(network: TabTranSELU, numbers: Tensor, codes: Tensor) -> dict[
     hooks = [layer.register_forward_pre_hook(count) for layer in layers]
     try:
         with torch.inference_mode():
-            for batch in zip(numbers.split(128), codes.long().split(128), strict=True):
-                network(*(x.expand(network.members, *x.shape) for x in batch))
+            for batch in zip(numbers.split(128), codes.split(128), strict=True):
+                network(*for_members(network, *batch))
     finally:
         for hook in hooks:
             hook.remove()

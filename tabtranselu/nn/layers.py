@@ -3,15 +3,11 @@
 Shapes: M members, B rows, T tokens, D width.
 """
 
-from typing import Literal
-
 from torch import Tensor, nn
 
+from ..recipes import Activation, Norm
 from .kernels import attend
 from .parts import Dense, LayerNorm
-
-Activation = Literal["selu", "relu"]
-Norm = Literal["selu", "layer_norm"]
 
 
 class Residual(nn.Module):

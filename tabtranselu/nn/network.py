@@ -2,16 +2,15 @@
 
 from collections.abc import Sequence
 from itertools import pairwise
-from typing import Literal
 
 import torch
 from torch import Tensor, nn
 
-from .layers import Activation, CrossAttention, FeedForward, Norm, SelfAttention
+from ..recipes import Activation, Norm, Pooling, Recipe
+from ..table.encoding import Encoding
+from .layers import CrossAttention, FeedForward, SelfAttention
 from .parts import Dense, Dropout, embedding
 from .tokens import SinusoidTokens, ViewTokens
-
-Pooling = Literal["flatten", "mean"]
 
 
 class Decoder(nn.Module):
@@ -101,3 +100,28 @@ class TabTranSELU(nn.Module):
         if self.decoder is not None:
             x = self.decoder(tokens, x)
         return self.head(x.flatten(2) if self.pooling == "flatten" else x.mean(2))
+
+
+def build(recipe: Recipe, encoding: Encoding, outputs: int) -> TabTranSELU:
+    shared = (encoding, recipe.members, recipe.width, recipe.noise)
+    views = (recipe.bins, recipe.exact_values, recipe.shrinkage, recipe.periodic_scale)
+    return TabTranSELU(
+        ViewTokens(*shared, *views)
+        if recipe.tokens == "views"
+        else SinusoidTokens(*shared, recipe.base, recipe.waves),
+        members=recipe.members,
+        columns=len(encoding.columns),
+        outputs=outputs,
+        width=recipe.width,
+        heads=recipe.heads,
+        feed_forward=recipe.feed_forward,
+        activation=recipe.activation,
+        norm=recipe.norm,
+        column_embeddings=recipe.column_embeddings,
+        decoder=recipe.decoder,
+        pooling=recipe.pooling,
+        head_layers=recipe.head_layers,
+        head_copies=recipe.head_copies,
+        dropout=recipe.dropout,
+        residual_gain=recipe.residual_gain,
+    )

@@ -6,11 +6,12 @@ import torch
 from torch import Tensor, nn
 
 from .kernels import dense
+from .randomness import generator, uniform
 
 
 def embedding(members: int, entries: int, width: int) -> nn.Parameter:
     """An embedding matrix, with Keras's initialisation."""
-    return nn.Parameter(torch.empty(members, entries, width).uniform_(-0.05, 0.05))
+    return nn.Parameter(uniform(-0.05, 0.05, members, entries, width))
 
 
 def first_rows(sizes: Sequence[int]) -> Tensor:
@@ -24,8 +25,7 @@ class Dense(nn.Module):
     def __init__(self, members: int, inputs: int, outputs: int, parts: int = 1) -> None:
         super().__init__()
         bound = (6 / (inputs + outputs)) ** 0.5  # Glorot uniform
-        weight = torch.empty(members, inputs, parts * outputs).uniform_(-bound, bound)
-        self.weight = nn.Parameter(weight)
+        self.weight = nn.Parameter(uniform(-bound, bound, members, inputs, parts * outputs))
         self.bias = nn.Parameter(torch.zeros(members, parts * outputs))
 
     def forward(self, x: Tensor, residual: Tensor | None = None, selu: bool = False) -> Tensor:
@@ -61,6 +61,7 @@ class Dropout(nn.Module):
         if not (self.training and self.dropped):
             return x
         bits = torch.empty(x.numel() // 4 + 1, dtype=torch.int64, device=x.device)
-        draws = bits.random_(-(2**63), None).view(torch.int16)[: x.numel()].view(x.shape)
+        bits.random_(-(2**63), None, generator=generator(x.device))
+        draws = bits.view(torch.int16)[: x.numel()].view(x.shape)
         keep = draws.float().ge_(self.dropped - 2**15)
         return x * keep.mul_(2**16 / (2**16 - self.dropped))

@@ -4,17 +4,21 @@ Both kinds map numbers (M, B, numeric columns, scalings) and codes (M, B, T) to 
 """
 
 from collections.abc import Sequence
-from typing import Literal
 
 import torch
 from torch import Tensor, nn
 
+from ..recipes import Waves
 from ..table.encoding import FIRST_VALUE, Encoding
 from .kernels import lookup
 from .parts import embedding, first_rows
+from .randomness import normal, uniform
 
-Waves = Literal["sine", "sine_cosine"]
 _ROUGH = 3.0  # exact values count only in columns that are rougher than this
+
+
+def _noise(like: Tensor) -> Tensor:
+    return normal(*like.shape, device=like.device)
 
 
 class SinusoidTokens(nn.Module):
@@ -46,7 +50,7 @@ class SinusoidTokens(nn.Module):
         tokens = []
         if self.numeric:
             if self.training and self.noise:
-                numbers = numbers + self.noise * torch.randn_like(numbers)  # Section 3.1.2
+                numbers = numbers + self.noise * _noise(numbers)  # Section 3.1.2
             tokens.append(self.sinusoids(numbers))
         if len(self.first):
             index = (codes[..., self.numeric :] + self.first)[..., None]  # Section 3.1.1
@@ -96,7 +100,7 @@ class ViewTokens(nn.Module):
         sizes = [len(column) for column in trust]
         self.register_buffer("first", first_rows(sizes), persistent=False)
         self.register_buffer("trust", torch.cat(trust), persistent=False)
-        table = 0.3 * torch.randn(members, sum(sizes), width)
+        table = 0.3 * normal(members, sum(sizes), width)
         table[:, : sum(sizes[: self.numeric])] = 0
         self.table = nn.Parameter(table)
 
@@ -107,12 +111,12 @@ class ViewTokens(nn.Module):
         # A finer curve moves more slowly, so it fits only what the coarser ones cannot.
         self.register_buffer("curve_gain", (self.bins / self.bins.min()) ** -1.25, persistent=False)
         self.curves = nn.Parameter(torch.zeros(members, max(sum(knots), 1), width))
-        self.slopes = nn.Parameter(torch.randn(members, 1, self.numeric, width))
+        self.slopes = nn.Parameter(normal(members, 1, self.numeric, width))
         self.gate = nn.Parameter(torch.ones(members, 1, len(sizes), 1))
         if periodic_scale:
             self.periodic = True
-            self.frequencies = nn.Parameter(periodic_scale * torch.randn_like(self.slopes))
-            self.phases = nn.Parameter(2 * torch.pi * torch.rand_like(self.slopes))
+            self.frequencies = nn.Parameter(periodic_scale * normal(*self.slopes.shape))
+            self.phases = nn.Parameter(2 * torch.pi * uniform(0, 1, *self.slopes.shape))
             self.amplitudes = nn.Parameter(torch.full_like(self.slopes, 0.3))
 
     def forward(self, numbers: Tensor, codes: Tensor) -> Tensor:
@@ -121,7 +125,7 @@ class ViewTokens(nn.Module):
         if self.numeric:
             standard, quantile = numbers[..., :1], numbers[..., 1:]
             if self.training and self.noise:
-                quantile = (quantile + self.noise * torch.randn_like(quantile)).clamp(0, 1)
+                quantile = (quantile + self.noise * _noise(quantile)).clamp(0, 1)
             position = quantile * self.bins  # (M, B, numeric columns, resolutions)
             below = torch.minimum(position.floor(), self.bins - 1)
             upper = (position - below) * self.curve_gain

@@ -1,13 +1,12 @@
 """Turn a gated table into the two arrays that a network reads: numbers and codes."""
 
 from dataclasses import dataclass, replace
-from typing import Literal
 
 import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
-Scaling = Literal["none", "standard", "quantile", "normal"]
+from ..recipes import Scaling
 
 UNKNOWN, MISSING, FIRST_VALUE = 0, 1, 2  # the codes of every column
 MAX_CATEGORIES = 10_000
@@ -65,6 +64,12 @@ class NumberColumn:
 
     def codes(self, column: np.ndarray) -> np.ndarray:
         found = pd.Index(self.values, dtype=float).get_indexer(column)
+        # 0.99 is the same price as a float32, in training or here.
+        short, rounded = pd.Index(self.values, dtype=np.float32), column.astype(np.float32)
+        if short.is_unique and len(short):
+            near = short.get_indexer(rounded)
+            was_short = (short.to_numpy(float) == self.values)[near] | (rounded == column)
+            found = np.where((found < 0) & was_short & (column % 1 != 0), near, found)
         return np.where(
             found >= 0, found + FIRST_VALUE, np.where(np.isnan(column), MISSING, UNKNOWN)
         )

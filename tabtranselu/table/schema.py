@@ -1,188 +1,175 @@
-"""The gate that every table passes: any DataFrame or array in, numbers and categories out."""
+"""The gate that every table passes: any dataframe or array in, numbers and categories out."""
 
-import datetime
-from collections import Counter
-from dataclasses import dataclass
-from typing import Any, Literal
+from dataclasses import dataclass, replace
+from typing import Any
 
-import numpy as np
 import pandas as pd
-from pandas.api import types
-from sklearn.utils import check_array
 
-from ..errors import InputError
+from ..errors import InputError, shown, unknown
+from .cells import Cells, Reading
+from .frames import MAX_COLUMNS, as_frame, has_names, matching
+from .kinds import Boolean, Category, Ignored, Kind, Number
+from .text import Text
+from .times import Date, DateTime, Duration, TimeOfDay
 
-MAX_COLUMNS = 1_000
-# Text that spells numbers is taken as numbers once it has more values than a list of codes would.
-_MOST_NUMERIC_CODES = 32
-_ISO_DATE = r"\d{4}-\d\d-\d\d(?:[ T].*)?"
-
-Kind = Literal["number", "category", "date", "datetime", "empty"]
+# In the order in which they are tried. What none of them recognises is a category.
+_RECOGNISED: tuple[type[Kind], ...] = (Boolean, Date, TimeOfDay, Duration, Number, Text)
+_OTHERS: tuple[type[Kind], ...] = (DateTime, Category, Ignored)
+KINDS = {kind.name: kind for kind in _RECOGNISED + _OTHERS} | {"identifier": Ignored}
+_COMPONENTS, _ALL_COMPONENTS = 30, 240  # of one text column, and of all of a table's
 
 
 @dataclass(frozen=True)
 class Schema:
-    """The columns seen in training, and how each is read."""
+    """The columns seen in training, and how each is read. It is stored with the model."""
 
-    kinds: dict[str, Kind]
-    by_name: bool  # False for arrays, whose columns go by position
+    columns: dict[str, Kind]
+    by_name: bool = True  # False for arrays, whose columns go by position
+    missing: tuple[str, ...] = ()  # the user's own spellings of a gap
 
     @classmethod
-    def infer(cls, X: Any) -> "Schema":
+    def infer(cls, X: Any, **options: Any) -> "Schema":
+        """Options: ``types``, ``decimal``, ``date_order``, ``missing`` and ``keep_case``."""
+        schema, values = cls.learn(X, reading := Reading(**options))
+        reading.warn()
+        return schema.fitted(values)
+
+    @classmethod
+    def learn(cls, X: Any, reading: Reading) -> tuple["Schema", pd.DataFrame]:
+        """Decide what each column is, and read it. Text still has to be ``fitted``."""
         frame = as_frame(X)
         if frame.shape[1] > MAX_COLUMNS:
             raise InputError(
                 f"The table has {frame.shape[1]:,} columns; the limit is {MAX_COLUMNS:,}. "
                 "Select or combine columns first."
             )
-        return cls({name: _kind(frame[name]) for name in frame}, _has_names(X))
+        asked = {}
+        for name, kind in reading.types.items():
+            if (found := matching(str(name), frame)) is None:
+                raise unknown("column", name, frame)
+            if str(kind) not in KINDS:
+                raise unknown("column type", kind, KINDS)
+            asked[found] = KINDS[kind]
+        cells = {name: Cells(frame[name], reading) for name in frame}
+        guessed = {name: asked.get(name) or guess_kind(own) for name, own in cells.items()}
+        _gather_clues({cells[name]: kind for name, kind in guessed.items()})
+        columns, parts = {}, {}
+        for name, own in cells.items():
+            columns[name], parts[name] = _learned(guessed[name], own, name in asked)
+        if not any(parts.values()):
+            raise InputError(
+                "No column is left to learn from: each is empty, an identifier or left out. "
+                f"Keep one with {reading.to_type(frame.columns[0], 'category')}."
+            )
+        schema = cls(columns, has_names(X), tuple(reading.missing))
+        return schema, schema._joined(parts, frame.index)
 
-    def apply(self, X: Any, reader: str = "the model") -> pd.DataFrame:
-        """Return float64 and ``category`` columns, in training order, with dates expanded."""
-        frame = as_frame(X)
-        if not (self.by_name and _has_names(X)):
-            if frame.shape[1] != len(self.kinds):
+    def fitted(self, values: pd.DataFrame) -> "Schema":
+        """With an encoding of each text column, fitted to these rows."""
+        texts = {name: kind for name, kind in self.columns.items() if isinstance(kind, Text)}
+        size = min(_COMPONENTS, max(4, _ALL_COMPONENTS // max(len(texts), 1)))
+        fitted = {name: kind.fitted(values[name], size) for name, kind in texts.items()}
+        return replace(self, columns=self.columns | fitted)
+
+    @property
+    def kinds(self) -> dict[str, str]:
+        return {name: kind.name for name, kind in self.columns.items()}
+
+    @property
+    def used(self) -> dict[str, Kind]:
+        return {name: kind for name, kind in self.columns.items() if not isinstance(kind, Ignored)}
+
+    def select(self, X: Any, reader: str = "the model") -> pd.DataFrame:
+        """The columns that are used, as they stand, under their names in training."""
+        frame, used = as_frame(X), list(self.used)
+        if not has_names(X) or not (self.by_name or set(used) <= set(frame)):
+            if frame.shape[1] not in (len(self.columns), len(used)):
                 raise InputError(
                     f"X has {frame.shape[1]} features, but {reader} is expecting "
-                    f"{len(self.kinds)} features as input."
+                    f"{len(self.columns)} features as input."
                 )
-            frame = frame.set_axis(list(self.kinds), axis=1)
-        if missing := [name for name in self.kinds if name not in frame]:
+            names = used if frame.shape[1] == len(used) else list(self.columns)
+            return frame.set_axis(names, axis=1)[used]
+        spare = [name for name in frame if name not in self.columns]
+        found = [name if name in frame else matching(name, spare) for name in used]
+        if lacking := [shown(n) for n, own in zip(used, found, strict=True) if own is None]:
             raise InputError(
-                f"The table lacks {', '.join(map(repr, missing))}, which the model was trained "
-                "with. Add the column; it may be empty."
+                f"The table lacks {', '.join(lacking[:10])}{' and more' * (len(lacking) > 10)}, "
+                "which the model was trained with. Add the column; it may be empty."
             )
-        columns: dict[str, Any] = {}
-        for name, kind in self.kinds.items():
-            if kind == "number":
-                columns[name] = _numbers(frame[name])
-            elif kind == "category":
-                columns[name] = _categories(frame[name])
-            elif kind == "empty":
-                columns[name] = np.full(len(frame), np.nan)
+        return frame[found].set_axis(used, axis=1)
+
+    def read(self, X: Any, reading: Reading, reader: str = "the model") -> pd.DataFrame:
+        """The values, as they were meant in training. What is in doubt goes to ``reading``."""
+        frame, parts = self.select(X, reader), {}
+        reading.missing = tuple({*reading.missing, *self.missing})
+        cells = {name: Cells(frame[name], reading) for name in frame}
+        _gather_clues({cells[name]: type(kind) for name, kind in self.used.items()})
+        for name, kind in self.used.items():
+            parts[name] = kind.read(cells[name])
+            unlikely = kind.missing is not None and kind.missing ** len(frame) < 0.001
+            if unlikely and (kind.missing or 0) < 0.9 and not parts[name][""].count():
+                problem = f"is missing, against {kind.missing:.0%} of the rows in training."
+                cells[name].doubt(f"{problem} Check where it comes from.", rows=len(frame))
+        return self._joined(parts, frame.index)
+
+    def features(self, values: pd.DataFrame) -> pd.DataFrame:
+        """float64 and ``category`` columns, with dates and text expanded."""
+        parts = {n: self.columns.get(n, Kind()).features(values[n]) for n in values}
+        return self._joined(parts, values.index)
+
+    def apply(self, X: Any, reader: str = "the model") -> pd.DataFrame:
+        """From any table to its features, with a ``TableWarning`` for each doubt."""
+        values = self.read(X, reading := Reading(), reader)
+        reading.warn()
+        return self.features(values)
+
+    def describe(self, values: pd.DataFrame) -> dict[str, str]:
+        lines = {}
+        for name, kind in self.columns.items():
+            if isinstance(kind, Ignored):
+                lines[name] = f"left out: {kind.reason}"
             else:
-                for part, values in _date_parts(frame[name], kind == "datetime").items():
-                    label = f"{name} ({part})"
-                    while label in self.kinds:
-                        label += "'"
-                    columns[label] = values
-        return pd.DataFrame(columns, copy=False)
+                gaps = values[name].isna().sum()
+                lines[name] = kind.describe(values[name]) + f"; {gaps:,} missing" * bool(gaps)
+        return lines
+
+    def _joined(self, parts: dict[str, dict[str, Any]], index: pd.Index) -> pd.DataFrame:
+        columns = {}
+        for name, own in parts.items():
+            for part, values in own.items():
+                label = f"{name} ({part})" if part else name
+                while part and label in self.columns:
+                    label += "'"
+                columns[label] = getattr(values, "array", values)
+        return pd.DataFrame(columns, index, copy=False)
 
 
-def as_frame(X: Any) -> pd.DataFrame:
-    """A DataFrame with distinct text column names, sharing X's data where it can."""
-    if not isinstance(X, pd.DataFrame):
-        if isinstance(X, list | tuple):
-            X = np.array(X, dtype=object)  # keeps numbers as numbers beside text
-        array = check_array(X, dtype=None, ensure_all_finite=False)
-        return pd.DataFrame(array, columns=[f"x{i}" for i in range(array.shape[1])], copy=False)
-    if 0 in X.shape:
-        raise InputError(f"The table is empty: {X.shape[0]} rows and {X.shape[1]} columns.")
-    names = [str(name) for name in X.columns]
-    if repeated := [name for name, count in Counter(names).items() if count > 1]:
-        raise InputError(f"More than one column is called {repeated[0]!r}. Rename one of them.")
-    return X.set_axis(names, axis=1)
+def guess_kind(cells: Cells) -> type[Kind]:
+    if cells.declared or (cells.numeric and not cells.raw.count()):
+        return Category
+    return next((kind for kind in _RECOGNISED if kind.recognises(cells)), Category)
 
 
-def _has_names(X: Any) -> bool:
-    return isinstance(X, pd.DataFrame)
+def _gather_clues(columns: dict[Cells, type[Kind]]) -> None:
+    """One clear value settles how the table's unclear ones are read."""
+    for cells, kind in columns.items():
+        for option, found in kind.clues(cells).items():
+            cells.reading.clear[option] |= found
 
 
-def _kind(column: pd.Series) -> Kind:
-    values = column.dropna()
-    if values.empty:
-        return "empty"
-    if isinstance(column.dtype, pd.CategoricalDtype) or "dictionary" in str(column.dtype):
-        return "category"
-    if column.dtype.kind == "c":
-        raise InputError(f"Complex data not supported: column {column.name!r}.")
-    if column.dtype.kind in "biufm":
-        return "number"
-    if column.dtype.kind != "M":
-        distinct = pd.Series(_factorize(values)[1], name=column.name)
-        if all(types.is_number(v) or types.is_bool(v) for v in distinct):
-            return "number"
-        if not all(isinstance(v, datetime.date) for v in distinct):
-            text = distinct.astype(str).str.strip()
-            text = text[text != ""]
-            if (
-                len(text) > _MOST_NUMERIC_CODES
-                and not text.str.match(r"0\d").any()
-                and pd.to_numeric(text, errors="coerce").notna().all()
-            ):
-                return "number"
-            if text.empty or not text.str.fullmatch(_ISO_DATE).all() or _parse(text).isna().any():
-                return "category"
-    moments = _moments(values).dropna()
-    return "date" if (moments == moments.dt.normalize()).all() else "datetime"
-
-
-def _factorize(column: pd.Series) -> tuple[np.ndarray, list[Any]]:
+def _learned(guess: type[Kind], cells: Cells, asked: bool) -> tuple[Kind, dict[str, pd.Series]]:
+    reading = cells.reading
+    if ignored := None if asked else Ignored.instead_of(guess, cells):
+        if not reading.from_file:  # a file's columns are all listed
+            keep = reading.to_type(cells.name, guess.name)
+            cells.doubt(f"is left out as {ignored.reason}. {keep} keeps it.")
+        return ignored, {}
     try:
-        codes, distinct = pd.factorize(column)
-    except TypeError as error:
-        raise TypeError(
-            f"Column {column.name!r} holds lists or dicts, but each argument must be a string, "
-            "a number or a date. Flatten the column or leave it out."
-        ) from error
-    return codes, list(distinct)
-
-
-def _require_read(column: pd.Series, read: pd.Series, expected: str) -> None:
-    unread = column[read.isna().to_numpy() & column.notna().to_numpy()].astype(str)
-    if len(unread := unread[unread.str.strip() != ""]):
-        raise InputError(
-            f"Column {column.name!r} held {expected} in training, but here it holds "
-            f"{unread.iloc[0]!r}. Correct the value, or leave it empty."
-        )
-
-
-def _numbers(column: pd.Series) -> np.ndarray:
-    if column.dtype.kind == "m":
-        column = column.dt.total_seconds()
-    elif column.dtype.kind not in "biuf":
-        read = pd.to_numeric(column.astype(object), errors="coerce")
-        _require_read(column, read, "numbers")
-        column = read
-    values = column.to_numpy(dtype=np.float64, na_value=np.nan)
-    if (too_large := np.abs(values) > np.finfo(np.float32).max).any():
-        row = int(too_large.argmax())
-        raise InputError(
-            f"Column {column.name!r} holds an infinite or too large value ({values[row]} in row "
-            f"{row + 1}). Replace it with a finite number, or leave it empty."
-        )
-    return values
-
-
-def _categories(column: pd.Series) -> pd.Categorical:
-    codes, distinct = _factorize(column)
-    # One missing value turns pandas' integers into floats; 1.0 is still the category "1".
-    names = [
-        str(int(v)) if isinstance(v, float | np.floating) and v.is_integer() else str(v)
-        for v in distinct
-    ]
-    merged = pd.Categorical(names)
-    return pd.Categorical.from_codes(np.append(merged.codes, -1)[codes], merged.categories)
-
-
-def _parse(column: pd.Series) -> pd.Series:
-    return pd.to_datetime(column, format="ISO8601", errors="coerce", utc=True)
-
-
-def _moments(column: pd.Series) -> pd.Series:
-    moments = _parse(column.astype(object) if isinstance(column.dtype, pd.ArrowDtype) else column)
-    _require_read(column, moments, "dates such as 2024-12-31")
-    return moments.dt.tz_localize(None)
-
-
-def _date_parts(column: pd.Series, with_time: bool) -> dict[str, Any]:
-    moments = _moments(column)
-    parts = {
-        "days": (moments - pd.Timestamp(0).as_unit("s")).dt.total_seconds() / 86_400,
-        "day of year": moments.dt.day_of_year,
-        "day of month": moments.dt.day,
-        "weekday": moments.dt.day_of_week,
-    }
-    if with_time:
-        parts["hour"] = moments.dt.hour + moments.dt.minute / 60
-    return {part: _numbers(values) for part, values in parts.items()}
+        parts = (kind := guess.learn(cells)).read(cells)
+    except InputError as error:
+        if asked or reading.from_file or cells.numeric or guess is Category:
+            raise
+        cells.doubt(f"is taken as a category. {error}")  # a frame has no --missing to mend it
+        return _learned(Category, cells, asked=False)
+    return kind.having_read(parts[""]) if parts else kind, parts

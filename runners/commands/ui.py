@@ -1,4 +1,4 @@
-"""``report``, ``sync`` and ``ui``: views of the records, with no training."""
+"""``ui``: open the results in MLflow."""
 
 import os
 import signal
@@ -8,58 +8,13 @@ import sys
 import tempfile
 import time
 from argparse import Namespace
-from collections import defaultdict
 from pathlib import Path
 
 from filelock import FileLock
 
 from ...errors import InputError
-from ..analysis.results import Results, gathered
-from ..records import keys
-from ..reporting import reference
-from ..reporting import report as reporting
 from ..tracking import connection, runs
-from ..tracking.tracker import Tracker
-from .selection import chosen, today
-
-
-def report(args: Namespace) -> int:
-    store, experiments = chosen(args.experiments, allow_none=args.all)
-    if args.all:
-        experiments = [gathered("all", [r for key in store.all_keys() if (r := store.read(key))])]
-    for experiment in experiments:
-        if args.against:
-            experiment = experiment.model_copy(update={"against": args.against})
-        results = Results(experiment, store)
-        if args.against and not results.against:
-            raise InputError(f"{experiment.name} has no model {args.against!r}: {results.models}.")
-        stale = sorted({cell.model for cell in experiment.cells if today(cell).code != cell.code})
-        note = f"Code or libraries have changed since these were run: {', '.join(stale)}."
-        print(reporting.write(results, (note,) * bool(stale)))
-        if args.reference:
-            folder = args.reference
-            folder = folder if (folder / "summary.csv").exists() else folder / experiment.name
-            print(reference.differences(store.folder / experiment.name, folder))
-    return 0
-
-
-def sync(args: Namespace) -> int:
-    store, experiments = chosen(args.experiments, allow_none=True)
-    listed = keys.experiment_keys(*experiments)
-    loose = defaultdict(list)  # from earlier commands, or copied from another machine
-    for key in () if args.experiments else set(store.all_keys()) - listed:
-        if record := store.read(key):
-            loose[record.experiment].append(record)
-    work = [(gathered(name, records), False) for name, records in loose.items()]
-    for experiment, summary in work + [(experiment, True) for experiment in experiments]:
-        results, tracker = Results(experiment, store), Tracker(store.folder, experiment.name)
-        if summary and not (store.folder / experiment.name / "report.html").exists():
-            reporting.write(results)
-        tracker.log(results, summary)
-        if tracker.failed:
-            return 1
-        print(f"{experiment.name}: {sum(len(r.records) for r in results.cells)} trials in MLflow.")
-    return 0
+from .selection import chosen
 
 
 def _links(folder: Path, names: list[str], base: str) -> list[str]:

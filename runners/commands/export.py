@@ -1,0 +1,15 @@
+"""``export``: write a saved model as ONNX."""
+
+from argparse import Namespace
+
+from ...deploy.exporting import export_onnx
+from ...deploy.saving import load_model
+from .flags import require_writable
+
+
+def export(args: Namespace) -> int:
+    out = args.out or args.model.with_suffix(".onnx")
+    require_writable(out, args.model)
+    export_onnx(load_model(args.model), out)
+    print(f"Wrote {out}. Its inputs are described in docs/estimators.md.")
+    return 0

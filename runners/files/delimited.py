@@ -1,0 +1,67 @@
+"""Split lines of text into cells."""
+
+import csv
+from collections import Counter
+from collections.abc import Iterable, Iterator
+
+from ...errors import InputError
+from .grid import Row
+
+MAX_CELL = 200_000  # characters
+_SEPARATORS = "\t;|,"  # in a tie the comma loses: it may be a decimal mark
+
+
+def find_separator(lines: list[str]) -> str:
+    def fit(separator: str) -> float:
+        rows = csv.reader((line[:MAX_CELL] for line in lines), delimiter=separator)
+        widths = Counter(len(row) for row in rows if row)
+        width, count = max(widths.items(), key=lambda item: item[::-1], default=(0, 0))
+        return count / widths.total() if width > 1 else 0
+
+    csv.field_size_limit(MAX_CELL * len(lines) + 1)
+    best = max(_SEPARATORS, key=fit)
+    return best if fit(best) else "\t"  # one column, whose cells may hold a decimal comma
+
+
+def split_lines(
+    lines: Iterable[str], separator: str, skipped: int, notes: list[str]
+) -> Iterator[Row]:
+    current: list[str] = []  # the lines of the row being read
+
+    def remembered() -> Iterator[str]:
+        for line in lines:
+            current.append(line)
+            yield line
+
+    csv.field_size_limit(MAX_CELL)
+    reader = csv.reader(remembered(), delimiter=separator, skipinitialspace=True)
+    start, doubted = skipped + 1, False
+    try:
+        for cells in reader:
+            if len(current) > 1:
+                # An unclosed quote swallows the rows below it. Strict parsing can tell.
+                list(csv.reader(current, delimiter=separator, skipinitialspace=True, strict=True))
+                if (doubt := _swallowed(current, cells, separator, start)) and not doubted:
+                    notes.append(doubt)
+                    doubted = True
+            current.clear()
+            yield start, cells
+            start = skipped + reader.line_num + 1
+    except csv.Error as error:
+        problem = f"a cell has over {MAX_CELL:,} characters" if "limit" in str(error) else error
+        raise InputError(f"Line {start}: {problem}. Check its quotes, or shorten it.") from None
+
+
+def _swallowed(lines: list[str], cells: list[str], separator: str, start: int) -> str | None:
+    """Two stray quotes make one cell of the rows between them. Each line then looks like a row."""
+    filled = [line for line in lines if line.strip()]
+    counts, needed = [line.count(separator) for line in filled], len(cells) - 1
+    if min(counts) < needed or (needed and min(counts[1:-1], default=needed) != needed):
+        return None
+    message = (
+        f"Line {start}: a quote opens a cell that runs to line {start + len(lines) - 1}, over what "
+        'look like rows. If they are rows, remove the quote, or write a cell of one quote as """".'
+    )
+    if (len(filled) - 1) * needed >= 6:  # too regular for prose
+        raise InputError(f"{message} If not, save the table as Parquet or xlsx.")
+    return f"Warning: {message}"

@@ -1,0 +1,119 @@
+"""Resolve a model's config for a task, and refuse one that cannot run, before any training."""
+
+import importlib.util
+import inspect
+import logging
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from hydra.utils import get_object
+
+from ...errors import InputError, unknown
+from ..data.specs import Task
+from ..environment import conf_file
+from ..records.specs import ModelSpec, Setup
+from .fitting import build
+
+
+class BrokenLibraryError(InputError):
+    """A model's library is installed, but does not load. The other models can still run."""
+
+
+def _install(extra: str) -> str:
+    return f'In a checkout of tabtranselu, run: pip install ".[{extra}]"'
+
+
+def require(module: str, extra: str) -> None:
+    if importlib.util.find_spec(module) is None:
+        raise InputError(f"This needs {module}, which is not installed. {_install(extra)}")
+
+
+def resolve(model: ModelSpec, task: Task, tune: int) -> Setup:
+    role = "classifier" if task == "classification" else "regressor"
+    estimator = getattr(model, role)
+    if not (estimator and "_target_" in estimator):
+        raise InputError(
+            f"Model {model.name} has no `{role}` with a `_target_`. Add one to its YAML."
+        )
+    if tune and not model.search:
+        raise InputError(f"Model {model.name} has no `search` space to tune. Add one to its YAML.")
+    if tune:
+        require("optuna", "tune")
+    return Setup(
+        estimator=estimator | model.params,
+        input=conf_file("inputs")[model.input],
+        scale_target=model.scale_target and task == "regression",
+        tune=tune,
+        search=model.search if tune else {},
+    )
+
+
+def _imported(path: str) -> Any:
+    logging.getLogger("hydra.utils").disabled = True  # it logs the error that it raises
+    try:
+        return get_object(path)
+    except ImportError as error:
+        cause = error.__cause__
+        if type(cause) is not ImportError and not isinstance(cause, OSError | ValueError):
+            raise
+        reason, fix = " ".join(str(cause).split()), "Install it again."
+        if "libomp" in reason or "OpenMP" in reason:
+            fix = (
+                "It needs OpenMP: on macOS run `brew install libomp`; on Debian, install libgomp1."
+            )
+        raise BrokenLibraryError(f"Its library does not load ({reason[:120]}). {fix}") from None
+
+
+def parameter_names(path: str) -> set[str]:
+    """Named parameters, and those of any base class or owner that ``**kwargs`` go on to."""
+    target = _imported(path)
+    owner = getattr(target, "__self__", target)
+    names: set[str] = set()
+    makers = [target]
+    if isinstance(owner, type):
+        makers = [] if target is owner else [target]
+        makers += [vars(base)["__init__"] for base in owner.__mro__ if "__init__" in vars(base)]
+    for maker in makers:
+        parameters = inspect.signature(maker).parameters.values()
+        names |= {p.name for p in parameters if p.kind not in (p.VAR_KEYWORD, p.VAR_POSITIONAL)} - {
+            "self"
+        }
+        if all(p.kind is not p.VAR_KEYWORD for p in parameters):
+            break
+    return names
+
+
+def check(model: ModelSpec, setup: Setup, task: Task) -> None:
+    """Build the estimator and have it check its parameters, without any real training."""
+    try:
+        names = parameter_names(setup.estimator["_target_"]) | set(model.also_takes)
+        for name in [*setup.estimator, *setup.search]:
+            if name not in names and not name.startswith("_"):
+                raise unknown("parameter", name, sorted(names))
+        estimator = build(setup.estimator, 0)
+        if task == "classification" and not hasattr(estimator, "predict_proba"):
+            raise InputError("It has no predict_proba. Wrap it in CalibratedClassifierCV.")
+        if hasattr(estimator, "check_params"):
+            estimator.check_params()
+        elif hasattr(estimator, "_parameter_constraints"):
+            # Private: scikit-learn has no public way to check parameters short of fitting.
+            estimator._validate_params()
+        elif model.dry_run:
+            _dry_run(estimator, model.dry_run)
+    except BrokenLibraryError:
+        raise
+    except Exception as error:  # whatever the model's library raises
+        cause = error.__cause__ or error
+        hint = f" {_install(model.extra)}" if model.extra and isinstance(cause, ImportError) else ""
+        message = str(cause).partition("Stack trace")[0].strip()
+        raise InputError(f"Model {model.name}: {' '.join(message.split())}{hint}") from None
+
+
+def _dry_run(estimator: Any, rounds: str) -> None:
+    """Boosters check their parameters only in ``fit``: run one round on made-up rows."""
+    if type(value := estimator.get_params().get(rounds) or 1) is not int or value < 1:
+        raise InputError(f"{rounds} must be a whole number from 1 up; got {value!r}.")
+    estimator.set_params(**{rounds: 1}).fit(
+        pd.DataFrame({"x": np.arange(64.0)}), np.arange(64) // 32
+    )

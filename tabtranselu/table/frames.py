@@ -1,0 +1,60 @@
+"""Any dataframe or array as a pandas frame, and its columns by name."""
+
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable
+from typing import Any
+
+import narwhals.stable.v1 as narwhals
+import numpy as np
+import pandas as pd
+import pyarrow
+from sklearn.utils import check_array
+
+from ..errors import InputError, shown
+
+MAX_COLUMNS = 1_000
+
+
+def has_names(X: Any) -> bool:
+    return hasattr(X, "columns") if type(X) is not np.ndarray else bool(X.dtype.names)
+
+
+def as_frame(X: Any) -> pd.DataFrame:
+    """A pandas frame with distinct text column names, sharing X's data where it can."""
+    if not has_names(X):
+        if isinstance(X, list | tuple):
+            X = np.array(X, dtype=object)  # keeps numbers as numbers beside text
+        array = check_array(X, dtype=None, ensure_all_finite=False)
+        return pd.DataFrame(array, columns=[f"x{i}" for i in range(array.shape[1])], copy=False)
+    if isinstance(X, np.ndarray):
+        X = pd.DataFrame(X)
+    elif not isinstance(X, pd.DataFrame | pyarrow.Table | pyarrow.RecordBatch):
+        X = narwhals.from_native(X).lazy().collect().to_arrow()
+    if not isinstance(X, pd.DataFrame):  # whole numbers stay whole beside a gap
+        whole = {t: pd.ArrowDtype(t) for t in X.schema.types if pyarrow.types.is_integer(t)}
+        index = (X.schema.pandas_metadata or {}).get("index_columns", ())
+        kept = [i for i, n in enumerate(X.schema.names) if n not in index or "__index_" not in n]
+        X = X.select(kept).to_pandas(ignore_metadata=True, types_mapper=whole.get)
+    if 0 in X.shape:
+        raise InputError(f"The table is empty: {X.shape[0]} rows and {X.shape[1]} columns.")
+    names = [str(name) for name in X.columns]
+    if repeated := [name for name, count in Counter(names).items() if count > 1]:
+        raise InputError(f"More than one column is called {shown(repeated[0])}. Rename one.")
+    return X.set_axis(names, axis=1)
+
+
+def fold(text: str) -> str:
+    """Without case, padding or a final full stop."""
+    folded = " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+    return folded.removesuffix(".") or folded
+
+
+def matching(name: str, choices: Iterable[str]) -> str | None:
+    """The exact name, or else the only one that differs from it in case, spaces or dashes."""
+    if name in (choices := list(choices)):
+        return name
+    for form in (fold, lambda text: "".join(c for c in fold(text) if c not in " _-")):
+        if len(found := [choice for choice in choices if form(choice) == form(name)]) == 1:
+            return found[0]
+    return None

@@ -1,0 +1,273 @@
+"""The kinds of column. Each knows its own values when it sees them, learns from the training
+rows, and reads later rows to mean the same. Its fields are what a saved model stores."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import pandas as pd
+
+from ..errors import InputError, shown
+from .cells import Cells
+from .encoding import MAX_CATEGORIES
+from .frames import fold
+from .values import CURRENCY, amounts, matches
+
+_TRUTHS = {"false": 0.0, "true": 1.0, "no": 0.0, "yes": 1.0, "0": 0.0, "1": 1.0}
+_ID_NAME = re.compile(
+    r"(?i:(^|[\W_])(id|uuid|guid|key|index|no|nr|number)\W*$|^unnamed"
+    r"|^(column_1|#|row|rownum|rownumber|idx|instant|record|serial)$)|[a-z]I[dD]$"
+)
+
+
+def mostly(fit: Any) -> bool:
+    """A few stray words among many numbers or dates are faults to report, not categories."""
+    return len(fit) > 0 and bool(fit.all() or (fit.sum() >= 10 and fit.mean() >= 0.9))
+
+
+@dataclass(frozen=True)
+class Kind:
+    name: ClassVar[str]
+    missing: float | None = None  # the share of training rows; None in models from 0.2
+
+    @classmethod
+    def recognises(cls, cells: Cells) -> bool:
+        return False
+
+    @classmethod
+    def clues(cls, cells: Cells) -> dict[str, set[str]]:
+        """What the clear values say about the table's decimal mark or order of dates."""
+        return {}
+
+    @classmethod
+    def learn(cls, cells: Cells) -> Self:
+        """How the training rows are spelled."""
+        return cls()
+
+    def read(self, cells: Cells) -> dict[str, pd.Series]:
+        """Floats, categories, UTC times or text. The part named "" is the column's value."""
+        raise NotImplementedError
+
+    def having_read(self, values: pd.Series) -> Self:
+        return replace(self, missing=float(values.isna().mean()))
+
+    def features(self, values: pd.Series) -> dict[str, Any]:
+        """What models get: floats and categories."""
+        return {"": values}
+
+    def describe(self, values: pd.Series) -> str:
+        return f"{self.name}, {values.min():.10g} to {values.max():.10g}"
+
+
+@dataclass(frozen=True)
+class Ignored(Kind):
+    name: ClassVar = "ignore"
+    reason: str = "as asked"
+
+    def read(self, cells: Cells) -> dict[str, pd.Series]:
+        return {}
+
+    @classmethod
+    def instead_of(cls, kind: type[Kind], cells: Cells) -> "Ignored | None":
+        """An empty column or an identifier, which could only be learned by heart."""
+        if not (cells.raw.count() if cells.numeric else len(cells.texts)):
+            return cls(reason="empty")
+        named = kind is Number and _ID_NAME.search(cells.name)
+        if cells.declared or not (named or kind is Category):
+            return None
+        rows = cells.counts[cells.texts.index].sum()
+        unique = len(cells.texts) == rows and matches(cells.texts, r"\d+").all()
+        if rows >= 20 and (unique if named else len(cells.texts) > 0.95 * rows):
+            return cls(reason="an identifier")
+        return None
+
+
+@dataclass(frozen=True)
+class Number(Kind):
+    name: ClassVar = "number"
+    decimal: str | None = "."
+    units: tuple[str, ...] = ()  # with several, the unit is a feature of its own
+    low: float = 0.0
+    high: float = 0.0
+
+    @classmethod
+    def recognises(cls, cells: Cells) -> bool:
+        if cells.numeric:
+            return True
+        read = amounts(cells.sample)
+        numeric = read["."].notna() | read[","].notna()
+        units = _measures(read["unit"][numeric])
+        if not mostly(numeric) or (len(units) and (len(read) < 10 or units.nunique() > 3)):
+            return False  # 1st, 2nd, 3rd and 12A, 12B are names
+        if not matches(texts := cells.candidates, r"\d+").all():
+            return True
+        # 007 is a code, but one 05 among numbers is a slip.
+        padded, widths = matches(texts, r"0\d+"), texts.str.len()
+        rows, even = cells.counts[texts.index[padded]].sum(), widths.min() == widths.max()
+        return not (
+            rows and even and widths.min() > 3 or rows > 1 and (even or padded.mean() > 0.2)
+        )
+
+    @classmethod
+    def clues(cls, cells: Cells) -> dict[str, set[str]]:
+        if cells.numeric or cells.raw.dtype.kind in "mM":
+            return {"decimal": set()}
+        read = cells.amounts[[".", ","]].notna()
+        return {"decimal": {mark for mark in ".," if (read[mark] & ~read.all(axis=1)).any()}}
+
+    @classmethod
+    def learn(cls, cells: Cells) -> Self:
+        reading = cells.reading
+        if cells.numeric:
+            return cls()
+        commas = reading.separator != "," and matches(cells.candidates, ".*,.*").any()
+        usual = None if commas or reading.separator == ";" else "."
+        decimal = reading.settled("decimal", cls.clues(cells)["decimal"], usual)
+        unit = cells.amounts["unit"][cells.amounts[decimal or "."].fillna(0) != 0]
+        if len(measures := _measures(unit)) < len(unit) / 2:  # as 12k among 12000: it is refused
+            unit = unit.drop(measures.index)
+            unit = unit[unit != ""]
+        return cls(decimal=decimal, units=tuple(sorted(set(unit))))
+
+    def read(self, cells: Cells) -> dict[str, pd.Series]:
+        raw, parts = cells.raw, {}
+        if raw.dtype.kind == "m":
+            values = raw.dt.total_seconds().astype(float)
+            if self.missing is not None:
+                cells.doubt("is a duration, read as seconds. Give the numbers, as in training.")
+        elif cells.numeric:
+            values = pd.Series(raw.to_numpy(float, na_value=np.nan), raw.index)
+        elif matches(cells.sample, "(?i)true|false").all():
+            values = Boolean().read(cells)[""]
+        else:
+            values = cells.spread(self._parsed(cells))
+        if cells.reading.missing:
+            values = values.mask(values.isin(pd.to_numeric(cells.reading.missing, "coerce")))
+        if (huge := (values.abs() > np.finfo(np.float32).max).to_numpy()).any():
+            raise InputError(
+                f"{cells.place(int(huge.argmax()))} holds an infinite or too large value. "
+                "Replace it, or leave it empty."
+            )
+        if len(self.units) > 1:
+            unit = cells.amounts["unit"]
+            bare = cells.candidates[
+                (unit == "") & (cells.amounts["."] != 0) & ("" not in self.units)
+            ]
+            cells.doubt("has no unit, as in …?, but had several in training. Add it.", bare)
+            parts["unit"] = cells.spread(unit.mask(unit == "").astype("category"))
+        if spread := self.high - self.low:
+            far = int(((values < self.low - 3 * spread) | (values > self.high + 3 * spread)).sum())
+            problem = f"is far outside its training range, {self.low:g} to {self.high:g}."
+            cells.doubt(f"{problem} Check its unit.", rows=far * (far > values.count() / 2))
+            if raw.dtype == np.float32 and np.spacing(np.float32(abs(self.high))) > spread / 1_000:
+                cells.doubt("has lost digits as float32. Give it as float64, as in training.")
+        return {"": values} | parts
+
+    def _parsed(self, cells: Cells) -> pd.Series:
+        read, texts, reading = cells.amounts, cells.candidates, cells.reading
+        decimal = reading.settled("decimal", self.clues(cells)["decimal"], self.decimal)
+        unclear = texts[((read["."] - read[","]).abs() > 0) & (decimal is None)]
+        if reading.from_file:
+            cells.refuse(unclear, "can be read two ways. Set --decimal . or --decimal ,")
+        cells.doubt("is read with a decimal point, as in …?. If not, convert it first.", unclear)
+        values, unit = read[decimal or "."], read["unit"]
+        other = unit[~unit.isin([*self.units, ""])]
+        other = other if self.units else _measures(other)
+        if self.units:
+            known = ", ".join(map(shown, self.units))
+            cells.refuse(texts[other.index], f"is not in the unit {known}. Convert it.")
+        only_unit = texts.str.lower().isin(self.units).to_numpy(bool)  # a gap, written " kg"
+        cells.require(values.mask(values.index.isin(other.index)).mask(only_unit, 0), "a number")
+        return values
+
+    def having_read(self, values: pd.Series) -> Self:
+        low, high = np.nan_to_num([values.min(), values.max()]).tolist()
+        return replace(super().having_read(values), low=low, high=high)
+
+    def describe(self, values: pd.Series) -> str:
+        units = " or ".join(unit or "no unit" for unit in self.units).replace("%", "% (as a share)")
+        apart = "; the unit is a feature too" * (len(self.units) > 1)
+        return super().describe(values) + f", in {units}{apart}" * bool(units)
+
+
+def _measures(units: pd.Series) -> pd.Series:
+    return units[~matches(units, f"%?|{CURRENCY}")]
+
+
+@dataclass(frozen=True)
+class Boolean(Kind):
+    name: ClassVar = "boolean"
+
+    @classmethod
+    def recognises(cls, cells: Cells) -> bool:
+        if cells.numeric:
+            return cells.raw.dtype.kind == "b"
+        return len(cells.sample) > 0 and bool(matches(cells.sample, "(?i)true|false").all())
+
+    def read(self, cells: Cells) -> dict[str, pd.Series]:
+        words = cells.candidates.str.lower().str.removesuffix(".0")
+        cells.require(truths := words.map(_TRUTHS).astype(float), "true or false")
+        return {"": cells.spread(truths)}
+
+    def describe(self, values: pd.Series) -> str:
+        return f"boolean, {values.mean():.0%} true"
+
+
+@dataclass(frozen=True)
+class Category(Kind):
+    name: ClassVar = "category"
+    known: tuple[str, ...] = ()
+    keep_case: bool = False
+
+    @classmethod
+    def learn(cls, cells: Cells) -> Self:
+        """Spellings that differ only in case are one category, under the commonest of them."""
+        texts, reading = cells.texts, cells.reading
+        counts = pd.Series(cells.counts[texts.index], texts.to_numpy(object)).groupby(level=0).sum()
+        ranked = counts[::-1].sort_values(ascending=False, kind="stable").index
+        if not (reading.keep_case or cells.declared):
+            merged = pd.Index([fold(text) for text in ranked]).duplicated()
+            fix = "--keep-case" if reading.from_file else "keep_case=True"
+            problem = "has …? or the like, merged with a spelling that differs only in case."
+            cells.doubt(f"{problem} {fix} keeps them apart.", texts[texts.isin(ranked[merged])])
+            ranked = ranked[~merged]
+        return cls(known=tuple(sorted(ranked[:MAX_CATEGORIES])), keep_case=reading.keep_case)
+
+    def read(self, cells: Cells) -> dict[str, pd.Series]:
+        """A known spelling; or else the only category that it can mean; or else itself."""
+        spelled, texts = cells.spelled, cells.texts
+        exact = spelled[spelled.isin(self.known) & ~spelled.isin(cells.reading.missing)]
+        read = exact.combine_first(texts) if len(texts) < len(spelled) else texts.copy()
+        read[exact.index] = exact
+        for form in (str.strip if self.keep_case else fold, _as_number):
+            if not (len(rest := read[~read.isin(self.known)]) or cells.numeric):
+                break
+            shared = Counter(forms := [form(text) for text in self.known])
+            only = {f: text for f, text in zip(forms, self.known, strict=True) if shared[f] == 1}
+            read[rest.index] = [only.get(form(text), text) for text in rest]
+        if cells.numeric and self.missing is not None:  # 2.1 may have been 2.10
+            unsure = read[[shared[_as_number(text)] > 1 for text in read]]
+            cells.doubt("has …?, which several categories spell. Give the column as text.", unsure)
+        if (
+            self.missing is not None or len(self.known) < MAX_CATEGORIES
+        ):  # not rare ones in training
+            problem = "has a value that the model does not know, such as …?."
+            unknown = read[~read.isin(self.known)]
+            cells.doubt(f"{problem} If it is an old value renamed, change it back.", unknown)
+        return {"": cells.spread(read.astype(object).astype("category"))}
+
+    def describe(self, values: pd.Series) -> str:
+        examples = ", ".join(shown(value, 24) for value in values.value_counts().index[:3])
+        return f"category, {values.nunique():,} values, such as {examples}"
+
+
+def _as_number(text: str) -> str:
+    """01, 1 and 1.0 alike. By their digits, since long codes do not fit a float."""
+    if not (found := re.fullmatch(r"(-?)(\d+)(?:[.,](\d*))?", text)):
+        return text
+    fraction = "" if found[3] is None else found[3].rstrip("0")
+    return (
+        text if found[3] and len(found[3]) == 3 else f"{found[1]}{found[2].lstrip('0')}.{fraction}"
+    )

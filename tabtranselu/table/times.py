@@ -1,0 +1,176 @@
+"""The kinds of column that hold times: dates, times of day, and durations."""
+
+from dataclasses import dataclass, field
+from typing import Any, ClassVar
+
+import numpy as np
+import pandas as pd
+
+from . import values
+from .cells import Cells
+from .kinds import Kind, mostly
+
+
+@dataclass(frozen=True)
+class Date(Kind):
+    name: ClassVar = "date"
+    order: str | None = None
+    first_year: int | None = None  # of the hundred that a two-digit year can mean
+    # "" if training had no zone. None in models from 0.2, which take all times as UTC.
+    zone: str | None = field(default=None, compare=False)
+
+    @classmethod
+    def recognises(cls, cells: Cells) -> bool:
+        raw = cells.raw
+        if raw.dtype.kind == "M":
+            return True
+        if cells.numeric and not 19000101 <= raw.min() <= raw.max() <= 20991231:
+            return False
+        parts = values.date_parts(sample := cells.sample)
+        parts["seconds"] = 0  # a zone that is not known is a fault to report
+        version = values.matches(sample, r"(\d\.\d\d?|\d\d\.\d)\.\d\d")  # such as 1.2.10
+        real = [values.wall_clock(parts, order, 2000).notna() for order in ("dmy", "mdy")]
+        found = (real[0] | real[1]) & ~version
+        return bool(found.all()) if cells.numeric else mostly(found)
+
+    @classmethod
+    def clues(cls, cells: Cells) -> dict[str, set[str]]:
+        if cells.raw.dtype.kind == "M":
+            return {"date_order": set()}
+        either = cells.dates[cells.dates["mark"] != ""]
+        orders = {order for order, part in (("dmy", "d"), ("mdy", "m")) if either[part].max() > 12}
+        dotted = (either["mark"] == ".").any()  # no locale writes month.day.year
+        return {"date_order": orders or ({"dmy"} if dotted else set())}
+
+    @classmethod
+    def learn(cls, cells: Cells) -> "Date":
+        order = first_year = None
+        if cells.raw.dtype.kind != "M" and (cells.dates["mark"] != "").any():
+            order = cells.reading.settled("date_order", cls.clues(cells)["date_order"], None)
+        if cells.raw.dtype.kind != "M" and cells.dates["short"].any():
+            # The century turns in the middle of the longest run of years that nobody has.
+            years = np.unique(cells.dates["y"][cells.dates["short"]])
+            gaps = np.diff(years, append=years[0] + 100)
+            first_year = 1900 + int(years[gaps.argmax()] + np.ceil(gaps.max() / 2)) % 100
+        wall, offset = Date(None, order, first_year)._clock(cells)
+        zone = ""
+        if offset.count():
+            minutes = int(offset.mode()[0] // 60)
+            fixed = "{}{:02}:{:02}".format("-+"[minutes >= 0], *divmod(abs(minutes), 60))
+            named = getattr(cells.raw.dt, "tz", None) if cells.raw.dtype.kind == "M" else None
+            zone = getattr(named, "key", None) or getattr(named, "zone", None) or fixed
+        moments = _less(wall, offset).dropna()
+        kind = Date if (moments == moments.dt.normalize()).all() else DateTime
+        return kind(None, order, first_year, zone)
+
+    def _clock(self, cells: Cells) -> tuple[pd.Series, pd.Series]:
+        """Each row's time on its own clock, and that clock's seconds from UTC or NaN."""
+        raw = cells.raw
+        if raw.dtype.kind == "M":
+            raw = raw.astype(object) if isinstance(raw.dtype, pd.ArrowDtype) else raw
+            moments = pd.to_datetime(raw).dt.as_unit("us")
+            wall = moments.dt.tz_localize(None)
+            utc = moments.dt.tz_convert(None) if moments.dt.tz else wall.where(wall.isna())
+            return wall, (wall - utc).dt.total_seconds()
+        parts = cells.dates
+        order = cells.reading.settled("date_order", self.clues(cells)["date_order"], self.order)
+        if order is None:
+            either = (parts["mark"] != "") & (parts["d"] != parts["m"])
+            fix = "Set --date-order dmy or mdy" if cells.reading.from_file else "Use to_datetime"
+            cells.refuse(cells.candidates[either], f"can be read two ways. {fix}.")
+        if self.first_year is None:
+            problem = "has a two-digit year, as in …?, taken as 1950 to 2049. Give four digits."
+            cells.doubt(problem, cells.candidates[parts["short"]])
+        wall = values.wall_clock(parts, order, self.first_year or 1950)
+        cells.require(wall, f"a date{f' in {order} order' * bool(order)}, in a known zone if any")
+        return cells.spread(wall), cells.spread(parts["offset"])
+
+    def read(self, cells: Cells) -> dict[str, pd.Series]:
+        wall, offset = self._clock(cells)
+        if self.zone and (bare := wall.notna() & offset.isna()).any():
+            summer = np.ones(len(wall), bool)
+            local = wall.dt.tz_localize(self.zone, summer, "shift_forward").dt.tz_convert(None)
+            offset = offset.fillna((wall - local).dt.total_seconds())
+            problem = f"has no time zone, and is taken to be in {self.zone}, as in training."
+            cells.doubt(f"{problem} If it is not, give its zone.", rows=int(bare.sum()))
+        elif self.zone == "":
+            problem = "has a time zone, but had none in training, so its clock time is taken."
+            cells.doubt(f"{problem} Convert it to the zone of training.", rows=offset.count())
+            return {"": wall}
+        return {"": _less(wall, offset)}
+
+    def features(self, values: pd.Series) -> dict[str, Any]:
+        parts = {
+            "days": (values - pd.Timestamp(0).as_unit("s")).dt.total_seconds() / 86_400,
+            "day of year": values.dt.day_of_year,
+            "day of month": values.dt.day,
+            "weekday": values.dt.day_of_week,
+        }
+        return {name: part.astype(float) for name, part in parts.items()}
+
+    def describe(self, values: pd.Series) -> str:
+        text = f"date, {values.min()} to {values.max()}".replace(" 00:00:00", "")
+        text += f" UTC, given in {self.zone}" * bool(self.zone)
+        if self.first_year:
+            text += f"; two-digit years are {self.first_year} to {self.first_year + 99}"
+        return text
+
+
+def _less(wall: pd.Series, offset: pd.Series) -> pd.Series:
+    return wall - offset.fillna(0).to_numpy(np.int64).astype("m8[s]")
+
+
+@dataclass(frozen=True)
+class DateTime(Date):
+    name: ClassVar = "datetime"
+
+    def features(self, values: pd.Series) -> dict[str, Any]:
+        return super().features(values) | {"hour": values.dt.hour + values.dt.minute / 60}
+
+
+@dataclass(frozen=True)
+class TimeOfDay(Kind):
+    name: ClassVar = "time"
+
+    @classmethod
+    def recognises(cls, cells: Cells) -> bool:
+        if cells.numeric or cells.raw.dtype.kind == "m":
+            return False
+        clock = values.clock_seconds(cells.sample).notna()
+        longer = (values.duration_seconds(cells.sample) > 86_400).any()
+        return mostly(clock & values.matches(cells.sample, "(?i).*[:m].*")) and not longer
+
+    def read(self, cells: Cells) -> dict[str, pd.Series]:
+        if cells.raw.dtype.kind == "m":  # since midnight
+            return {"": cells.raw.dt.total_seconds().astype(float) / 3_600}
+        seconds = values.clock_seconds(cells.candidates)
+        cells.require(seconds.where(~values.matches(cells.candidates, r"\d\d?")), "a time of day")
+        return {"": cells.spread(seconds / 3_600)}
+
+    def describe(self, values: pd.Series) -> str:
+        return f"time of day, {values.min():.4g} to {values.max():.4g} hours"
+
+
+@dataclass(frozen=True)
+class Duration(Kind):
+    name: ClassVar = "duration"
+
+    @classmethod
+    def recognises(cls, cells: Cells) -> bool:
+        if cells.numeric or cells.raw.dtype.kind == "m":
+            return not cells.numeric
+        sure = not values.matches(cells.sample, r"[\d.]+ ?[dms]").all()  # 5m may be metres
+        return sure and mostly(values.duration_seconds(cells.sample).notna())
+
+    def read(self, cells: Cells) -> dict[str, pd.Series]:
+        if cells.raw.dtype.kind == "m":
+            return {"": cells.raw.dt.total_seconds().astype(float)}
+        seconds, bare = values.duration_seconds(cells.candidates), cells.amounts
+        bare = bare["."][bare["unit"] == ""].dropna()
+        problem = "has a bare number, such as …?, read as seconds. If it is not, add its unit."
+        cells.doubt(problem, cells.candidates[bare.index[bare != 0]])
+        cells.require(seconds := seconds.fillna(bare[bare.abs() < 1e30]), "a duration")
+        return {"": cells.spread(seconds)}
+
+    def describe(self, values: pd.Series) -> str:
+        return super().describe(values) + " seconds"

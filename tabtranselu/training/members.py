@@ -1,0 +1,96 @@
+"""Fit a recipe's members to encoded rows: a fold each, and their out-of-fold predictions."""
+
+import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import cycle, islice
+
+import numpy as np
+from scipy.stats import entropy
+
+from .. import hardware
+from ..nn import randomness
+from ..nn.kernels import native
+from ..nn.network import TabTranSELU, build
+from ..recipes import Recipe
+from ..table.encoding import Encoding
+from .loop import Outcome, Rows, train
+from .schedule import Schedule
+from .validation import Fold, Validation
+
+
+@dataclass(frozen=True)
+class Trained:
+    recipe: Recipe  # with a member for each fold
+    network: TabTranSELU
+    outcome: Outcome
+    folds: list[Fold]
+    runtime: dict[str, str]
+
+    def out_of_fold(self, origins: np.ndarray, size: int, outputs: int) -> np.ndarray:
+        """For each of ``size`` rows, the mean over the members that held it out; else NaN.
+
+        ``origins`` says which of them each encoded row is.
+        """
+        sums, counts = np.zeros((size, outputs)), np.zeros((size, 1))
+        if self.outcome.held_out is not None:
+            for fold, own in zip(self.folds, self.outcome.held_out.cpu().numpy(), strict=True):
+                np.add.at(sums, origins[fold.held_out], own[: len(fold.held_out)])
+                np.add.at(counts, origins[fold.held_out], 1)
+        return sums / np.where(counts, counts, np.nan)
+
+
+def fit_members(
+    recipe: Recipe,
+    encoding: Encoding,
+    arrays: Sequence[np.ndarray],
+    outputs: int,
+    validation: Validation | None,
+    seed: int,
+    device_name: str,
+    verbose: bool,
+) -> Trained:
+    """``arrays`` are numbers, codes, targets and weights. No ``validation``: a tiny table."""
+    targets, weights = arrays[2:]
+    device = hardware.choose_device(device_name)
+    precision = hardware.choose_precision(recipe.precision, device)
+    rule = validation or Validation.stratified()
+    recipe = replace(recipe, members=max(recipe.members, len(rule.given)))
+    with randomness.seeded(seed, device), hardware.flushing_denormals():
+        network = build(recipe, encoding, outputs).to(device)
+        shuffled = randomness.permutation(len(targets)).numpy()
+        fraction = recipe.validation_fraction if validation else 0
+        drawn = rule.folds(targets, recipe.members, fraction, shuffled)
+        folds = list(islice(cycle(drawn), recipe.members))
+        schedule = Schedule(
+            recipe,
+            len(targets),
+            max(len(fold.train) for fold in folds),
+            validated=bool(recipe.validation_fraction or rule.given),
+            full_batch=validation is None,
+        )
+        outcome = train(network, Rows.of(arrays, device), folds, schedule, precision, verbose)
+    if np.ptp(weights) and _no_better_than_constant(outcome, targets, weights):
+        warnings.warn(
+            "The model is no better than a constant on its validation rows. If sample_weight "
+            "counts repeated rows, repeat them or set validation_fraction=0.",
+            stacklevel=3,
+        )
+    compiled = device.type == "cpu" and precision == "float32" and native.available()
+    runtime = {
+        "device": hardware.device_name(device),
+        "precision": precision,
+        "kernels": "compiled" if compiled else "torch",
+    }
+    return Trained(recipe, network.cpu(), outcome, folds, runtime)  # so a pickle opens anywhere
+
+
+def _no_better_than_constant(outcome: Outcome, targets: np.ndarray, weights: np.ndarray) -> bool:
+    losses = [entry["validation_loss"] for entry in outcome.history if "validation_loss" in entry]
+    if not losses:
+        return False
+    if targets.dtype.kind == "f":
+        constant = np.cov(targets, aweights=weights, ddof=0)
+    else:
+        constant = entropy(np.bincount(targets, weights))
+    return bool(min(losses) > 0.98 * constant)
