@@ -1,7 +1,6 @@
 import os
 import shutil
 import sys
-from pathlib import Path
 
 os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
 
@@ -11,10 +10,9 @@ import pytest  # noqa: E402
 
 from tabtranselu.runners.cli import main  # noqa: E402
 from tabtranselu.runners.tracking import connection  # noqa: E402
-from tests.processes import forget_code  # noqa: E402
+from tests.processes import ROOT, forget_code  # noqa: E402
 
 connection.configure()
-ROOT = Path(__file__).parents[1]
 
 
 @pytest.fixture(autouse=True)

@@ -9,14 +9,17 @@ import sys
 import tempfile
 import time
 from contextlib import contextmanager, suppress
+from pathlib import Path
 
 import numpy as np
 
 import tabtranselu.runners.commands.run  # noqa: F401  (so that each fork starts at once)
 from tabtranselu.runners.cli import main
-from tabtranselu.runners.records import keys
+from tabtranselu.runners.records import code, keys
 from tabtranselu.runners.records.store import Store
 
+ROOT = Path(__file__).parents[1]
+SAMPLES = ROOT / "tests" / "samples"
 TABTRANSELU = [sys.executable, "-m", "tabtranselu"]
 
 
@@ -47,8 +50,8 @@ class Command:
 
 def forget_code():
     """Read the source again, as a new process would."""
-    for cached in (keys._code, keys._read, keys._locate):
-        cached.cache_clear()
+    code.forget()
+    keys.scoring_key.cache_clear()
 
 
 def wait_for(condition, seconds=90):

@@ -1,8 +1,6 @@
 import re
 from pathlib import Path
 
-from tabtranselu import TabTranSELUClassifier
-
 ROOT = Path(__file__).parents[1]
 ESTIMATORS = (ROOT / "docs" / "estimators.md").read_text()
 
@@ -11,12 +9,6 @@ def test_python_example_runs(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     exec(re.search(r"```python\n(.*?)```", ESTIMATORS, re.DOTALL)[1], names := {})
     assert names["probabilities"].shape == (150, 3)
-
-
-def test_every_parameter_is_documented():
-    assert [
-        name for name in TabTranSELUClassifier().get_params() if f"`{name}`" not in ESTIMATORS
-    ] == []
 
 
 def test_links_lead_somewhere():

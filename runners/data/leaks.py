@@ -7,17 +7,17 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from ...errors import shown
 from .dataset import Dataset
+from .specs import SplitSpec
+from .splits import split_column, split_rows
 
 _SAMPLE, _NEARLY_PERFECT, _MANY_REPEATS = 2_000, 0.98, 0.1
 
 
-def leak_warnings(dataset: Dataset, spared: str | None = None) -> list[str]:
-    """``spared`` is the split's column: it can tell nothing of rows across the split."""
+def leak_warnings(dataset: Dataset, split: SplitSpec) -> list[str]:
     warnings = [
         f"Warning: {shown(name)} alone gives the target away. If it is not known at prediction "
         f"time, use --type {shown(f'{name}=ignore', 80)}."
-        for name in _leaking(dataset)
-        if name != spared
+        for name in _leaking(dataset, split)
     ]
     rows = dataset.table[[*dataset.features, dataset.target]]
     repeats = pd.util.hash_pandas_object(rows, index=False).duplicated().mean()
@@ -29,18 +29,19 @@ def leak_warnings(dataset: Dataset, spared: str | None = None) -> list[str]:
     return warnings
 
 
-def _leaking(dataset: Dataset) -> list[str]:
-    """Columns from which a tree alone predicts other rows almost perfectly."""
+def _leaking(dataset: Dataset, split: SplitSpec) -> list[str]:
+    """Columns from which a tree alone predicts almost perfectly, across a split of this kind."""
     rows = np.random.RandomState(0).permutation(len(dataset.y))[:_SAMPLE]
-    y, half, found = dataset.y[rows], len(rows) * 2 // 3, []
-    if len(rows) < 20 or len(np.unique(y[half:])) < 2:
+    y, by, found = dataset.y[rows], split_column(dataset, split), []
+    train, test = split_rows(split.kind, 1 / 3, 0, y, None if by is None else by.iloc[rows])
+    if len(rows) < 20 or len(np.unique(y[test])) < 2:
         return []
-    for name in dataset.features:
+    for name in (name for name in dataset.features if name != split.column):
         column = dataset.table[name].iloc[rows]
         order = column.rank() if column.dtype.kind in "fM" else pd.factorize(column)[0]
         x = np.nan_to_num(np.asarray(order, float), nan=-1)[:, None]
         tree = DecisionTreeClassifier() if dataset.classes else DecisionTreeRegressor()
-        guess, truth = tree.fit(x[:half], y[:half]).predict(x[half:]), y[half:]
+        guess, truth = tree.fit(x[train], y[train]).predict(x[test]), y[test]
         if dataset.classes:
             quality = pd.Series(guess == truth).groupby(truth).mean().mean()
         else:

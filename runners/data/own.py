@@ -122,7 +122,7 @@ def read_own(spec: DatasetSpec, split: SplitSpec) -> OwnTable:
         notes.append("The rows have weights: `fit` trains with them, and comparisons do not.")
     texts = tuple(name for name, own in schema.columns.items() if isinstance(own, Text))
     dataset = Dataset(table, target, task, list(values), notes, texts)  # type: ignore[arg-type]
-    notes += leak_warnings(dataset, spared=by)
+    notes += leak_warnings(dataset, split.model_copy(update={"column": by}))
     _check_fingerprint(spec, dataset)
     if by and by != split.column:  # under the spelling that was asked for, too
         dataset = replace(dataset, table=table.assign(**{str(split.column): table[by]}))

@@ -21,7 +21,7 @@ from typing import Any
 
 PACKAGE = __name__.partition(".")[0]
 # These build objects, show progress, find folders or hand a frame over. They compute nothing.
-_INERT = {"hydra", "narwhals", "platformdirs", "threadpoolctl", "tqdm"}
+_INERT = {"hydra", "narwhals", "platformdirs", "pydantic", "threadpoolctl", "tqdm"}
 _DISTRIBUTIONS = {"sklearn": ["scikit-learn"], "xgboost": ["xgboost-cpu", "xgboost"]}
 _ANY = ""  # in place of a name: statements that define nothing, and run on import
 
@@ -92,7 +92,7 @@ def _is_ours(dotted: str) -> bool:
 
 @functools.cache
 def _versions(top: str) -> dict[str, str]:
-    """An installed library's version, with torch's if it runs on it. Empty for other code."""
+    """An installed library's version, with those of the numeric ones under it. Empty for other code."""
     place = _locate(top)
     if top == PACKAGE or not place or not {"site-packages", "dist-packages"} & {*place[1].parts}:
         return {}
@@ -104,8 +104,9 @@ def _versions(top: str) -> dict[str, str]:
     found = found or installed(importlib.metadata.packages_distributions().get(top, []))
     if found is None:
         return {}
-    on_torch = any(re.match(r"torch(?![\w-])[^;]*$", need) for need in found.requires or ())
-    return {top: found.version} | (_versions("torch") if on_torch else {})
+    needs = [re.match(r"(torch|scipy)(?![\w-])[^;]*$", need) for need in found.requires or ()]
+    under = [_versions(need[1]) for need in needs if need]
+    return {top: found.version} | {name: v for own in under for name, v in own.items()}
 
 
 @functools.cache

@@ -1,10 +1,12 @@
 """Export a fitted model to ONNX. docs/estimators.md describes the graph's inputs."""
 
+import copy
 import importlib.util
 import logging
 import warnings
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -16,15 +18,21 @@ from .saving import Model, describe, to_json
 
 
 class _Graph(nn.Module):
+    offset: Tensor
+
     def __init__(self, model: Model) -> None:
         super().__init__()
-        self.network, self.combine = model.network_, model.combine
         # float32 holds seven digits: too few for a target that lies far from 0 for its spread.
-        mean, scale = getattr(model, "target_mean_", 0), getattr(model, "target_scale_", 1)
-        self.dtype = torch.float64 if abs(mean) > 1_000 * scale else torch.float32
+        mean, scale = getattr(model, "target_mean_", 0.0), getattr(model, "target_scale_", 1.0)
+        dtype = torch.float64 if abs(mean) > 1_000 * scale else torch.float32
+        self.register_buffer("offset", torch.tensor([mean], dtype=dtype))
+        centred: Any = copy.copy(model)
+        centred.target_mean_ = 0.0
+        self.network, self.combine = model.network_, centred.combine
 
     def forward(self, numbers: Tensor, codes: Tensor) -> Tensor:
-        return self.combine(self.network(*for_members(self.network, numbers, codes)).to(self.dtype))
+        answers = self.combine(self.network(*for_members(self.network, numbers, codes)))
+        return answers.to(self.offset.dtype) + self.offset
 
 
 def export_onnx(model: Model, path: str | PathLike[str]) -> None:

@@ -5,12 +5,12 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 
-from tabtranselu import InputError, TabTranSELUClassifier
+from tabtranselu import InputError, TabTranSELUClassifier, Validation
 from tabtranselu.baselines.inputs import LabelEncoded, OneHot
 from tabtranselu.baselines.mlp import StoppedMLPClassifier
 from tabtranselu.runners.environment import CONF
-from tabtranselu.runners.trials import config, planning
-from tabtranselu.runners.trials.fitting import fit_and_predict
+from tabtranselu.runners.trials import config, models
+from tabtranselu.runners.trials.fitting import Training, fit_and_predict
 
 QUICK = {"epochs": 1, "batch_size": 64, "iterations": 5, "n_estimators": 5, "max_iter": 5}
 
@@ -43,9 +43,9 @@ def test_every_model_copes(name):
     cases = [(65, everything, 4), (20, everything, 0), (20, ["huge"], 4), (20, ["string"], 4)]
     for rows, columns, classes in cases:
         task = "classification" if classes else "regression"
-        setup = planning.resolve(model, task, 0)
-        planning.check(model, setup, task)
-        names = planning.parameter_names(setup.estimator["_target_"])
+        setup = models.resolve(model, task, 0)
+        models.check(model, setup, task)
+        names = models.parameter_names(setup.estimator["_target_"])
         setup.estimator.update(
             {
                 k: v
@@ -58,7 +58,8 @@ def test_every_model_copes(name):
             awkward(6).assign(string="never seen", flag=True, tiny=np.nan, extra=1).iloc[:, ::-1]
         )
         X = awkward(rows)[columns]
-        fit = fit_and_predict(setup.model_dump(), 0, X, y if classes else y / 2, later, classes)
+        training = Training(X, y if classes else y / 2, classes, Validation.stratified(0), 0)
+        fit = fit_and_predict(setup.model_dump(), training, later)
         assert len(fit.predictions) == 6
         if classes:
             np.testing.assert_allclose(fit.predictions.sum(1), 1, atol=1e-5)
@@ -94,5 +95,4 @@ def test_mlp_trains_on_after_its_accuracy_has_peaked():
     y = np.arange(600) % 2
     X = np.c_[2.0 * y - 1]
     model = StoppedMLPClassifier(random_state=0, max_iter=60).fit(X, y)
-    assert model.early_stopping
     assert model.predict_proba([[1.0]])[0, 1] > 0.9

@@ -4,12 +4,13 @@ import pandas as pd
 import pytest
 
 from tabtranselu import InputError
-from tabtranselu.runners.data.own import read_for_training
-from tabtranselu.runners.files.options import ReadOptions
+from tabtranselu.runners.data.own import read_own
+from tabtranselu.runners.data.specs import DatasetSpec, SplitSpec
 
 
 def read(path, target="Churn", task=None, **options):
-    return read_for_training(str(path), target, task, ReadOptions(**options)).dataset
+    spec = DatasetSpec(name="t", path=str(path), target=target, task=task, read=options)
+    return read_own(spec, SplitSpec()).dataset
 
 
 def csv(table, encoding="utf-8", **options):
@@ -135,3 +136,31 @@ def test_damaged_files(name, tmp_path):
     (tmp_path / name).write_bytes(gzip.compress(b"a,Churn\n" * 99)[:20])
     with pytest.raises(InputError, match="cannot be read"):
         read(tmp_path / name)
+
+
+def labelled(churn, tmp_path, labels, **options):
+    (tmp_path / "t.csv").write_bytes(csv(churn.assign(Churn=(labels * 200)[:200])))
+    dataset = read(tmp_path / "t.csv", **options)
+    return dataset.classes, "\n".join(note for note in dataset.notes if "Warning" in note)
+
+
+def test_labels(churn, tmp_path):
+    assert labelled(churn, tmp_path, ["2.1", "2.10", "2.2"]) == (("2.1", "2.10", "2.2"), "")
+    assert labelled(churn, tmp_path, ["1", "1.0", "0"]) == (("0", "1"), "")
+    classes, told = labelled(churn, tmp_path, ["AA", "Aa", "aa", "b"])
+    assert len(classes) == 2 and "--keep-case" in told
+    assert len(labelled(churn, tmp_path, ["AA", "Aa", "aa"], keep_case=True)[0]) == 3
+    assert "--missing 'NA'" in labelled(churn, tmp_path, ["yes", "no", "NA"])[1]
+    assert labelled(churn, tmp_path, ["yes", "no", "NA"], missing=["NA"]) == (("no", "yes"), "")
+
+
+@pytest.mark.parametrize("name", [None, "position"])
+def test_a_frames_index_is_no_feature(name, churn, clean, tmp_path):
+    churn[churn["branch"] > 2].rename_axis(name).to_parquet(tmp_path / "t.parquet")
+    assert read(tmp_path / "t.parquet").features == clean.features
+
+
+def test_a_row_of_units_is_left_out(churn, clean, tmp_path):
+    (tmp_path / "t.csv").write_bytes(csv(churn).replace(b"\n", b"\n,date,,,,EUR,\n", 1))
+    dataset = read(tmp_path / "t.csv")
+    assert dataset.summary == clean.summary and "line 2 as a row of units" in dataset.notes[1]

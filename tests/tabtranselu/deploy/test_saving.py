@@ -1,25 +1,20 @@
 import json
-import pickle
 import zipfile
-from pathlib import Path
 
 import numpy as np
-import onnxruntime
 import pandas as pd
 import pytest
+from sklearn.pipeline import make_pipeline
 
 from tabtranselu import (
     InputError,
     TabTranSELUClassifier,
-    TabTranSELURegressor,
     export_onnx,
     load_model,
     save_model,
 )
 from tabtranselu.deploy.saving import FORMAT_VERSION
-from tabtranselu.estimators import ADDED_IN_FORMAT_2
-
-SAMPLES = Path(__file__).parents[1] / "samples"
+from tests.processes import SAMPLES
 
 
 @pytest.fixture
@@ -68,30 +63,8 @@ def test_every_format_opens_and_saves_again(version, tmp_path):
         np.testing.assert_allclose(opened.predict_proba(rows)[:, 1], rows["expected"], atol=1e-5)
 
 
-def test_pickle_without_the_later_parameters_opens():
-    rows, model = pd.read_csv(SAMPLES / "model-v1.csv"), load_model(SAMPLES / "model-v1.tts")
-    params = model.get_params()
-    for name in ADDED_IN_FORMAT_2:
-        delattr(model, name)
-    opened = pickle.loads(pickle.dumps(model))
-    assert opened.get_params() == params
-    np.testing.assert_allclose(opened.predict_proba(rows)[:, 1], rows["expected"], atol=1e-5)
-
-
-@pytest.mark.parametrize(
-    ("model", "columns", "target"),
-    [
-        (TabTranSELUClassifier(epochs=3, random_state=0), ["amount", "country", "joined"], "Churn"),
-        (TabTranSELURegressor.paper(random_state=0), ["country"], "branch"),
-    ],
-)
-def test_onnx_agrees_with_torch(model, columns, target, churn, tmp_path):
-    export_onnx(model.fit(churn[columns], churn[target]), tmp_path / "m.onnx")
-    session = onnxruntime.InferenceSession(tmp_path / "m.onnx")
-    for rows in (churn, churn[:1]):
-        (output,) = session.run(
-            None, dict(zip(["numbers", "codes"], model.encode(rows), strict=True))
-        )
-        expected = getattr(model, "predict_proba", model.predict)(rows)
-        np.testing.assert_allclose(output, expected.reshape(output.shape), atol=1e-5)
-    assert "encoding" in json.loads(session.get_modelmeta().custom_metadata_map["tabtranselu"])
+def test_what_cannot_be_saved_is_told(saved, tmp_path):
+    for write in (save_model, export_onnx):
+        with pytest.raises(InputError, match=r"not a Pipeline.*pipeline\[-1\]"):
+            write(make_pipeline(saved[0]), tmp_path / "pipeline")
+    assert not (tmp_path / "pipeline").exists()

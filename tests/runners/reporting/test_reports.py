@@ -1,4 +1,3 @@
-import json
 import re
 import shutil
 import socket
@@ -12,6 +11,8 @@ from tabtranselu.runners.reporting.formats import spreadsheet_safe
 from tests.processes import TABTRANSELU, free_port, serving
 
 NASTY = "=<b>R&D 5%_$x^$ \"q\" 'é' 表"
+
+
 SMALL = ["run", "-m", "dataset=wine_cultivars", "model=majority,linear", "seeds=3"]
 
 
@@ -97,35 +98,3 @@ def test_difference_from_a_reference(cli, results, tmp_path):
     assert "8 of 8 figures are identical" in cli("report", "--reference", tmp_path / "reference")
     cli(*SMALL, "mlflow=false", "seeds=2")
     assert "0 of 8 figures" in cli("report", "--reference", tmp_path / "reference")
-
-
-def test_ranks_use_only_shared_trials(cli, results):
-    grid = "models=[linear,majority,{model:knn,datasets:[wine_cultivars],max_seeds:1}]"
-    words = ["datasets=[wine_cultivars,breast_cancer]", "sections=[ranking]", "seeds=2"]
-    printed = cli("run", grid, *words, "mlflow=false")
-    assert re.search(r"2 models on 2 datasets\n.*\n.*\nlinear +1.00 +100%", printed)
-    assert re.search(r"majority +3.00 +0%.*\n.*shared by all: wine_cultivars 1\.", printed)
-    for path in results.glob("trials/*/record.json"):
-        record = json.loads(path.read_text())
-        record["times"]["cpu_seconds"] = 5 + 100 * record["seed"]
-        path.write_text(json.dumps(record))
-    assert re.search(r"majority +3.00 +0% +0 +5.0\n", cli("report"))
-
-
-def test_duel_is_with_the_best_ranked_other_model(cli, results):
-    words = ["datasets=[wine_cultivars,breast_cancer]", "sections=[ranking]", "seeds=2"]
-    printed = cli("run", "models=[majority,knn,linear]", *words, "metric=log_loss", "mlflow=false")
-    assert "majority / linear, the best-ranked other model" in printed
-    assert "majority is ahead on 0 of 2 datasets" in printed
-    trials = pd.read_csv(results / "run" / "trials.csv").query("dataset == 'breast_cancer'")
-    ours, theirs = trials.groupby("model")["log_loss"].mean()[["majority", "linear"]]
-    row = rf"{ours:.4f} / {theirs:.4f} +\{ours / theirs - 1:+.1%} +0 of 2"
-    assert re.search(rf"breast_cancer log_loss +{row}", printed)
-
-
-def test_a_mean_over_fewer_seeds_is_bold_only_by_a_test(cli, results):
-    grid = "models=[majority,{model:knn,max_seeds:1},{model:linear,max_seeds:4}]"
-    printed = cli("run", grid, "datasets=[breast_cancer]", "seeds=5", "mlflow=false")
-    assert "Means over different seeds do not compare" in printed
-    table = (results / "run" / "table.md").read_text()
-    assert re.findall(r"\| (\w+) \| \*\*", table) == ["majority", "linear"]

@@ -18,7 +18,8 @@ from tabtranselu.runners.paper.embeddings import EDUCATION
 from tabtranselu.runners.trials import config
 
 CSV = b"30, Private, <=50K\n41, ?, >50K\n52, State, <=50K.\n23, Private, >50K.\n"
-# As OpenML has it: other names, another row order, and the positive class first.
+
+
 ARFF = b"""@relation toy
 @attribute V1 numeric
 @attribute V2 {Private,State}
@@ -29,6 +30,9 @@ ARFF = b"""@relation toy
 30,Private,<=50K
 41,?,>50K
 """
+
+
+SPARSE = ARFF.partition(b"52")[0] + b"{0 52, 1 State, 2 <=50K}\n{}\n{0 30, 2 <=50K}\n{0 41}\n"
 TABLE = pd.DataFrame(
     {
         "age": [23.0, 30.0, 41.0, 52.0],
@@ -41,6 +45,7 @@ TABLE = pd.DataFrame(
 @pytest.fixture
 def server(monkeypatch, tmp_path):
     pages = {"/toy.arff": ARFF, "/toy.csv": CSV, "/other.csv": CSV.replace(b"30", b"31")}
+    pages["/sparse.arff"] = SPARSE
 
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
@@ -48,23 +53,31 @@ def server(monkeypatch, tmp_path):
                 time.sleep(5)
                 return
             body = pages.get(self.path.partition("?")[0], b"")
+            if self.path.startswith("/once"):  # busy the first time
+                pages[self.path] = pages[self.path.removeprefix("/once")]
             self.send_response(200 if body else 503)
             self.end_headers()
-            self.wfile.write(body)
+            self.wfile.write(body or b"<html>\nbusy\n</html>")
 
         def log_message(self, *arguments):
             pass
 
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as http:
         base = f"http://127.0.0.1:{http.server_port}"
-        fields = {"id": 7, "name": "toy", "version": 1, "description": "toy", "format": "ARFF"}
-        fields |= {"upload_date": "2020-01-01T00:00:00", "url": f"{base}/toy.arff"}
-        fields |= {"md5_checksum": hashlib.md5(ARFF).hexdigest(), "status": "active"}
-        xml = "".join(f"<oml:{key}>{value}</oml:{key}>" for key, value in fields.items())
-        pages["/api/v1/xml/data/7"] = (
-            f'<oml:data_set_description xmlns:oml="http://openml.org/openml">{xml}'
-            "</oml:data_set_description>"
-        ).encode()
+        sparse = {"format": "Sparse_ARFF", "url": f"{base}/sparse.arff"}
+        sparse |= {"md5_checksum": hashlib.md5(SPARSE).hexdigest()}
+        further = {7: {}, 8: sparse | {"parquet_url": f"{base}/stall"}}
+        further[9] = sparse | {"parquet_url": f"{base}/toy.csv"}
+        for number, more in further.items():
+            fields = {"id": number, "name": "toy", "version": 1, "description": "toy"}
+            fields |= {"upload_date": "2020-01-01T00:00:00", "url": f"{base}/toy.arff"}
+            fields |= {"md5_checksum": hashlib.md5(ARFF).hexdigest(), "status": "active"}
+            fields |= {"format": "ARFF"} | more
+            xml = "".join(f"<oml:{key}>{value}</oml:{key}>" for key, value in fields.items())
+            pages[f"/api/v1/xml/data/{number}"] = (
+                f'<oml:data_set_description xmlns:oml="http://openml.org/openml">{xml}'
+                "</oml:data_set_description>"
+            ).encode()
         monkeypatch.setenv("TABTRANSELU_OPENML_SERVER", f"{base}/api/v1/xml")
         monkeypatch.setenv("TABTRANSELU_CACHE", str(tmp_path / "cache"))
         monkeypatch.setenv("TABTRANSELU_DATA", str(tmp_path))
@@ -106,8 +119,8 @@ def test_bad_sources_are_named_and_passed_over(server, capsys, monkeypatch):
         labels(toy(url("down"), url("other.csv")))
     assert not sources.cache_file(toy()).exists()
     down, differs = capsys.readouterr().err.splitlines()
-    assert "503" in down and "fingerprint" in differs
-    assert labels(toy(url("down"), url("toy.csv"))) == [1, 0, 1, 0]
+    assert f"{server}/down answered 503" in down and "fingerprint" in differs
+    assert labels(toy(url("other.csv"), url("toy.csv"))) == [1, 0, 1, 0]
 
     sources.cache_file(toy()).write_bytes(sources.cache_file(toy()).read_bytes()[:100])
     assert labels(toy(url("toy.csv"))) == [1, 0, 1, 0]
@@ -166,3 +179,26 @@ def test_real_data():
     ordered = specs["bank"].model_copy(update={"sort_rows": True})
     both = (loading.canonical(ordered, table) for table in (kaggle, data["bank_balanced"].table))
     assert len(set(map(fingerprint, both))) == 1
+
+
+def test_a_busy_server_is_asked_again(server):
+    assert labels(toy({"kind": "url", "urls": [f"{server}/once/toy.csv"]})) == [1, 0, 1, 0]
+
+
+@pytest.mark.parametrize("parquet", ["stall", "toy.csv"], ids=["stalls", "is no Parquet"])
+def test_openmls_sparse_arff_stands_in_for_its_parquet(server, parquet, cli, tmp_path, monkeypatch):
+    monkeypatch.setattr(sources, "_download", hurried(sources._download, monkeypatch))
+    words = ["--target", "class", "--out", tmp_path / "m", "--set", "epochs=1"]
+    printed = cli("fit", f"openml:{8 if parquet == 'stall' else 9}", *words)
+    assert "trying ARFF" in printed and "number, 0 to 52" in printed
+
+
+def hurried(download, monkeypatch):
+    """Only the file that stalls gets the short limit, so a busy machine fails nothing else."""
+
+    def run(url):
+        with monkeypatch.context() as patch:
+            patch.setenv("TABTRANSELU_DOWNLOAD_TIMEOUT", "1" if url.endswith("stall") else "60")
+            return download(url)
+
+    return run

@@ -8,6 +8,8 @@ from tabtranselu.runners.tracking import connection
 from tests.processes import Command, free_port, listening, serving, wait_for
 
 WORDS = ["run", "-m", "dataset=wine_cultivars", "model=mlp,majority", "seeds=2"]
+
+
 EXPECTED = {"cell": 2, "trial": 4, "summary": 1}
 
 

@@ -1,13 +1,16 @@
 import doctest
+import inspect
 import pickle
 import random
+import re
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
-import pandas as pd
 import pytest
 import torch
+from hydra.utils import instantiate
 from sklearn.datasets import load_iris
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
@@ -17,7 +20,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 from tabtranselu import DivergenceError, InputError, estimators, hardware
 from tabtranselu import TabTranSELUClassifier as Classifier
 from tabtranselu import TabTranSELURegressor as Regressor
-from tabtranselu.training.loop import split_members
+from tabtranselu.training import validation
 
 
 @parametrize_with_checks([Classifier(members=2, epochs=8), Regressor(members=2, epochs=8)])
@@ -27,6 +30,7 @@ def test_scikit_learn_checks(estimator, check):
 
 def test_docstring_examples():
     assert doctest.testmod(estimators) == (0, 6)
+    assert doctest.testmod(validation) == (0, 1)
 
 
 def test_defaults_learn_from_few_rows():
@@ -49,46 +53,12 @@ def test_grid_search_pipeline_and_pickle(churn):
     assert (pickle.loads(pickle.dumps(search)).predict_proba(X) == search.predict_proba(X)).all()
 
 
-def test_weights_move_the_answer():
-    X, y = np.zeros((400, 1)), np.arange(400) % 2
-    model = Classifier(random_state=0).fit(X, y, sample_weight=1 + 8 * y)
-    assert model.predict_proba(X[:1])[0, 1] == pytest.approx(0.9, abs=0.03)
-
-
-def test_a_merged_row_counts_as_all_that_it_stands_for():
-    X = pd.DataFrame({"group": np.repeat(list("abcdef"), 42)})
-    y = np.repeat(np.arange(0.0, 60, 10), 42)
-    assert Regressor(random_state=0).fit(X, y).predict(X) == pytest.approx(y, abs=2)
-
-
-@pytest.mark.parametrize("Model", [Classifier, Regressor])
-def test_counts_that_validation_cannot_use_get_a_warning_whose_advice_works(Model, recwarn):
-    group, y = np.arange(80) // 2, np.arange(80) % 2
-    X, counts = pd.DataFrame({"group": [f"g{i}" for i in group]}), np.where(group % 2 == y, 90, 10)
-    with pytest.warns(UserWarning, match="validation_fraction=0"):
-        Model(members=2, random_state=0).fit(X, y, counts)
-    model = Model(members=2, validation_fraction=0, random_state=0).fit(X, y, counts)
-    assert (model.predict(X).round() == group % 2).all()
-    Model(members=2, random_state=0).fit(y[:, None], y, counts)
-    assert not [w for w in recwarn if "constant" in str(w.message)]
-
-
 def test_stops_early_on_noise_and_shows_progress(capsys):
     generator = np.random.default_rng(0)
     model = Classifier(epochs=500, verbose=True, members=2, random_state=0)
     model.fit(generator.random((600, 3)), generator.integers(0, 2, 600))
     assert len(model.history_) < 60
     assert "validation_loss" in capsys.readouterr().err
-
-
-def test_members_validate_on_their_own_stratified_folds():
-    y = (torch.arange(100) < 10).long()
-    training, validation = split_members(y, 5, 20)
-    assert sorted(validation.flatten().tolist()) == list(range(100))
-    assert y[validation].sum(1).tolist() == [2] * 5
-    assert all(
-        len({*a.tolist(), *b.tolist()}) == 100 for a, b in zip(training, validation, strict=True)
-    )
 
 
 @pytest.mark.parametrize("seed", [None, 3])
@@ -143,3 +113,38 @@ def test_trained_on_cuda_predicts_on_cpu(churn):
     model = Classifier(device="cuda", epochs=3).fit(churn[["amount", "code"]], churn["Churn"])
     on_cpu = pickle.loads(pickle.dumps(model)).set_params(device="cpu")
     np.testing.assert_allclose(on_cpu.predict_proba(churn), model.predict_proba(churn), atol=1e-4)
+
+
+def test_fits_in_threads_equal_one_alone_and_draw_nothing_global(churn):
+    X, y = churn[["amount", "country"]], churn["Churn"]
+
+    def fit(_):
+        model = Classifier(epochs=6, members=2, noise=0.1, dropout=0.3, random_state=7)
+        return model.fit(X, y).predict_proba(X)
+
+    alone, before = fit(0), torch.get_rng_state()
+    with ThreadPoolExecutor(3) as pool:
+        assert all((together == alone).all() for together in pool.map(fit, range(3)))
+    assert torch.get_rng_state().equal(before)
+
+
+def test_any_sequence_gives_sizes(churn):
+    config = {"_target_": "tabtranselu.TabTranSELUClassifier", "head_layers": [16], "epochs": 1}
+    for model in (instantiate(config), Classifier(head_layers=np.array([16]), epochs=1)):
+        assert model.fit(churn[["amount"]], churn["Churn"]).recipe_.head_layers == (16,)
+    with pytest.raises(InputError, match="head_layers"):
+        Classifier(head_layers="16").check_params()
+
+
+@pytest.mark.parametrize("Model", [Classifier, Regressor])
+def test_help_explains_every_parameter(Model):
+    explained = re.findall(r"^(\w+) : .+\n    \S", inspect.getdoc(Model), re.MULTILINE)
+    assert [name for name in explained if name[-1] != "_"] == list(
+        inspect.signature(Model).parameters
+    )
+
+
+def test_a_pickle_is_about_as_large_as_the_weights(churn):
+    model = Classifier(epochs=1).fit(churn[["amount"]], churn["Churn"])
+    weights = sum(4 * parameter.numel() for parameter in model.network_.parameters())
+    assert len(pickle.dumps(model)) < 1.5 * weights

@@ -1,16 +1,11 @@
-import re
-import sys
-
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet
 import pytest
-import requests
 
 from tabtranselu import TabTranSELURegressor, load_model, save_model
 from tabtranselu.runners.files import grid
-from tabtranselu.runners.files.columns import Column
-from tabtranselu.runners.files.options import ReadOptions
-from tests.processes import free_port, serving
 
 
 @pytest.fixture
@@ -18,32 +13,6 @@ def fitted(own, cli, tmp_path):
     options = ["--set", "epochs=5", "--set", "members=2"]
     cli("fit", own / "churn.csv", "--target", "Churn", "--out", tmp_path / "m", *options)
     return tmp_path / "m"
-
-
-def test_compare_answers(own, cli, results):
-    words = ["compare", own / "churn.csv", "--target", "churn", "--seeds", 2, "--no-mlflow"]
-    printed = cli(*words, "--models", "tabtranselu_plus,linear,majority")
-    assert "an identifier" in printed and "the best other model" in printed
-    summary = pd.read_csv(results / "compare-churn" / "summary.csv", index_col=["metric", "model"])
-    assert summary.loc[("accuracy", "tabtranselu_plus"), "mean"] > 0.75
-    by_time = cli(
-        *words, "--models", "linear,majority", "--split", "time", "--split-column", "Joined"
-    )
-    assert "one test set" in by_time
-
-
-def test_documented_example(own, cli, results):
-    cli(
-        "run",
-        "-m",
-        "--config-dir",
-        own,
-        "dataset=my_churn",
-        "model=bagged_neighbours,linear",
-        "seeds=3",
-        "mlflow=false",
-    )
-    assert len(pd.read_csv(results / "run" / "trials.csv")) == 6
 
 
 @pytest.mark.parametrize("gap", [False, True])
@@ -92,16 +61,7 @@ def test_unknown_categories_are_counted(fitted, churn, cli, tmp_path, monkeypatc
     assert "'Atlantis'" in cli("explain", fitted, new)
     monkeypatch.setattr(grid, "CHUNK_CELLS", 1)
     pd.concat([churn] * 3).assign(country="Atlantis").to_csv(new, index=False)
-    assert f"in {3 * len(churn):,} of the rows, 'country'" in cli(*predict)
-
-
-@pytest.mark.parametrize(
-    ("known", "read"),
-    [(["1", "2"], ["1", "2"]), (["1.0", "2.0"], ["1.0", "2.0"]), (["1", "1.0"], ["1.0", "2"])],
-)
-def test_codes_match_with_or_without_a_point(known, read):
-    column = Column(pd.Series(["1.0", "2", "01", "1.5"]), ReadOptions())
-    assert column.categories(known).tolist() == [*read, "01", "1.5"]
+    assert f"In {3 * len(churn):,} of the rows, 'country'" in cli(*predict)
 
 
 def test_explain(fitted, own, cli, tmp_path):
@@ -110,20 +70,44 @@ def test_explain(fitted, own, cli, tmp_path):
     assert {"attention", "columns", "importance"} < {p.stem for p in tmp_path.glob("why/*.png")}
 
 
-def test_mlflow_serves_raw_rows(own, churn, cli, tmp_path, monkeypatch):
-    words = ["--target", "Churn", "--out", tmp_path / "m", "--set", "epochs=2", "--mlflow"]
-    uri = re.search(r"-m (\S+)", cli("fit", own / "churn.csv", *words))[1]
-    monkeypatch.setenv("PATH", sys.executable.rpartition("/")[0], prepend=":")
-    port = free_port()
-    rows = churn[:3].drop(columns="Churn").astype({"joined": str, "amount": object})
-    rows.loc[1, "amount"] = None
-    with serving(
-        ["mlflow", "models", "serve", "--env-manager", "local", "-m", uri, "-p", port], port
-    ):
-        body = {"dataframe_records": rows.to_dict("records")}
-        reply = requests.post(f"http://127.0.0.1:{port}/invocations", json=body, timeout=60)
-    assert reply.ok, reply.text
-    served = [row["probability_Yes"] for row in reply.json()["predictions"]]
-    np.testing.assert_allclose(
-        served, load_model(tmp_path / "m").predict_proba(rows)[:, 1], atol=1e-6
+@pytest.mark.parametrize("cells", [1, 400_000], ids=["in chunks", "at once"])
+def test_output_lines_up_with_the_input(cells, fitted, churn, cli, tmp_path, monkeypatch):
+    monkeypatch.setattr(grid, "CHUNK_CELLS", cells)
+    header, *rows = churn[:198].to_csv(index=False).splitlines()
+    lines = [header, ",,,,,EUR,", *rows[:9], ",,,,,,", "", header, *rows[9:], "Total,,,,,9e5,"]
+    (tmp_path / "new.csv").write_text("\n".join(lines))
+    printed = cli(
+        "predict", fitted, tmp_path / "new.csv", "--out", tmp_path / "out.parquet", "--id", "id"
     )
+    for told in (
+        "Line 2 is a row of units",
+        "Line 204 is a 'Total'",
+        "13 as empty",
+        "14 as the header",
+    ):
+        assert told in printed
+    out = pd.read_parquet(tmp_path / "out.parquet")
+    assert out["id"].tolist() == ["", *churn["id"][:9], "", *churn["id"][9:198], "Total"]
+    assert out.index[out["prediction"].isna()].tolist() == [0, 200]
+    expected = load_model(fitted).predict_proba(churn[:198])[:, 1]
+    np.testing.assert_allclose(out["probability_Yes"].drop([0, 10, 200]), expected, atol=1e-6)
+
+
+def test_in_a_table_of_one_column_an_empty_line_is_a_row(churn, cli, tmp_path):
+    save_model(
+        TabTranSELURegressor(epochs=1).fit(churn[["amount"]], churn["branch"]), tmp_path / "m"
+    )
+    (tmp_path / "new.csv").write_text("amount\n5\n\n7\n")
+    assert "Wrote 3" in cli(
+        "predict", tmp_path / "m", tmp_path / "new.csv", "--out", tmp_path / "o.csv"
+    )
+
+
+def test_ids_are_carried_unchanged(fitted, churn, cli, tmp_path):
+    ids = [2**53 + 1, 2**53 + 3, None]
+    table = pa.Table.from_pandas(churn[:3]).append_column("key", pa.array(ids))
+    pyarrow.parquet.write_table(table, tmp_path / "new.parquet")
+    for name in ("out.parquet", "out.csv"):
+        cli("predict", fitted, tmp_path / "new.parquet", "--out", tmp_path / name, "--id", "key")
+    assert pyarrow.parquet.read_table(tmp_path / "out.parquet")["key"].to_pylist() == ids
+    assert f"\n{2**53 + 1}," in (tmp_path / "out.csv").read_text()

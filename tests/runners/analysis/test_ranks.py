@@ -1,0 +1,44 @@
+import json
+import re
+
+import pandas as pd
+
+from tabtranselu.runners.analysis.results import Results
+from tabtranselu.runners.records.store import Store
+from tabtranselu.runners.tracking.runs import cell_run
+
+
+def test_ranks_use_only_shared_trials(cli, results):
+    grid = "models=[linear,majority,{model:knn,datasets:[wine_cultivars],max_seeds:1}]"
+    words = ["datasets=[wine_cultivars,breast_cancer]", "sections=[ranking]", "seeds=2"]
+    printed = cli("run", grid, *words, "mlflow=false")
+    assert re.search(r"2 models on 2 datasets\n.*\n.*\nlinear +1.00 +100%", printed)
+    assert re.search(r"majority +3.00 +0%.*\n.*shared by all: wine_cultivars 1\.", printed)
+    for path in results.glob("trials/*/record.json"):
+        record = json.loads(path.read_text())
+        record["times"]["cpu_seconds"] = 5 + 100 * record["seed"]
+        path.write_text(json.dumps(record))
+    assert re.search(r"majority +3.00 +0% +0 +5.0\n", cli("report"))
+
+
+def test_duel_is_with_the_best_ranked_other_model(cli, results):
+    words = ["datasets=[wine_cultivars,breast_cancer]", "sections=[ranking]", "seeds=2"]
+    printed = cli("run", "models=[majority,knn,linear]", *words, "metric=log_loss", "mlflow=false")
+    assert "majority / linear, the best-ranked other model" in printed
+    assert "majority is ahead on 0 of 2 datasets" in printed
+    trials = pd.read_csv(results / "run" / "trials.csv").query("dataset == 'breast_cancer'")
+    ours, theirs = trials.groupby("model")["log_loss"].mean()[["majority", "linear"]]
+    row = rf"{ours:.4f} / {theirs:.4f} +\{ours / theirs - 1:+.1%} +0 of 2"
+    assert re.search(rf"breast_cancer log_loss +{row}", printed)
+
+
+def test_a_model_with_a_failed_seed_ranks_by_the_seeds_that_it_has(own, cli, results, monkeypatch):
+    monkeypatch.setenv("MOODY", "raise")
+    words = ["run", "-cd", own, "dataset=breast_cancer", "models=[majority,moody,linear]"]
+    printed = cli(*words, "seeds=3", "mlflow=false", status=1)
+    assert "(n=2)" in printed and "below the cells that beat it on the seeds that it has" in printed
+    found = Results(Store(results).experiment("run"), Store(results))
+    ranked = found.ranked("breast_cancer")
+    assert [result.cell.model for result in ranked] == ["linear", "moody", "majority"]
+    run = cell_run(ranked[1], found)
+    assert ("rank", 2, 0) in run.metrics and run.tags["rank_rule"] == "on its own 2 seeds"

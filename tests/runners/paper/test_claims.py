@@ -1,0 +1,80 @@
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+
+from tabtranselu.runners.analysis.statistics import Estimate
+from tabtranselu.runners.paper import claims
+
+
+def test_claim_rules():
+    lead = Estimate(0.01, 10, 0.001)  # 0.0077 to 0.0123
+    assert [claims.condition(lead, m) for m in (0, 0.012, 0.02)] == [True, True, False]
+    assert claims.condition(Estimate(0.0, 10, 0.01), 0.004) is None
+    assert claims.condition(Estimate(-0.0005, 10, 0.0001), -0.002) is True
+    statuses = [claims.status(c) for c in ([True, True], [True, None], [None, False])]
+    assert statuses == ["supported", "not supported", "contradicted"]
+
+
+WOBBLE = np.tile([0.001, -0.001], 5)  # its corrected 95% interval is 0.0014 either way
+
+
+@pytest.fixture
+def judged(cell):
+    """Judge a study in which our model leads each rival by so much, on the two datasets."""
+
+    def judge(**leads):
+        cells = {
+            (name, "tabtranselu"): cell(name, "tabtranselu", [0.8] * 10)
+            for name in claims.PAPER_DATASETS
+        }
+        for rival, both in leads.items():
+            for name, lead in zip(claims.PAPER_DATASETS, both, strict=False):
+                cells[name, rival] = cell(name, rival, 0.8 - lead + WOBBLE)
+        store, experiment = SimpleNamespace(experiment_names=list), SimpleNamespace(name="table2")
+        found = claims.judge(SimpleNamespace(store=store, experiment=experiment, by_label=cells))
+        return {claim.text: claim for claim in found}
+
+    return judge
+
+
+@pytest.mark.parametrize(
+    ("claim", "leads", "status"),
+    [
+        (
+            "Beats the traditional models",
+            {"logreg": (0.05, 0.04), "random_forest": (0.01, 0.002)},
+            "supported",
+        ),
+        (
+            "Beats the traditional models",
+            {"logreg": (0.05, 0.04), "random_forest": (0.01, 0.001)},
+            "not supported",
+        ),
+        (
+            "Beats the traditional models",
+            {"logreg": (0.05, 0.04), "random_forest": (0.3, -0.002)},
+            "contradicted",
+        ),
+        ("Beats the traditional models", {"logreg": (0.05, 0.04)}, "not tested"),
+        ("Beats MLP by 10 points", {"mlp": (0.16, 0.05)}, "supported"),  # on average
+        ("Beats MLP by 10 points", {"mlp": (0.14, 0.05)}, "contradicted"),
+        ("Beats TabTransformer by 2 points", {"tabtransformer": (0.0195, 0.0195)}, "supported"),
+        ("Is within 0.2 points of XGBoost", {"xgboost": (-0.0005, 0.01)}, "supported"),
+        ("Is within 0.2 points of XGBoost", {"xgboost": (-0.001, 0.01)}, "not supported"),
+        ("Is within 0.2 points of XGBoost", {"xgboost": (0.01, -0.004)}, "contradicted"),
+        ("SELU adds 0.4 points", {"tabtranselu_no_selu": (0.01, 0.002)}, "contradicted"),
+        ("SELU adds 0.4 points", {"tabtranselu_no_selu": (0.01,)}, "not tested"),
+    ],
+)
+def test_claims_are_judged_from_the_records(judged, claim, leads, status):
+    assert judged(**leads)[claim].status == status
+
+
+def test_evidence_by_hand(judged):
+    # The error is sqrt((1/10 + 1/4) * 1e-6 * 10/9) = 0.000624, or 0.000441 for a mean of two.
+    assert judged(mlp=(0.16, 0.05))["Beats MLP by 10 points"].evidence == [
+        "adult, against mlp: +16.00 points (+15.86 to +16.14)",
+        "bank_balanced, against mlp: +5.00 points (+4.86 to +5.14)",
+        "average: +10.50 points (+10.40 to +10.60)",
+    ]

@@ -1,0 +1,157 @@
+import json
+import re
+import shutil
+import subprocess
+import sys
+
+import pandas as pd
+import pytest
+
+from tabtranselu.runners.records import keys
+from tabtranselu.runners.trials import config
+from tabtranselu.runners.trials.models import resolve
+from tests.processes import ROOT, forget_code
+
+SMALL = ["run", "-m", "dataset=wine_cultivars", "seeds=2", "mlflow=false"]
+
+
+def test_only_what_changed_is_retrained(own, cli):
+    words = [*SMALL, "--config-dir", own, "model=moody,majority"]
+    cli(*words)
+    assert "4 finished, 2 to run" in cli(*words, "seeds=3")
+    for addition, expected in (("# a comment\n", "0 stale"), ("LIMIT = 2\n", "3 stale")):
+        (own / "moody.py").write_text((own / "moody.py").read_text() + addition)
+        forget_code()
+        assert expected in cli("status")
+    assert "have changed since these were run: moody" in cli("report")
+    assert "2 finished, 2 to run" in cli(*words)
+    assert "moody (older:" in cli("report", "--all")
+
+
+def test_key_covers_the_models_own_code_and_libraries():
+    with config.composer() as composer:
+        models = [composer.job([f"model={name}"]).model for name in ("tabtranselu", "xgboost")]
+    ours, theirs = (keys.current_code(resolve(m, "regression", 0)) for m in models)
+    assert "torch" in set(ours.libraries) - set(theirs.libraries)
+    assert "xgboost" in set(theirs.libraries) - set(ours.libraries)
+
+
+KEYS = """
+import json
+from tabtranselu.runners.environment import conf_file
+from tabtranselu.runners.records import keys
+from tabtranselu.runners.records.specs import Cell, Setup
+found = {}
+for name in "tabtranselu_plus resnet tabtransformer xgboost mlp_scaled xgboost+".split():
+    model = conf_file(f"model/{name.strip('+')}")
+    prepare = conf_file("inputs")[model["input"]]
+    setup = Setup(estimator=model["classifier"], input=prepare, tune=2 * name.endswith("+"))
+    data = {"task": "classification", "fingerprint": "", "rows": 1, "features": 1}
+    parts = {"spec": {"name": "", "target": "", "path": "t"}, "data": data, "split": {}}
+    cell = Cell(dataset="", model="", setup=setup, code=keys.current_code(setup), **parts)
+    found[name] = keys.keyed(cell).id
+print(json.dumps(found))
+"""
+EVERY = {"tabtranselu_plus", "resnet", "tabtransformer", "xgboost", "mlp_scaled", "xgboost+"}
+
+
+class Copy:
+    """The project as it is installed, to be edited. xgboost+ is a tuned one."""
+
+    def __init__(self, folder):
+        self.package = folder / "tabtranselu"
+        for name in ("tabtranselu", "baselines", "runners", "conf"):
+            shutil.copytree(ROOT / name, self.package / name.removeprefix("tabtranselu"))
+
+    def python(self, *words):
+        options = {"cwd": self.package.parent, "text": True, "stdout": subprocess.PIPE}
+        return subprocess.run([sys.executable, *words], check=True, **options).stdout
+
+    def edit(self, pattern, old, new):
+        paths = [path for path in self.package.glob(pattern) if old in path.read_text()]
+        assert paths, old
+        for path in paths:
+            path.write_text(path.read_text().replace(old, new))
+
+    def keys(self):
+        return set(json.loads(self.python("-c", KEYS)).items())
+
+
+@pytest.fixture(scope="module")
+def untouched(tmp_path_factory):
+    return Copy(tmp_path_factory.mktemp("untouched")).keys()
+
+
+def wording_and_places(copy):
+    copy.edit("**/*.py", "\nimport ", "\n# a comment\nimport ")
+    copy.edit("nn/kernels/*.c", "#include", "/* a comment */\n#include")
+    copy.edit("table/schema.py", "Add the column", "Please add the column")
+    copy.edit("manual.py", "The size of a token", "A token's size")
+    copy.edit("table/frames.py", "def fold(", "def unused():\n    pass\n\n\ndef fold(")
+    copy.edit("runners/reporting/tables.py", '"n/a"', '"none"')
+    for old, new in (("baselines/rtdl", "baselines/deep"), ("table/target", "table/labels")):
+        (copy.package / f"{old}.py").rename(copy.package / f"{new}.py")
+    copy.edit("conf/model/*.yaml", "baselines.rtdl", "baselines.deep")
+    copy.edit("**/*.py", "table.target import", "table.labels import")
+    copy.edit("**/*.py", "table import target", "table import labels")
+    for path in (copy.package / "estimators.py", copy.package / "baselines" / "neural.py"):
+        path.write_text(re.sub(r"\btarget\.(?=[a-z])", "labels.", path.read_text()))
+
+
+def our_network_and_training(copy):
+    copy.edit("nn/network.py", "mul_(0.1)", "mul_(0.2)")
+    copy.edit("nn/tokens.py", "_ROUGH = 3.0", "_ROUGH = 4.0")
+    copy.edit("nn/layers.py", "selu=True", "selu=False")
+    copy.edit("training/loop.py", "5 / optimizer.steps", "6 / optimizer.steps")
+    copy.edit("training/optimizer.py", "_BETA1 = 0.9", "_BETA1 = 0.8")
+    copy.edit("recipes.py", "dropout=0.05", "dropout=0.06")
+
+
+@pytest.mark.parametrize(
+    ("change", "retrained"),
+    [
+        (wording_and_places, set()),
+        (our_network_and_training, {"tabtranselu_plus"}),
+        (("nn/kernels/dense.c", "CHUNK 96", "CHUNK 48"), {"tabtranselu_plus", "tabtransformer"}),
+        (("baselines/neural.py", "fused=True", "fused=False"), {"resnet", "tabtransformer"}),
+        (
+            (
+                "runners/trials/trial.py",
+                "split_of(cell, dataset, seed)",
+                "split_of(cell, dataset, 0)",
+            ),
+            EVERY,
+        ),
+        (("training/validation.py", "within + 0.5", "within + 0.4"), EVERY),
+        (("runners/records/metrics.py", "1e-15", "1e-7"), {"xgboost+"}),
+    ],
+    ids=lambda value: value[0] if isinstance(value, tuple) else getattr(value, "__name__", ""),
+)
+def test_an_edit_retrains_what_it_can_change_and_no_more(change, retrained, untouched, tmp_path):
+    copy = Copy(tmp_path)
+    change(copy) if callable(change) else copy.edit(*change)
+    assert {name for name, _ in copy.keys() - untouched} == retrained
+
+
+def test_an_edit_to_a_metric_leaves_no_stale_score(cli, results, tmp_path):
+    words, copy = [*SMALL, "model=majority"], Copy(tmp_path)
+    cli(*words)
+    before = pd.read_csv(results / "run" / "trials.csv")["accuracy"]
+    copy.edit(
+        "runners/records/metrics.py", '"accuracy": right.mean()', '"accuracy": right.mean() / 2'
+    )
+    assert "2 finished, 0 to run" in copy.python("-m", "tabtranselu", *words)
+    assert pd.read_csv(results / "run" / "trials.csv")["accuracy"].tolist() == pytest.approx(
+        before / 2
+    )
+
+
+def test_device_kind_and_kernels_count_where_they_are_used(monkeypatch):
+    with config.composer() as composer:
+        models = [composer.job([f"model={name}"]).model for name in ("tabtranselu", "xgboost")]
+    ours, theirs = (resolve(model, "regression", 0) for model in models)
+    on_cpu = [keys.current_code(setup) for setup in (ours, theirs)]
+    assert keys.current_code(ours, "cuda:1") == keys.current_code(ours, "cuda") != on_cpu[0]
+    assert keys.current_code(theirs, "cuda") == on_cpu[1]
+    monkeypatch.setenv("TABTRANSELU_KERNELS", "torch")
+    assert keys.current_code(ours) != on_cpu[0] and keys.current_code(theirs) == on_cpu[1]

@@ -1,0 +1,42 @@
+import numpy as np
+import pytest
+
+from tabtranselu.runners.data.dataset import Dataset
+from tabtranselu.runners.records.store import Store
+from tabtranselu.runners.trials import config, planning, tuning
+from tabtranselu.runners.trials.recording import record_of
+from tabtranselu.runners.trials.trial import run_trial, split_of
+
+
+def test_tuning_sees_no_test_label_and_resumes(results, tmp_path, monkeypatch):
+    with config.composer() as composer:
+        requests = composer.requests(
+            [["dataset=breast_cancer", "model=lightgbm", "tune=5", "seeds=1"]]
+        )
+    planned = planning.plan(requests, planning.read_tables(requests), Store(results))
+    cell, (data,) = planned.experiment.cells[0], planned.datasets.values()
+
+    def study(dataset, progress=None):
+        record, _ = record_of(run_trial(cell, 0, dataset, progress), cell, 0, "", "")
+        return record, [(step["params"], step["loss"]) for step in record.tuning["candidates"]]
+
+    record, steps = study(data)
+    table, test = data.table.copy(), split_of(cell, data, 0)[1]
+    table.loc[test, "target"] = np.where(data.y[test], "0", "1")
+    flipped, flipped_steps = study(Dataset(table, data.target, data.task, data.features))
+    assert flipped_steps == steps and flipped.tuning["best"] == record.tuning["best"]
+    assert flipped.metrics["accuracy"] == pytest.approx(1 - record.metrics["accuracy"])
+
+    fits, real = [], tuning.fit_and_predict
+
+    def dying(*arguments):
+        fits.append(1)
+        if len(fits) == 4:
+            raise KeyboardInterrupt
+        return real(*arguments)
+
+    monkeypatch.setattr(tuning, "fit_and_predict", dying)
+    with pytest.raises(KeyboardInterrupt):
+        study(data, tmp_path / "study.json")
+    assert study(data, tmp_path / "study.json")[1] == steps
+    assert len(fits) == 6

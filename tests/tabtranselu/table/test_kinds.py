@@ -1,0 +1,206 @@
+"""What a column is, and what its values mean."""
+
+import datetime
+import decimal
+import warnings
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from tabtranselu import InputError, Schema, TableWarning
+from tabtranselu.table.cells import Reading
+
+MANY = [str(number) for number in range(11, 25)]
+HOUR = datetime.timedelta(hours=1)
+
+
+def learned(cells, name="x", **options):
+    """The column's kind and values. Each cell stands twice, so that none is an identifier."""
+    frame = pd.DataFrame({name: pd.concat([pd.Series(cells)] * 2, ignore_index=True)})
+    schema, values = Schema.learn(frame, Reading(**options))
+    return schema, values[name]
+
+
+def later(trained, given, **options):
+    """The values of ``given`` for a model that saw ``trained``, and what the user is told."""
+    schema, reading = learned(trained, **options)[0], Reading()
+    values = schema.read(pd.DataFrame({"x": given}), reading)["x"]
+    return values.tolist(), " ".join(reading.warnings())
+
+
+def at(text):
+    return pd.Timestamp(text)
+
+
+@pytest.mark.parametrize(
+    ("cells", "kind", "first"),
+    [
+        (["05", *MANY], "number", 5),
+        (["012", "1.5", "2.25"], "number", 12),
+        (["007", "012", "105"], "category", "007"),
+        (["01234", "20095", "80331"], "category", "01234"),
+        (["CHF 12.50", "CHF 1'200.00"], "number", 12.5),
+        (["1.200,50 €", "3,00 €"], "number", 1200.5),
+        (["($1,200.50)", "$3"], "number", -1200.5),
+        (["−4.5", "1e3", "N/A"], "number", -4.5),
+        (["12.5%", "7%"], "number", 0.125),
+        (["12.5 kg", *(f"{n} kg" for n in MANY), "kg"], "number", 12.5),
+        (["1st", "2nd", "3rd"], "category", "1st"),
+        ([f"A{n}" for n in MANY], "category", "A11"),
+        ([decimal.Decimal("1.234"), None], "number", 1.234),
+        (["TRUE", "false", ""], "boolean", 1),
+        (["NA", "DE"], "category", "NA"),
+        (["08:30", "23:59:59"], "time", 8.5),
+        (["12:15 AM", "1 pm"], "time", 0.25),
+        ([datetime.time(8, 30)], "time", 8.5),
+        (["08:30", "36:00"], "duration", 30_600),
+        ([HOUR, None, -HOUR], "duration", 3_600),
+        (pd.to_timedelta([90, 5], "s"), "duration", 90),
+        (["-1 days +23:00:00", "3 days"], "duration", -3_600),
+        (["1h 30m", "45 min", "PT2H"], "duration", 5_400),
+        (["Mar-24", "Dec-23"], "date", at("2024-03-01")),
+        (["Tuesday, 5th March 2024", "Mar 6, 2024"], "date", at("2024-03-05")),
+        ([20240305, 20241231], "date", at("2024-03-05")),
+        ([20240305, 20241399], "number", 20240305),
+        (["20141013T000000"], "date", at("2014-10-13")),
+        (["01/02/2024", "01/13/2024"], "date", at("2024-01-02")),
+        (["2024-03-01 10:00 CET", "2024-07-01 10:00 CEST"], "datetime", at("2024-03-01 09:00")),
+        (
+            ["2024-03-01T10:00:00.5-03:30", "2024-03-01T10:00Z"],
+            "datetime",
+            at("2024-03-01 13:30:00.5"),
+        ),
+        (["1.2.10", "1.3.11", "2.0.1"], "category", "1.2.10"),
+        (["1.2.10", "1.3.11"], "category", "1.2.10"),
+        (["01.02.10", "13.03.11"], "date", at("2010-02-01")),
+        ([f"Maruti Swift {n} VDI" for n in range(120)], "text", "Maruti Swift 0 VDI"),
+        ([f"海が見える静かな家です{n}" for n in range(120)], "text", "海が見える静かな家です0"),
+        (pd.Categorical([1, 2, None]), "category", "1"),
+    ],
+    ids=lambda value: str(value)[:24],
+)
+def test_kinds(cells, kind, first):
+    if list(cells[:1]) in (["05"], ["012"]):  # one slip, not one in each copy
+        schema, values = Schema.learn(pd.DataFrame({"x": cells}), Reading(from_file=True))
+        values = values["x"]
+    else:
+        schema, values = learned(cells, from_file=True)
+    assert (schema.kinds["x"], values[0]) == (kind, first)
+
+
+def test_two_digit_years_follow_the_data_and_the_rule_is_shown():
+    schema, values = learned([f"13/02/{year}" for year in range(40, 99)])
+    assert (values.min().year, values.max().year) == (1940, 1998)
+    assert "two-digit years are 1919 to 2018" in schema.describe(values.to_frame())["x"]
+    assert schema.read(pd.DataFrame({"x": ["01/02/05"]}), Reading())["x"][0] == at("2005-02-01")
+
+
+def test_mixed_units_are_not_one_scale():
+    schema, _ = learned([f"{n} {'kg' if int(n) % 2 else 'g'}" for n in MANY])
+    features = schema.apply(pd.DataFrame({"x": ["3 kg", "3 g"]}))
+    assert features.to_numpy().tolist() == [[3, "kg"], [3, "g"]]
+
+
+@pytest.mark.parametrize(
+    ("cells", "message"),
+    [
+        ([*MANY, "12k"], "'12k' is not a number"),
+        (["2024-03-01 10:00 IST"], "known zone"),
+        (["01/02/2024"], "two ways"),
+        (["2024-02-30", *(f"2024-01-{n}" for n in MANY)], "is not a date"),
+    ],
+)
+def test_a_file_is_refused_where_a_frame_is_told(cells, message):
+    with pytest.raises(InputError, match=message):
+        learned(cells, from_file=True)
+    with pytest.warns(TableWarning, match=f"taken as a category.*{message}"):
+        assert Schema.infer(pd.DataFrame({"x": cells * 2})).kinds == {"x": "category"}
+
+
+def test_identifiers_and_overrides():
+    frame = pd.DataFrame({"row_id": range(30), "n": range(30), "key": [f"K{i}" for i in range(30)]})
+    with pytest.warns(TableWarning, match="left out as an identifier"):
+        assert list(Schema.infer(frame).used) == ["n"]
+    types = {"row_id": "number", "N": "category", "key": "text"}
+    assert list(Schema.infer(frame, types=types).kinds.values()) == list(types.values())
+    for wrong, message in (({"m": "text"}, "Unknown column"), ({"n": "txet"}, "mean 'text'")):
+        with pytest.raises(InputError, match=message):
+            Schema.infer(frame, types=wrong)
+
+
+def test_case_is_merged_aloud_or_kept():
+    frame = pd.DataFrame({"gene": ["AA", "AA", "Aa", "aa"]})
+    with pytest.warns(TableWarning, match="keep_case=True"):
+        assert Schema.infer(frame).apply(frame)["gene"].nunique() == 1
+    with warnings.catch_warnings(action="error"):
+        for schema in (Schema.infer(frame, keep_case=True), Schema.infer(frame.astype("category"))):
+            assert schema.apply(frame)["gene"].tolist() == frame["gene"].tolist()
+
+
+TOKYO = pd.date_range("2024-01-01 09:00", periods=2, freq="h", tz="Asia/Tokyo")
+UTC = list(TOKYO.tz_convert(None))
+
+
+@pytest.mark.parametrize(
+    ("trained", "given", "read", "told"),
+    [
+        (["01", "02", "03"], [1, 2], ["01", "02"], ""),
+        (["01", "02"], np.float32([2]), ["02"], ""),
+        (pd.Categorical([1, 2]), ["1.0", "2"], ["1", "2"], ""),
+        (["01", "001", "02"], [1], ["1"], "does not know, such as '1'"),
+        (pd.Categorical(["2.1", "2.10"]), [2.1], ["2.1"], "several categories"),
+        (["red", "Blue"], [" RED", "blue."], ["red", "Blue"], ""),
+        (["red", "blue"], ["rot", "red", "rot"], ["rot", "red", "rot"], "In 2 of the rows"),
+        ([True, False], ["yes", "0"], [1, 0], ""),
+        ([0, 1], ["True", "False"], [1, 0], ""),
+        ([1.5, 2.5], ["1,5", "1,234"], [1.5, 1.234], ""),
+        (["1,5", "2,5"], [1.234, "1,234"], [1.234, 1.234], ""),
+        (["5%", "90%"], [50, 70], [50, 70], "far outside its training range"),
+        (1.7e9 + np.arange(60), np.float32([1.7e9]), [1.7e9], "lost digits as float32"),
+        ([1.0, 9.0], pd.to_timedelta([5], "s"), [5], "read as seconds"),
+        ([HOUR, 2 * HOUR], [90], [90], "read as seconds"),
+        (TOKYO, TOKYO.tz_convert("America/Lima"), UTC, ""),
+        (TOKYO, TOKYO.astype(str), UTC, ""),
+        (TOKYO, TOKYO.tz_localize(None), UTC, "no time zone, and is taken to be in Asia/Tokyo"),
+        (TOKYO.astype(str), TOKYO.tz_localize(None).astype(str), UTC, "taken to be in +09:00"),
+        (TOKYO.tz_localize(None), TOKYO, list(TOKYO.tz_localize(None)), "had none in training"),
+        (["13/02/2024"], ["01/03/2024"], [at("2024-03-01")], ""),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_later_value_means_the_same_or_the_user_is_told(trained, given, read, told):
+    values, warned = later(trained, given)
+    assert values == read and told in warned and bool(warned) == bool(told)
+
+
+@pytest.mark.parametrize(
+    ("trained", "given", "message"),
+    [
+        ([f"{n} kg" for n in MANY], ["3 lb"], "not in the unit 'kg'"),
+        (["$3", "$4"], ["€3"], "not in the unit"),
+        ([1, 2], TOKYO, "not a number"),
+        ([1, 2], ["x" * 10**6], "not a number"),
+        (TOKYO, [1_700_000_000], "not a date"),
+        (["2024-01-02"], ["01/02/2024"], "two ways"),
+        (["08:30"], [8], "not a time of day"),
+        ([True, False], [2], "not true or false"),
+        (["a", "b"], [["a"]], "holds lists"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_later_value_that_cannot_mean_the_same_is_refused(trained, given, message):
+    with pytest.raises(InputError, match=message) as refusal:
+        later(trained, given)
+    assert "'x'" in str(refusal.value) and len(str(refusal.value)) < 300
+
+
+@pytest.mark.parametrize("trained", [[1.5, 2], ["a", "b"], [True], TOKYO, [HOUR], ["08:30"]])
+@pytest.mark.parametrize("gap", [None, np.nan, "", pd.NaT])
+def test_a_column_that_is_suddenly_all_missing(trained, gap):
+    values, told = later(trained, [gap] * 12)
+    assert pd.isna(values).all() and "'x' is missing, against 0%" in told
+
+
+def test_gaps_as_in_training_are_no_news():
+    assert later([1.5, None, None, 2], [None, None])[1] == ""
