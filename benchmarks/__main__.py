@@ -7,11 +7,12 @@ from collections.abc import Callable
 from tabtranselu.nn.kernels import native
 from tabtranselu.runners import environment
 
-from . import scale, speed
+from . import reading, scale, speed
 
 parser = argparse.ArgumentParser(prog="make bench ARGS=")
 parts: dict[str, Callable[[], None]] = {
     "tables": scale.tables,
+    "csv": reading.csv,
     "records": scale.records,
     "cuda": speed.cuda,
     "fit": speed.fit,

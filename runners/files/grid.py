@@ -6,7 +6,9 @@ from collections.abc import Collection, Iterator
 from itertools import chain, islice
 from typing import Any
 
+import numpy as np
 import pandas as pd
+import pyarrow
 
 from ...errors import InputError, shown
 from ...table.frames import MAX_COLUMNS, fold
@@ -130,11 +132,23 @@ def frames(
                 yield line, (cells + [""] * width)[:width]
 
     remaining, found = body(), False
-    while chunk := list(islice(remaining, max(CHUNK_CELLS // width, SAMPLE))):
-        lines, values = zip(*chunk, strict=True)
+    while True:
+        # One flat list: rows kept as lists would have the garbage collector walk them all.
+        lines, flat = [], []
+        for line, cells in islice(remaining, max(CHUNK_CELLS // width, SAMPLE)):
+            lines.append(line)
+            flat += cells
+        if not lines:
+            break
         index, found = pd.Index(lines, name="line"), True
-        frame = pd.DataFrame(list(values), index, names, dtype=object if typed else TEXT)
-        yield frame.mask(frame == "") if typed else frame
+        if typed:
+            frame = pd.DataFrame(np.array(flat, object).reshape(-1, width), index, names, object)
+            yield frame.mask(frame == "")
+        else:
+            texts = pyarrow.array(flat, pyarrow.large_string())
+            places = np.arange(len(flat)).reshape(-1, width).T
+            columns = {i: pd.array(texts.take(own), TEXT) for i, own in enumerate(places)}
+            yield pd.DataFrame(columns, index).set_axis(names, axis=1)
     if not found:
         raise InputError("The file has a header but no rows, so it is empty.")
     for what, places in skipped.items():

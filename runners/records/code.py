@@ -92,7 +92,7 @@ def _is_ours(dotted: str) -> bool:
 
 @functools.cache
 def _versions(top: str) -> dict[str, str]:
-    """An installed library's version, with those of the numeric ones under it. Empty for other code."""
+    """An installed library's version, with those of the numeric ones under it; or nothing."""
     place = _locate(top)
     if top == PACKAGE or not place or not {"site-packages", "dist-packages"} & {*place[1].parts}:
         return {}

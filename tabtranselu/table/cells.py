@@ -128,7 +128,10 @@ class Cells:
 
     def spread(self, distinct: pd.Series) -> pd.Series:
         """From a value for each code to a value for each row."""
-        return distinct.reindex(self._factors[0]).set_axis(self.raw.index)
+        places = np.full(len(self._factors[1]) + 1, -1)  # the last is for a gap
+        places[distinct.index] = np.arange(len(distinct))
+        rows = distinct.array.take(places[self._factors[0]], allow_fill=True)
+        return pd.Series(rows, self.raw.index, copy=False)
 
     def place(self, position: int) -> str:
         index = self.raw.index

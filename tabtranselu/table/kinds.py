@@ -96,7 +96,9 @@ class Number(Kind):
     def recognises(cls, cells: Cells) -> bool:
         if cells.numeric:
             return True
-        read = amounts(cells.sample)
+        read = (
+            cells.amounts if len(cells.sample) == len(cells.candidates) else amounts(cells.sample)
+        )
         numeric = read["."].notna() | read[","].notna()
         units = _measures(read["unit"][numeric])
         if not mostly(numeric) or (len(units) and (len(read) < 10 or units.nunique() > 3)):
@@ -114,8 +116,9 @@ class Number(Kind):
     def clues(cls, cells: Cells) -> dict[str, set[str]]:
         if cells.numeric or cells.raw.dtype.kind in "mM":
             return {"decimal": set()}
-        read = cells.amounts[[".", ","]].notna()
-        return {"decimal": {mark for mark in ".," if (read[mark] & ~read.all(axis=1)).any()}}
+        point, comma = (~np.isnan(cells.amounts[mark].to_numpy()) for mark in ".,")
+        only = {".": point > comma, ",": comma > point}
+        return {"decimal": {mark for mark in only if only[mark].any()}}
 
     @classmethod
     def learn(cls, cells: Cells) -> Self:
@@ -129,7 +132,7 @@ class Number(Kind):
         if len(measures := _measures(unit)) < len(unit) / 2:  # as 12k among 12000: it is refused
             unit = unit.drop(measures.index)
             unit = unit[unit != ""]
-        return cls(decimal=decimal, units=tuple(sorted(set(unit))))
+        return cls(decimal=decimal, units=tuple(sorted(unit.unique())))
 
     def read(self, cells: Cells) -> dict[str, pd.Series]:
         raw, parts = cells.raw, {}
@@ -193,7 +196,8 @@ class Number(Kind):
 
 
 def _measures(units: pd.Series) -> pd.Series:
-    return units[~matches(units, f"%?|{CURRENCY}")]
+    units = units[units != ""]
+    return units[~matches(units, f"%|{CURRENCY}")]
 
 
 @dataclass(frozen=True)

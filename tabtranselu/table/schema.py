@@ -11,11 +11,13 @@ from .frames import MAX_COLUMNS, as_frame, has_names, matching
 from .kinds import Boolean, Category, Ignored, Kind, Number
 from .text import Text
 from .times import Date, DateTime, Duration, TimeOfDay
+from .values import matches
 
 # In the order in which they are tried. What none of them recognises is a category.
 _RECOGNISED: tuple[type[Kind], ...] = (Boolean, Date, TimeOfDay, Duration, Number, Text)
 _OTHERS: tuple[type[Kind], ...] = (DateTime, Category, Ignored)
 KINDS = {kind.name: kind for kind in _RECOGNISED + _OTHERS} | {"identifier": Ignored}
+_PLAIN_NUMBER = r"-?(?:\d{1,7}|\d*[.,]\d+)"  # eight digits may be a date
 _COMPONENTS, _ALL_COMPONENTS = 30, 240  # of one text column, and of all of a table's
 
 
@@ -148,6 +150,8 @@ class Schema:
 def guess_kind(cells: Cells) -> type[Kind]:
     if cells.declared or (cells.numeric and not cells.raw.count()):
         return Category
+    if not cells.numeric and len(cells.sample) and matches(cells.sample, _PLAIN_NUMBER).all():
+        return Number if Number.recognises(cells) else Category  # the others are slow to rule out
     return next((kind for kind in _RECOGNISED if kind.recognises(cells)), Category)
 
 

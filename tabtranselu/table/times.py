@@ -37,15 +37,15 @@ class Date(Kind):
     def clues(cls, cells: Cells) -> dict[str, set[str]]:
         if cells.raw.dtype.kind == "M":
             return {"date_order": set()}
-        either = cells.dates[cells.dates["mark"] != ""]
+        either = cells.dates[cells.dates["either"]]
         orders = {order for order, part in (("dmy", "d"), ("mdy", "m")) if either[part].max() > 12}
-        dotted = (either["mark"] == ".").any()  # no locale writes month.day.year
+        dotted = either["dotted"].any()  # no locale writes month.day.year
         return {"date_order": orders or ({"dmy"} if dotted else set())}
 
     @classmethod
     def learn(cls, cells: Cells) -> "Date":
         order = first_year = None
-        if cells.raw.dtype.kind != "M" and (cells.dates["mark"] != "").any():
+        if cells.raw.dtype.kind != "M" and cells.dates["either"].any():
             order = cells.reading.settled("date_order", cls.clues(cells)["date_order"], None)
         if cells.raw.dtype.kind != "M" and cells.dates["short"].any():
             # The century turns in the middle of the longest run of years that nobody has.
@@ -75,7 +75,7 @@ class Date(Kind):
         parts = cells.dates
         order = cells.reading.settled("date_order", self.clues(cells)["date_order"], self.order)
         if order is None:
-            either = (parts["mark"] != "") & (parts["d"] != parts["m"])
+            either = parts["either"] & (parts["d"] != parts["m"])
             fix = "Set --date-order dmy or mdy" if cells.reading.from_file else "Use to_datetime"
             cells.refuse(cells.candidates[either], f"can be read two ways. {fix}.")
         if self.first_year is None:
@@ -136,14 +136,14 @@ class TimeOfDay(Kind):
     def recognises(cls, cells: Cells) -> bool:
         if cells.numeric or cells.raw.dtype.kind == "m":
             return False
-        clock = values.clock_seconds(cells.sample).notna()
+        clock = values.clock_seconds(cells.sample) >= 0
         longer = (values.duration_seconds(cells.sample) > 86_400).any()
         return mostly(clock & values.matches(cells.sample, "(?i).*[:m].*")) and not longer
 
     def read(self, cells: Cells) -> dict[str, pd.Series]:
         if cells.raw.dtype.kind == "m":  # since midnight
             return {"": cells.raw.dt.total_seconds().astype(float) / 3_600}
-        seconds = values.clock_seconds(cells.candidates)
+        seconds = pd.Series(values.clock_seconds(cells.candidates), cells.candidates.index)
         cells.require(seconds.where(~values.matches(cells.candidates, r"\d\d?")), "a time of day")
         return {"": cells.spread(seconds / 3_600)}
 
@@ -160,16 +160,17 @@ class Duration(Kind):
         if cells.numeric or cells.raw.dtype.kind == "m":
             return not cells.numeric
         sure = not values.matches(cells.sample, r"[\d.]+ ?[dms]").all()  # 5m may be metres
-        return sure and mostly(values.duration_seconds(cells.sample).notna())
+        return sure and mostly(~np.isnan(values.duration_seconds(cells.sample)))
 
     def read(self, cells: Cells) -> dict[str, pd.Series]:
         if cells.raw.dtype.kind == "m":
             return {"": cells.raw.dt.total_seconds().astype(float)}
-        seconds, bare = values.duration_seconds(cells.candidates), cells.amounts
-        bare = bare["."][bare["unit"] == ""].dropna()
+        seconds = pd.Series(values.duration_seconds(cells.candidates), cells.candidates.index)
+        bare = cells.amounts["."][cells.amounts["unit"] == ""].dropna()
         problem = "has a bare number, such as …?, read as seconds. If it is not, add its unit."
         cells.doubt(problem, cells.candidates[bare.index[bare != 0]])
-        cells.require(seconds := seconds.fillna(bare[bare.abs() < 1e30]), "a duration")
+        seconds = seconds.fillna(bare)
+        cells.require(seconds.where(seconds.abs() < 1e30), "a duration")
         return {"": cells.spread(seconds)}
 
     def describe(self, values: pd.Series) -> str:

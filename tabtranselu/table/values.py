@@ -3,6 +3,9 @@
 The patterns run in Arrow's RE2, whose time is linear in the text.
 """
 
+from collections import defaultdict
+from typing import Any
+
 import numpy as np
 import pandas as pd
 import pyarrow
@@ -25,8 +28,13 @@ _AMOUNT = (
     r"(?P<last>-?)\)?\pZ?(?P<after>(?:[\pL\p{Sc}°%‰][\pL\p{Sc}°/.²³]{0,11}[23]?(?: ft| m)?)?)\)?"
 )
 _SIGNS = {"usd": "$", "us$": "$", "eur": "€", "gbp": "£", "inr": "₹", "rs": "₹", "rs.": "₹"}
-_MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
-_MONTH = rf"(?P<m>{'|'.join(_MONTHS)})(?:r?uary|ch|il|[ey]|ust|t|t?ember|o?ber)?\.?"
+_MONTHS = {
+    m: i
+    for i, m in enumerate(
+        ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"], 1
+    )
+}
+_MONTH = rf"(?P<month>{'|'.join(_MONTHS)})(?:r?uary|ch|il|[ey]|ust|t|t?ember|o?ber)?\.?"
 _DAY, _YEAR = r"(?P<d>\d\d?)(?:st|nd|rd|th|\.)?", r"(?P<y>\d{4}|\d\d)"
 _DATES = (
     r"(?P<y>\d{4})[/.-](?P<m>\d\d?)[/.-](?P<d>\d\d?)",
@@ -52,87 +60,116 @@ _DURATIONS = (
 )
 
 
-def matches(texts: pd.Series, pattern: str) -> np.ndarray:
-    found = compute.match_substring_regex(pyarrow.array(texts), f"^(?:{pattern})$")
+Texts = pd.Series | pyarrow.Array
+
+
+def _arrow(texts: Texts) -> pyarrow.Array:
+    array = pyarrow.array(texts.array) if isinstance(texts, pd.Series) else texts
+    array = array.combine_chunks() if isinstance(array, pyarrow.ChunkedArray) else array
+    return array.cast(pyarrow.large_string())
+
+
+def matches(texts: Texts, pattern: str) -> np.ndarray:
+    if not len(texts):  # compiling a pattern can take longer than a column's whole reading
+        return np.zeros(0, bool)
+    found = compute.match_substring_regex(_arrow(texts), f"^(?:{pattern})$")
     return found.fill_null(False).to_numpy(zero_copy_only=False)
 
 
-def _parts(texts: pd.Series, *patterns: str) -> pd.DataFrame:
-    """The groups of the first pattern that each text matches; absent where they are empty."""
-    found, rest = [], texts
+def _parts(texts: Texts, *patterns: str) -> dict[str, pyarrow.Array]:
+    """The groups of the first pattern that each text matches; null where they are empty."""
+    rest = _arrow(texts)
+    parts: dict[str, Any] = defaultdict(lambda: pyarrow.nulls(len(texts), pyarrow.large_string()))
     for pattern in patterns:
-        hit = matches(rest, pattern)
-        groups = compute.extract_regex(pyarrow.array(rest[hit]), f"^(?:{pattern})$")
-        frame = pyarrow.table([groups], [""]).flatten().to_pandas(types_mapper=lambda _: TEXT)
-        found.append(frame.set_axis(rest.index[hit]).rename(columns=lambda name: name[1:]))
-        rest = rest[~hit]
-    parts = pd.concat(found).reindex(texts.index).astype(TEXT)
-    return parts.mask(parts.fillna("") == "")
+        if rest.null_count < len(rest):
+            groups = compute.extract_regex(rest, f"^(?:{pattern})$")
+            for field, found in zip(groups.type, groups.flatten(), strict=True):
+                found = compute.if_else(compute.equal(found, ""), None, found)
+                parts[field.name] = compute.coalesce(parts[field.name], found)
+            rest = compute.if_else(groups.is_valid(), None, rest)
+    return parts
 
 
-def _floats(texts: pd.Series) -> pd.Series:
-    cast = pyarrow.array(texts).cast(pyarrow.float64())  # exact, unlike pandas.to_numeric
-    return pd.Series(cast.to_numpy(zero_copy_only=False), texts.index)
+def _floats(texts: pyarrow.Array, gap: float = np.nan) -> np.ndarray:
+    """Exact, unlike ``pandas.to_numeric``."""
+    return texts.cast(pyarrow.float64()).fill_null(gap).to_numpy(zero_copy_only=False)
+
+
+def _looked_up(texts: pyarrow.Array, table: dict[str, int]) -> np.ndarray:
+    places = compute.index_in(compute.utf8_lower(texts), pyarrow.array(list(table), texts.type))
+    return np.array([*table.values(), np.nan])[places.fill_null(-1).to_numpy()]
 
 
 def amounts(texts: pd.Series) -> pd.DataFrame:
     """Each text's ``unit``, and its value with a decimal ``.`` and with a decimal ``,``, or NaN."""
-    plain = matches(texts, r"-?[\d.,]+")
-    parts = _parts(texts[~plain].str.replace("[−–]", "-", regex=True), _AMOUNT).fillna("")
-    negative = matches(parts["sign"] + parts["minus"] + parts["last"], r".*[-(].*")
-    digits, unit = texts.copy(), pd.Series("", texts.index, TEXT)
-    digits[~plain] = parts["digits"].mask(negative, "-" + parts["digits"])
-    unit[~plain] = (parts["before"] + parts["after"]).str.lower().replace(_SIGNS)
+    digits, unit, scale = _arrow(texts), np.full(len(texts), "", object), np.ones(len(texts))
+    if (dressed := ~matches(digits, r"-?[\d.,]+")).any():
+        parts = _parts(
+            compute.replace_substring_regex(digits.filter(dressed), "[−–]", "-"), _AMOUNT
+        )
+        signs = [matches(parts[name], "[-(]") for name in ("sign", "minus", "last")]
+        sides = (parts[name].fill_null("").to_pylist() for name in ("before", "after"))
+        unit[dressed] = [
+            _SIGNS.get(own := (a + b).lower(), own) for a, b in zip(*sides, strict=True)
+        ]
+        scale[dressed] = np.where(np.any(signs, 0), -1, 1) * np.where(unit[dressed] == "%", 100, 1)
+        digits = compute.replace_with_mask(digits, dressed, parts["digits"])
     read = {}
     for mark, grouping in ((".", "," + _GROUPING), (",", "." + _GROUPING)):
         whole = rf"(?:[1-9]\d{{0,2}}(?:[{grouping}]\d{{2,3}})*[{grouping}]\d{{3}}|\d+)"
         number = rf"(?i)-?(?:(?:{whole}(?:[{mark}]\d*)?|[{mark}]\d+)(?:e[-+]?\d+)?|inf(?:inity)?)"
-        bare = digits[matches(digits, number)].str.replace(f"[{grouping}]", "", regex=True)
-        read[mark] = _floats(bare.str.replace(",", ".")).reindex(texts.index)
-    return pd.DataFrame(read).div(np.where(unit == "%", 100, 1), axis=0).assign(unit=unit)
+        bare = compute.if_else(matches(digits, number), digits, None)
+        bare = compute.replace_substring_regex(bare, f"[{grouping}]", "")
+        read[mark] = _floats(compute.replace_substring(bare, ",", ".")) / scale
+    return pd.DataFrame(read | {"unit": pd.array(unit, TEXT)}, texts.index)
 
 
-def clock_seconds(texts: pd.Series) -> pd.Series:
+def clock_seconds(texts: Texts) -> np.ndarray:
     parts = _parts(texts, _CLOCK)
-    hours, minutes, seconds = (_floats(parts[name]) for name in "hms")
-    afternoon = matches(parts["half"], "(?i)p.*")
-    hours = hours.mask(parts["half"].notna(), (hours % 12 + 12 * afternoon).where(hours <= 12))
-    total = 3600 * hours + 60 * minutes.fillna(0) + seconds.fillna(0)
-    return total.where((total <= 86_400) & ~(minutes >= 60) & ~(seconds >= 61))
+    hours, minutes, seconds = _floats(parts["h"]), _floats(parts["m"], 0), _floats(parts["s"], 0)
+    half, afternoon = matches(parts["half"], ".+"), matches(parts["half"], "(?i)p.*")
+    total = 3600 * np.where(half, hours % 12 + 12 * afternoon, hours) + 60 * minutes + seconds
+    real = (total <= 86_400) & (minutes < 60) & (seconds < 61) & ~(half & (hours > 12))
+    return np.where(real, total, np.nan)
 
 
-def duration_seconds(texts: pd.Series) -> pd.Series:
+def duration_seconds(texts: Texts) -> np.ndarray:
     parts = _parts(texts, *_DURATIONS)
-    sizes = {"d": 86_400, "h": 3_600, "m": 60, "s": 1}
-    each = pd.DataFrame({name: _floats(parts[name]) * size for name, size in sizes.items()})
-    return each.sum(axis=1, min_count=1) * np.where(parts["minus"].notna(), -1, 1)
+    each = np.array([_floats(parts[name]) for name in "dhms"])
+    total = np.nan_to_num(each).T @ [86_400, 3_600, 60, 1] * (1 - 2 * matches(parts["minus"], "-"))
+    return np.where(np.isnan(each).all(0), np.nan, total)
 
 
 def date_parts(texts: pd.Series) -> pd.DataFrame:
     """``y``, ``m`` and ``d``, the ``seconds`` into the day, and the zone's ``offset`` or NaN.
 
-    Where there is a ``mark``, as in 01/02/24, day and month may be the other way round.
+    Where ``either`` is set, as for 01/02/24, day and month may be the other way round.
     """
     parts = _parts(texts, *(f"(?i){date}{_AFTER}" for date in _DATES))
-    months = parts["m"].str.lower().replace({name: str(i) for i, name in enumerate(_MONTHS, 1)})
     zone = _parts(parts["zone"], r"(?:UTC|GMT)? ?(?P<sign>[+-])(?P<h>[01]?\d):?(?P<m>[0-5]\d)?")
-    hours = _floats(zone["h"]) + _floats(zone["m"]).fillna(0) / 60
-    hours = hours.mask(matches(zone["sign"], "-"), -hours)
-    hours = hours.fillna(parts["zone"].str.lower().map(_ZONES).astype(float))
-    seconds = clock_seconds(parts["time"].fillna("0")).mask(parts["zone"].notna() & hours.isna())
-    numbers = {"y": _floats(parts["y"]), "m": _floats(months), "d": _floats(parts["d"]).fillna(1)}
-    more = {"seconds": seconds, "offset": 3600 * hours, "mark": parts["mark"].fillna("")}
-    return pd.DataFrame(numbers | more | {"short": matches(parts["y"], "..")})
+    hours = (_floats(zone["h"]) + _floats(zone["m"], 0) / 60) * (1 - 2 * matches(zone["sign"], "-"))
+    hours = np.fmin(hours, _looked_up(parts["zone"], _ZONES))
+    strange = matches(parts["zone"], ".+") & np.isnan(hours)
+    columns = {
+        "y": _floats(parts["y"]),
+        "m": np.fmin(_floats(parts["m"]), _looked_up(parts["month"], _MONTHS)),
+        "d": _floats(parts["d"], 1),
+        "seconds": np.where(strange, np.nan, clock_seconds(parts["time"].fill_null("0"))),
+        "offset": 3600 * hours,
+        "either": matches(parts["mark"], "."),
+        "dotted": matches(parts["mark"], r"\."),
+        "short": matches(parts["y"], ".."),
+    }
+    return pd.DataFrame(columns, texts.index)
 
 
 def wall_clock(parts: pd.DataFrame, order: str | None, first_year: int) -> pd.Series:
     """NaT where there is no such date. A two-digit year is one of the 100 from ``first_year``."""
-    y, m, d = parts["y"], parts["m"], parts["d"]
-    swap = (parts["mark"] != "").to_numpy(bool) & (order == "mdy")
-    y = y.mask(parts["short"], first_year + (y - first_year) % 100)
-    m, d = m.mask(swap, d), d.mask(swap, m)
-    month = ((y - 1970) * 12 + m - 1).fillna(0).to_numpy(np.int64).astype("M8[M]")
-    day = month.astype("M8[D]") + (d.to_numpy(np.int64) - 1)
-    time = (parts["seconds"].fillna(0) * 1e6).round().to_numpy(np.int64).astype("m8[us]")
-    real = (day.astype("M8[M]") == month) & m.between(1, 12) & (y > 0) & parts["seconds"].notna()
-    return pd.Series(day + time, parts.index).where(real)
+    y, m, d, seconds = (parts[name].to_numpy() for name in ("y", "m", "d", "seconds"))
+    y = np.where(parts["short"], first_year + (y - first_year) % 100, y)
+    m, d = np.where(parts["either"].to_numpy() & (order == "mdy"), [d, m], [m, d])
+    month = np.nan_to_num((y - 1970) * 12 + m - 1).astype(np.int64).astype("M8[M]")
+    day = month.astype("M8[D]") + (d.astype(np.int64) - 1)
+    time = np.nan_to_num(seconds * 1e6).round().astype(np.int64).astype("m8[us]")
+    real = (day.astype("M8[M]") == month) & (m >= 1) & (m <= 12) & (y > 0) & (seconds >= 0)
+    return pd.Series(np.where(real, day + time, np.datetime64("NaT", "us")), parts.index)
