@@ -70,6 +70,7 @@ TRAINING = {
     "dropout": SHARE,
     "validation_fraction": real("a number from 0 to 0.5", lambda v: 0 <= v <= 0.5),
     "patience": whole(1),
+    "time_limit": Rule("None or seconds from 0 up", lambda v: v is None or NOT_NEGATIVE.accepts(v)),
     "random_state": Rule(
         "None, a whole number from 0 to 2**32 - 1, or a RandomState",
         lambda v: (

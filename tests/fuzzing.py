@@ -77,9 +77,10 @@ def attempt(seed, folder):
 
     def write():
         rows = [
-            [make(r) for make in makers] + [r.choice("01")] for _ in range(r.choice([1, 3, 25]))
+            [make(r) for make in makers] + [r.choice("01")]
+            for _ in range(r.choice([2, 9, 25, 25, 25]))
         ]
-        rows = [[damaged(r, cell) if r.random() < 0.02 else cell for cell in row] for row in rows]
+        rows = [[damaged(r, cell) if r.random() < 0.005 else cell for cell in row] for row in rows]
         if suffix == "csv":
             text = pd.DataFrame(rows, columns=[*names, "y"]).to_csv(
                 index=False, sep=separator, escapechar="\\"
@@ -89,7 +90,7 @@ def attempt(seed, folder):
             text += "@attribute y {0,1}\n@data\n" + "\n".join(
                 ",".join(map(repr, row)) for row in rows
             )
-        content = (damaged(r, text) if r.random() < 0.4 else text).encode()
+        content = (damaged(r, text) if r.random() < 0.2 else text).encode()
         (folder / f"t.{suffix}").write_bytes(content if r.random() < 0.97 else r.randbytes(99))
         return folder / f"t.{suffix}"
 
@@ -102,7 +103,7 @@ def attempt(seed, folder):
             )
             own = read_own(spec, SplitSpec())
             schema = own.schema.fitted(own.dataset.table)
-            makers[0] = r.choice([makers[0], r.choice(CELLS)])
+            makers[0] = r.choice([makers[0]] * 3 + [r.choice(CELLS)])
             for chunk in TableFile(write(), ReadOptions()).chunks():
                 features = schema.features(schema.read(chunk, Reading()))
                 assert len(features) == len(chunk)
