@@ -10,7 +10,6 @@ import torch
 from torch import Tensor, nn
 
 from .. import parameters as rules
-from ..errors import InputError
 from ..nn.kernels import attend, lookup
 from ..nn.parts import Dense, Dropout, LayerNorm, embedding, first_rows
 from ..recipes import Scaling
@@ -19,18 +18,29 @@ from .neural import NeuralClassifier, NeuralRegressor, NeuralRival
 
 
 class Block(nn.Module):
+    """As in Keras, every head has the full width, and dropout acts on the attention's weights."""
+
     def __init__(self, width: int, heads: int, dropout: float) -> None:
         super().__init__()
         self.heads = heads
-        self.query_key_value = Dense(1, width, width, parts=3)
-        self.project, self.feed_forward = Dense(1, width, width), Dense(1, width, width)
+        self.query_key_value = Dense(1, width, heads * width, parts=3)
+        self.project, self.feed_forward = Dense(1, heads * width, width), Dense(1, width, width)
         self.first_norm, self.second_norm = LayerNorm(1, width), LayerNorm(1, width)
+        self.feed_forward_norm = LayerNorm(1, width)
         self.dropout = Dropout(dropout)
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        if not hasattr(self, "feed_forward_norm"):  # a pickle from 0.2
+            self.add_module("feed_forward_norm", nn.Identity())
+
     def forward(self, x: Tensor) -> Tensor:
-        attended = self.dropout(attend(self.heads, self.query_key_value(x)))
-        x = self.first_norm(self.project(attended, x))
-        return self.second_norm(x + self.dropout(nn.functional.gelu(self.feed_forward(x))))
+        dropout = self.dropout if self.training else None
+        x = self.first_norm(
+            self.project(attend(self.heads, self.query_key_value(x), on=dropout), x)
+        )
+        update = nn.functional.gelu(self.feed_forward(self.feed_forward_norm(x)))
+        return self.second_norm(x + self.dropout(update))
 
 
 class TabTransformer(nn.Module):
@@ -93,11 +103,6 @@ class _TabTransformerEstimator(NeuralRival):
         self.column_types = column_types
         self.learning_rate, self.weight_decay = learning_rate, weight_decay
         self.device, self.random_state = device, random_state
-
-    def check_params(self) -> None:
-        super().check_params()
-        if self.width % self.heads:
-            raise InputError(f"heads must divide width {self.width}; got {self.heads}.")
 
     @property
     def scalings(self) -> tuple[Scaling, ...]:

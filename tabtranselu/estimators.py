@@ -12,6 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 from torch import Tensor
 
 from . import hardware
+from .deadline import Deadline
 from .errors import InputError, unknown
 from .inspect import internals
 from .manual import REFERENCE
@@ -83,9 +84,14 @@ class _TabTranSELUEstimator(Gated):
         averaging: bool = DEFAULT.averaging,
         calibrate: bool = DEFAULT.calibrate,
         scale_target: bool = DEFAULT.scale_target,
+        encoder: bool = DEFAULT.encoder,
+        full_heads: bool = DEFAULT.full_heads,
+        embedding_gain: float = DEFAULT.embedding_gain,
+        layer_dropout: float = DEFAULT.layer_dropout,
         column_types: Any = None,
         keep_case: bool = False,
         cv: Any = None,
+        time_limit: float | None = None,
         device: str = "auto",
         precision: Literal["float32", "bfloat16"] = DEFAULT.precision,
         verbose: bool = False,
@@ -130,9 +136,14 @@ class _TabTranSELUEstimator(Gated):
         self.averaging = averaging
         self.calibrate = calibrate
         self.scale_target = scale_target
+        self.encoder = encoder
+        self.full_heads = full_heads
+        self.embedding_gain = embedding_gain
+        self.layer_dropout = layer_dropout
         self.column_types = column_types
         self.keep_case = keep_case
         self.cv = cv
+        self.time_limit = time_limit
         self.device = device
         self.precision = precision
         self.verbose = verbose
@@ -156,7 +167,7 @@ class _TabTranSELUEstimator(Gated):
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         """A pickle from 0.2 or before lacks the later parameters, and a recipe."""
-        later = {"column_types": None, "keep_case": False, "cv": None}
+        later = {"column_types": None, "keep_case": False, "cv": None, "time_limit": None}
         super().__setstate__(added_since(1) | later | state)
         if "network_" in state and "recipe_" not in state:
             self.recipe_ = Recipe.of(self.get_params() | {"members": self.network_.members})
@@ -196,6 +207,7 @@ class _TabTranSELUEstimator(Gated):
         """
         self.check_params()
         self._forget()
+        deadline = Deadline(self.time_limit)
         recipe, frame = Recipe.of(self.get_params(deep=False)), as_frame(X)
         y, size = target.check_targets(y, len(frame)), len(frame)
         weights = target.check_weights(sample_weight, size)
@@ -242,11 +254,12 @@ class _TabTranSELUEstimator(Gated):
             draw_seed(self.random_state),
             str(self.device),
             bool(self.verbose),
+            deadline,
         )
         self.recipe_, self.runtime_ = trained.recipe, trained.runtime
         self.history_, self.temperature_ = trained.outcome.history, trained.outcome.temperature
         self.oof_predictions_ = self._decoded(trained.out_of_fold(rows, size, self.n_outputs_))
-        self.network_ = trained.network
+        self.timed_out_, self.network_ = trained.outcome.timed_out, trained.network
         return self
 
     def _fit_targets(self, y: np.ndarray, recipe: Recipe) -> np.ndarray:

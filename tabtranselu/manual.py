@@ -10,7 +10,9 @@ REFERENCE = """
     width : int
         The size of a token.
     heads : int
-        Attention heads. They must divide ``width``.
+        Attention heads. They share ``width`` between them, so they must divide it.
+    full_heads : bool
+        Give every head the full ``width`` instead, as TensorFlow's Transformer tutorial does.
     feed_forward : int
         Hidden units of each feed-forward layer.
     activation : "selu" or "relu"
@@ -19,6 +21,11 @@ REFERENCE = """
         After each residual sum.
     column_embeddings : bool
         Add a learned embedding of its column to each token.
+    embedding_gain : float
+        Multiplies the embeddings of categories and columns.
+    encoder : bool
+        Pass the tokens through an encoder layer. Without it and the decoder, they go straight
+        into the head.
     decoder : bool
         Follow the encoder layer with a decoder layer.
     pooling : "flatten" or "mean"
@@ -29,6 +36,8 @@ REFERENCE = """
         Heads on each member's Transformer, each trained on its own loss.
     dropout : float
         After each hidden layer of the head.
+    layer_dropout : float
+        In the Transformer: on the tokens, the attention's weights and the feed-forwards' outputs.
     residual_gain : float
         The initial scale of each residual branch.
     noise : float
@@ -97,6 +106,8 @@ REFERENCE = """
         The rows that members hold out. None: stratified, or by the ``groups`` given to ``fit``.
         A ``Validation`` is a rule, drawn with ``members`` and ``validation_fraction``. Anything
         else fixes the folds: members take them in turn, and there is at least a member a fold.
+    time_limit : None or float
+        Seconds for ``fit``. When they are up, it keeps its best so far and sets ``timed_out_``.
     device : "auto", "cpu", "cuda" or "cuda:N"
         "auto" takes a GPU if there is one.
     precision : "float32" or "bfloat16"
@@ -118,6 +129,8 @@ REFERENCE = """
         rows, so their score is a little kind. Pickles keep them; ``save_model`` does not.
     history_ : list of dict
         Each epoch's training and validation loss.
+    timed_out_ : bool
+        Whether ``time_limit`` ended the training.
     runtime_ : dict
         The device, precision and kernels that trained it.
 """

@@ -19,10 +19,11 @@ Pooling = Literal["flatten", "mean"]
 Scaling = Literal["none", "standard", "quantile", "normal"]
 Waves = Literal["sine", "sine_cosine"]
 
-VERSION = 2
+VERSION = 3
 # For each version, the fields that it added, at the values that earlier models were built with.
 _ADDED: dict[int, dict[str, Any]] = {
     2: {"periodic_scale": 0.0, "head_copies": 1, "muon_rate": 0.0, "member_average": "logits"},
+    3: {"encoder": True, "full_heads": False, "embedding_gain": 1.0, "layer_dropout": 0.0},
 }
 _RULES = rules.TRAINING | {
     "tokens": rules.one_of("views", "sinusoid"),
@@ -39,14 +40,16 @@ _RULES = rules.TRAINING | {
     "batch_size": rules.or_auto(rules.whole(1)),
     "decay_rate": rules.real("a number above 0 and at most 1", lambda v: 0 < v <= 1),
     "warmup_steps": rules.whole(0),
-    "beta2": rules.SHARE,
+    **dict.fromkeys(["beta2", "layer_dropout"], rules.SHARE),
     **dict.fromkeys(["width", "heads", "feed_forward", "head_copies"], rules.whole(1)),
     **dict.fromkeys(["members", "decay_steps"], rules.whole(1)),
-    **dict.fromkeys(["base", "epsilon", "residual_gain"], rules.POSITIVE),
+    **dict.fromkeys(["base", "epsilon", "residual_gain", "embedding_gain"], rules.POSITIVE),
     **dict.fromkeys(["noise", "shrinkage", "embedding_decay"], rules.NOT_NEGATIVE),
     **dict.fromkeys(["periodic_scale", "muon_rate"], rules.NOT_NEGATIVE),
     **dict.fromkeys(["column_embeddings", "decoder", "exact_values"], rules.FLAG),
-    **dict.fromkeys(["averaging", "calibrate", "scale_target"], rules.FLAG),
+    **dict.fromkeys(
+        ["averaging", "calibrate", "scale_target", "encoder", "full_heads"], rules.FLAG
+    ),
 }
 
 
@@ -93,6 +96,10 @@ class Recipe:
     averaging: bool
     calibrate: bool
     scale_target: bool
+    encoder: bool = True
+    full_heads: bool = False
+    embedding_gain: float = 1.0
+    layer_dropout: float = 0.0
     precision: Literal["float32", "bfloat16"] = "float32"
     random_state: int | None = None
     version: int = VERSION
@@ -106,7 +113,7 @@ class Recipe:
             values["random_state"] = None
         names = [field.name for field in fields(cls) if field.name != "version"]
         recipe = cls(**{name: _frozen(values[name]) for name in names})
-        if recipe.width % recipe.heads:
+        if recipe.width % recipe.heads and not recipe.full_heads:
             raise InputError(f"heads must divide width {recipe.width}; got {recipe.heads}.")
         if recipe.waves == "sine_cosine" and recipe.width % 2:
             raise InputError(f"waves='sine_cosine' needs an even width; got {recipe.width}.")

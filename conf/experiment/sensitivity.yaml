@@ -12,3 +12,6 @@ models:
   - {model: tabtranselu, name: no column names, params: {column_embeddings: false}}
   - {model: tabtranselu, name: no decoder, params: {decoder: false}}
   - {model: tabtranselu, name: slower decay (0.97), params: {decay_rate: 0.97}}
+  - model: tabtranselu
+    name: TensorFlow's tutorial  # heads of full width, embeddings times √64, dropout
+    params: {full_heads: true, embedding_gain: 8.0, layer_dropout: 0.1}

@@ -57,8 +57,9 @@ def explain(args: Namespace) -> int:
             values, y = _sample(predictor, file)
         for line in told(file):
             print(line)
-        weights = attention_on(model, values)
-        _write(folder / "attention", weights, plot_attention(weights))
+        if model.recipe_.encoder:
+            weights = attention_on(model, values)
+            _write(folder / "attention", weights, plot_attention(weights))
         if y is None:
             print(f"No permutation importance: that needs the column {predictor.target!r}.")
         else:

@@ -28,7 +28,15 @@ _TASKS: dict[str, type[Model]] = {
     "classification": TabTranSELUClassifier,
     "regression": TabTranSELURegressor,
 }
-_FITTED = ("n_outputs_", "temperature_", "history_", "runtime_", "target_mean_", "target_scale_")
+_FITTED = (
+    "n_outputs_",
+    "temperature_",
+    "history_",
+    "runtime_",
+    "timed_out_",
+    "target_mean_",
+    "target_scale_",
+)
 
 
 def require_saveable(model: object) -> None:

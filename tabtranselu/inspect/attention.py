@@ -6,6 +6,7 @@ import pandas as pd
 import torch
 from matplotlib.figure import Figure
 
+from ..errors import InputError
 from ..nn.inference import for_members
 from ..nn.kernels import attention_weights
 from ..table.cells import Reading
@@ -23,6 +24,8 @@ def attention(model: Any, X: Any) -> pd.DataFrame:
 
 def attention_on(model: Any, values: pd.DataFrame) -> pd.DataFrame:
     """The same, for rows that the model's schema has read."""
+    if not model.recipe_.encoder:
+        raise InputError("This model has no encoder, so it has no attention to show.")
     inputs = model.encoding_.apply(model.schema_.features(values), model.scalings)
     numbers, codes = map(torch.from_numpy, inputs)
     network, names = model.network_, model.encoding_.names

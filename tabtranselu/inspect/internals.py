@@ -47,6 +47,8 @@ def unit_activity(network: TabTranSELU, numbers: Tensor, codes: Tensor) -> dict[
         flat.setdefault(layer, []).append(is_flat.sum((1, 2)))
 
     layers = [module for module in network.modules() if isinstance(module, FeedForward)]
+    if not layers:
+        return {}
     hooks = [layer.register_forward_pre_hook(count) for layer in layers]
     try:
         with torch.inference_mode():

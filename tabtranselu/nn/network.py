@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 from ..recipes import Activation, Norm, Pooling, Recipe
 from ..table.encoding import Encoding
-from .layers import CrossAttention, FeedForward, SelfAttention
+from .layers import CrossAttention, Dropping, FeedForward, SelfAttention
 from .parts import Dense, Dropout, embedding
 from .tokens import SinusoidTokens, ViewTokens
 
@@ -17,12 +17,20 @@ class Decoder(nn.Module):
     """One decoder layer, without a mask (Section 3.2.1)."""
 
     def __init__(
-        self, members: int, width: int, heads: int, hidden: int, activation: Activation, norm: Norm
+        self,
+        members: int,
+        width: int,
+        heads: int,
+        hidden: int,
+        activation: Activation,
+        norm: Norm,
+        inner: int = 0,
+        dropout: float = 0.0,
     ) -> None:
         super().__init__()
-        self.self_attention = SelfAttention(members, width, heads, norm)
-        self.cross_attention = CrossAttention(members, width, heads, norm)
-        self.feed_forward = FeedForward(members, width, hidden, activation, norm)
+        self.self_attention = SelfAttention(members, width, heads, norm, inner, dropout)
+        self.cross_attention = CrossAttention(members, width, heads, norm, inner, dropout)
+        self.feed_forward = FeedForward(members, width, hidden, activation, norm, dropout)
 
     def forward(self, tokens: Tensor, memory: Tensor) -> Tensor:
         return self.feed_forward(self.cross_attention(self.self_attention(tokens), memory))
@@ -50,8 +58,10 @@ class Head(nn.Module):
         return last(x).unflatten(0, (members, copies)).transpose(1, 2)
 
 
-class TabTranSELU(nn.Module):
+class TabTranSELU(Dropping):
     """``members`` independent networks: numbers and codes in, (M, B, copies, outputs) out."""
+
+    encoder, embedding_gain = True, 1.0  # in a pickle from 0.2
 
     def __init__(
         self,
@@ -72,14 +82,22 @@ class TabTranSELU(nn.Module):
         head_copies: int,
         dropout: float,
         residual_gain: float,
+        encoder: bool = True,
+        full_heads: bool = False,
+        embedding_gain: float = 1.0,
+        layer_dropout: float = 0.0,
     ) -> None:
         super().__init__()
         self.members, self.values, self.pooling = members, values, pooling
         self.column_names = embedding(members, columns, width) if column_embeddings else None
-        self.self_attention = SelfAttention(members, width, heads, norm)
-        self.feed_forward = FeedForward(members, width, feed_forward, activation, norm)
+        self.encoder, self.embedding_gain = encoder, embedding_gain
+        self._add_dropout(layer_dropout)
+        inner, sizes = width * heads if full_heads else width, (feed_forward, activation, norm)
+        if encoder:
+            self.self_attention = SelfAttention(members, width, heads, norm, inner, layer_dropout)
+            self.feed_forward = FeedForward(members, width, *sizes, layer_dropout)
         self.decoder = (
-            Decoder(members, width, heads, feed_forward, activation, norm) if decoder else None
+            Decoder(members, width, heads, *sizes, inner, layer_dropout) if decoder else None
         )
         pooled = width * columns if pooling == "flatten" else width
         self.head = Head(members, head_copies, [pooled, *head_layers, outputs], dropout)
@@ -92,11 +110,16 @@ class TabTranSELU(nn.Module):
 
     def tokens(self, numbers: Tensor, codes: Tensor) -> Tensor:
         tokens = self.values(numbers, codes)  # (M, B, T, D)
-        return tokens if self.column_names is None else tokens + self.column_names[:, None]
+        if self.embedding_gain != 1:  # of the categories, which follow the numbers
+            numeric, categorical = tokens.tensor_split([self.values.numeric], 2)
+            tokens = torch.cat([numeric, categorical * self.embedding_gain], 2)
+        if self.column_names is not None:
+            tokens = tokens.add(self.column_names[:, None], alpha=self.embedding_gain)
+        return self._dropout(tokens) if self._dropout else tokens
 
     def forward(self, numbers: Tensor, codes: Tensor) -> Tensor:
         tokens = self.tokens(numbers, codes)
-        x = self.feed_forward(self.self_attention(tokens))  # the encoder
+        x = self.feed_forward(self.self_attention(tokens)) if self.encoder else tokens
         if self.decoder is not None:
             x = self.decoder(tokens, x)
         return self.head(x.flatten(2) if self.pooling == "flatten" else x.mean(2))
@@ -124,4 +147,8 @@ def build(recipe: Recipe, encoding: Encoding, outputs: int) -> TabTranSELU:
         head_copies=recipe.head_copies,
         dropout=recipe.dropout,
         residual_gain=recipe.residual_gain,
+        encoder=recipe.encoder,
+        full_heads=recipe.full_heads,
+        embedding_gain=recipe.embedding_gain,
+        layer_dropout=recipe.layer_dropout,
     )

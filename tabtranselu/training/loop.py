@@ -50,6 +50,7 @@ class Rows:
 class Outcome:
     history: list[dict[str, float]] = field(default_factory=list)
     temperature: float = 1.0
+    timed_out: bool = False
     # At the best epoch, (M, held-out rows, K): probabilities, or standardised values.
     held_out: Tensor | None = None
 
@@ -96,10 +97,14 @@ def _epoch(
     optimizer: FlatOptimizer,
     average: Tensor,
     precision: str,
+    reserve: float,
 ) -> float:
-    """One pass over each member's rows; the summed loss."""
+    """One pass over each member's rows, or until only ``reserve`` seconds are left.
+
+    Gives the summed loss, scaled to a whole pass.
+    """
     network.train()
-    total = rows.weights.new_zeros(())
+    total, done = rows.weights.new_zeros(()), 0
     order = torch.stack([own[permutation(len(own), own.device)] for own in training])
     for batch in order.split(schedule.batch_size, 1):
         with torch.autocast(order.device.type, torch.bfloat16, enabled=precision == "bfloat16"):
@@ -109,7 +114,10 @@ def _epoch(
         total += loss.detach() * batch.shape[1]
         if schedule.recipe.averaging:  # over about the last fifth of the steps so far
             average.lerp_(optimizer.weights, min(1.0, 5 / optimizer.steps))
-    return float(total)
+        done += batch.shape[1]
+        if schedule.deadline.left <= reserve:
+            break
+    return float(total) * (order.shape[1] / done)
 
 
 def train(
@@ -128,9 +136,13 @@ def train(
     optimizer = FlatOptimizer(parameters, treatments, recipe.beta2, recipe.epsilon)
     average = optimizer.weights.clone()
     outcome, best_loss, progress, best_state = Outcome(), math.inf, 0, _snapshot(network)
+    reserve = 0.0  # the seconds that validating takes
     with tqdm(total=schedule.epochs, unit="epoch") if verbose else nullcontext() as bar:
         for epoch in range(1, schedule.epochs + 1):
-            summed = _epoch(network, rows, training, schedule, optimizer, average, precision)
+            summed = _epoch(
+                network, rows, training, schedule, optimizer, average, precision, reserve
+            )
+            left = schedule.deadline.left
             entry = {"train_loss": summed / sum(len(fold.train) for fold in folds)}
             current, temperature, held_out = optimizer.weights.clone(), 1.0, None
             if recipe.averaging:
@@ -155,8 +167,10 @@ def train(
             if bar is not None:
                 bar.set_postfix(entry, refresh=False)
                 bar.update()
-            if schedule.gives_up(epoch, progress):
+            outcome.timed_out = left <= reserve
+            if outcome.timed_out or schedule.gives_up(epoch, progress):
                 break
+            reserve = left - schedule.deadline.left if math.isfinite(left) else 0.0
     # Assigned, not copied: a pickle would hold the optimiser's whole buffer for each view of it.
     network.load_state_dict(best_state, assign=True)
     network.eval()

@@ -9,6 +9,7 @@ import numpy as np
 from scipy.stats import entropy
 
 from .. import hardware
+from ..deadline import Deadline
 from ..nn import randomness
 from ..nn.kernels import native
 from ..nn.network import TabTranSELU, build
@@ -49,6 +50,7 @@ def fit_members(
     seed: int,
     device_name: str,
     verbose: bool,
+    deadline: Deadline,
 ) -> Trained:
     """``arrays`` are numbers, codes, targets and weights. No ``validation``: a tiny table."""
     targets, weights = arrays[2:]
@@ -68,6 +70,7 @@ def fit_members(
             max(len(fold.train) for fold in folds),
             validated=bool(recipe.validation_fraction or rule.given),
             full_batch=validation is None,
+            deadline=deadline,
         )
         outcome = train(network, Rows.of(arrays, device), folds, schedule, precision, verbose)
     if np.ptp(weights) and _no_better_than_constant(outcome, targets, weights):

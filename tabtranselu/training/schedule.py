@@ -2,6 +2,7 @@
 
 import math
 
+from ..deadline import Deadline
 from ..recipes import Recipe
 from .optimizer import Treatment
 
@@ -16,9 +17,15 @@ class Schedule:
     """
 
     def __init__(
-        self, recipe: Recipe, rows: int, trained: int, validated: bool, full_batch: bool = False
+        self,
+        recipe: Recipe,
+        rows: int,
+        trained: int,
+        validated: bool,
+        full_batch: bool = False,
+        deadline: Deadline | None = None,
     ) -> None:
-        self.recipe = recipe
+        self.recipe, self.deadline = recipe, deadline or Deadline(None)
         automatic = min(max(rows // 24 // 8 * 8, 32), 256)
         self.batch_size = automatic if recipe.batch_size == "auto" else recipe.batch_size
         steps = math.ceil(trained / self.batch_size)  # in an epoch

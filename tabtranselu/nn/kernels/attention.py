@@ -1,5 +1,6 @@
 """Multi-head attention without a mask (the paper's Equation 2)."""
 
+from collections.abc import Callable
 from typing import Any
 
 import torch
@@ -8,16 +9,17 @@ from torch import Tensor
 from . import native
 
 
-def attend(heads: int, *packed: Tensor) -> Tensor:
+def attend(heads: int, *packed: Tensor, on: Callable[[Tensor], Tensor] | None = None) -> Tensor:
     """Attention over ``[Q|K|V]``, or over ``Q`` and ``[K|V]``, packed along the last axis.
 
+    ``on`` is applied to the weights, as dropout is.
     (members, rows, tokens, 3 * width in all) -> (members, rows, tokens, width)
     """
     width = sum(part.shape[-1] for part in packed) // 3
-    if width % native.LANES == (width // heads) % 4 == 0 and native.handles(packed[0]):
+    if not on and width % native.LANES == (width // heads) % 4 == 0 and native.handles(packed[0]):
         return _Attend.apply(heads, width, *(part.contiguous() for part in packed))
-    value = _by_head(heads, packed)[2]
-    return (attention_weights(heads, *packed) @ value).transpose(-2, -3).flatten(-2)
+    weights, value = attention_weights(heads, *packed), _by_head(heads, packed)[2]
+    return ((on(weights) if on else weights) @ value).transpose(-2, -3).flatten(-2)
 
 
 def attention_weights(heads: int, *packed: Tensor) -> Tensor:

@@ -84,3 +84,25 @@ def test_each_head_copy_reads_its_own_member_only():
     assert before[0].equal(after[0])
     assert (before[1] != after[1]).all()
     assert before[0, 0].unique().numel() == 3
+
+
+def test_without_encoder_and_decoder_the_tokens_go_straight_into_the_head(churn):
+    model, *inputs = paper(churn, encoder=False, decoder=False)
+    network = model.network_
+    assert network(*inputs).equal(network.head(network.tokens(*inputs).flatten(2)))
+    assert not [name for name, _ in network.named_parameters() if "attention" in name]
+    assert model.unit_activity(churn) == {}
+
+
+def test_the_tutorials_reading(churn, kernels):
+    model, numbers, codes = paper(churn, full_heads=True, embedding_gain=8.0, layer_dropout=0.1)
+    network, layer = model.network_, model.network_.self_attention
+    tokens, values = network.tokens(numbers, codes), network.values(numbers, codes)
+    scaled = values * torch.tensor([1, 1, 8, 8])[:, None] + 8 * network.column_names[:, None]
+    torch.testing.assert_close(tokens, scaled)
+    heads = layer.query_key_value(tokens).unflatten(-1, (3, 4, 64)).permute(3, 0, 1, 4, 2, 5)
+    read = torch.nn.functional.scaled_dot_product_attention(*heads).transpose(2, 3).flatten(3)
+    expected = torch.selu(tokens + layer.out.project(read))
+    torch.testing.assert_close(layer(tokens), expected, rtol=1e-4, atol=1e-4)
+    for part in (layer, network.feed_forward):
+        assert part(tokens).equal(part(tokens)) and not part.train()(tokens).equal(part(tokens))
