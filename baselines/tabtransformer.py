@@ -95,12 +95,13 @@ class _TabTransformerEstimator(NeuralRival):
         learning_rate: float = 1e-3,
         weight_decay: float = 1e-4,
         column_types: Any = None,
+        time_limit: float | None = None,
         device: str = "auto",
         random_state: Any = None,
     ) -> None:
         self.width, self.blocks, self.heads, self.dropout = width, blocks, heads, dropout
         self.scaling, self.epochs, self.batch_size = scaling, epochs, batch_size
-        self.column_types = column_types
+        self.column_types, self.time_limit = column_types, time_limit
         self.learning_rate, self.weight_decay = learning_rate, weight_decay
         self.device, self.random_state = device, random_state
 

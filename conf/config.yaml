@@ -11,19 +11,27 @@ split:             # a dataset's YAML may set other defaults
   kind: ${oc.select:dataset.split.kind,random}  # random, stratified, group or time
   test_size: ${oc.select:dataset.split.test_size,0.2}
   column: ${oc.select:dataset.split.column,null}  # the groups or the times
-tune: 0            # settings that Optuna tries for each trial; 0 is no tuning
-metric: accuracy   # what tables show and rank by; regression shows rmse unless this is mae or r2
+  folds: ${oc.select:dataset.split.folds,null}  # cross-validation, a fold a seed; by time, a backtest
+one_seed_from: null  # rows: a table this large runs only the first seed
+protocol: default  # default: one fit. bagged: one a fold, each stopped early. tuned: the best bag
+tune: 0            # settings that Optuna tries for each trial; 0 is no tuning, or tuned's 100
+time_limit: null   # processor seconds a trial; tuned's is 120
+metric: accuracy   # what tables show and rank by; regression shows rmse unless this is mae or r2.
+                   # error: roc_auc for two classes, log_loss for more, rmse for regression
+blend: false       # true, or a list of models: add their blend, chosen on out-of-fold predictions
 against: null      # the model that others are compared with; the first by default
 workers: null      # all cores
-time_limit: null   # seconds a trial
 device: cpu        # for the networks: cpu, cuda, cuda:N, or auto for a GPU if there is one
 mlflow: true
 
 # An experiment's grid. Without them, the one dataset and model above.
 datasets: null
 models: null
-sections: []       # further parts of the report: claims, units, embeddings, ranking
+sections: []       # further parts of the report: claims, units, embeddings, ranking, ratings
 notes: []
+anchor: null       # for ratings: the model at 1000
+reference: null    # for ratings: a folder whose trials.csv holds the other models' scores
+fill_reference: false  # run only the trials that the reference lacks, and take the rest from it
 
 hydra:
   output_subdir: null

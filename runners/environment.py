@@ -6,6 +6,7 @@ import platform
 import subprocess
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
 import yaml
 from platformdirs import user_cache_path
@@ -30,6 +31,12 @@ def data_folder() -> Path:
 
 def cache_folder() -> Path:
     return Path(os.environ.get("TABTRANSELU_CACHE") or user_cache_path("tabtranselu"))
+
+
+def openml_cache() -> Path:
+    """A folder for each server, since their numbers mean different things."""
+    server = os.environ.get("TABTRANSELU_OPENML_SERVER", "")
+    return cache_folder() / "openml" / (quote(server, safe="") or "main")
 
 
 def download_limit() -> float:

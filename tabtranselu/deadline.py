@@ -10,7 +10,8 @@ class ProcessorSeconds(float):
 
 class Deadline:
     def __init__(self, seconds: float | None) -> None:
-        self._clock = time.process_time if isinstance(seconds, ProcessorSeconds) else time.monotonic
+        self._kind = ProcessorSeconds if isinstance(seconds, ProcessorSeconds) else float
+        self._clock = time.monotonic if self._kind is float else time.process_time
         self._end = self._clock() + (math.inf if seconds is None else seconds)
 
     @property
@@ -20,3 +21,7 @@ class Deadline:
     @property
     def passed(self) -> bool:
         return not self.left
+
+    def share(self, parts: int = 1) -> float | None:
+        """An equal share of what is left, as a limit on the same clock."""
+        return None if math.isinf(left := self.left) else self._kind(left / parts)

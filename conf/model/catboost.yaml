@@ -6,6 +6,8 @@ input: native
 cost: 18
 dry_run: iterations
 extra: field
+stopping: tabtranselu.baselines.boosting.fit_catboost
+bagged: {iterations: 10000, learning_rate: 0.05}  # as in TabArena
 search:
   iterations: {low: 100, high: 1000, log: true}
   learning_rate: {low: 0.01, high: 0.3, log: true}

@@ -7,6 +7,8 @@ cost: 0.15
 also_takes: [verbose, max_bin, extra_trees, cat_smooth, cat_l2, min_data_per_group, path_smooth]
 dry_run: n_estimators
 extra: field
+stopping: tabtranselu.baselines.boosting.fit_lightgbm
+bagged: {n_estimators: 10000, learning_rate: 0.05}  # as in TabArena
 search:
   n_estimators: {low: 50, high: 800, log: true}
   learning_rate: {low: 0.01, high: 0.3, log: true}

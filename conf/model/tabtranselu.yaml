@@ -4,6 +4,7 @@ regressor: {_target_: tabtranselu.estimators.TabTranSELURegressor.paper}
 params: {}
 input: raw
 ours: true
+bags: true
 cost: 4
 search:
   learning_rate: {low: 0.0005, high: 0.01, log: true}

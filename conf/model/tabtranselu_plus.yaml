@@ -4,6 +4,7 @@ regressor: {_target_: tabtranselu.estimators.TabTranSELURegressor.from_recipe, r
 params: {}
 input: raw
 ours: true
+bags: true
 cost: 50
 search:
   learning_rate: {low: 0.003, high: 0.03, log: true}

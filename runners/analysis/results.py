@@ -200,6 +200,7 @@ def cell_result(cell: Cell, metric: str, store: Store) -> CellResult:
             failure = store.failure(key)
             problems[seed] = f"failed: {failure}" if failure else "not run"
     offered = metrics.CLASSIFICATION if cell.data.classes else metrics.REGRESSION
+    metric = metrics.error_metric(len(cell.data.classes)) if metric == "error" else metric
     return CellResult(cell, metric if metric in offered else offered[0], records, problems)
 
 

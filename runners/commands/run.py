@@ -24,6 +24,8 @@ def run(args: Namespace) -> int:
     if args.cfg or args.info or args.hydra_help:
         _hydra(lambda _: None, sys.argv[2:])
         return 0
+    listed = config.with_suites_listed(args.overrides)
+    args.multirun, args.overrides = args.multirun or listed != args.overrides, listed
     with config.composer(config_dir) as composer:
         jobs = composer.sweep(args.overrides, args.multirun)
         requests = composer.requests(jobs)

@@ -10,12 +10,13 @@ import numpy as np
 from ...errors import InputError
 from ..data.dataset import Dataset
 from ..data.loading import load
+from ..data.splits import split_of
 from ..records import keys
 from ..records.metrics import score
 from ..records.store import Record, Store
 from ..trials import devices
 from ..trials.pool import Trial
-from ..trials.trial import run_trial, split_of
+from ..trials.trial import run_trial
 from .selection import chosen
 
 
@@ -51,7 +52,7 @@ def _faults(store: Store, record: Record, dataset: Dataset | str) -> Iterator[st
     if isinstance(dataset, str):
         yield dataset
         return
-    test = split_of(record.cell, dataset, record.seed)[1]
+    test = split_of(dataset, record.cell.split, record.seed)[1]
     if not (
         np.array_equal(test, arrays["test_rows"]) and (dataset.y[test] == arrays["y_true"]).all()
     ):

@@ -33,6 +33,7 @@ class Dataset:
     features: list[str]
     notes: list[str] = field(default_factory=list)
     texts: tuple[str, ...] = ()  # the features that hold free text
+    given: tuple[tuple[np.ndarray, np.ndarray], ...] = ()  # an OpenML task's own splits
 
     @property
     def X(self) -> pd.DataFrame:
@@ -55,8 +56,11 @@ class Dataset:
     @cached_property
     def summary(self) -> DataSummary:
         majority = np.bincount(self.y).max() / len(self.y) if self.classes else None
+        given = [
+            hashlib.sha256(rows.astype("<i8")).hexdigest() for pair in self.given for rows in pair
+        ]
         roles = json.dumps(
-            [fingerprint(self.table), self.target, self.task, self.features, *self.texts]
+            [fingerprint(self.table), self.target, self.task, self.features, *self.texts, *given]
         )
         return DataSummary(
             task=self.task,

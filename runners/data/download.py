@@ -6,6 +6,7 @@ import re
 import sys
 import time
 from collections.abc import Callable
+from typing import Any
 
 _PAUSES = (0.5, 1.5, 4.0)  # seconds before each further try
 _BUSY = re.compile(r"(?:answered|Status code:) (408|429|5\d\d)|Connection (?:reset|aborted|broken)")
@@ -23,8 +24,7 @@ def url(address: str) -> bytes:
     return response.content
 
 
-def openml_description(identifier: str, folder: str) -> bytes:
-    """Where a dataset's files are, and the columns that OpenML says to leave out."""
+def _openml(folder: str) -> Any:
     # Set before the import, which creates both folders.
     os.environ["OPENML_CACHE_DIR"] = os.environ["XDG_CONFIG_HOME"] = folder
     import openml
@@ -32,7 +32,33 @@ def openml_description(identifier: str, folder: str) -> bytes:
     if server := os.environ.get("TABTRANSELU_OPENML_SERVER"):
         openml.config.server = server
     openml.config.set_retry_policy("human", 1)
-    found = openml.datasets.get_dataset(int(identifier), download_data=False)
+    return openml
+
+
+def openml_suite(identifier: str, folder: str) -> bytes:
+    return json.dumps(_openml(folder).study.get_suite(int(identifier)).tasks).encode()
+
+
+def openml_task(identifier: str, folder: str) -> bytes:
+    openml = _openml(folder)
+    found = openml.tasks.get_task(int(identifier), download_data=False)
+    kinds = {
+        openml.tasks.OpenMLClassificationTask: "classification",
+        openml.tasks.OpenMLRegressionTask: "regression",
+    }
+    if type(found) not in kinds:
+        raise ValueError(f"it is {found.task_type}, not classification or regression")
+    description = {"dataset": found.dataset_id, "target": found.target_name}
+    description |= {
+        "kind": kinds[type(found)],
+        "splits": found.estimation_procedure["data_splits_url"],
+    }
+    return json.dumps(description).encode()
+
+
+def openml_dataset(identifier: str, folder: str) -> bytes:
+    """Where a dataset's files are, and the columns that OpenML says to leave out."""
+    found = _openml(folder).datasets.get_dataset(int(identifier), download_data=False)
     description = {
         # Private, but the client's own download has no time limit and cannot skip this file.
         "parquet": found._parquet_url,
@@ -58,7 +84,7 @@ def retried(fetch: Callable[..., bytes], *arguments: str) -> bytes:
 
 if __name__ == "__main__":
     try:
-        content = retried(url if sys.argv[1] == "url" else openml_description, *sys.argv[2:])
+        content = retried(globals()[sys.argv[1]], *sys.argv[2:])
     except Exception as failure:
         sys.exit(" ".join(re.split(r"<[!?/a-zA-Z]+[ >]", str(failure))[0].split())[:300])
     sys.stdout.buffer.write(content)

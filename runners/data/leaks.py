@@ -33,7 +33,8 @@ def _leaking(dataset: Dataset, split: SplitSpec) -> list[str]:
     """Columns from which a tree alone predicts almost perfectly, across a split of this kind."""
     rows = np.random.RandomState(0).permutation(len(dataset.y))[:_SAMPLE]
     y, by, found = dataset.y[rows], split_column(dataset, split), []
-    train, test = split_rows(split.kind, 1 / 3, 0, y, None if by is None else by.iloc[rows])
+    kind = "random" if split.kind == "given" else split.kind
+    train, test = split_rows(kind, 1 / 3, 0, y, None if by is None else by.iloc[rows])
     if len(rows) < 20 or len(np.unique(y[test])) < 2:
         return []
     for name in (name for name in dataset.features if name != split.column):

@@ -2,18 +2,21 @@
 
 import os
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 from ... import atomic
 from ...errors import InputError, unknown
+from ...table.cells import Reading
+from ...table.schema import Schema
 from .. import environment
-from . import sources
+from . import openml, sources
 from .dataset import Dataset, fingerprint
 from .own import read_own
 from .specs import DatasetSpec, Source, SplitSpec
-from .splits import split_column, split_rows
+from .splits import split_of
 
 _LOCAL = ("folder", "cache", "sklearn")
 
@@ -23,29 +26,57 @@ class UnavailableError(InputError):
 
 
 def load(spec: DatasetSpec, split: SplitSpec) -> Dataset:
-    dataset = read_own(spec, split).dataset if spec.path else _pinned(spec, split)
-    train, test = split_rows(
-        split.kind, split.test_size, 0, dataset.y, split_column(dataset, split)
-    )
-    if len(train) < 2 or not len(test) or not dataset.features:
-        raise InputError(
-            f"This split leaves {len(train)} training rows, {len(test)} test rows and "
-            f"{len(dataset.features)} features. Use more rows, another test size or another column."
-        )
+    if (spec.path or "").startswith(openml.TASK):
+        dataset = _task(spec, split)
+    else:
+        dataset = read_own(spec, split).dataset if spec.path else _pinned(spec, split)
+    for seed in range(split.folds or 1):
+        train, test = split_of(dataset, split, seed)
+        if len(train) < 2 or not len(test) or not dataset.features:
+            fix = "fewer folds" if split.folds else "another test size"
+            raise InputError(
+                f"This split leaves {len(train)} training rows, {len(test)} test rows and "
+                f"{len(dataset.features)} features. Use more rows, {fix} or another column."
+            )
     return dataset
+
+
+def _task(spec: DatasetSpec, split: SplitSpec) -> Dataset:
+    """An OpenML task's table, with the task's target and its splits."""
+    try:
+        task = openml.task(str(spec.path))
+    except OSError as error:
+        raise UnavailableError(f"OpenML did not give {spec.path}: {error}") from None
+    changes = {"path": str(task.file), "target": task.target, "task": task.kind}
+    drop = (*spec.drop, *task.ignored)
+    own = read_own(spec.model_copy(update=changes | {"drop": drop}), split)
+    given = tuple(tuple(np.flatnonzero(np.isin(own.rows, side)) for side in s) for s in task.splits)
+    return replace(own.dataset, given=given)  # type: ignore[arg-type]
 
 
 def _pinned(spec: DatasetSpec, split: SplitSpec) -> Dataset:
     frame = _pinned_table(spec)
-    if spec.rows:
-        rows = np.loadtxt(environment.CONF / "dataset" / spec.rows, dtype=int)
-        frame = frame.iloc[rows].reset_index(drop=True)
-    for name in (spec.target, *spec.drop):
+    for name in (spec.target, *spec.drop, *spec.read.types):
         if name not in frame:
             raise unknown(f"column of {spec.name}", name, frame.columns)
+    frame = _chosen_rows(spec, frame).reset_index(drop=True)
+    if types := spec.read.types:  # these pass the gate; the others are as their dtypes say
+        typed = Schema.learn(frame[list(types)], Reading(dict(types)))[1]
+        frame = frame.drop(columns=[name for name in types if name not in typed]).assign(**typed)
     groups = split.column if split.kind == "group" else None  # no feature: test groups are new
     features = [name for name in frame if name not in (spec.target, groups, *spec.drop)]
-    return Dataset(frame, spec.target, spec.task or "classification", features)
+    texts = tuple(name for name in features if types.get(name) == "text")
+    return Dataset(frame, spec.target, spec.task or "classification", features, texts=texts)
+
+
+def _chosen_rows(spec: DatasetSpec, frame: pd.DataFrame) -> pd.DataFrame:
+    if spec.rows:
+        frame = frame.iloc[np.loadtxt(environment.CONF / "dataset" / spec.rows, dtype=int)]
+    frame = (frame.drop_duplicates() if spec.drop_repeats else frame).dropna(subset=spec.target)
+    if spec.least_class_rows:
+        sizes = frame.groupby(spec.target, observed=True).transform("size")
+        frame = frame[sizes >= spec.least_class_rows]
+    return frame
 
 
 def canonical(spec: DatasetSpec, table: pd.DataFrame) -> pd.DataFrame:

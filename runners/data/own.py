@@ -18,7 +18,7 @@ from ..files.formats import TableFile
 from ..files.options import ReadOptions
 from .dataset import Dataset, fingerprint
 from .leaks import leak_warnings
-from .sources import local_file
+from .openml import local_file
 from .specs import DatasetSpec, SplitSpec
 
 MAX_CELLS = 200_000_000
@@ -30,6 +30,7 @@ class OwnTable:
     schema: Schema
     raw: pd.DataFrame  # the dataset's rows as the file has them, with all of its columns
     weights: np.ndarray | None
+    rows: np.ndarray  # their positions among the file's data rows
 
 
 @contextmanager
@@ -127,7 +128,7 @@ def read_own(spec: DatasetSpec, split: SplitSpec) -> OwnTable:
     if by and by != split.column:  # under the spelling that was asked for, too
         dataset = replace(dataset, table=table.assign(**{str(split.column): table[by]}))
     weights = None if file.weights is None else file.weights[raw.index].to_numpy()[labelled]
-    return OwnTable(dataset, schema, raw[labelled], weights)
+    return OwnTable(dataset, schema, raw[labelled], weights, np.flatnonzero(labelled))
 
 
 def _check_fingerprint(spec: DatasetSpec, dataset: Dataset) -> None:

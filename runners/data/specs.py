@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, ValidationInfo, model_validator
+from pydantic import Field, StrictInt, ValidationInfo, model_validator
 
 from ..files.options import ReadOptions
 from ..spec import STORED, Spec
@@ -24,6 +24,7 @@ class Source(Spec):
 class DataFile(Spec):
     name: str
     csv: dict[str, Any] = {}  # for pandas.read_csv
+    skip_lines: tuple[int, ...] = ()  # counted from 1
 
 
 class DatasetSpec(Spec):
@@ -44,6 +45,9 @@ class DatasetSpec(Spec):
     sort_rows: bool = False
     fingerprint: str | None = None
     rows: str | None = None  # a file of row numbers, applied after the fingerprint's check
+    drop_repeats: bool = False  # of whole rows
+    least_class_rows: int = 0  # the rows of a smaller class are left out
+    confirmation: bool = False  # no model is developed on it, and ratings show it apart
     split: dict[str, Any] = {}  # defaults for the config's `split`
 
     @model_validator(mode="after")
@@ -52,27 +56,35 @@ class DatasetSpec(Spec):
             raise ValueError("give either `path` (your own file) or `sources`")
         if self.sources and not (self.task and self.fingerprint):
             raise ValueError("a dataset with `sources` needs `task` and `fingerprint`")
-        idle = ("files", "columns", "rows", "sort_rows") if self.path else ("read",)
-        for key in idle:
+        if (
+            self.sources
+            and self.read != ReadOptions(types=self.read.types)
+            and info.context != STORED
+        ):
+            raise ValueError("`read` does nothing beside `sources`, but for `types`; remove it")
+        for key in ("files", "columns", "rows", "sort_rows", "drop_repeats", "least_class_rows"):
             if (
-                getattr(self, key) != type(self).model_fields[key].default
+                self.path
+                and getattr(self, key) != type(self).model_fields[key].default
                 and info.context != STORED
             ):
-                raise ValueError(
-                    f"`{key}` does nothing beside `{'path' if self.path else 'sources'}`; remove it"
-                )
+                raise ValueError(f"`{key}` does nothing beside `path`; remove it")
         return self
 
 
 class SplitSpec(Spec):
-    kind: Literal["random", "stratified", "group", "time"] = "random"
+    kind: Literal["random", "stratified", "group", "time", "given"] = "random"
     test_size: Share = 0.2
     column: str | None = None
+    # Cross-validation: seed s tests fold s % folds of repeat s // folds. By time, a backtest.
+    folds: Annotated[StrictInt, Field(ge=2, le=100)] | None = None
 
     @model_validator(mode="after")
     def _column_fits_kind(self) -> Self:
         if (self.kind in ("group", "time")) != (self.column is not None):
             raise ValueError("`column` goes with kind group or time, and those need it")
+        if self.folds and self.test_size != 0.2:
+            raise ValueError("`folds` decides the test size: give only one of the two")
         return self
 
 

@@ -3,6 +3,7 @@
 The seed alone decides, so models are compared in pairs.
 """
 
+import hashlib
 import math
 
 import numpy as np
@@ -33,6 +34,57 @@ def inner_folds(dataset: Dataset, split: SplitSpec, seed: int) -> Validation:
     if split.kind == "time":
         return Validation.forward(column)
     return Validation.stratified(seed) if column is None else Validation.by_group(column, seed)
+
+
+def split_of(dataset: Dataset, split: SplitSpec, seed: int) -> tuple[np.ndarray, np.ndarray]:
+    """A trial's sorted training rows and test rows."""
+    column = split_column(dataset, split)
+    if split.kind == "given":
+        if seed >= len(dataset.given):
+            count = len(dataset.given)
+            problem = f"This task has {count} splits, for the seeds from 0 to {count - 1}."
+            raise InputError(problem if count else "Only an OpenML task has given splits.")
+        return dataset.given[seed]
+    if not split.folds:
+        return split_rows(split.kind, split.test_size, seed, dataset.y, column)
+    repeat, fold = divmod(seed, split.folds)
+    if split.kind == "time":  # a first stretch only trains; each later one is tested on the past
+        stretches = _stretches(column, split.folds + 1)
+        return np.flatnonzero(stretches <= fold), np.flatnonzero(stretches == fold + 1)
+    tested = _folds(split.kind, split.folds, repeat, dataset.y, column) == fold
+    return np.flatnonzero(~tested), np.flatnonzero(tested)
+
+
+def digest(train: np.ndarray, test: np.ndarray) -> str:
+    rows = np.concatenate([train, [-1], test]).astype("<i8")
+    return hashlib.sha256(rows.tobytes()).hexdigest()[:12]
+
+
+def _stretches(times: pd.Series, count: int) -> np.ndarray:
+    """Each row's place among about equal stretches of time. Rows of one moment stay together."""
+    moments, _ = pd.factorize(times, sort=True)
+    sizes = np.bincount(moments)
+    return ((sizes.cumsum() - sizes / 2) * count // len(moments)).astype(int)[moments]
+
+
+def _folds(
+    kind: str, count: int, repeat: int, y: np.ndarray, column: pd.Series | None
+) -> np.ndarray:
+    """Each row's fold."""
+    generator = np.random.RandomState(repeat)
+    if kind == "group":  # each group joins the fold that is smallest so far
+        groups, _ = pd.factorize(column, use_na_sentinel=False)
+        sizes, filled = np.bincount(groups), np.zeros(count)
+        places = np.empty(len(sizes), int)
+        for group in generator.permutation(len(sizes)):
+            places[group] = filled.argmin()
+            filled[places[group]] += sizes[group]
+        return places[groups]
+    order = generator.permutation(len(y))
+    if kind == "stratified":  # rows that neighbour in the target are dealt to different folds
+        order = order[np.argsort(y[order], kind="stable")]
+    deals = generator.rand(math.ceil(len(y) / count), count).argsort(1).ravel()
+    return deals[np.argsort(order)]
 
 
 def split_rows(

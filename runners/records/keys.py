@@ -62,7 +62,7 @@ def model_reach(*configs: Any) -> Reach:
 def current_code(setup: Setup, device: str = "cpu") -> Code:
     """``device`` counts only for a model that runs on torch and leaves the choice open."""
     roots = {*_targets([setup.estimator, setup.input]), *_HARNESS, *(_TUNING if setup.tune else ())}
-    found = reach(frozenset(roots))
+    found = reach(frozenset(roots | ({setup.stopping} if setup.stopping else set())))
     libraries = dict(sorted(found.libraries.items()))
     if found.compiled and os.environ.get("TABTRANSELU_KERNELS") == "torch":
         libraries["kernels"] = "torch"

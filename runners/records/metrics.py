@@ -30,3 +30,13 @@ def score(y: np.ndarray, predictions: np.ndarray) -> dict[str, float]:
             areas = [metrics.roc_auc_score(y == c, predictions[:, c]) for c in labels]
             scores["roc_auc"] = np.mean(areas)
     return {name: float(value) for name, value in scores.items()}
+
+
+def error_metric(classes: int) -> str:
+    """The metric behind TabArena's error, for a table of so many classes."""
+    return "rmse" if not classes else "roc_auc" if classes == 2 else "log_loss"
+
+
+def error(scores: dict[str, float], classes: int) -> float | None:
+    value = scores.get(error_metric(classes))
+    return 1 - value if classes == 2 and value is not None else value

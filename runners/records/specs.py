@@ -8,6 +8,7 @@ from ..data.specs import DatasetSpec, DataSummary, SplitSpec
 from ..spec import Spec
 
 FORMAT_VERSION = 2  # of records and experiment files
+Protocol = Literal["default", "bagged", "tuned"]
 
 
 class Range(Spec):
@@ -35,6 +36,9 @@ class ModelSpec(Spec):
     input: Literal["raw", "label_encoded", "one_hot", "native"] = "one_hot"
     scale_target: bool = False
     search: dict[str, Range] = {}
+    bagged: dict[str, Any] = {}  # parameters for a fit that stops on held-out rows
+    stopping: str | None = None  # the function that stops it, if its `fit` takes no `X_val`
+    bags: bool = False  # it trains a member on each fold of its `cv` by itself
     extra: str | None = None  # the package extra that installs its library
     also_takes: tuple[str, ...] = ()  # parameters that the estimator takes through **kwargs
     dry_run: str | None = None  # the parameter that counts rounds, if only `fit` checks the others
@@ -50,6 +54,10 @@ class Setup(Spec):
     scale_target: bool = False
     tune: int = 0
     search: dict[str, Range] = {}
+    protocol: Protocol = "default"
+    time_limit: float | None = None  # processor seconds, where the fit can keep to them
+    stopping: str | None = None
+    bags: bool = False
 
 
 class Code(Spec):
@@ -58,6 +66,11 @@ class Code(Spec):
     source: str  # a digest of the project's or the user's code that the trial runs
     libraries: dict[str, str]
     device: str = "cpu"  # its kind
+
+
+def protocol_mark(protocol: str) -> str:
+    """What a model's label says of its protocol."""
+    return "" if protocol == "default" else f" ({protocol})"
 
 
 class Cell(Spec):
@@ -76,6 +89,11 @@ class Cell(Spec):
     cost: float = 1.0
     id: str = ""  # its trials' key, without the seed
     ours: bool = False
+
+    @property
+    def bare_model(self) -> str:
+        """Its label without the protocol."""
+        return self.model.replace(protocol_mark(self.setup.protocol), "")
 
     @model_validator(mode="before")
     @classmethod
@@ -105,3 +123,8 @@ class Experiment(Spec):
     unavailable: dict[str, str] = {}  # dataset -> why
     notes: tuple[str, ...] = ()
     readings: dict[str, tuple[str, ...]] = {}  # dataset -> how its file was read
+    splits: dict[str, dict[int, str]] = {}  # dataset -> seed -> a digest of its rows on each side
+    blend: tuple[str, ...] | None = None  # the models to blend; empty for all
+    anchor: str | None = None  # the model whose rating is 1000
+    reference: str | None = None  # a folder of scores to rate beside its own
+    fills_reference: bool = False  # its own are the trials that the reference lacked

@@ -41,6 +41,7 @@ class Record(BaseModel, frozen=True):
     times: dict[str, float]
     train_rows: int
     test_rows: int
+    timed_out: bool = False  # it kept its best so far, when its time was up
     params: dict[str, Any] = {}
     history: list[dict[str, float]] = []
     diagnostics: dict[str, float] = {}

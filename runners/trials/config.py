@@ -2,7 +2,7 @@
 
 import re
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from itertools import product
@@ -11,6 +11,7 @@ from typing import Annotated, Any, Literal
 
 import yaml
 from hydra import compose, initialize_config_module
+from hydra.core.config_store import ConfigStore
 from hydra.core.global_hydra import GlobalHydra
 from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.core.override_parser.types import Override, Quote, QuotedString
@@ -20,15 +21,17 @@ from omegaconf.errors import OmegaConfBaseException
 from pydantic import Field, StrictInt, field_validator
 
 from ...errors import InputError, unknown
+from ..data import openml
 from ..data.specs import DatasetSpec, SplitSpec
 from ..environment import CONF, conf_file
 from ..records.metrics import CLASSIFICATION, REGRESSION
-from ..records.specs import ModelSpec
+from ..records.specs import ModelSpec, Protocol, protocol_mark
 from ..records.store import RESERVED
 from ..spec import Spec, parse
 
 MODULE = f"{__name__.partition('.')[0]}.conf"
 GROUPS = ("dataset", "model", "experiment")
+TUNED_TRIES, TUNED_SECONDS = 100, 120.0  # the budget of protocol=tuned, unless one is given
 
 
 def _seed_list(value: Any) -> tuple[int, ...]:
@@ -48,6 +51,7 @@ class Entry(Spec):
     model: str
     name: str | None = None
     params: dict[str, Any] = {}
+    protocol: Protocol | None = None
     tune: Annotated[int, Field(ge=0)] | None = None
     datasets: tuple[str, ...] | None = None
     max_seeds: Annotated[int, Field(ge=1)] | None = None
@@ -58,7 +62,10 @@ class Settings(Spec):
     title: str
     seeds: tuple[int, ...]
     split: SplitSpec
+    one_seed_from: Annotated[StrictInt, Field(ge=1)] | None
+    protocol: Protocol
     tune: Annotated[StrictInt, Field(ge=0)]
+    blend: bool | tuple[str, ...]
     metric: str
     against: str | None
     workers: Annotated[StrictInt, Field(ge=1)] | None
@@ -67,8 +74,11 @@ class Settings(Spec):
     mlflow: bool
     datasets: tuple[str, ...] | None
     models: tuple[Entry, ...] | None
-    sections: tuple[Literal["claims", "units", "embeddings", "ranking"], ...]
+    sections: tuple[Literal["claims", "units", "embeddings", "ranking", "ratings"], ...]
     notes: tuple[str, ...]
+    anchor: str | None
+    reference: str | None
+    fill_reference: bool
 
     _seeds = field_validator("seeds", mode="before")(_seed_list)
 
@@ -82,8 +92,8 @@ class Settings(Spec):
     @field_validator("metric")
     @classmethod
     def _known_metric(cls, metric: str) -> str:
-        if metric not in CLASSIFICATION + REGRESSION:
-            raise ValueError(f"choose from {', '.join(CLASSIFICATION + REGRESSION)}")
+        if metric not in (known := (*CLASSIFICATION, *REGRESSION, "error")):
+            raise ValueError(f"choose from {', '.join(known)}")
         return metric
 
     @field_validator("name")
@@ -140,6 +150,28 @@ def use_config_dir(folder: Path) -> None:
         sys.path.append(str(folder))
 
 
+def _register_task(name: str) -> None:
+    """Let Hydra find an OpenML task as if it were a file in conf/dataset/."""
+    openml.number_in(name)
+    ConfigStore.instance().store(name, {"path": name, "target": ""}, group="dataset")
+
+
+def _tasks(names: Iterable[str]) -> list[str]:
+    """Datasets' names, with each OpenML suite spelled out."""
+    lists = (openml.suite(name) if name.startswith(openml.SUITE) else [name] for name in names)
+    return [name for own in lists for name in own]
+
+
+def with_suites_listed(overrides: Sequence[str]) -> list[str]:
+    """``dataset=openml-suite:N`` as a sweep over its tasks, which a launcher makes a job each."""
+    return [
+        f"dataset={','.join(_tasks(line.removeprefix('dataset=').split(',')))}"
+        if line.startswith("dataset=") and openml.SUITE in line
+        else line
+        for line in overrides
+    ]
+
+
 @contextmanager
 def composer(config_dir: Path | None = None) -> Iterator["Composer"]:
     if config_dir:
@@ -173,7 +205,9 @@ class Composer:
             key = override.key_or_group
             if re.split("[./]", key)[0] not in keys:
                 raise unknown("setting", key, keys)
-            if key in GROUPS and str(override.value()) not in self.options(key):
+            if key == "dataset" and str(override.value()).startswith(openml.TASK):
+                _register_task(str(override.value()))
+            elif key in GROUPS and str(override.value()) not in self.options(key):
                 raise unknown(key, override.value(), self.options(key))
             lines.append(open_ended(line))
         if self.config_dir:
@@ -185,7 +219,9 @@ class Composer:
         values: Any = OmegaConf.to_container(OmegaConf.masked_copy(config, keep), resolve=True)
         dataset = {"name": choices.dataset} | values.pop("dataset")
         model = {"name": choices.model} | values.pop("model")
-        if dataset.get("path") and not str(dataset["path"]).startswith("openml:"):
+        if dataset.get("path") and not str(dataset["path"]).startswith(
+            (openml.DATASET, openml.TASK)
+        ):
             dataset["path"] = str(
                 (self.config_dir or Path.cwd()) / Path(dataset["path"]).expanduser()
             )
@@ -230,7 +266,8 @@ class Composer:
         datasets, models = [job], [(Entry(model=job.model.name), job.model)]
         if job.settings.datasets and "dataset" not in chosen:
             datasets = [
-                self.job([*overrides, f"dataset={quoted(n)}"]) for n in job.settings.datasets
+                self.job([*overrides, f"dataset={quoted(n)}"])
+                for n in _tasks(job.settings.datasets)
             ]
         if job.settings.models and "model" not in chosen:
             names = dict.fromkeys(entry.model for entry in job.settings.models)
@@ -253,8 +290,20 @@ def _changes(overrides: Sequence[str], *prefixes: str) -> dict[str, str]:
     }
 
 
+def _budgeted(settings: Settings, entry: Entry) -> Settings:
+    """With the entry's own protocol, tries and seeds. To tune a bag is the protocol ``tuned``."""
+    protocol, limit = entry.protocol or settings.protocol, settings.time_limit
+    inherited = settings.tune if protocol == settings.protocol else 0
+    tune = inherited if entry.tune is None else entry.tune
+    if protocol == "tuned" or (tune and protocol == "bagged"):
+        protocol, tune, limit = "tuned", tune or TUNED_TRIES, limit or TUNED_SECONDS
+    changes = {"protocol": protocol, "tune": tune, "time_limit": limit}
+    return settings.model_copy(update=changes | {"seeds": settings.seeds[: entry.max_seeds]})
+
+
 def _request(job: Job, entry: Entry, model: ModelSpec, overrides: Sequence[str]) -> Request:
-    tune = job.settings.tune if entry.tune is None else entry.tune
+    settings = _budgeted(job.settings, entry)
+    tune = settings.tune if settings.protocol == "default" else 0
     model_changes = _changes(overrides, "model.") | ({"tune": str(tune)} if tune else {})
     if not entry.name:
         model_changes = {key: str(value) for key, value in entry.params.items()} | model_changes
@@ -263,13 +312,16 @@ def _request(job: Job, entry: Entry, model: ModelSpec, overrides: Sequence[str])
     def label(name: str, changes: dict[str, str]) -> str:
         return " ".join([name, *(f"{key}={value}" for key, value in changes.items())])
 
-    seeds = job.settings.seeds[: entry.max_seeds]
+    if (job.dataset.path or "").startswith(openml.TASK) and not _changes(overrides, "split."):
+        settings = settings.model_copy(update={"split": SplitSpec(kind="given")})
     return Request(
         dataset=job.dataset,
         model=model.model_copy(update={"params": model.params | entry.params}),
-        settings=job.settings.model_copy(update={"tune": tune, "seeds": seeds}),
+        settings=settings,
         dataset_label=label(job.dataset.name, dataset_changes),
-        model_label=label(entry.name or model.name, model_changes),
+        model_label=label(
+            (entry.name or model.name) + protocol_mark(settings.protocol), model_changes
+        ),
         as_published=not (model_changes or entry.params or dataset_changes)
-        and job.settings.split == SplitSpec(),
+        and (settings.split, settings.protocol) == (SplitSpec(), "default"),
     )

@@ -4,29 +4,23 @@ import inspect
 import random
 import time
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from hydra.utils import instantiate
-from sklearn.compose import TransformedTargetRegressor
-from sklearn.dummy import DummyClassifier
-from sklearn.preprocessing import StandardScaler
+from hydra.utils import get_object, instantiate
 from threadpoolctl import threadpool_limits
 
+from ...baselines import protocols
+from ...deadline import ProcessorSeconds
 from ...errors import TableWarning
 from ...table.schema import Schema
 from ...training.validation import Validation
 
-
-@dataclass(frozen=True)
-class Fit:
-    estimator: Any
-    X: pd.DataFrame  # the training rows, as the model or its input was given them
-    predictions: np.ndarray
-    times: dict[str, float]
-    warnings: list[str]
+_MEMBER_STEP = 1_000_003  # between the seeds of a bag's members
 
 
 @dataclass(frozen=True)
@@ -64,46 +58,71 @@ def build(config: dict[str, Any], seed: int, **offers: Any) -> Any:
     return estimator
 
 
-def _text_encoded(texts: tuple[str, ...], *tables: pd.DataFrame) -> list[pd.DataFrame]:
-    """For every model alike, with an encoding that is fitted to the first table alone."""
-    schema = Schema.infer(tables[0][list(texts)], types=dict.fromkeys(texts, "text"))
-    return [pd.concat([X.drop(columns=list(texts)), schema.apply(X)], axis=1) for X in tables]
-
-
-def fit_and_predict(setup: dict[str, Any], training: Training, X_test: pd.DataFrame) -> Fit:
-    X, y, classes, seed = training.X, training.y, training.classes, training.seed
-    # The gate has decided what each column is. Some of the rows must not decide it again.
-    types = dict.fromkeys(X.select_dtypes("floating"), "number") or None
-    offers = {"cv": training.validation, "device": training.device, "column_types": types}
-    estimator = model = build(setup["estimator"], seed, **offers)
-    prepare = build(setup["input"], seed, column_types=types) if setup["input"] else None
-    if classes:  # a rare class may be absent from these rows
-        present, y = np.unique(y, return_inverse=True)
-        model = model if len(present) > 1 else DummyClassifier()
-    elif setup["scale_target"]:
-        model = TransformedTargetRegressor(model, transformer=StandardScaler())
-    random.seed(seed)
-    np.random.seed(seed)
+@contextmanager
+def _watched(times: dict[str, float], name: str, messages: set[str]) -> Iterator[None]:
+    """On one thread, timed, and with its warnings kept."""
     with threadpool_limits(1), warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("default")
         warnings.simplefilter("ignore", TableWarning)  # new categories in test rows are no news
         start, cpu_start = time.perf_counter(), time.process_time()
-        if training.texts:
-            X, X_test = _text_encoded(training.texts, X, X_test)
-        model.fit(prepare.fit_transform(X) if prepare else X, y)
-        fitted = time.perf_counter()
-        test = prepare.transform(X_test) if prepare else X_test
-        if classes:
-            predictions: np.ndarray = np.zeros((len(X_test), classes))
-            predictions[:, present] = model.predict_proba(test)
-        else:
-            predictions = np.asarray(model.predict(test), dtype=np.float64).reshape(len(X_test))
-        times = {
-            "fit_seconds": fitted - start,
-            "predict_seconds": time.perf_counter() - fitted,
-            "cpu_seconds": time.process_time() - cpu_start,
-        }
-    if not np.isfinite(predictions).all():
-        raise ValueError("The model predicted NaN or infinite values.")
-    messages = sorted({str(warning.message).strip().partition("\n")[0] for warning in caught})
-    return Fit(getattr(model, "regressor_", estimator), X, predictions, times, messages)
+        yield
+        times[name] = time.perf_counter() - start
+        times["cpu_seconds"] = times.get("cpu_seconds", 0) + time.process_time() - cpu_start
+    messages.update(str(warning.message).strip().partition("\n")[0] for warning in caught)
+
+
+def _with_text_encoded(schema: Schema | None, X: pd.DataFrame) -> pd.DataFrame:
+    return pd.concat([X.drop(columns=list(schema.kinds)), schema.apply(X)], axis=1) if schema else X
+
+
+@dataclass(frozen=True)
+class Fit:
+    bag: protocols.Bag
+    X: pd.DataFrame  # the training rows, as the model or its input was given them
+    text: Schema | None
+    prepare: Any
+    times: dict[str, float]
+    warnings: set[str]
+
+    @property
+    def estimator(self) -> Any:
+        return self.bag.members[0].estimator
+
+    def predict(self, X: pd.DataFrame) -> tuple[np.ndarray, dict[str, float]]:
+        """Probabilities or values, and the seconds of fitting and of this."""
+        with _watched(times := dict(self.times), "predict_seconds", self.warnings):
+            X = _with_text_encoded(self.text, X)
+            predictions = self.bag.answer(self.prepare.transform(X) if self.prepare else X)
+        if not np.isfinite(predictions).all():
+            raise ValueError("The model predicted NaN or infinite values.")
+        return predictions, times
+
+
+def fit(setup: dict[str, Any], training: Training) -> Fit:
+    """By the setup's protocol. Text and the input are encoded once, from the features alone."""
+    X, seed, texts = training.X, training.seed, training.texts
+    # The gate has decided what each column is. Some of the rows must not decide it again.
+    types = dict.fromkeys(X.select_dtypes("floating"), "number") or None
+
+    def make(member: int, cv: Validation) -> Any:
+        offers = {"cv": cv, "device": training.device, "column_types": types}
+        return build(setup["estimator"], (seed + member * _MEMBER_STEP) % 2**31, **offers)
+
+    make(0, training.validation)  # so that its library is imported before the clock starts
+    stopping = get_object(setup["stopping"]) if setup["stopping"] else None
+    learner = protocols.Learner(
+        make, training.classes, setup["scale_target"], stopping, setup["bags"]
+    )
+    prepare = build(setup["input"], seed, column_types=types) if setup["input"] else None
+    train = protocols.one_fit if setup["protocol"] == "default" else protocols.bagged
+    seconds = None if setup["time_limit"] is None else ProcessorSeconds(setup["time_limit"])
+    times: dict[str, float] = {}
+    messages: set[str] = set()
+    random.seed(seed)
+    np.random.seed(seed)
+    with _watched(times, "fit_seconds", messages):
+        text = Schema.infer(X[list(texts)], types=dict.fromkeys(texts, "text")) if texts else None
+        X = _with_text_encoded(text, X)
+        inputs = prepare.fit_transform(X) if prepare else X
+        bag = train(learner, inputs, training.y, training.validation, seconds)
+    return Fit(bag, X, text, prepare, times, messages)

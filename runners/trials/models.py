@@ -12,7 +12,7 @@ from hydra.utils import get_object
 from ...errors import InputError, unknown
 from ..data.specs import Task
 from ..environment import conf_file
-from ..records.specs import ModelSpec, Setup
+from ..records.specs import ModelSpec, Protocol, Setup
 from .fitting import build
 
 
@@ -29,9 +29,15 @@ def require(module: str, extra: str) -> None:
         raise InputError(f"This needs {module}, which is not installed. {_install(extra)}")
 
 
-def resolve(model: ModelSpec, task: Task, tune: int) -> Setup:
+def resolve(
+    model: ModelSpec,
+    task: Task,
+    tune: int,
+    protocol: Protocol = "default",
+    time_limit: float | None = None,
+) -> Setup:
     role = "classifier" if task == "classification" else "regressor"
-    estimator = getattr(model, role)
+    estimator, bagged = getattr(model, role), protocol != "default"
     if not (estimator and "_target_" in estimator):
         raise InputError(
             f"Model {model.name} has no `{role}` with a `_target_`. Add one to its YAML."
@@ -40,13 +46,27 @@ def resolve(model: ModelSpec, task: Task, tune: int) -> Setup:
         raise InputError(f"Model {model.name} has no `search` space to tune. Add one to its YAML.")
     if tune:
         require("optuna", "tune")
+    if time_limit and not (bagged or tune or model.stopping or _takes_limit(estimator)):
+        time_limit = None  # it cannot change the result, so it stays out of the key
+    rounds = model.dry_run if bagged and model.stopping else None  # early stopping finds them
     return Setup(
-        estimator=estimator | model.params,
+        estimator=estimator | (model.bagged if bagged else {}) | model.params,
         input=conf_file("inputs")[model.input],
         scale_target=model.scale_target and task == "regression",
         tune=tune,
-        search=model.search if tune else {},
+        search={name: own for name, own in model.search.items() if tune and name != rounds},
+        protocol=protocol,
+        time_limit=time_limit,
+        stopping=model.stopping if bagged or time_limit else None,
+        bags=model.bags,
     )
+
+
+def _takes_limit(estimator: dict[str, Any]) -> bool:
+    try:
+        return "time_limit" in parameter_names(estimator["_target_"])
+    except Exception:  # whatever its import raises: `check` will explain it
+        return False
 
 
 def _imported(path: str) -> Any:
@@ -92,6 +112,10 @@ def check(model: ModelSpec, setup: Setup, task: Task) -> None:
             if name not in names and not name.startswith("_"):
                 raise unknown("parameter", name, sorted(names))
         estimator = build(setup.estimator, 0)
+        if setup.stopping:
+            _imported(setup.stopping)
+        if setup.bags and "cv" not in estimator.get_params():
+            raise InputError("`bags` needs an estimator that takes `cv`.")
         if task == "classification" and not hasattr(estimator, "predict_proba"):
             raise InputError("It has no predict_proba. Wrap it in CalibratedClassifierCV.")
         if hasattr(estimator, "check_params"):

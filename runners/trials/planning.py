@@ -1,5 +1,6 @@
 """From requests to an experiment: read the tables, key the cells, and find what is left to run."""
 
+import math
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -8,8 +9,9 @@ from pathlib import Path
 from ...errors import InputError, unknown
 from ..data.dataset import Dataset
 from ..data.loading import UnavailableError, load
+from ..data.splits import digest, split_of
 from ..environment import conf_file
-from ..records import keys
+from ..records import keys, reference
 from ..records.specs import Cell, Experiment, ModelSpec
 from ..records.store import Store
 from . import devices
@@ -51,6 +53,21 @@ def read_tables(requests: Sequence[Request]) -> Tables:
     return tables
 
 
+def _seeds(settings: Settings, dataset: Dataset) -> tuple[int, ...]:
+    seeds = settings.seeds
+    if settings.split.kind == "given":  # as many of them as the task has splits for
+        seeds = tuple(seed for seed in seeds if seed < len(dataset.given)) or seeds
+    return seeds[:1] if len(dataset.y) >= (settings.one_seed_from or math.inf) else seeds
+
+
+def _splits(cells: Sequence[Cell], tables: Tables) -> dict[str, dict[int, str]]:
+    places = {(cell.dataset, seed): cell.split for cell in cells for seed in cell.seeds}
+    found: dict[str, dict[int, str]] = {}
+    for (label, seed), split in places.items():
+        found.setdefault(label, {})[seed] = digest(*split_of(tables.loaded[label], split, seed))
+    return found
+
+
 def _cells(
     requests: Sequence[Request], tables: Tables, device: str
 ) -> list[tuple[Cell, ModelSpec]]:
@@ -58,8 +75,9 @@ def _cells(
     for request in requests:
         if (dataset := tables.loaded.get(request.dataset_label)) is None:
             continue
-        setup = resolve(request.model, dataset.task, request.settings.tune)
-        place, seeds = (request.dataset_label, request.model_label), request.settings.seeds
+        own = request.settings
+        setup = resolve(request.model, dataset.task, own.tune, own.protocol, own.time_limit)
+        place, seeds = (request.dataset_label, request.model_label), _seeds(own, dataset)
         if place in cells:
             if cells[place][0].setup != setup:
                 raise InputError(f"Two different models are called {place[1]!r}. Rename one.")
@@ -103,6 +121,12 @@ def plan(
         raise InputError("A sweep runs on one device. Give each its own command and name=.")
     device = devices.resolved(settings.device)
     cells = _cells(requests, tables, device)
+    splits = _splits([cell for cell, _ in cells], tables)
+    stored = reference.read(settings.reference) if settings.reference else None
+    if settings.fill_reference:
+        if stored is None:
+            raise InputError("fill_reference needs a reference. Add reference=<folder>.")
+        cells = [(reference.lacking(stored, cell, splits), model) for cell, model in cells]
     pending: dict[str, Trial] = {}
     hopeless: dict[str, str] = {}
     obstacles: dict[str, str | None] = {}
@@ -118,6 +142,12 @@ def plan(
     labels = list(dict.fromkeys(request.model_label for request in requests))
     if settings.against and not any(label.startswith(settings.against) for label in labels):
         raise unknown("model for `against`", settings.against, labels)
+    blend = () if settings.blend is True else settings.blend or None
+    for name in blend or ():
+        if name not in (
+            known := dict.fromkeys(n for c, _ in cells for n in (c.model, c.bare_model))
+        ):
+            raise unknown("model to blend", name, known)
     experiment = Experiment(
         name=settings.name,
         title=settings.title,
@@ -129,6 +159,11 @@ def plan(
         cells=tuple(cell for cell, _ in cells),
         unavailable=tables.unavailable,
         notes=settings.notes,
+        splits=splits,
+        blend=blend,
+        anchor=settings.anchor,
+        reference=settings.reference,
+        fills_reference=settings.fill_reference,
         readings={label: tuple(own.notes) for label, own in tables.loaded.items() if own.notes},
     )
     datasets = {dataset.summary.fingerprint: dataset for dataset in tables.loaded.values()}

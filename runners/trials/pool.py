@@ -1,6 +1,7 @@
 """Run trials in worker processes, so that a crash or a hang costs one trial."""
 
 import ctypes
+import math
 import multiprocessing
 import os
 import signal
@@ -15,6 +16,7 @@ from typing import Any
 
 from tqdm import tqdm
 
+from ...baselines.protocols import BAG_SIZE
 from ..data.dataset import Dataset
 from ..records.specs import Cell
 from ..records.store import Store
@@ -22,6 +24,8 @@ from .recording import record_of
 from .trial import run_trial
 
 _POLL_SECONDS = 0.2
+# A fit keeps to its limit in processor seconds. On the clock, a busy machine needs more.
+_GRACE, _GRACE_SECONDS = 4, 60
 
 
 @dataclass(frozen=True)
@@ -33,7 +37,11 @@ class Trial:
     @property
     def cost(self) -> float:
         """Rough seconds, from the model's config."""
-        return self.cell.cost * self.cell.data.rows / 10_000 * (1 + self.cell.setup.tune)
+        setup = self.cell.setup
+        fits = (1 + setup.tune) * (1 if setup.protocol == "default" or setup.bags else BAG_SIZE)
+        return min(
+            self.cell.cost * self.cell.data.rows / 10_000 * fits, setup.time_limit or math.inf
+        )
 
     def __str__(self) -> str:
         return f"{self.cell.dataset} / {self.cell.model} / seed {self.seed}"
@@ -101,9 +109,11 @@ class _Worker:
         if (code := self.process.exitcode) is not None:
             cause = signal.Signals(-code).name if code < 0 else f"exit status {code}"
             return True, (f"The worker died ({cause}): killed, out of memory or crashed.", "")
-        if time_limit and time.monotonic() - self.started > time_limit:
+        own = self.trial.cell.setup.time_limit
+        allowed = _GRACE * own + _GRACE_SECONDS if own else time_limit
+        if allowed and time.monotonic() - self.started > allowed:
             self.stop()
-            return True, (f"It ran past time_limit={time_limit:g} seconds.", "")
+            return True, (f"It ran past time_limit={own or time_limit:g} seconds.", "")
         return False, None
 
     def stop(self) -> None:

@@ -19,22 +19,24 @@ def record_of(
 ) -> tuple[Record, dict[str, Any]]:
     fit, tuning = outcome.fit, outcome.tuning
     tuned = {"tuning_seconds": sum(s["seconds"] for s in tuning["candidates"])} if tuning else {}
-    params = fit.estimator.get_params(deep=False) | {"column_types": None}
-    del params["column_types"]  # the harness's own, and as long as the table is wide
+    predictions = outcome.arrays["predictions"]
+    params = fit.estimator.get_params(deep=False)
+    params.pop("column_types", None)  # the harness's own, and as long as the table is wide
     record = Record(
         key=key,
         seed=seed,
         experiment=experiment,
         cell=cell.model_copy(update={"seeds": ()}),
-        metrics=score(outcome.arrays["y_true"], fit.predictions),
-        times=fit.times | tuned,
+        metrics=score(outcome.arrays["y_true"], predictions),
+        times=outcome.times | tuned,
         train_rows=len(fit.X),
-        test_rows=len(fit.predictions),
+        test_rows=len(predictions),
+        timed_out=fit.bag.timed_out,
         params=json.loads(json.dumps(params, default=repr), parse_constant=str),
         history=_history(fit.estimator),
         diagnostics=outcome.diagnostics,
         tuning=tuning,
-        warnings=fit.warnings,
+        warnings=sorted(fit.warnings),
         runtime={
             **environment.hardware(),
             "device": "cpu",

@@ -8,43 +8,40 @@ from typing import Any
 import numpy as np
 
 from ..data.dataset import Dataset
-from ..data.splits import inner_folds, split_column, split_rows
+from ..data.splits import inner_folds, split_of
 from ..records.specs import Cell
-from .fitting import Fit, Training, fit_and_predict
+from .fitting import Fit, Training, fit
 
 
 @dataclass(frozen=True)
 class Outcome:
     fit: Fit
+    times: dict[str, float]
     tuning: dict[str, Any] | None
     diagnostics: dict[str, float]
     arrays: dict[str, np.ndarray]
-
-
-def split_of(cell: Cell, dataset: Dataset, seed: int) -> tuple[np.ndarray, np.ndarray]:
-    column = split_column(dataset, cell.split)
-    return split_rows(cell.split.kind, cell.split.test_size, seed, dataset.y, column)
 
 
 def run_trial(
     cell: Cell, seed: int, dataset: Dataset, study: Path | None = None, device: str = "cpu"
 ) -> Outcome:
     """``study`` is where tuning keeps its progress."""
-    train, test = split_of(cell, dataset, seed)
+    train, test = split_of(dataset, cell.split, seed)
     folds, classes = inner_folds(dataset, cell.split, seed), len(dataset.classes)
-    training = Training(dataset.X, dataset.y, classes, folds, seed, dataset.texts, device).take(
-        train
-    )
-    setup, tuning = cell.setup.model_dump(), None
+    whole = Training(dataset.X, dataset.y, classes, folds, seed, dataset.texts, device)
+    setup, training, tuning = cell.setup.model_dump(), whole.take(train), None
     if cell.setup.tune:
         from .tuning import tune
 
-        tuning = tune(setup, training, cell.split.test_size, study)
-        setup["estimator"] |= tuning["best"]
-    fit = fit_and_predict(setup, training, dataset.X.iloc[test])
-    diagnostics, arrays = ({}, {}) if setup["input"] else _inspect(fit.estimator, fit.X)
-    arrays |= {"test_rows": test, "y_true": dataset.y[test], "predictions": fit.predictions}
-    return Outcome(fit, tuning, diagnostics, arrays)
+        fitted, tuning = tune(setup, training, cell.split.test_size, study)
+    else:
+        fitted = fit(setup, training)
+    predictions, times = fitted.predict(dataset.X.iloc[test])
+    diagnostics, arrays = ({}, {}) if setup["input"] else _inspect(fitted.estimator, fitted.X)
+    arrays |= {"test_rows": test, "y_true": dataset.y[test], "predictions": predictions}
+    if (out_of_fold := fitted.bag.out_of_fold) is not None:
+        arrays |= {"train_rows": train, "y_train": training.y, "out_of_fold": out_of_fold}
+    return Outcome(fitted, times, tuning, diagnostics, arrays)
 
 
 def _inspect(estimator: Any, X: Any) -> tuple[dict[str, float], dict[str, Any]]:

@@ -1,6 +1,7 @@
 """Nested tuning with Optuna. It is given one seed's training rows, and nothing else."""
 
 import json
+import math
 import time
 from pathlib import Path
 from typing import Any
@@ -11,7 +12,7 @@ from optuna import distributions
 
 from ... import atomic
 from ..records.metrics import score
-from .fitting import Training, fit_and_predict
+from .fitting import Fit, Training, fit
 
 KEYED = False  # only in the keys of tuned trials: see records/keys.py
 
@@ -42,36 +43,69 @@ def _propose(
     return study.ask(spaces).params
 
 
+def _loss(y: np.ndarray, predictions: np.ndarray) -> float:
+    return score(y, predictions)["log_loss" if predictions.ndim == 2 else "rmse"]
+
+
+def _held_out(setup: dict[str, Any], training: Training, fraction: float) -> tuple[Fit, float]:
+    y = training.y
+    train, rows = map(np.sort, training.validation.folds(y, 1, max(fraction, 1.5 / len(y)))[0])
+    fitted = fit(setup, training.take(train))
+    return fitted, _loss(y[rows], fitted.predict(training.X.iloc[rows])[0])
+
+
+def _out_of_fold(setup: dict[str, Any], training: Training, fraction: float) -> tuple[Fit, float]:
+    fitted = fit(setup, training)
+    if (answers := fitted.bag.out_of_fold) is None:
+        raise ValueError("It held out no rows to be judged on.")
+    rows = ~np.isnan(answers.reshape(len(answers), -1)).any(1)
+    return fitted, _loss(training.y[rows], answers[rows])
+
+
+def _best(done: list[dict[str, Any]]) -> dict[str, Any]:
+    return min(done, key=lambda step: math.inf if step["loss"] is None else step["loss"])
+
+
 def tune(
     setup: dict[str, Any], training: Training, fraction: float, progress: Path | None
-) -> dict[str, Any]:
-    """Try ``setup["tune"]`` settings, the model's own first, by validation log loss or RMSE."""
+) -> tuple[Fit, dict[str, Any]]:
+    """Try settings, the model's own first, until the tries or the seconds are used up.
+
+    The ``tuned`` protocol bags each, and keeps the bag with the lowest out-of-fold loss. Under
+    ``default``, each is judged on ``fraction`` of the rows, and the best is fitted to them all.
+    """
     optuna.logging.set_verbosity(optuna.logging.ERROR)
-    search, seed, y = setup["search"], training.seed, training.y
-    train, validation = map(
-        np.sort, training.validation.folds(y, 1, max(fraction, 1.5 / len(y)))[0]
-    )
+    search, limit, kept = setup["search"], setup["time_limit"], None
+    bagged = setup["protocol"] != "default"
     try:
         done = json.loads(progress.read_text()) if progress else []
     except (FileNotFoundError, ValueError):
         done = []
     while len(done) < setup["tune"]:
-        point = _propose(search, done, seed, setup["tune"]) if done else {}
+        if (
+            left := limit and limit - sum(step["seconds"] for step in done)
+        ) is not None and left <= 0:
+            break
+        point = _propose(search, done, training.seed, setup["tune"]) if done else {}
         params = {
             name: search[name]["choices"][value] if search[name]["choices"] else value
             for name, value in point.items()
         }
         step: dict[str, Any] = {"point": point, "params": params, "loss": None}
-        candidate = setup | {"estimator": setup["estimator"] | params}
-        start = time.perf_counter()
+        candidate = setup | {"estimator": setup["estimator"] | params, "time_limit": left}
+        start, fitted = time.process_time(), None
         try:
-            fit = fit_and_predict(candidate, training.take(train), training.X.iloc[validation])
-            scores = score(y[validation], fit.predictions)
-            step["loss"] = scores["log_loss" if training.classes else "rmse"]
+            fitted, loss = (_out_of_fold if bagged else _held_out)(candidate, training, fraction)
+            # Cut short, it may have been judged on fewer rows than the others.
+            step |= {"error": "Time ran out."} if done and fitted.bag.timed_out else {"loss": loss}
         except ValueError as error:  # such as a diverging learning rate; it costs its turn
             step["error"] = str(error)
-        done.append(step | {"seconds": time.perf_counter() - start})
+        done.append(step := step | {"seconds": time.process_time() - start})
+        kept = fitted if bagged and _best(done) is step else kept
         if progress:
             atomic.write(progress, json.dumps(done))
-    best = min(done, key=lambda step: np.inf if step["loss"] is None else step["loss"])
-    return {"best": best["params"], "candidates": done}
+        if fitted and fitted.bag.timed_out:
+            break
+    best = _best(done)["params"]
+    kept = kept or fit(setup | {"estimator": setup["estimator"] | best}, training)
+    return kept, {"best": best, "candidates": done}

@@ -1,0 +1,32 @@
+# @package _global_
+# TabArena's rules: see docs/arena.md.
+name: arena
+title: The arena
+metric: error
+sections: [ratings]
+anchor: random_forest
+protocol: bagged
+time_limit: 600
+split: {kind: stratified, folds: 3}
+seeds: 3
+one_seed_from: 2500
+datasets: [
+  # Development
+  abalone, adult, airfoil_self_noise, amazon_employee_access, anneal, arrhythmia, bank,
+  bank_balanced, bike_sharing, california, credit_g, diabetes_pima, hr_job_change, letter, phoneme,
+  physiochemical_protein, polish_bankruptcy, segment, seismic_bumps, splice, telco_churn,
+  used_cars_india, website_phishing, wine_white,
+  # Confirmation
+  blood_transfusion, concrete, credit_card_default, king_county_houses, maternal_health_risk, mic,
+  online_shoppers, qsar_fish_toxicity, ramen_ratings, students_dropout]
+models:
+  - tabtranselu_plus
+  - tabtranselu_plus_no_transformer
+  - catboost
+  - lightgbm
+  - xgboost_native
+  - realmlp
+  - {model: tabtranselu, protocol: default}
+  - {model: catboost, protocol: default}
+  - {model: random_forest, protocol: default}
+  - {model: linear, protocol: default}
