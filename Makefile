@@ -8,7 +8,7 @@ INSTALLED := $(VENV)/.installed-$(TORCH)
 OUTPUT := $(or $(TABTRANSELU_RESULTS),results)
 export TABTRANSELU_DATA ?= $(abspath $(firstword $(wildcard data ../shared/data) data))
 
-.PHONY: install test test-floors lint bench demo ui figures sensitivity leaderboard ablation tuned \
+.PHONY: install test test-floors lint bench demo ui figures sensitivity arena leaderboard ablation tuned \
 	reproduce reproduce-table2 reproduce-table3 reference
 .NOTPARALLEL:
 
@@ -40,7 +40,7 @@ lint: $(INSTALLED)
 reproduce-table2 reproduce-table3: reproduce-%: $(INSTALLED)
 	$(CLI) reproduce $* $(ARGS)
 
-demo figures sensitivity leaderboard ablation tuned: $(INSTALLED)
+demo figures sensitivity arena leaderboard ablation tuned: $(INSTALLED)
 	$(CLI) reproduce $@ $(ARGS)
 
 # Table 2 comes last, since its list of claims draws on Table 3 and the figures.
@@ -54,9 +54,9 @@ bench: $(INSTALLED)
 	$(BIN)/python -m benchmarks $(ARGS)
 
 reference:
-	for name in table2 table3 sensitivity figures leaderboard ablation tuned; do \
+	for name in table2 table3 sensitivity figures arena leaderboard ablation tuned; do \
 		if [ -d "$(OUTPUT)/$$name" ]; then \
 			rm -rf results/reference/$$name && cp -r "$(OUTPUT)/$$name" results/reference/ && \
-			rm results/reference/$$name/experiment.json; \
+			rm -rf results/reference/$$name/experiment.json results/reference/$$name/plots; \
 		fi; \
 	done

@@ -14,7 +14,7 @@ from typing import Any
 from .. import __version__
 from ..errors import InputError
 
-_TRIALS_USE_ONE_THREAD = ("run", "reproduce", "compare", "verify")
+_TRIALS_USE_ONE_THREAD = ("run", "reproduce", "rank", "compare", "verify")
 
 
 def _file_options(parser: argparse.ArgumentParser) -> None:
@@ -84,15 +84,27 @@ def parser() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentParser
     _table_options(sub)
     add = sub.add_argument
     add("--models", metavar="A,B", help="default: the recipe, the paper's model and fast rivals")
-    add("--seeds", default="5", help="a count, or a list such as [100,101] (default: 5)")
+    how = "one fit (default); a bag of 8, each stopped early; or the best of many bags"
+    add("--protocol", choices=["default", "bagged", "tuned"], default="default", help=how)
+    add("--time-limit", type=float, metavar="SECONDS", help="of the processor, for each trial")
+    add("--folds", type=int, help="of cross-validation, or of a backtest by time (default: 5)")
+    add("--repeats", type=int, help="of cross-validation (default: 2)")
+    add("--seeds", help="in place of folds, so many hold-outs; or a list such as [100,101]")
     add("--metric", default="log_loss", help="to rank by (default: log_loss, or rmse)")
-    add("--test-size", type=float, help="the share of rows to test on (default: 0.2)")
+    add("--test-size", type=float, help="the share of rows in a hold-out (default: 0.2)")
+    add("--margin", type=float, default=0.02, help="of the best's error, to be as good (0.02)")
     add("--device", default="cpu", help="for the networks: cpu (default), cuda, cuda:N or auto")
     add("--tune", type=int, default=0, metavar="N", help="settings to try for each model")
     add("--name", help="of the experiment and its folder (default: compare-<file>)")
     add("--workers", type=int)
     add("--no-mlflow", action="store_true")
     add("--config-dir", type=Path, help=own)
+
+    add = command("rank", "rate a model against the arena's reference", module="run").add_argument
+    add("model", help="the name of its YAML file")
+    add("overrides", nargs="*", help="such as protocol=default, or datasets=[credit_g,abalone]")
+    add("--config-dir", "-cd", type=Path, help=own)
+    add("--reference", type=Path, help="an arena's folder (default: results/reference/arena)")
 
     sub = command("fit", "train on a table and save the model")
     _table_options(sub)
@@ -128,6 +140,9 @@ def parser() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentParser
     add = command("report", "rebuild tables and reports from records", True).add_argument
     add("--all", action="store_true", help="one report of every record in the output folder")
     add("--against", metavar="MODEL", help="the model that the others are compared with")
+    add(
+        "--blend", nargs="?", const="", metavar="A,B", help="add a blend of these models, or of all"
+    )
     compared = "say how the run differs from the reference (default: results/reference)"
     add("--reference", type=Path, nargs="?", const=Path("results/reference"), help=compared)
     add = command("ui", "open the results in MLflow", True).add_argument

@@ -25,6 +25,12 @@ def results_folder() -> Path:
     return Path(os.environ.get("TABTRANSELU_RESULTS") or "results").expanduser().resolve()
 
 
+def reference_folder() -> Path:
+    """The committed results: in the checkout, or else under the working folder."""
+    folder = _PACKAGE / "results" / "reference"
+    return folder if folder.is_dir() else Path("results/reference")
+
+
 def data_folder() -> Path:
     return Path(os.environ.get("TABTRANSELU_DATA") or "data").expanduser()
 
@@ -52,9 +58,12 @@ def cores() -> int:
 def hardware() -> dict[str, str]:
     info = Path("/proc/cpuinfo")
     lines = info.read_text().splitlines() if info.exists() else []
-    names = [line.partition(":")[2].strip() for line in lines if line.startswith("model name")]
+    about = {key.strip(): value.strip() for key, _, value in (own.partition(":") for own in lines)}
+    name = about.get("model name", platform.processor())
+    if "cpu family" in about:  # a virtual machine's name for it may leave out the generation
+        name += f" (family {about['cpu family']}, model {about['model']})"
     return {
-        "processor": names[0] if names else platform.processor(),
+        "processor": name,
         "system": f"{platform.system()} {platform.machine()}",
         "cores": str(cores()),
     }

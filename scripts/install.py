@@ -68,7 +68,7 @@ def main(folder: Path, build: str) -> None:
         sys.exit(f"TORCH must be cpu or cuda; got {build!r}.")
     prepare(folder)
     if build == "floors":
-        pip(folder, *floors(), "--editable", ".[field,tune,cluster,onnx,dev]")
+        pip(folder, *floors(), "--editable", ".[field,pretrained,tune,cluster,onnx,dev]")
     else:
         install_torch(folder, build)
         pip(folder, "-r", "requirements.lock")

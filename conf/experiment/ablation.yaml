@@ -3,6 +3,7 @@ name: ablation
 title: The recipe without one ingredient at a time
 metric: log_loss
 seeds: 3
+sections: [changes]
 datasets: [bank_balanced, phoneme, abalone]
 models:
   - tabtranselu_plus

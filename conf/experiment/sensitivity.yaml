@@ -2,6 +2,7 @@
 name: sensitivity
 title: One change at a time to the published model
 seeds: 5
+sections: [changes]
 datasets: [adult, bank_balanced]
 models:
   - tabtranselu

@@ -1,4 +1,6 @@
 # Library defaults, with native categories and missing values.
+title: CatBoost
+look: ["#1f6fb2", "D"]
 classifier: {_target_: tabtranselu.baselines.catboost.CatBoostClassifier}
 regressor: {_target_: tabtranselu.baselines.catboost.CatBoostRegressor}
 params: {thread_count: 1, verbose: 0, allow_writing_files: false}

@@ -1,4 +1,6 @@
 # Library defaults, with native categories and missing values.
+title: LightGBM
+look: ["#2a9d4b", "^"]
 classifier: {_target_: lightgbm.LGBMClassifier}
 regressor: {_target_: lightgbm.LGBMRegressor}
 params: {n_jobs: 1, verbose: -1}

@@ -1,4 +1,6 @@
 # The commonest class, with class shares as probabilities; for regression, the mean.
+title: Majority or mean
+look: ["#999999", "*"]
 classifier: {_target_: sklearn.dummy.DummyClassifier}
 regressor: {_target_: sklearn.dummy.DummyRegressor}
 params: {}

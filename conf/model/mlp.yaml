@@ -1,4 +1,6 @@
 # As the paper ran it: library defaults, on unscaled numbers and integer codes.
+title: MLP
+look: ["#b187d6", "p"]
 classifier: {_target_: sklearn.neural_network.MLPClassifier}
 regressor: {_target_: sklearn.neural_network.MLPRegressor}
 params: {}

@@ -1,5 +1,7 @@
 # The MLP with the input that it needs, and early stopping.
 defaults: [mlp, _self_]
+title: MLP, scaled
+look: ["#8a55bd", "p"]
 classifier: {_target_: tabtranselu.baselines.mlp.StoppedMLPClassifier}
 regressor: {_target_: tabtranselu.baselines.mlp.StoppedMLPRegressor}
 input: one_hot

@@ -1,4 +1,6 @@
 # As the paper ran it: library defaults.
+title: Random forest
+look: ["#7a8b1f", "P"]
 classifier: {_target_: sklearn.ensemble.RandomForestClassifier}
 regressor: {_target_: sklearn.ensemble.RandomForestRegressor}
 params: {}

@@ -1,4 +1,6 @@
 # RealMLP from pytabkit, with its tuned defaults. The search is within its authors' own ranges.
+title: RealMLP
+look: ["#5b2a91", "h"]
 classifier: {_target_: tabtranselu.baselines.realmlp.RealMLPClassifier}
 regressor: {_target_: tabtranselu.baselines.realmlp.RealMLPRegressor}
 params: {}

@@ -1,4 +1,6 @@
 # An RBF support vector machine at library defaults.
+title: SVM
+look: ["#66a6d9", ">"]
 classifier: {_target_: tabtranselu.baselines.svm.CalibratedSVC}
 regressor: {_target_: sklearn.svm.SVR}
 params: {}

@@ -1,4 +1,6 @@
 # TabM with piecewise-linear embeddings, with its default network and optimiser.
+title: TabM
+look: ["#00876c", "s"]
 classifier: {_target_: tabtranselu.baselines.rtdl.RtdlClassifier}
 regressor: {_target_: tabtranselu.baselines.rtdl.RtdlRegressor}
 params: {network: tabm, learning_rate: 2.0e-3, weight_decay: 3.0e-4}

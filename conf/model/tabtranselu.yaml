@@ -1,4 +1,6 @@
 # The published model. Any parameter of the estimator can go under `params`.
+title: TabTranSELU
+look: ["#e8811a", "s"]
 classifier: {_target_: tabtranselu.estimators.TabTranSELUClassifier.paper}
 regressor: {_target_: tabtranselu.estimators.TabTranSELURegressor.paper}
 params: {}

@@ -1,4 +1,6 @@
 # The recipe "plus", by name, so that this stays the same model if the defaults change.
+title: TabTranSELU recipe
+look: ["#d1342f", "o"]
 classifier: {_target_: tabtranselu.estimators.TabTranSELUClassifier.from_recipe, recipe: plus}
 regressor: {_target_: tabtranselu.estimators.TabTranSELURegressor.from_recipe, recipe: plus}
 params: {}

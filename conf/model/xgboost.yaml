@@ -1,4 +1,6 @@
 # As the paper ran it: library defaults, on integer codes.
+title: XGBoost
+look: ["#17a5b8", "v"]
 classifier: {_target_: xgboost.XGBClassifier}
 regressor: {_target_: xgboost.XGBRegressor}
 params: {n_jobs: 1}

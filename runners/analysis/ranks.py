@@ -1,13 +1,13 @@
 """Rank models across datasets, only ever over trials that they share."""
 
-import importlib.util
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
-from .results import Comparison, Results
+from .cells import Comparison
+from .results import Results
 
 
 @dataclass(frozen=True)
@@ -57,18 +57,13 @@ def duels(results: Results, field: Field) -> tuple[str, list[Comparison]]:
     return rival, [c for other, c in results.against_each.items() if other.cell.model == rival]
 
 
-def against_best_rival(results: Results) -> Comparison | None:
-    """For one dataset, where the experiment is about a model of ours: its hardest comparison."""
-    rivals = [c for c in results.against_each.values() if c.first.cell.ours > c.second.cell.ours]
-    return min(rivals, key=lambda c: c.lead) if rivals and len(results.by_dataset) == 1 else None
-
-
-def nemenyi(field: Field) -> tuple[float, pd.DataFrame] | None:
-    """Friedman's p, and Nemenyi's for each pair of models; None without enough to test."""
-    if min(field.losses.shape) < 3 or not importlib.util.find_spec("scikit_posthocs"):
+def critical_difference(field: Field) -> tuple[float, float] | None:
+    """Friedman's p, and the gap in mean rank that Nemenyi's test needs at 5% (Demšar 2006)."""
+    datasets, models = field.losses.shape
+    if min(datasets, models) < 3:
         return None
-    import scikit_posthocs
-    from scipy.stats import friedmanchisquare
+    from scipy.stats import friedmanchisquare, studentized_range
 
+    spread = np.sqrt(models * (models + 1) / (12 * datasets))
     p = friedmanchisquare(*field.losses.to_numpy().T).pvalue
-    return p, scikit_posthocs.posthoc_nemenyi_friedman(field.losses)
+    return p, studentized_range.ppf(0.95, models, np.inf) * spread

@@ -3,12 +3,16 @@
 from argparse import Namespace
 from dataclasses import replace
 
+from ...errors import InputError
+from ..data.specs import SplitSpec
 from ..environment import conf_file
 from ..records import keys
 from ..spec import parse
 from ..trials import config
-from .flags import dataset_spec, split_spec
+from .flags import dataset_spec, split_spec, table_flags
 from .pipeline import execute
+
+_FOLDS, _REPEATS, _HOLD_OUTS = 5, 2, 10
 
 
 def _usual(requests: list[config.Request], tuned: bool) -> list[config.Request]:
@@ -26,23 +30,47 @@ def _usual(requests: list[config.Request], tuned: bool) -> list[config.Request]:
     return kept
 
 
+def _splitting(args: Namespace) -> tuple[SplitSpec, str]:
+    """The split, and its seeds. Hold-outs if their number or size is given, or else folds."""
+    split = split_spec(args)
+    if args.folds is None and args.repeats is None and (args.seeds or args.test_size):
+        return split, args.seeds or str(_HOLD_OUTS)
+    by_time = split.kind == "time"
+    if args.repeats is not None and (
+        args.seeds or args.repeats < 1 or (by_time and args.repeats > 1)
+    ):
+        raise InputError(
+            "--repeats takes a count from 1 up, and goes with neither --seeds nor --split time."
+        )
+    folds = _FOLDS if args.folds is None else args.folds
+    split = parse(SplitSpec, split.model_dump() | {"folds": folds}, "--split")
+    return split, args.seeds or str(folds * (args.repeats or (1 if by_time else _REPEATS)))
+
+
 def compare(args: Namespace) -> int:
-    dataset, split = dataset_spec(args), split_spec(args)
+    dataset, (split, seeds) = dataset_spec(args), _splitting(args)
     models = args.models.split(",") if args.models else conf_file("compare")["models"]
-    shared = [f"seeds={args.seeds}", f"tune={args.tune}", f"mlflow={not args.no_mlflow}"]
-    shared += [f"metric={config.quoted(args.metric)}", f"device={config.quoted(args.device)}"]
-    shared += [f"workers={args.workers}".replace("None", "null")]
+    given = {name: getattr(args, name) for name in ("tune", "workers", "time_limit", "margin")}
+    given |= {name: config.quoted(getattr(args, name)) for name in ("metric", "device", "protocol")}
+    given |= {"seeds": seeds, "mlflow": not args.no_mlflow, "blend": args.protocol != "default"}
+    shared = [f"{name}={'null' if value is None else value}" for name, value in given.items()]
     config_dir = args.config_dir.resolve() if args.config_dir else None
     with config.composer(config_dir) as composer:
         requests = composer.requests(
             [[*shared, f"model={config.quoted(m.strip())}"] for m in models]
         )
     # The user's names never pass through Hydra, which would read ${...} in them.
-    name = dataset.name
-    labels = {"name": args.name or f"compare-{name}", "title": f"{name}: predicting {args.target}"}
+    name, protocol = dataset.name, requests[0].settings.protocol
+    labels = {
+        "name": args.name or f"compare-{name}" + f"-{protocol}" * (protocol != "default"),
+        "title": f"{name}: predicting {args.target}",
+        "table_flags": table_flags(args),
+    }
     values = requests[0].settings.model_dump() | labels | {"split": split}
     settings = parse(config.Settings, values, "")
-    requests = requests if args.models else _usual(requests, bool(args.tune))
+    requests = (
+        requests if args.models else _usual(requests, bool(args.tune) and protocol == "default")
+    )
     requests = [
         replace(request, settings=settings, dataset=dataset, dataset_label=name, as_published=False)
         for request in requests

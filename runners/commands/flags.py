@@ -43,6 +43,24 @@ def split_spec(args: Namespace) -> SplitSpec:
     return parse(SplitSpec, {"kind": args.split, "column": args.split_column} | size, "--split")
 
 
+def table_flags(args: Namespace) -> list[str]:
+    """All that was said of the file, in words that `compare` and `fit` both take."""
+    options = {name: getattr(args, name) for name in ("target", "task", *ReadOptions.model_fields)}
+    options["type"] = options.pop("types")
+    options |= (
+        {"split": args.split, "split_column": args.split_column} if args.split != "random" else {}
+    )
+    words = [f"./{args.file}" if args.file.startswith("-") else args.file]
+    for name, given in options.items():
+        flag = "--" + name.replace("_", "-")
+        for value in given if isinstance(given, list) else [given]:
+            if isinstance(value, bool):
+                words += [flag] if value else ["--no-header"] * (name == "header")
+            elif value is not None:
+                words += [f"{flag}={value}"] if str(value).startswith("-") else [flag, str(value)]
+    return words
+
+
 def require_writable(out: Path, *inputs: Any) -> None:
     """Find out before the work, not after it."""
     if out.is_dir() or any(out.resolve() == Path(path).resolve() for path in inputs):

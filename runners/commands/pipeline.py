@@ -6,7 +6,8 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from .. import environment
-from ..analysis.results import Results, cell_result
+from ..analysis.cells import cell_result
+from ..analysis.results import Results
 from ..records import keys
 from ..records.store import Store
 from ..reporting import report

@@ -17,6 +17,10 @@ def report(args: Namespace) -> int:
     for experiment in experiments:
         if args.against:
             experiment = experiment.model_copy(update={"against": args.against})
+        if args.blend is not None:
+            blend = tuple(filter(None, map(str.strip, args.blend.split(","))))
+            experiment = experiment.model_copy(update={"blend": blend})
+            experiment.check_blend()
         results = Results(experiment, store)
         if args.against and not results.against:
             raise InputError(f"{experiment.name} has no model {args.against!r}: {results.models}.")

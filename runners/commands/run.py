@@ -1,4 +1,4 @@
-"""``run`` and ``reproduce``: Hydra's overrides to requests, on this machine or a launcher."""
+"""``run``, ``reproduce`` and ``rank``: Hydra's overrides to requests, here or by a launcher."""
 
 import contextlib
 import functools
@@ -42,6 +42,16 @@ def reproduce(args: Namespace) -> int:
     args.overrides = [f"experiment={config.quoted(args.experiment)}", *args.overrides]
     args.multirun, args.cfg, args.info, args.hydra_help = True, None, None, False
     return run(args)
+
+
+def rank(args: Namespace) -> int:
+    """The arena for one model, rated beside the reference's scores."""
+    folder = args.reference or environment.reference_folder() / "arena"
+    given = {"model": args.model, "name": f"rank-{args.model}", "reference": str(folder.resolve())}
+    given |= {"title": f"{args.model} in the arena"}
+    args.overrides = [*(f"{k}={config.quoted(v)}" for k, v in given.items()), *args.overrides]
+    args.experiment = "arena"
+    return reproduce(args)
 
 
 def _hydra(job: Callable[[Any], None], arguments: Sequence[str]) -> None:

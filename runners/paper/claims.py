@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..analysis.results import CellResult, Results, compare
+from ..analysis.cells import CellResult, compare
+from ..analysis.results import Results
 from ..analysis.statistics import Estimate
 from . import embeddings
 
@@ -19,13 +20,14 @@ RULE = (
     "datasets, as the paper does. " + embeddings.RULE + " Supported: all conditions hold. "
     "Contradicted: at least one fails. Not supported: anything else."
 )
+SELU, SELU_PAIR = "SELU adds 0.4 points", ("tabtranselu", "tabtranselu_no_selu")
 # (claim, rivals, claimed lead, averaged over the datasets)
 _LEADS = [
     ("Beats the traditional models", ("logreg", "random_forest"), 0.0, False),
     ("Beats MLP by 10 points", ("mlp",), 0.10, True),
     ("Beats TabTransformer by 2 points", ("tabtransformer",), 0.02, True),
     ("Is within 0.2 points of XGBoost", ("xgboost",), -0.002, False),
-    ("SELU adds 0.4 points", ("tabtranselu_no_selu",), 0.004, False),
+    (SELU, SELU_PAIR[1:], 0.004, False),
 ]
 Cells = dict[tuple[str, str], CellResult]
 

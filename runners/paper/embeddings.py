@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from ...inspect.embeddings import nearest, plot_embeddings, project
-from ..analysis.results import CellResult
+from ..analysis.cells import CellResult
 from ..analysis.statistics import Estimate, corrected
 from ..records.store import Record, Store
 
@@ -33,6 +33,18 @@ RULE = (
     "reaches a correlation of 0.5, or the three nearest columns; it fails if its interval "
     "cannot reach that."
 )
+
+
+CAPTIONS = {
+    "figure2": (
+        "The embeddings of education.",
+        "Their first two principal components. If they are ordered, the colour runs along an axis.",
+    ),
+    "figure3": (
+        "The embeddings of the columns.",
+        "Their first two principal components. Columns that it treats alike would lie close.",
+    ),
+}
 
 
 @dataclass(frozen=True)

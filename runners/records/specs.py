@@ -4,6 +4,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
+from ...errors import unknown
 from ..data.specs import DatasetSpec, DataSummary, SplitSpec
 from ..spec import Spec
 
@@ -30,6 +31,8 @@ class Range(Spec):
 
 class ModelSpec(Spec):
     name: str
+    title: str = ""  # in pages, plots and LaTeX. Neither this nor `look` is inherited
+    look: tuple[str, str] | None = None  # its colour and its marker, as matplotlib spells them
     classifier: dict[str, Any] | None = None
     regressor: dict[str, Any] | None = None
     params: dict[str, Any] = {}
@@ -124,7 +127,15 @@ class Experiment(Spec):
     notes: tuple[str, ...] = ()
     readings: dict[str, tuple[str, ...]] = {}  # dataset -> how its file was read
     splits: dict[str, dict[int, str]] = {}  # dataset -> seed -> a digest of its rows on each side
+    margin: float = 0.02  # within this share of the best's error, a model is as good
+    table_flags: tuple[str, ...] = ()  # what `compare` was told of its file, to suggest a command
     blend: tuple[str, ...] | None = None  # the models to blend; empty for all
     anchor: str | None = None  # the model whose rating is 1000
     reference: str | None = None  # a folder of scores to rate beside its own
     fills_reference: bool = False  # its own are the trials that the reference lacked
+
+    def check_blend(self) -> None:
+        known = dict.fromkeys(name for cell in self.cells for name in (cell.bare_model, cell.model))
+        for name in self.blend or ():
+            if name not in known:
+                raise unknown("model to blend", name, known)

@@ -1,8 +1,10 @@
 """Write tables as terminal text, Markdown, LaTeX and CSV. Users' text stays text in each."""
 
 import re
-from collections.abc import Callable, Sequence
-from typing import Any
+import shutil
+import sys
+import textwrap
+from collections.abc import Callable
 
 import pandas as pd
 
@@ -21,6 +23,10 @@ _LATEX = {
     "[": "{[}",
     "*": "{*}",
     "±": r"$\pm$",
+    "≈": r"$\approx$",
+    "†": r"\dag{}",
+    "‡": r"\ddag{}",
+    "²": r"$^2$",
     "\n": " ",
 }
 
@@ -40,7 +46,17 @@ def as_text(table: Table) -> str:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     rows.insert(1, ["-" * width for width in widths])
     lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
-    return "\n".join([table.title, *lines, table.caption.replace("Bold:", "*:")]).rstrip() + "\n"
+    caption = wrapped(table.caption.replace("Bold:", "*:"))
+    return "\n".join([wrapped(table.title), *lines, caption]).rstrip() + "\n"
+
+
+def wrapped(text: str) -> str:
+    """For a terminal, at its width; in a file or a pipe, a paragraph stays one line."""
+    text = re.sub(r"[\x00-\x1f]", " ", text)
+    if not sys.stdout.isatty():
+        return text
+    width = min(shutil.get_terminal_size().columns, 110)
+    return textwrap.fill(text, width, break_long_words=False, break_on_hyphens=False)
 
 
 def markdown_text(text: str) -> str:
@@ -64,25 +80,38 @@ def _latex_text(text: str) -> str:
     )
 
 
+_NEW_LINE = r"\\"
 _ACCENTED = set(map(chr, range(0xC0, 0x100))) - set("ÐÞðþ×÷")
 
 
+def _latex_header(text: str) -> str:
+    lines = textwrap.wrap(text, 16, break_long_words=False)
+    return rf"\shortstack[l]{{{_NEW_LINE.join(map(_latex_text, lines))}}}"
+
+
 def as_latex(table: Table) -> str:
-    header, *rows = (" & ".join(row) + r" \\" for row in _cells(table, _latex_text, r"\textbf{%s}"))
+    """No float, so that it can stand in the author's own. It compiles without any package."""
+    rows = [list(map(_latex_header, table.header)), *_cells(table, _latex_text, r"\textbf{%s}")[1:]]
+    header, *body = (" & ".join(row) + r" \\" for row in rows)
     return "\n".join(
         [
-            r"% Needs \usepackage{booktabs}.",
-            f"% {_latex_text(table.caption)}",
+            r"% \input this. booktabs improves its rules, and graphicx fits it to the column.",
+            r"\par\noindent\begin{minipage}{\linewidth}\centering",
+            *(rf"\providecommand{{\{name}rule}}{{\hline}}" for name in ("top", "mid", "bottom")),
+            r"\providecommand{\resizebox}[3]{#3}",
+            r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
             rf"\begin{{tabular}}{{{'l' * len(table.header)}}}",
             r"\toprule",
             header,
             r"\midrule",
-            *rows,
+            *body,
             r"\bottomrule",
-            "\\end{tabular}\n",
+            r"\end{tabular}}",
+            rf"\par\smallskip\footnotesize\raggedright {_latex_text(table.caption)}",
+            "\\end{minipage}\n",
         ]
     )
 
 
-def as_csv(rows: Sequence[dict[str, Any]], columns: Sequence[str]) -> str:
-    return spreadsheet_safe(pd.DataFrame(rows, columns=columns)).to_csv(index=False)
+def as_csv(frame: pd.DataFrame) -> str:
+    return spreadsheet_safe(frame).to_csv(index=False)

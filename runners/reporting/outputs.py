@@ -1,42 +1,38 @@
-"""The tidy files of an experiment: summary.csv, trials.csv, comparisons.csv and provenance."""
+"""The tidy files of an experiment: summary.csv, comparisons.csv and provenance."""
 
 import json
 from collections import defaultdict
 from typing import Any
 
+import pandas as pd
+
 from ..analysis.results import Results
 from ..records import metrics
 from .formats import as_csv
 
-_METRICS = (*metrics.CLASSIFICATION, *metrics.REGRESSION)
-
 
 def summary_csv(results: Results) -> str:
+    columns = ["dataset", "model", "metric", "mean", "std", "n"]
+    columns += ["published_mean", "published_std", "verdict", "protocol", "standing"]
+    settings = dict.fromkeys(name for result in results.cells for name in result.cell.swept)
+    swept = {name: f"params.{name}" if name in columns else name for name in settings}
     rows = []
     for result in results.cells:
-        cell = result.cell
+        cell, standing = result.cell, results.standings.get(result)
         for metric in metrics.CLASSIFICATION if cell.data.classes else metrics.REGRESSION:
             published = cell.published if metric == "accuracy" else None
-            values = [cell.dataset, cell.model, metric, result.mean(metric), result.std(metric)]
+            values = [
+                cell.dataset,
+                cell.bare_model,
+                metric,
+                result.mean(metric),
+                result.std(metric),
+            ]
             values += [len(result.values(metric)), *(published or (None, None))]
-            rows.append([*values, result.verdict if published else ""])
-    columns = ["dataset", "model", "metric", "mean", "std", "n"]
-    columns += ["published_mean", "published_std", "verdict"]
-    return as_csv([dict(zip(columns, row, strict=True)) for row in rows], columns)
-
-
-def trials_csv(results: Results) -> str:
-    rows = [
-        {"dataset": result.cell.dataset, "model": result.cell.model, "seed": record.seed}
-        | record.metrics
-        | record.times
-        for result in results.cells
-        for record in result.records
-    ]
-    present = {name for row in rows for name in row}
-    columns = ["dataset", "model", "seed", *(name for name in _METRICS if name in present)]
-    columns += ["fit_seconds", "predict_seconds", "cpu_seconds", *present & {"tuning_seconds"}]
-    return as_csv(rows, columns)
+            values += [result.verdict if published else "", cell.setup.protocol]
+            values += [standing.mark if standing and metric == result.metric else ""]
+            rows.append([*values, *(cell.swept.get(name) for name in swept)])
+    return as_csv(pd.DataFrame(rows, columns=[*columns, *swept.values()]))
 
 
 def comparisons_csv(results: Results) -> str:
@@ -48,7 +44,7 @@ def comparisons_csv(results: Results) -> str:
         + [c.wins, c.estimate.n]
         for c in results.comparisons
     ]
-    return as_csv([dict(zip(columns, row, strict=True)) for row in rows], columns)
+    return as_csv(pd.DataFrame(rows, columns=columns))
 
 
 def provenance(results: Results) -> dict[str, Any]:
@@ -63,8 +59,9 @@ def provenance(results: Results) -> dict[str, Any]:
         "command": results.experiment.command,
         "environment": {name: ", ".join(sorted(values)) for name, values in sorted(seen.items())},
         "datasets": {
-            c.dataset: f"fingerprint {c.data.fingerprint}; {c.split.kind} split, test size "
-            f"{c.split.test_size}. {c.spec.credit}".strip()
+            c.dataset: f"fingerprint {c.data.fingerprint}; {c.split.kind} split, "
+            + (f"{c.split.folds} folds" if c.split.folds else f"test size {c.split.test_size}")
+            + f". {c.spec.credit}".rstrip()
             for c in cells
         },
         "models": {

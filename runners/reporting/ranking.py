@@ -2,21 +2,19 @@
 
 from collections.abc import Iterator
 
-from matplotlib.figure import Figure
-
-from ...inspect.plotting import literal, new_axes
 from ..analysis import ranks
 from ..analysis.ranks import Field
 from ..analysis.results import Results
-from .plots import against_time
+from .names import Names
+from .plots import Plot, against_time, by_model
 from .tables import Table, number
 
 
-def ranking_table(field: Field) -> Table:
+def ranking_table(field: Field, names: Names) -> Table:
     places, rivals = field.ranks, field.losses.shape[1] - 1
     rows = [
         [
-            str(model),
+            names.model(str(model)),
             f"{rank:.2f}",
             f"{(rivals + 1 - rank) / rivals:.0%}",
             str((places[model] == 1).sum()),
@@ -24,7 +22,7 @@ def ranking_table(field: Field) -> Table:
         ]
         for model, rank in places.mean().sort_values().items()
     ]
-    shared = ", ".join(f"{name} {len(seeds)}" for name, seeds in field.seeds.items())
+    shared = ", ".join(f"{names.dataset(name)} {len(seeds)}" for name, seeds in field.seeds.items())
     return Table(
         f"Ranking of {field.title}",
         ["model", "mean rank", "win rate", "firsts", "processor seconds, summed"],
@@ -33,16 +31,16 @@ def ranking_table(field: Field) -> Table:
     )
 
 
-def duel_table(results: Results, field: Field) -> Table:
+def duel_table(results: Results, field: Field, names: Names) -> Table:
     """The experiment's own model beside the best-ranked other one, dataset by dataset."""
-    own, (rival, duels) = results.against, ranks.duels(results, field)
+    own, (rival, duels) = names.model(results.against), ranks.duels(results, field)
     rows = []
     for duel in duels:
         ours, theirs = duel.means()
         accuracies = duel.means("accuracy")
         rows.append(
             [
-                f"{duel.first.cell.dataset} {duel.first.metric}",
+                f"{names.dataset(duel.first.cell.dataset)} {names.metric(duel.first.metric)}",
                 f"{number(ours)} / {number(theirs)}",
                 f"{duel.estimate.mean / abs(theirs):+.1%}" if theirs else "n/a",
                 f"{duel.wins} of {duel.estimate.n}",
@@ -52,7 +50,7 @@ def duel_table(results: Results, field: Field) -> Table:
         )
     seconds = sum(c.first.seconds() for c in duels), sum(c.second.seconds() for c in duels)
     return Table(
-        f"{own} / {rival}, the best-ranked other model",
+        f"{own} / {names.model(rival)}, the best-ranked other model",
         ["dataset", "score", "difference", "seeds won", "accuracy", "processor seconds"],
         rows,
         f"{own} is ahead on {sum(c.lead > 0 for c in duels)} of {len(duels)} datasets, in "
@@ -60,19 +58,21 @@ def duel_table(results: Results, field: Field) -> Table:
     )
 
 
-def ranking_plots(field: Field) -> Iterator[Figure]:
-    mean_ranks = field.ranks.mean()
-    points = [(str(m), field.seconds[m].sum(), r) for m, r in mean_ranks.sort_values().items()]
-    figure = against_time(f"Quality against time: {field.title}", "mean rank (1 is best)", points)
+def ranking_plots(field: Field, names: Names) -> Iterator[Plot]:
+    mean_ranks, name = field.ranks.mean().sort_values(), f"{field.losses.shape[1]}-models"
+    points = [(str(model), field.seconds[model].sum(), rank) for model, rank in mean_ranks.items()]
+    figure = against_time("mean rank (1 is best)", points, names)
     figure.axes[0].set_ylim(len(mean_ranks) + 0.3, 0.7)
-    yield figure
-    if tested := ranks.nemenyi(field):
-        import scikit_posthocs
-
-        p, pairs = tested[0], tested[1].rename(index=literal, columns=literal)
-        title = f"Critical differences (Nemenyi, 5%; Friedman p = {p:.2g})\n{field.title}"
-        axes = new_axes(title, 1.8 + 0.2 * len(mean_ranks))
-        scikit_posthocs.critical_difference_diagram(
-            mean_ranks.rename(literal), pairs, ax=axes, label_props={"fontsize": 8}
+    reading = "Up and to the left is better. Times are summed over the datasets."
+    yield Plot(f"time-{name}", f"Rank against time, for {field.title}.", reading, figure)
+    if tested := ranks.critical_difference(field):
+        axes = by_model(list(mean_ranks.index), names)
+        axes.axvspan(mean_ranks.iloc[0], mean_ranks.iloc[0] + tested[1], color="#e3e8ee")
+        for row, (model, rank) in enumerate(mean_ranks.items()):
+            axes.plot(rank, row, ms=7, **names.look(str(model)))
+        axes.set(xlabel="mean rank", xlim=(0.7, len(mean_ranks) + 0.3))
+        reading = (
+            "The grey band is the critical difference (Nemenyi, 5%): models beyond it rank clearly "
+            f"below the first; in it, the datasets cannot tell. Friedman's p: {tested[0]:.2g}."
         )
-        yield axes.figure
+        yield Plot(f"ranks-{name}", f"Mean ranks of {field.title}.", reading, axes.figure)

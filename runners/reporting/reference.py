@@ -6,6 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 from ...errors import InputError
+from ..analysis.scores import label
 from .formats import as_text
 from .tables import Table, number
 
@@ -17,6 +18,9 @@ def differences(run: Path, reference: Path) -> str:
         pd.read_csv(folder / "summary.csv", keep_default_na=False, na_values={"mean": [""]})
         for folder in (run, reference)
     )
+    for frame in (ours, theirs):  # one from 0.2 has no protocol
+        protocols = frame.get("protocol", ["default"] * len(frame))
+        frame["model"] = list(map(label, frame["model"].astype(str), protocols))
     both = ours.merge(theirs, "outer", ["dataset", "model", "metric"], suffixes=("", "_ref"))
     same = (both["mean"] == both["mean_ref"]) & (both["n"] == both["n_ref"])
     same |= both["mean"].isna() & both["mean_ref"].isna()

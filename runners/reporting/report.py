@@ -2,7 +2,7 @@
 
 import base64
 import json
-from collections.abc import Iterator
+import shutil
 from pathlib import Path
 from typing import Any
 
@@ -10,113 +10,93 @@ import jinja2
 
 from ... import atomic
 from ...inspect.plotting import render
-from ..analysis import ranks
 from ..analysis.results import Results
+from ..analysis.scores import own_trials
 from ..paper import claims, embeddings
-from . import formats, outputs, plots, ranking, tables
+from . import formats, outputs
+from .content import Content, Text
+from .names import Names
 from .tables import Table
 
-_MOST_DATASETS, _MOST_MODELS = 12, 30  # that get plots; the tables hold them all
+_MOST_TERMINAL_ROWS = 24
 
 
-def answer(results: Results) -> str:
-    """For one dataset: does the model help, against the best of the other models?"""
-    if not (best := ranks.against_best_rival(results)):
-        return ""
-    side = "ahead of" if best.lead > 0 else "behind" if best.lead < 0 else "level with"
-    ours, theirs = best.means()
-    weight = "is significant" if best.distinguishable else "could be chance"
-    return (
-        f"By {best.first.metric}, {results.against} is {side} the best other model, "
-        f"{best.second.cell.model}: {tables.number(ours)} against "
-        f"{tables.number(theirs)}, winning {best.wins} of {best.estimate.n} seeds. "
-        f"The difference {weight} (Holm p: {tables.p_text(best.p_holm)})."
-    )
+def _images(content: Content, names: Names, folder: Path) -> dict[str, list[dict[str, str]]]:
+    """Each plot for the page, by its heading; and as a PDF, for a paper."""
+    shutil.rmtree(folder / "plots", ignore_errors=True)
+    images: dict[str, list[dict[str, str]]] = {}
+    for heading, plot in content.plots(names):
+        own, svg = images.setdefault(heading, []), render(plot.figure, "svg")
+        plot.figure.set_layout_engine("none")  # it has been laid out
+        source = f"data:image/svg+xml;base64,{base64.b64encode(svg).decode()}"
+        file = f"plots/{len(images)}-{plot.name}.pdf"
+        own.append({"title": plot.title, "reading": plot.reading, "source": source, "file": file})
+        atomic.write(folder / file, render(plot.figure, "pdf"))
+        if plot.name in embeddings.CAPTIONS:
+            atomic.write(folder / f"{plot.name}.svg", svg)
+            atomic.write(folder / f"{plot.name}.png", render(plot.figure, "png"))
+    return images
 
 
-def _tables(results: Results, fields: list[ranks.Field]) -> list[Table]:
-    """The main table first."""
-    sections = results.experiment.sections
-    further = [ranking.duel_table(results, field) for field in fields[:1]]
-    further += map(ranking.ranking_table, fields)
-    if "units" in sections:
-        further.append(tables.units_table(results))
-    further += [tables.tuning_table(results), tables.differences_table(results)]
-    further.append(tables.datasets_table(results))
-    return [tables.main_table(results), *(table for table in further if table.rows)]
-
-
-def _plots(results: Results, fields: list[ranks.Field], folder: Path) -> Iterator[tuple[str, Any]]:
-    sections = results.experiment.sections
-    if "embeddings" in sections:
-        for name, figure in embeddings.figures(results.by_label, results.store).items():
-            for kind in ("png", "svg"):
-                atomic.write(folder / f"{name}.{kind}", render(figure, kind))
-            yield "Embeddings", figure
-    for field in fields:
-        yield from (("Ranking", figure) for figure in ranking.ranking_plots(field))
-    for dataset in list(results.by_dataset)[:_MOST_DATASETS]:
-        if ranked := results.ranked(dataset)[:_MOST_MODELS]:
-            figures = [plots.seeds_plot(ranked), plots.time_plot(ranked), plots.curves_plot(ranked)]
-            figures += plots.sweep_plots(results.by_dataset[dataset])
-            yield from ((f"Plots: {dataset}", figure) for figure in figures if figure)
-
-
-def _html(results: Results, fields: list[ranks.Field], folder: Path, **values: Any) -> str:
-    images: dict[str, list[tuple[str, str]]] = {}
-    for heading, figure in _plots(results, fields, folder):
-        encoded = base64.b64encode(render(figure, "svg")).decode()
-        image = (figure.get_suptitle(), f"data:image/svg+xml;base64,{encoded}")
-        images.setdefault(heading, []).append(image)
+def _html(content: Content, **values: Any) -> str:
+    experiment = content.results.experiment
     source = Path(__file__).with_name("report.html.j2").read_text(encoding="utf-8")
     return jinja2.Template(source, autoescape=True, trim_blocks=True).render(
-        title=results.experiment.title or results.experiment.name,
-        readings=results.experiment.readings,
+        title=experiment.title or experiment.name,
+        readings=experiment.readings,
+        claims=content.claims,
         rule=claims.RULE,
-        plots=images,
         **values,
     )
 
 
-def write(results: Results, extra_notes: tuple[str, ...] = ()) -> str:
-    """Write the files, and return the text for the terminal."""
-    folder = results.store.folder / results.experiment.name
-    fields = list(ranks.fields(results)) if "ranking" in results.experiment.sections else []
-    (main, *further), notes = _tables(results, fields), [*results.notes(), *extra_notes]
-    judged = claims.judge(results) if "claims" in results.experiment.sections else []
-    provenance, reply = outputs.provenance(results), answer(results)
-    page_notes = list(notes)
-    if len(results.by_dataset) > _MOST_DATASETS or len(results.models) > _MOST_MODELS:
-        page_notes.append(
-            f"Plots show {_MOST_DATASETS} datasets and {_MOST_MODELS} models at most."
-        )
+def _markdown(text: Text, judged: list[claims.Claim]) -> str:
+    def paragraphs(texts: list[str]) -> list[str]:
+        return [f"{formats.markdown_text(own)}\n" for own in texts]
+
     listed = [[claim.text, claim.status, "; ".join(claim.evidence)] for claim in judged]
-    claim_tables = [Table("The paper's claims", ["claim", "status", "evidence"], listed)] * bool(
-        listed
+    further = [Table("The paper's claims", ["claim", "status", "evidence"], listed)] * bool(listed)
+    parts = paragraphs([" ".join(text.headline)])
+    for why, command in text.steps:
+        parts += [f"{why}:\n", "".join(f"    {line}\n" for line in command.splitlines())]
+    parts += paragraphs([f"Warning: {warning}" for warning in text.warnings])
+    parts += [formats.as_markdown(text.tables[0]), *paragraphs(text.notes)]
+    return "\n".join([*parts, *map(formats.as_markdown, further + text.tables[1:])])
+
+
+def _terminal(text: Text, page: Path) -> str:
+    main, *further = text.tables
+    shown = [own for own in further if own.in_terminal and len(own.rows) <= _MOST_TERMINAL_ROWS]
+    parts = [
+        list(map(formats.wrapped, text.headline)),
+        [f"{why}:\n  {command}" for why, command in text.steps],
+        [formats.wrapped(f"Warning: {warning}") for warning in text.warnings],
+        *([formats.as_text(table).rstrip()] for table in (main, *shown)),
+        list(map(formats.wrapped, text.notes)),
+        [f"Report: {page}"],
+    ]
+    return "\n\n".join("\n".join(part) for part in parts if part)
+
+
+def write(results: Results, extra_warnings: tuple[str, ...] = ()) -> str:
+    """Write the files, and return the text for the terminal."""
+    folder, content = (
+        results.store.folder / results.experiment.name,
+        Content(results, extra_warnings),
     )
-    markdown = [formats.as_markdown(main), *(f"{formats.markdown_text(n)}\n" for n in notes)]
+    names = Names(results.experiment, readable=True)
+    plain, readable = content.text(Names(results.experiment, readable=False)), content.text(names)
+    provenance, images = outputs.provenance(results), _images(content, names, folder)
     files = {
         "summary.csv": outputs.summary_csv(results),
-        "trials.csv": outputs.trials_csv(results),
+        "trials.csv": formats.as_csv(own_trials(results)),
         "comparisons.csv": outputs.comparisons_csv(results),
         "provenance.json": json.dumps(provenance, indent=1) + "\n",
-        "table.md": "\n".join([*markdown, *map(formats.as_markdown, claim_tables + further)]),
-        "table.tex": formats.as_latex(main),
-        "report.html": _html(
-            results,
-            fields,
-            folder,
-            tables=[main, *further],
-            notes=page_notes,
-            claims=judged,
-            provenance=provenance,
-            answer=reply,
-        ),
+        "answer.txt": "".join(f"{sentence}\n" for sentence in plain.headline),
+        "table.md": _markdown(plain, content.claims),
+        "table.tex": formats.as_latex(readable.tables[0]),
+        "report.html": _html(content, text=readable, plots=images, provenance=provenance),
     }
-    for name, content in files.items():
-        atomic.write(folder / name, content)
-    shown = [table for table in further[::-1] if len(table.rows) <= 24]
-    lines = [*map(formats.as_text, [*shown, main]), *notes]
-    lines += [""] * bool(judged)
-    lines += [f"{c.status:>14}: {c.text}" for c in judged if c.status != "not tested"]
-    return "\n".join([*lines, *[reply] * bool(reply), f"\nReport: {folder / 'report.html'}"])
+    for name, text in (files | (content.arena.files() if content.arena else {})).items():
+        atomic.write(folder / name, text)
+    return _terminal(plain, folder / "report.html")

@@ -31,6 +31,7 @@ from ..spec import Spec, parse
 
 MODULE = f"{__name__.partition('.')[0]}.conf"
 GROUPS = ("dataset", "model", "experiment")
+_SWEEPABLE = ("model.", "dataset.", "split.", "tune", "time_limit")
 TUNED_TRIES, TUNED_SECONDS = 100, 120.0  # the budget of protocol=tuned, unless one is given
 
 
@@ -65,6 +66,7 @@ class Settings(Spec):
     one_seed_from: Annotated[StrictInt, Field(ge=1)] | None
     protocol: Protocol
     tune: Annotated[StrictInt, Field(ge=0)]
+    margin: Annotated[float, Field(gt=0, lt=1)]
     blend: bool | tuple[str, ...]
     metric: str
     against: str | None
@@ -74,11 +76,12 @@ class Settings(Spec):
     mlflow: bool
     datasets: tuple[str, ...] | None
     models: tuple[Entry, ...] | None
-    sections: tuple[Literal["claims", "units", "embeddings", "ranking", "ratings"], ...]
+    sections: tuple[Literal["claims", "units", "embeddings", "ranking", "ratings", "changes"], ...]
     notes: tuple[str, ...]
     anchor: str | None
     reference: str | None
     fill_reference: bool
+    table_flags: tuple[str, ...] = ()
 
     _seeds = field_validator("seeds", mode="before")(_seed_list)
 
@@ -250,15 +253,23 @@ class Composer:
         return [list(job) for job in product(*choices)]
 
     def requests(self, jobs: Sequence[Sequence[str]]) -> list[Request]:
-        changes = [_changes(overrides, "model.") for overrides in jobs]
+        changes = [_changes(overrides, *_SWEEPABLE) for overrides in jobs]
         varied = {
             key for one in changes for key in one if any(o.get(key) != one[key] for o in changes)
         }
-        return [
-            replace(request, swept={key: change[key] for key in sorted(varied & set(change))})
-            for overrides, change in zip(jobs, changes, strict=True)
-            for request in self._grid(overrides)
-        ]
+        unlabelled = ("time_limit", "tune")
+        found = []
+        for overrides, change in zip(jobs, changes, strict=True):
+            swept = {key: change[key] for key in sorted(varied & set(change))}
+            for request in self._grid(overrides):
+                label = request.model_label
+                label += "".join(
+                    f" {key}={value}"
+                    for key, value in swept.items()
+                    if key in unlabelled and f" {key}=" not in label and value != "0"
+                )
+                found.append(replace(request, swept=swept, model_label=label))
+        return found
 
     def _grid(self, overrides: Sequence[str]) -> list[Request]:
         job = self.job(overrides)

@@ -42,6 +42,7 @@ def resolve(
         raise InputError(
             f"Model {model.name} has no `{role}` with a `_target_`. Add one to its YAML."
         )
+    tune *= bool(model.search) or not bagged  # with nothing to search, its one bag is its best
     if tune and not model.search:
         raise InputError(f"Model {model.name} has no `search` space to tune. Add one to its YAML.")
     if tune:

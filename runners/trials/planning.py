@@ -143,11 +143,6 @@ def plan(
     if settings.against and not any(label.startswith(settings.against) for label in labels):
         raise unknown("model for `against`", settings.against, labels)
     blend = () if settings.blend is True else settings.blend or None
-    for name in blend or ():
-        if name not in (
-            known := dict.fromkeys(n for c, _ in cells for n in (c.model, c.bare_model))
-        ):
-            raise unknown("model to blend", name, known)
     experiment = Experiment(
         name=settings.name,
         title=settings.title,
@@ -160,11 +155,14 @@ def plan(
         unavailable=tables.unavailable,
         notes=settings.notes,
         splits=splits,
+        margin=settings.margin,
+        table_flags=settings.table_flags,
         blend=blend,
         anchor=settings.anchor,
         reference=settings.reference,
         fills_reference=settings.fill_reference,
         readings={label: tuple(own.notes) for label, own in tables.loaded.items() if own.notes},
     )
+    experiment.check_blend()
     datasets = {dataset.summary.fingerprint: dataset for dataset in tables.loaded.values()}
     return Plan(experiment, settings, datasets, list(pending.values()), hopeless, device)

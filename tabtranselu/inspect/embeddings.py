@@ -7,7 +7,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from ..errors import InputError, unknown
-from .plotting import BLUE, literal, new_axes
+from .plotting import BLUE, COLUMN, literal, new_axes
 
 _MOST_LABELS = 45
 # Where a label may stand, nearest first: a direction, and a distance in points.
@@ -56,11 +56,11 @@ def plot_embeddings(
 ) -> Figure:
     """A PCA plot with labels that do not collide. Of many points, the outermost are labelled."""
     points = project(embeddings)
-    axes = new_axes(title, 5.2, 7.0)
+    axes = new_axes(title, 4.6, COLUMN) if len(points) <= 20 else new_axes(title, 5.2, 7.0)
     shade = BLUE if colour is None else colour[points.index]
     dots = axes.scatter(*points.to_numpy().T, c=shade, s=28, zorder=3)
     if colour is not None:
-        axes.figure.colorbar(dots, label=literal(colour.name), shrink=0.7)
+        axes.figure.colorbar(dots, label=literal(colour.name), shrink=0.7, location="bottom")
     axes.set(xlabel=points.columns[0], ylabel=points.columns[1])
     axes.margins(0.16)
     axes.figure.draw_without_rendering()

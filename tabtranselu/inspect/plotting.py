@@ -8,7 +8,8 @@ import matplotlib
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
-BLUE, ORANGE = "#1f6fb2", "#e08a1e"
+BLUE = "#1f6fb2"
+COLUMN = 3.5  # inches: a column of a paper
 
 
 def literal(text: object, most: int = 60) -> str:
@@ -20,7 +21,8 @@ def literal(text: object, most: int = 60) -> str:
 def new_axes(title: str, height: float = 3.6, width: float = 6.0) -> Any:
     figure = Figure(figsize=(width, height), layout="constrained")
     FigureCanvasAgg(figure)
-    figure.suptitle(literal(title, 80), fontsize=11)
+    if title:
+        figure.suptitle(literal(title, 80), fontsize=10, wrap=True)
     axes = figure.subplots()
     axes.spines[["top", "right"]].set_visible(False)
     axes.tick_params(labelsize=9)
@@ -28,10 +30,15 @@ def new_axes(title: str, height: float = 3.6, width: float = 6.0) -> Any:
 
 
 def render(figure: Figure, kind: str) -> bytes:
-    """PNG or SVG bytes, the same for the same figure."""
+    """PNG, SVG or PDF bytes, the same for the same figure."""
     buffer = io.BytesIO()
-    style: Any = {"svg.hashsalt": "tabtranselu", "svg.fonttype": "none"}
+    style: Any = {"svg.hashsalt": "tabtranselu", "svg.fonttype": "none", "pdf.fonttype": 42}
     with matplotlib.rc_context(style), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph")
-        figure.savefig(buffer, format=kind, dpi=150, metadata={"Date": None})
+        figure.savefig(
+            buffer,
+            format=kind,
+            dpi=200,
+            metadata={"CreationDate" if kind == "pdf" else "Date": None},
+        )
     return buffer.getvalue()

@@ -17,7 +17,9 @@ MAX_COLUMNS = 1_000
 
 
 def has_names(X: Any) -> bool:
-    return hasattr(X, "columns") if type(X) is not np.ndarray else bool(X.dtype.names)
+    if type(X) is np.ndarray:
+        return bool(X.dtype.names)
+    return hasattr(type(X), "columns") or hasattr(X, "columns")  # a lazy frame warns if asked
 
 
 def as_frame(X: Any) -> pd.DataFrame:

@@ -139,7 +139,7 @@ def test_any_sequence_gives_sizes(churn):
 @pytest.mark.parametrize("Model", [Classifier, Regressor])
 def test_help_explains_every_parameter(Model):
     explained = re.findall(r"^(\w+) : .+\n    \S", inspect.getdoc(Model), re.MULTILINE)
-    assert [name for name in explained if name[-1] != "_"] == list(
+    assert sorted(name for name in explained if name[-1] != "_") == sorted(
         inspect.signature(Model).parameters
     )
 

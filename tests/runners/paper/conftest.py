@@ -2,7 +2,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from tabtranselu.runners.analysis.results import CellResult
+from tabtranselu.runners.analysis.cells import CellResult
 
 
 @pytest.fixture

@@ -117,8 +117,8 @@ def our_network_and_training(copy):
         (
             (
                 "runners/trials/trial.py",
-                "split_of(cell, dataset, seed)",
-                "split_of(cell, dataset, 0)",
+                "split_of(dataset, cell.split, seed)",
+                "split_of(dataset, cell.split, 0)",
             ),
             EVERY,
         ),

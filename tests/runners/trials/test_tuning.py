@@ -2,10 +2,11 @@ import numpy as np
 import pytest
 
 from tabtranselu.runners.data.dataset import Dataset
+from tabtranselu.runners.data.splits import split_of
 from tabtranselu.runners.records.store import Store
 from tabtranselu.runners.trials import config, planning, tuning
 from tabtranselu.runners.trials.recording import record_of
-from tabtranselu.runners.trials.trial import run_trial, split_of
+from tabtranselu.runners.trials.trial import run_trial
 
 
 def test_tuning_sees_no_test_label_and_resumes(results, tmp_path, monkeypatch):
@@ -21,13 +22,13 @@ def test_tuning_sees_no_test_label_and_resumes(results, tmp_path, monkeypatch):
         return record, [(step["params"], step["loss"]) for step in record.tuning["candidates"]]
 
     record, steps = study(data)
-    table, test = data.table.copy(), split_of(cell, data, 0)[1]
+    table, test = data.table.copy(), split_of(data, cell.split, 0)[1]
     table.loc[test, "target"] = np.where(data.y[test], "0", "1")
     flipped, flipped_steps = study(Dataset(table, data.target, data.task, data.features))
     assert flipped_steps == steps and flipped.tuning["best"] == record.tuning["best"]
     assert flipped.metrics["accuracy"] == pytest.approx(1 - record.metrics["accuracy"])
 
-    fits, real = [], tuning.fit_and_predict
+    fits, real = [], tuning.fit
 
     def dying(*arguments):
         fits.append(1)
@@ -35,7 +36,7 @@ def test_tuning_sees_no_test_label_and_resumes(results, tmp_path, monkeypatch):
             raise KeyboardInterrupt
         return real(*arguments)
 
-    monkeypatch.setattr(tuning, "fit_and_predict", dying)
+    monkeypatch.setattr(tuning, "fit", dying)
     with pytest.raises(KeyboardInterrupt):
         study(data, tmp_path / "study.json")
     assert study(data, tmp_path / "study.json")[1] == steps

@@ -1,0 +1,63 @@
+"""What one table's results come to: the best model, whether ours helps, and what else would do."""
+
+from dataclasses import dataclass
+
+from .cells import CellResult, Comparison
+from .results import Results
+from .standings import Mark, Standing, standings
+
+_MUCH_CHEAPER, _WORTH_SAVING = 5, 0.5  # times; and seconds, under which time does not matter
+
+
+@dataclass(frozen=True)
+class Answer:
+    ranked: list[CellResult]  # without the blend
+    standings: dict[CellResult, Standing]  # among those
+    cheaper: list[CellResult]  # much cheaper than the best, best first
+    blend: Standing | None  # of whichever is behind: the blend, or the best
+
+    @property
+    def best(self) -> CellResult:
+        return self.ranked[0]
+
+    @property
+    def ours(self) -> CellResult | None:
+        return next((result for result in self.ranked if result.cell.ours), None)
+
+    @property
+    def rivals(self) -> list[CellResult]:
+        return [result for result in self.ranked if not result.cell.ours]
+
+    @property
+    def contest(self) -> Standing | None:
+        """Between our best and the best rival: the standing of whichever is behind."""
+        if not (self.ours and self.rivals):
+            return None
+        return self.standings[self.rivals[0] if self.ours is self.best else self.ours]
+
+    @property
+    def ours_will_do(self) -> bool:
+        good: tuple[Mark, ...] = ("best", "as good")
+        return bool(self.ours and self.standings[self.ours].mark in good)
+
+
+def answer(results: Results, dataset: str) -> Answer | None:
+    everything, margin = results.ranked(dataset), results.experiment.margin
+    if not (ranked := [result for result in everything if result not in results.blends]):
+        return None
+    seconds = ranked[0].total_seconds
+    cheaper = [r for r in ranked if r.total_seconds * _MUCH_CHEAPER <= seconds > _WORTH_SAVING]
+    pair = [r for r in everything if r is ranked[0] or r in results.blends]
+    blend = results.standings[pair[1]] if len(pair) == 2 else None
+    return Answer(ranked, standings(ranked, margin), cheaper, blend)
+
+
+def resolution(results: Results, dataset: str) -> float | None:
+    """The smallest gap that the closest contest could show, as a share of the best's error."""
+    ranked = [result for result in results.ranked(dataset) if result not in results.blends]
+    duel: Comparison | None = None
+    if len(ranked) > 1 and (standing := standings(ranked, 0)[ranked[1]]).mark != "worse":
+        duel = standing.duel
+    if not (duel and duel.estimate.interval and duel.first.error):
+        return None
+    return (duel.estimate.interval[1] - duel.estimate.mean) / duel.first.error
