@@ -116,13 +116,14 @@ class _RtdlEstimator(NeuralRival):
         weight_decay: float = 1e-5,
         validation_fraction: float = 0.2,
         patience: int = 16,
+        time_limit: float | None = None,
         cv: Any = None,
         column_types: Any = None,
         device: str = "auto",
         random_state: Any = None,
     ) -> None:
         self.network, self.epochs, self.batch_size = network, epochs, batch_size
-        self.column_types = column_types
+        self.time_limit, self.column_types = time_limit, column_types
         self.learning_rate, self.weight_decay = learning_rate, weight_decay
         self.validation_fraction, self.patience = validation_fraction, patience
         self.cv, self.device, self.random_state = cv, device, random_state
