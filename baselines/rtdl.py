@@ -1,14 +1,12 @@
 """FT-Transformer and ResNet (Gorishniy et al. 2021) and TabM (Gorishniy et al. 2025).
 
 The networks come from their authors' packages, with the settings that those recommend: numbers
-mapped to a normal distribution through their quantiles, AdamW, and patience 16.
+mapped to a normal distribution through their quantiles, AdamW, and patience 16 with no last epoch.
 """
 
 from collections.abc import Callable
-from dataclasses import replace
 from typing import Any, ClassVar
 
-import numpy as np
 import pandas as pd
 import rtdl_num_embeddings
 import rtdl_revisiting_models
@@ -18,17 +16,11 @@ from torch import Tensor, nn
 
 from .. import parameters as rules
 from ..recipes import Scaling
-from ..table.encoding import Encoding, NumberColumn
-from .neural import NeuralClassifier, NeuralRegressor, NeuralRival
+from ..table.encoding import Encoding
+from .neural import NeuralClassifier, NeuralRegressor, NeuralRival, Rows
+from .quantiles import normal_encoding
 
 _TABM_BINS = 48
-
-
-def _mid_ranked(column: NumberColumn, values: pd.Series) -> NumberColumn:
-    """Rank by rows alone, with ties at their middle, as the authors' noisy quantiles do."""
-    ordered = np.sort(values.fillna(column.median))
-    ends = np.searchsorted(ordered, column.knots) + np.searchsorted(ordered, column.knots, "right")
-    return replace(column, ranks=(ends / (2 * len(ordered))).tolist())
 
 
 class _Adapter(nn.Module):
@@ -64,26 +56,25 @@ class _OneHotResNet(nn.Module):
         return self.resnet(torch.cat(parts, 1).float())
 
 
-def _ft_transformer(encoding: Encoding, sizes: list[int], outputs: int) -> nn.Module:
+def _ft_transformer(numbers: Tensor, sizes: list[int], outputs: int) -> nn.Module:
     model = rtdl_revisiting_models.FTTransformer
     return model(
-        n_cont_features=len(encoding.numbers),
+        n_cont_features=numbers.shape[1],
         cat_cardinalities=sizes,
         d_out=outputs,
         **model.get_default_kwargs(),
     )
 
 
-def _resnet(encoding: Encoding, sizes: list[int], outputs: int) -> nn.Module:
-    return _OneHotResNet(len(encoding.numbers), sizes, outputs)
+def _resnet(numbers: Tensor, sizes: list[int], outputs: int) -> nn.Module:
+    return _OneHotResNet(numbers.shape[1], sizes, outputs)
 
 
-def _tabm(encoding: Encoding, sizes: list[int], outputs: int) -> nn.Module:
+def _tabm(numbers: Tensor, sizes: list[int], outputs: int) -> nn.Module:
     edges = []
-    for column in encoding.numbers:
-        knots = torch.tensor(column.scaled(np.array(column.knots), "normal"))
-        chosen = knots[torch.linspace(0, len(knots) - 1, _TABM_BINS + 1).round().long()].float()
-        edges.append(chosen.unique() if chosen[0] < chosen[-1] else chosen[0] + torch.arange(2))
+    for column in numbers.T:  # as ``compute_bins``, which refuses short and constant columns
+        chosen = column.quantile(torch.linspace(0, 1, _TABM_BINS + 1)).unique()
+        edges.append(chosen if len(chosen) > 1 else chosen + torch.arange(2))
     embeddings = (
         rtdl_num_embeddings.PiecewiseLinearEmbeddings(edges, 16, activation=False, version="B")
         if edges
@@ -94,10 +85,16 @@ def _tabm(encoding: Encoding, sizes: list[int], outputs: int) -> nn.Module:
     )
 
 
-_NETWORKS: dict[str, Callable[[Encoding, list[int], int], nn.Module]] = {
+_NETWORKS: dict[str, Callable[[Tensor, list[int], int], nn.Module]] = {
     "ft_transformer": _ft_transformer,
     "resnet": _resnet,
     "tabm": _tabm,
+}
+# Weight decay spares the parameters with these words in their names.
+_SPARED = {
+    "ft_transformer": ("embedding", "_normalization", "bias"),
+    "resnet": (),
+    "tabm": ("linear0", "bias"),  # linear0: the straight part of a number's embedding
 }
 
 
@@ -110,10 +107,11 @@ class _RtdlEstimator(NeuralRival):
         self,
         *,
         network: str = "resnet",
-        epochs: int = 200,
+        epochs: int | None = None,
         batch_size: int = 256,
         learning_rate: float = 3e-4,
         weight_decay: float = 1e-5,
+        gradient_clip: float | None = None,
         validation_fraction: float = 0.2,
         patience: int = 16,
         time_limit: float | None = None,
@@ -124,6 +122,7 @@ class _RtdlEstimator(NeuralRival):
     ) -> None:
         self.network, self.epochs, self.batch_size = network, epochs, batch_size
         self.time_limit, self.column_types = time_limit, column_types
+        self.gradient_clip = gradient_clip
         self.learning_rate, self.weight_decay = learning_rate, weight_decay
         self.validation_fraction, self.patience = validation_fraction, patience
         self.cv, self.device, self.random_state = cv, device, random_state
@@ -133,15 +132,15 @@ class _RtdlEstimator(NeuralRival):
         return ("normal",)
 
     def _fit_encoding(self, table: pd.DataFrame) -> Encoding:
-        encoding = Encoding.fit(table)
-        return replace(encoding, numbers=[_mid_ranked(c, table[c.name]) for c in encoding.numbers])
+        return normal_encoding(table)
 
-    def _build(self, outputs: int) -> nn.Module:
+    def _network(self, train: Rows) -> nn.Module:
         sizes = [len(column.counts) for column in self.encoding_.categories]
-        return _Adapter(self.encoding_, _NETWORKS[self.network](self.encoding_, sizes, outputs))
+        network = _NETWORKS[self.network](train.numbers[..., 0], sizes, self.n_outputs_)
+        return _Adapter(self.encoding_, network)
 
     def _decays(self, parameter: str) -> bool:
-        return not any(word in parameter for word in ("embedding", "normalization", "bias"))
+        return not any(word in parameter for word in _SPARED[self.network])
 
 
 class RtdlClassifier(NeuralClassifier, _RtdlEstimator):

@@ -1,7 +1,7 @@
 # TabM with piecewise-linear embeddings, with its default network and optimiser.
 classifier: {_target_: tabtranselu.baselines.rtdl.RtdlClassifier}
 regressor: {_target_: tabtranselu.baselines.rtdl.RtdlRegressor}
-params: {network: tabm, learning_rate: 2.0e-3, weight_decay: 3.0e-4}
+params: {network: tabm, learning_rate: 2.0e-3, weight_decay: 3.0e-4, gradient_clip: 1.0}
 input: raw
 cost: 500
 extra: field
