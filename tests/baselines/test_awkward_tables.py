@@ -36,9 +36,11 @@ def awkward(rows):
 
 
 @pytest.mark.parametrize("name", sorted(path.stem for path in CONF.glob("model/*.yaml")))
-def test_every_model_copes(name):
+def test_every_model_copes(name, request):
     with config.composer() as composer:
         model = composer.job([f"model={name}"]).model
+    if "weights" in model.params:
+        model.params["weights"] = str(request.getfixturevalue("random_weights"))
     everything = list(awkward(1))
     cases = [(65, everything, 4), (20, everything, 0), (20, ["huge"], 4), (20, ["string"], 4)]
     for rows, columns, classes in cases:

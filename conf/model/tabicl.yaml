@@ -1,0 +1,7 @@
+# TabICL 2 at its package's defaults. `weights` names a file or a folder; null is the model hub.
+classifier: {_target_: tabtranselu.baselines.tabicl.TabICLClassifier}
+regressor: {_target_: tabtranselu.baselines.tabicl.TabICLRegressor}
+params: {weights: null}
+input: raw
+cost: 500 # from a count of operations; not timed
+extra: pretrained
