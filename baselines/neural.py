@@ -164,7 +164,7 @@ class NeuralRival(Gated):
     def _given(self, X: Any, y: Any) -> Rows:
         inputs = self.encoding_.apply(self._read(X), self.scalings)
         targets = self._encode_targets(target.check_targets(y, len(inputs[0])))
-        return Rows(*map(torch.from_numpy, (*inputs, targets)), torch.ones(len(targets)))
+        return Rows(*map(torch.from_numpy, (*inputs, targets, np.ones(len(targets), np.float32))))
 
     def _train(
         self, network: nn.Module, train: Rows, held_out: Rows, epochs: float, deadline: Deadline
