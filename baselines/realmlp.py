@@ -87,7 +87,7 @@ class _RealMLP(BaseEstimator):
 
         self.timed_out_ = False
         with patch.object(TabNNModule, "on_train_batch_end", watch), warnings.catch_warnings():
-            warnings.filterwarnings("ignore", ".*(`srun`|LeafSpec|array is not writable)")
+            warnings.filterwarnings("ignore", ".*(`srun`|LeafSpec|jit.script|is not writable)")
             yield
 
     def predict(self, X: pd.DataFrame) -> np.ndarray:

@@ -10,6 +10,7 @@ import torch
 from torch import Tensor, nn
 
 from .. import parameters as rules
+from ..errors import InputError
 from ..nn.kernels import attend, lookup
 from ..nn.parts import Dense, Dropout, LayerNorm, embedding, first_rows
 from ..recipes import Scaling
@@ -18,13 +19,18 @@ from .neural import NeuralClassifier, NeuralRegressor, NeuralRival
 
 
 class Block(nn.Module):
-    """As in Keras, every head has the full width, and dropout acts on the attention's weights."""
+    """With ``keras``, every head has the full width, and dropout acts on the attention's weights.
 
-    def __init__(self, width: int, heads: int, dropout: float) -> None:
+    Otherwise the heads share the width, and it acts on their output: that is five times as fast.
+    """
+
+    keras = False
+
+    def __init__(self, width: int, heads: int, dropout: float, keras: bool) -> None:
         super().__init__()
-        self.heads = heads
-        self.query_key_value = Dense(1, width, heads * width, parts=3)
-        self.project, self.feed_forward = Dense(1, heads * width, width), Dense(1, width, width)
+        self.heads, self.keras, inner = heads, keras, heads * width if keras else width
+        self.query_key_value = Dense(1, width, inner, parts=3)
+        self.project, self.feed_forward = Dense(1, inner, width), Dense(1, width, width)
         self.first_norm, self.second_norm = LayerNorm(1, width), LayerNorm(1, width)
         self.feed_forward_norm = LayerNorm(1, width)
         self.dropout = Dropout(dropout)
@@ -35,10 +41,8 @@ class Block(nn.Module):
             self.add_module("feed_forward_norm", nn.Identity())
 
     def forward(self, x: Tensor) -> Tensor:
-        dropout = self.dropout if self.training else None
-        x = self.first_norm(
-            self.project(attend(self.heads, self.query_key_value(x), on=dropout), x)
-        )
+        read = attend(self.heads, self.query_key_value(x), on=self.dropout if self.keras else None)
+        x = self.first_norm(self.project(read if self.keras else self.dropout(read), x))
         update = nn.functional.gelu(self.feed_forward(self.feed_forward_norm(x)))
         return self.second_norm(x + self.dropout(update))
 
@@ -47,14 +51,21 @@ class TabTransformer(nn.Module):
     first: Tensor
 
     def __init__(
-        self, encoding: Encoding, outputs: int, width: int, blocks: int, heads: int, dropout: float
+        self,
+        encoding: Encoding,
+        outputs: int,
+        width: int,
+        blocks: int,
+        heads: int,
+        dropout: float,
+        keras: bool,
     ) -> None:
         super().__init__()
         self.numeric = len(encoding.numbers)
         sizes = [len(column.counts) for column in encoding.categories]
         self.register_buffer("first", first_rows(sizes), persistent=False)
         self.table = embedding(1, max(sum(sizes), 1), width)
-        self.blocks = nn.Sequential(*(Block(width, heads, dropout) for _ in range(blocks)))
+        self.blocks = nn.Sequential(*(Block(width, heads, dropout, keras) for _ in range(blocks)))
         self.number_norm = nn.LayerNorm(self.numeric) if self.numeric > 2 else nn.Identity()
         size = len(sizes) * width + self.numeric
         self.first_norm, self.first_layer = nn.BatchNorm1d(size), Dense(1, size, 2 * size)
@@ -78,8 +89,10 @@ class _TabTransformerEstimator(NeuralRival):
         "width": rules.whole(1),
         "blocks": rules.whole(1),
         "heads": rules.whole(1),
+        "keras_attention": rules.FLAG,
         "scaling": rules.one_of("none", "standard", "quantile"),
     }
+    keras_attention = False  # in a pickle from 0.2
     epsilon = 1e-7  # Keras's
 
     def __init__(
@@ -89,6 +102,7 @@ class _TabTransformerEstimator(NeuralRival):
         blocks: int = 3,
         heads: int = 4,
         dropout: float = 0.2,
+        keras_attention: bool = False,
         scaling: Scaling = "none",
         epochs: int = 15,
         batch_size: int = 265,
@@ -100,10 +114,16 @@ class _TabTransformerEstimator(NeuralRival):
         random_state: Any = None,
     ) -> None:
         self.width, self.blocks, self.heads, self.dropout = width, blocks, heads, dropout
+        self.keras_attention = keras_attention
         self.scaling, self.epochs, self.batch_size = scaling, epochs, batch_size
         self.column_types, self.time_limit = column_types, time_limit
         self.learning_rate, self.weight_decay = learning_rate, weight_decay
         self.device, self.random_state = device, random_state
+
+    def check_params(self) -> None:
+        super().check_params()
+        if self.width % self.heads and not self.keras_attention:
+            raise InputError(f"heads must divide width {self.width}; got {self.heads}.")
 
     @property
     def scalings(self) -> tuple[Scaling, ...]:
@@ -111,7 +131,13 @@ class _TabTransformerEstimator(NeuralRival):
 
     def _build(self, outputs: int) -> nn.Module:
         return TabTransformer(
-            self.encoding_, outputs, self.width, self.blocks, self.heads, self.dropout
+            self.encoding_,
+            outputs,
+            self.width,
+            self.blocks,
+            self.heads,
+            self.dropout,
+            self.keras_attention,
         )
 
 

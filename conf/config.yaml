@@ -12,7 +12,7 @@ split:             # a dataset's YAML may set other defaults
   test_size: ${oc.select:dataset.split.test_size,0.2}
   column: ${oc.select:dataset.split.column,null}  # the groups or the times
   folds: ${oc.select:dataset.split.folds,null}  # cross-validation, a fold a seed; by time, a backtest
-one_seed_from: null  # rows: a table this large runs only the first seed
+fewer_seeds: null  # such as {2500: 1}: a table of 2,500 rows or more runs only the first seed
 protocol: default  # default: one fit. bagged: one a fold, each stopped early. tuned: the best bag
 tune: 0            # settings that Optuna tries for each trial; 0 is no tuning, or tuned's 100
 time_limit: null   # processor seconds a trial; tuned's is 120

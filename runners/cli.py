@@ -88,7 +88,7 @@ def parser() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentParser
     add("--protocol", choices=["default", "bagged", "tuned"], default="default", help=how)
     add("--time-limit", type=float, metavar="SECONDS", help="of the processor, for each trial")
     add("--folds", type=int, help="of cross-validation, or of a backtest by time (default: 5)")
-    add("--repeats", type=int, help="of cross-validation (default: 2)")
+    add("--repeats", type=int, help="of cross-validation (default: 3 to 1, by the rows)")
     add("--seeds", help="in place of folds, so many hold-outs; or a list such as [100,101]")
     add("--metric", default="log_loss", help="to rank by (default: log_loss, or rmse)")
     add("--test-size", type=float, help="the share of rows in a hold-out (default: 0.2)")

@@ -9,6 +9,7 @@ import pandas as pd  # noqa: E402
 import pytest  # noqa: E402
 
 from tabtranselu.runners.cli import main  # noqa: E402
+from tabtranselu.runners.reporting.content import Content  # noqa: E402
 from tabtranselu.runners.tracking import connection  # noqa: E402
 from tests.processes import ROOT, forget_code  # noqa: E402
 
@@ -25,6 +26,13 @@ def results(tmp_path, monkeypatch):
     yield tmp_path / "results"
     for name in set(os.environ) - set(before):
         del os.environ[name]
+
+
+@pytest.fixture(autouse=True)
+def no_plots(request, monkeypatch):
+    """Drawing is most of a small run's time, so only tests marked `plots` draw."""
+    if not request.node.get_closest_marker("plots"):
+        monkeypatch.setattr(Content, "plots", lambda *_: iter(()))
 
 
 @pytest.fixture
@@ -65,7 +73,9 @@ def own(tmp_path, churn, monkeypatch):
     folder = shutil.copytree(ROOT / "docs" / "example", tmp_path / "my conf")
     churn.to_csv(folder / "churn.csv", index=False)
     shutil.copy(ROOT / "tests" / "samples" / "moody.py", folder)
-    (folder / "model" / "moody.yaml").write_text("classifier: {_target_: moody.Moody}\n")
+    (folder / "model" / "moody.yaml").write_text(
+        "classifier: {_target_: moody.Moody}\ninput: raw\n"
+    )
     monkeypatch.setattr(sys, "path", list(sys.path))
     yield folder
     for name in ("moody", "my_models"):

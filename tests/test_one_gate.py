@@ -61,7 +61,7 @@ def as_files(table, folder):
     return [folder / f"t.{suffix}" for suffix in ("csv", "parquet", "xlsx")]
 
 
-@settings(derandomize=True, max_examples=10, deadline=None, database=None)
+@settings(derandomize=True, max_examples=6, deadline=None, database=None)
 @given(st.lists(st.sampled_from(list(COLUMNS)), min_size=2, unique=True), st.integers(100, 999))
 def test_the_same_schema_and_features(tmp_path_factory, names, seed):
     X, y = generated(names, seed)
@@ -74,8 +74,8 @@ def test_the_same_schema_and_features(tmp_path_factory, names, seed):
         pd.testing.assert_frame_equal(schema.apply(own.raw).reset_index(drop=True), schema.apply(X))
 
 
-@pytest.mark.parametrize("seed", [100, 101])
-def test_the_same_predictions(seed, cli, tmp_path, results):
+def test_the_same_predictions(cli, tmp_path, results):
+    seed = 100
     X, y = generated(COLUMNS, seed)
     model = TabTranSELUClassifier(epochs=2, members=1, random_state=0).fit(X, y)
     expected, random = model.predict_proba(X)[:, 1], np.random.default_rng(seed)

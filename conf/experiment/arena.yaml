@@ -9,7 +9,7 @@ protocol: bagged
 time_limit: 600
 split: {kind: stratified, folds: 3}
 seeds: 3
-one_seed_from: 2500
+fewer_seeds: {2500: 1}
 datasets: [
   # Development
   abalone, adult, airfoil_self_noise, amazon_employee_access, anneal, arrhythmia, bank,
@@ -30,3 +30,13 @@ models:
   - {model: catboost, protocol: default}
   - {model: random_forest, protocol: default}
   - {model: linear, protocol: default}
+  # These are far slower. All of them run on the small tables that have at most 20 columns.
+  - model: tabm
+    datasets: &small [airfoil_self_noise, credit_g, diabetes_pima, segment, website_phishing,
+                      blood_transfusion, concrete, maternal_health_risk, qsar_fish_toxicity]
+  - {model: resnet, datasets: *small}
+  - {model: ft_transformer, datasets: *small}
+  - {model: tabtransformer, datasets: *small}
+  - {model: saint, datasets: *small}
+  - {model: excelformer, datasets: *small}
+  - {model: transtab, datasets: *small}

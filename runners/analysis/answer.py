@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from .cells import CellResult, Comparison
+from .cells import CellResult
 from .results import Results
 from .standings import Mark, Standing, standings
 
@@ -52,12 +52,10 @@ def answer(results: Results, dataset: str) -> Answer | None:
     return Answer(ranked, standings(ranked, margin), cheaper, blend)
 
 
-def resolution(results: Results, dataset: str) -> float | None:
-    """The smallest gap that the closest contest could show, as a share of the best's error."""
-    ranked = [result for result in results.ranked(dataset) if result not in results.blends]
-    duel: Comparison | None = None
-    if len(ranked) > 1 and (standing := standings(ranked, 0)[ranked[1]]).mark != "worse":
-        duel = standing.duel
-    if not (duel and duel.estimate.interval and duel.first.error):
+def resolution(found: Answer) -> float | None:
+    """If the runner-up cannot be placed: the least gap that would show, as a share of error."""
+    if len(found.ranked) < 2 or found.standings[found.ranked[1]].mark != "cannot tell":
         return None
-    return (duel.estimate.interval[1] - duel.estimate.mean) / duel.first.error
+    estimates = [own.duel.estimate for own in found.standings.values() if own.duel]
+    widths = [own.interval[1] - own.mean for own in estimates if own.interval and own.error]
+    return min(widths) / found.best.error if widths and found.best.error else None

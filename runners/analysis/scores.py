@@ -80,7 +80,9 @@ def with_reference(results: Results) -> Scores:
                 (result.cell.bare_model, result.cell.setup.protocol) for result in results.cells
             }
             twins = [pair in here for pair in zip(kept["model"], kept["protocol"], strict=True)]
-            kept["model"] = kept["model"].mask(twins, kept["model"] + " [reference]")
+            kept["model"] = [
+                own + " [reference]" * twin for own, twin in zip(kept["model"], twins, strict=True)
+            ]
             kept["elsewhere"] = True
         parts += [kept] * bool(len(kept))
     rows = pd.concat([part for part in parts if len(part)] or parts, ignore_index=True)

@@ -12,7 +12,8 @@ from ..trials import config
 from .flags import dataset_spec, split_spec, table_flags
 from .pipeline import execute
 
-_FOLDS, _REPEATS, _HOLD_OUTS = 5, 2, 10
+_FOLDS, _REPEATS, _HOLD_OUTS = 5, 3, 10
+_FEWER_REPEATS = {5_000: 2, 20_000: 1}  # from so many rows, a gap shows with these
 
 
 def _usual(requests: list[config.Request], tuned: bool) -> list[config.Request]:
@@ -30,7 +31,7 @@ def _usual(requests: list[config.Request], tuned: bool) -> list[config.Request]:
     return kept
 
 
-def _splitting(args: Namespace) -> tuple[SplitSpec, str]:
+def splitting(args: Namespace) -> tuple[SplitSpec, str]:
     """The split, and its seeds. Hold-outs if their number or size is given, or else folds."""
     split = split_spec(args)
     if args.folds is None and args.repeats is None and (args.seeds or args.test_size):
@@ -48,7 +49,7 @@ def _splitting(args: Namespace) -> tuple[SplitSpec, str]:
 
 
 def compare(args: Namespace) -> int:
-    dataset, (split, seeds) = dataset_spec(args), _splitting(args)
+    dataset, (split, seeds) = dataset_spec(args), splitting(args)
     models = args.models.split(",") if args.models else conf_file("compare")["models"]
     given = {name: getattr(args, name) for name in ("tune", "workers", "time_limit", "margin")}
     given |= {name: config.quoted(getattr(args, name)) for name in ("metric", "device", "protocol")}
@@ -67,6 +68,8 @@ def compare(args: Namespace) -> int:
         "table_flags": table_flags(args),
     }
     values = requests[0].settings.model_dump() | labels | {"split": split}
+    if split.folds and not (args.repeats or args.seeds):
+        values["fewer_seeds"] = {rows: n * split.folds for rows, n in _FEWER_REPEATS.items()}
     settings = parse(config.Settings, values, "")
     requests = (
         requests if args.models else _usual(requests, bool(args.tune) and protocol == "default")

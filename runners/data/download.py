@@ -48,11 +48,12 @@ def openml_task(identifier: str, folder: str) -> bytes:
     }
     if type(found) not in kinds:
         raise ValueError(f"it is {found.task_type}, not classification or regression")
-    description = {"dataset": found.dataset_id, "target": found.target_name}
+    description = {"target": found.target_name}
     description |= {
         "kind": kinds[type(found)],
         "splits": found.estimation_procedure["data_splits_url"],
     }
+    description["dataset"] = json.loads(openml_dataset(str(found.dataset_id), folder))
     return json.dumps(description).encode()
 
 

@@ -45,9 +45,9 @@ def _described(what: str, identifier: int) -> Any:
 
 
 @contextmanager
-def openml_file(identifier: int) -> Iterator[tuple[Path, list[str]]]:
+def openml_file(identifier: int, found: Any = None) -> Iterator[tuple[Path, list[str]]]:
     """A dataset's Parquet file, or failing that its ARFF; and the columns to leave out."""
-    found = _described("dataset", identifier)
+    found = found or _described("dataset", identifier)
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "table.parquet"
         try:
@@ -56,7 +56,7 @@ def openml_file(identifier: int) -> Iterator[tuple[Path, list[str]]]:
         except (OSError, pyarrow.ArrowException) as error:
             if found["parquet"]:
                 print(
-                    f"openml:{identifier}: trying ARFF, since Parquet failed: {error}",
+                    f"OpenML {identifier}: trying ARFF, since Parquet failed: {error}",
                     file=sys.stderr,
                 )
             content, path = download("url", found["arff"]), path.with_suffix(".arff")
@@ -99,7 +99,7 @@ def suite(name: str) -> list[str]:
 def task(name: str) -> Task:
     if not (path := _cached(name)).exists():
         found = _described("task", number_in(name))
-        with openml_file(found["dataset"]) as (file, ignored):
+        with openml_file(number_in(name), found["dataset"]) as (file, ignored):
             atomic.write(path.with_suffix(file.suffix), file.read_bytes())
         rows = read_arff(download("url", found["splits"]).decode()).table
         splits = [

@@ -146,8 +146,8 @@ def frames(
             yield frame.mask(frame == "")
         else:
             texts = pyarrow.array(flat, pyarrow.large_string())
-            places = np.arange(len(flat)).reshape(-1, width).T
-            columns = {i: pd.array(texts.take(own), TEXT) for i, own in enumerate(places)}
+            positions = np.arange(len(flat)).reshape(-1, width).T
+            columns = {i: pd.array(texts.take(own), TEXT) for i, own in enumerate(positions)}
             yield pd.DataFrame(columns, index).set_axis(names, axis=1)
     if not found:
         raise InputError("The file has a header but no rows, so it is empty.")

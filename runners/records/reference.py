@@ -22,7 +22,6 @@ def read(folder: str) -> pd.DataFrame:
             dtype=dict.fromkeys(_TEXT, str) | {"fold": int, "error": float, "cpu_seconds": float},
             keep_default_na=False,
             na_values=[""],
-            float_precision="round_trip",
         )
     except (OSError, ValueError) as error:
         raise InputError(f"The reference {path} cannot be read ({error}). {fix}") from None

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 
-from ..analysis.answer import resolution
+from ..analysis.answer import answer, resolution
 from ..analysis.results import RANK_RULE, Results
 from .names import Names
 
@@ -34,11 +34,10 @@ def _of_trials(results: Results, names: Names) -> list[str]:
 def _of_evidence(results: Results, names: Names) -> list[str]:
     found = []
     for dataset in results.by_dataset:
-        ranked = results.ranked(dataset)
-        if (gap := resolution(results, dataset) or 0) > _TOO_COARSE:
+        if (one := answer(results, dataset)) and (gap := resolution(one) or 0) > _TOO_COARSE:
             found.append(
                 f"Too few rows to tell the best models apart on {names.dataset(dataset)}: with "
-                f"{ranked[0].cell.data.rows:,}, a gap under {gap:.0%} of the error would not show."
+                f"{one.best.cell.data.rows:,}, a gap under {gap:.0%} of the error would not show."
             )
     if len(results.by_dataset) > 2:
         found = found[:1] if len(found) == 1 else []

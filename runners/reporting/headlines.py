@@ -13,9 +13,9 @@ from .tables import number
 
 
 def gap_text(duel: Comparison, interval: bool = True) -> str:
-    """The first's lead: a share of the second's loss, or in points where a score is out of 1."""
-    sign, theirs = duel.first.sign, duel.means()[1]
-    unit, scale = (" points", 100) if sign > 0 else ("%", 100 / theirs) if theirs else ("", 1)
+    """The first's lead: a share of its own loss, or in points where a score is out of 1."""
+    sign, own = duel.first.sign, duel.means()[0]
+    unit, scale = (" points", 100) if sign > 0 else ("%", 100 / own) if own else ("", 1)
     digits = 2 if abs(duel.lead * scale) < 0.95 else 1
     text = f"{abs(duel.lead) * scale:.{digits}f}{unit}"
     if not (interval and duel.estimate.interval):

@@ -20,7 +20,7 @@ def next_steps(results: Results) -> list[tuple[str, str]]:
     again = ["compare", *flags, "--models", models]
     again += ["--config-dir", experiment.config_dir] if experiment.config_dir else []
     if protocol == "default" and len(chosen) > 1:
-        why = "To bag the best models alike, as the recipe bags itself, and blend them"
+        why = "To bag the best models alike, and blend them"
         steps.append((why, [*again, "--protocol", "bagged"]))
     if found.ours and found.ours_will_do:
         estimator = found.ours.cell.setup.estimator

@@ -63,7 +63,7 @@ class Settings(Spec):
     title: str
     seeds: tuple[int, ...]
     split: SplitSpec
-    one_seed_from: Annotated[StrictInt, Field(ge=1)] | None
+    fewer_seeds: dict[int, Annotated[StrictInt, Field(ge=1)]] | None
     protocol: Protocol
     tune: Annotated[StrictInt, Field(ge=0)]
     margin: Annotated[float, Field(gt=0, lt=1)]

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from hydra.utils import get_object, instantiate
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 from ...baselines import protocols
 from ...deadline import ProcessorSeconds
@@ -59,9 +59,11 @@ def build(config: dict[str, Any], seed: int, **offers: Any) -> Any:
 
 
 @contextmanager
-def _watched(times: dict[str, float], name: str, messages: set[str]) -> Iterator[None]:
+def _watched(
+    pools: ThreadpoolController, times: dict[str, float], name: str, messages: set[str]
+) -> Iterator[None]:
     """On one thread, timed, and with its warnings kept."""
-    with threadpool_limits(1), warnings.catch_warnings(record=True) as caught:
+    with pools.limit(limits=1), warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("default")
         warnings.simplefilter("ignore", TableWarning)  # new categories in test rows are no news
         start, cpu_start = time.perf_counter(), time.process_time()
@@ -83,6 +85,7 @@ class Fit:
     prepare: Any
     times: dict[str, float]
     warnings: set[str]
+    pools: ThreadpoolController
 
     @property
     def estimator(self) -> Any:
@@ -90,7 +93,7 @@ class Fit:
 
     def predict(self, X: pd.DataFrame) -> tuple[np.ndarray, dict[str, float]]:
         """Probabilities or values, and the seconds of fitting and of this."""
-        with _watched(times := dict(self.times), "predict_seconds", self.warnings):
+        with _watched(self.pools, times := dict(self.times), "predict_seconds", self.warnings):
             X = _with_text_encoded(self.text, X)
             predictions = self.bag.answer(self.prepare.transform(X) if self.prepare else X)
         if not np.isfinite(predictions).all():
@@ -120,9 +123,9 @@ def fit(setup: dict[str, Any], training: Training) -> Fit:
     messages: set[str] = set()
     random.seed(seed)
     np.random.seed(seed)
-    with _watched(times, "fit_seconds", messages):
+    with _watched(pools := ThreadpoolController(), times, "fit_seconds", messages):
         text = Schema.infer(X[list(texts)], types=dict.fromkeys(texts, "text")) if texts else None
         X = _with_text_encoded(text, X)
         inputs = prepare.fit_transform(X) if prepare else X
         bag = train(learner, inputs, training.y, training.validation, seconds)
-    return Fit(bag, X, text, prepare, times, messages)
+    return Fit(bag, X, text, prepare, times, messages, pools)

@@ -1,6 +1,5 @@
 """From requests to an experiment: read the tables, key the cells, and find what is left to run."""
 
-import math
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -57,7 +56,8 @@ def _seeds(settings: Settings, dataset: Dataset) -> tuple[int, ...]:
     seeds = settings.seeds
     if settings.split.kind == "given":  # as many of them as the task has splits for
         seeds = tuple(seed for seed in seeds if seed < len(dataset.given)) or seeds
-    return seeds[:1] if len(dataset.y) >= (settings.one_seed_from or math.inf) else seeds
+    caps = [count for rows, count in (settings.fewer_seeds or {}).items() if len(dataset.y) >= rows]
+    return seeds[: min(caps, default=None)]
 
 
 def _splits(cells: Sequence[Cell], tables: Tables) -> dict[str, dict[int, str]]:

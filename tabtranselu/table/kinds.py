@@ -229,19 +229,27 @@ class Category(Kind):
     def learn(cls, cells: Cells) -> Self:
         """Spellings that differ only in case are one category, under the commonest of them."""
         texts, reading = cells.texts, cells.reading
-        counts = pd.Series(cells.counts[texts.index], texts.to_numpy(object)).groupby(level=0).sum()
-        ranked = counts[::-1].sort_values(ascending=False, kind="stable").index
+        counts = Counter[str]()
+        for text, rows in zip(texts.tolist(), cells.counts[texts.index].tolist(), strict=True):
+            counts[text] += rows
+        ranked = sorted(counts, key=lambda text: (counts[text], text), reverse=True)
         if not (reading.keep_case or cells.declared):
-            merged = pd.Index([fold(text) for text in ranked]).duplicated()
+            kept = {fold(text): text for text in reversed(ranked)}
+            merged = counts.keys() - kept.values()
             fix = "--keep-case" if reading.from_file else "keep_case=True"
             problem = "has …? or the like, merged with a spelling that differs only in case."
-            cells.doubt(f"{problem} {fix} keeps them apart.", texts[texts.isin(ranked[merged])])
-            ranked = ranked[~merged]
+            cells.doubt(f"{problem} {fix} keeps them apart.", texts[texts.isin(merged)])
+            ranked = [text for text in ranked if text not in merged]
         return cls(known=tuple(sorted(ranked[:MAX_CATEGORIES])), keep_case=reading.keep_case)
 
     def read(self, cells: Cells) -> dict[str, pd.Series]:
         """A known spelling; or else the only category that it can mean; or else itself."""
-        spelled, texts = cells.spelled, cells.texts
+        spelled = cells.spelled
+        if not cells.numeric and set(self.known).difference(cells.reading.missing).issuperset(
+            spelled.tolist()
+        ):
+            return {"": cells.spread(spelled.astype(object).astype("category"))}  # the usual case
+        texts = cells.texts
         exact = spelled[spelled.isin(self.known) & ~spelled.isin(cells.reading.missing)]
         read = exact.combine_first(texts) if len(texts) < len(spelled) else texts.copy()
         read[exact.index] = exact

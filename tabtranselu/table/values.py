@@ -4,7 +4,7 @@ The patterns run in Arrow's RE2, whose time is linear in the text.
 """
 
 from collections import defaultdict
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -60,7 +60,7 @@ _DURATIONS = (
 )
 
 
-Texts = pd.Series | pyarrow.Array
+Texts: TypeAlias = pd.Series | pyarrow.Array
 
 
 def _arrow(texts: Texts) -> pyarrow.Array:

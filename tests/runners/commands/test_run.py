@@ -1,6 +1,9 @@
 import shutil
 import subprocess
 
+import pandas as pd
+import pytest
+
 from tests.processes import TABTRANSELU, predictions
 
 SMALL = ["run", "-m", "dataset=wine_cultivars", "seeds=2", "mlflow=false"]
@@ -15,10 +18,13 @@ def test_workers_do_not_change_predictions(cli, results):
     assert predictions(results) == alone and len(alone) == 6
 
 
+@pytest.mark.plots
 def test_sweep_over_a_setting(cli, results):
     printed = cli(*SMALL, "model=xgboost", "model.params.max_depth=1,2")
     assert "xgboost max_depth=1" in printed and "xgboost max_depth=2" in printed
-    assert "optimistic" in printed
+    summary = pd.read_csv(results / "run" / "summary.csv").query("metric == 'accuracy'")
+    best = summary.loc[summary["mean"].idxmax(), "max_depth"]
+    assert "optimistic" in printed and f"swept settings: max_depth={best}." in printed
     assert "accuracy by max_depth" in (results / "run" / "report.html").read_text()
 
 

@@ -10,7 +10,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pandas as pd
 import pytest
 
-from tabtranselu.runners.data import loading, sources
+from tabtranselu.runners.data import loading, openml, sources
 from tabtranselu.runners.data.dataset import fingerprint
 from tabtranselu.runners.data.specs import DatasetSpec, SplitSpec
 from tabtranselu.runners.environment import data_folder
@@ -179,6 +179,10 @@ def test_real_data():
     ordered = specs["bank"].model_copy(update={"sort_rows": True})
     both = (loading.canonical(ordered, table) for table in (kaggle, data["bank_balanced"].table))
     assert len(set(map(fingerprint, both))) == 1
+    for row in pd.read_csv(data_folder() / "suite" / "index.csv").itertuples():
+        own = data[row.name]
+        features = [name for name in own.features if not name.endswith("(unit)")]
+        assert (len(own.y), len(features), own.target) == (row.rows, row.features, row.target)
 
 
 def test_a_busy_server_is_asked_again(server):
@@ -187,7 +191,7 @@ def test_a_busy_server_is_asked_again(server):
 
 @pytest.mark.parametrize("parquet", ["stall", "toy.csv"], ids=["stalls", "is no Parquet"])
 def test_openmls_sparse_arff_stands_in_for_its_parquet(server, parquet, cli, tmp_path, monkeypatch):
-    monkeypatch.setattr(sources, "_download", hurried(sources._download, monkeypatch))
+    monkeypatch.setattr(openml, "download", hurried(openml.download, monkeypatch))
     words = ["--target", "class", "--out", tmp_path / "m", "--set", "epochs=1"]
     printed = cli("fit", f"openml:{8 if parquet == 'stall' else 9}", *words)
     assert "trying ARFF" in printed and "number, 0 to 52" in printed
@@ -196,9 +200,9 @@ def test_openmls_sparse_arff_stands_in_for_its_parquet(server, parquet, cli, tmp
 def hurried(download, monkeypatch):
     """Only the file that stalls gets the short limit, so a busy machine fails nothing else."""
 
-    def run(url):
+    def run(kind, url, *more):
         with monkeypatch.context() as patch:
             patch.setenv("TABTRANSELU_DOWNLOAD_TIMEOUT", "1" if url.endswith("stall") else "60")
-            return download(url)
+            return download(kind, url, *more)
 
     return run

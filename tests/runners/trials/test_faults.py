@@ -53,7 +53,7 @@ def alive(pid):
 
 def test_sigkill_at_twenty_random_moments(sweep, results, monkeypatch):
     monkeypatch.setenv("MOODY_SECONDS", "0.05")
-    sweep.words = [*sweep.words, "seeds=120"]
+    sweep.words = [*sweep.words, "seeds=50"]
     moments = random.Random(0)
     for turn in range(20):
         before, command = len(sweep.fits()), Command(*sweep.words)

@@ -12,6 +12,9 @@ def test_every_experiment_composes():
         grids = {
             n: composer.requests([[f"experiment={n}"]]) for n in composer.options("experiment")
         }
+    tables = {request.dataset.name: request.dataset for request in grids["arena"]}.values()
+    assert len(tables) == 34 and sum(table.confirmation for table in tables) == 10
+    assert all(table.credit and table.sources[-1].kind in ("url", "wheel") for table in tables)
     assert len(grids["table2"]) == 21 and all(grids.values())
     assert all(request.as_published for request in grids["table3"])
     assert sum(request.as_published for request in grids["sensitivity"]) == 2

@@ -12,7 +12,7 @@ from tests.processes import TABTRANSELU, predictions
 def test_slurm_equals_a_local_run_and_survives_a_failing_job(
     own, cli, results, tmp_path, monkeypatch
 ):
-    words = ["run", "-m", "-cd", str(own), "dataset=wine_cultivars", "model=tabtranselu,moody"]
+    words = ["run", "-m", "-cd", str(own), "dataset=wine_cultivars", "model=linear,moody"]
     words += ["seeds=2", "mlflow=false"]
     cli(*words)
     monkeypatch.setenv("TABTRANSELU_RESULTS", str(tmp_path / "cluster"))

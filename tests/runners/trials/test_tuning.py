@@ -3,6 +3,7 @@ import pytest
 
 from tabtranselu.runners.data.dataset import Dataset
 from tabtranselu.runners.data.splits import split_of
+from tabtranselu.runners.records.metrics import score
 from tabtranselu.runners.records.store import Store
 from tabtranselu.runners.trials import config, planning, tuning
 from tabtranselu.runners.trials.recording import record_of
@@ -40,4 +41,18 @@ def test_tuning_sees_no_test_label_and_resumes(results, tmp_path, monkeypatch):
     with pytest.raises(KeyboardInterrupt):
         study(data, tmp_path / "study.json")
     assert study(data, tmp_path / "study.json")[1] == steps
-    assert len(fits) == 6
+    assert len(fits) == 4 + 2 + 1  # until it died, the tries that were left, and the refit
+
+
+def test_the_tuned_protocol_keeps_its_best_bag_within_tries_and_seconds(own, cli, results):
+    words = ["run", "-cd", own, "dataset=my_churn", "model=lightgbm", "protocol=tuned"]
+    words += ["seeds=[100]", "model.params.n_estimators=20"]
+    printed, store = cli(*words, "tune=3", "mlflow=false"), Store(results)
+    (key,) = store.all_keys()
+    steps, arrays = store.read(key).tuning["candidates"], store.arrays(key)
+    kept = score(arrays["y_train"], arrays["out_of_fold"])["log_loss"]
+    assert len(steps) == 3 and kept == min(step["loss"] for step in steps)
+    assert "lightgbm (tuned)" in printed and "n_estimators" not in steps[1]["params"]
+    printed = cli(*words, "time_limit=0.01", "mlflow=false")
+    record = store.read(*set(store.all_keys()) - {key})
+    assert len(record.tuning["candidates"]) == 1 and record.timed_out and "†" in printed

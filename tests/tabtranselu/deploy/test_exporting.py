@@ -32,7 +32,9 @@ def test_onnx_agrees_with_torch(model, columns, target, churn, tmp_path):
 
 def test_a_target_far_from_zero_keeps_its_digits(tmp_path):
     X = np.random.default_rng(0).random((200, 1))
-    model = TabTranSELURegressor(epochs=3, members=1, random_state=0).fit(X, 1.7e9 + 60 * X[:, 0])
+    model = TabTranSELURegressor(
+        epochs=3, members=1, encoder=False, decoder=False, random_state=0
+    ).fit(X, 1.7e9 + 60 * X[:, 0])
     export_onnx(model, tmp_path / "m.onnx")
     inputs = dict(zip(["numbers", "codes"], model.encode(X), strict=True))
     (output,) = onnxruntime.InferenceSession(tmp_path / "m.onnx").run(None, inputs)

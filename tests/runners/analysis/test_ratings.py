@@ -1,0 +1,48 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from tabtranselu.runners.analysis import ratings
+
+
+def rows(errors):
+    """``errors`` maps a model to its error on each table, or to a list over that table's splits."""
+    found = [
+        {"dataset": f"t{table}", "fold": fold, "label": model, "model": model, "error": error}
+        for model, tables in errors.items()
+        for table, own in enumerate(tables)
+        for fold, error in enumerate(np.atleast_1d(own))
+    ]
+    frame = pd.DataFrame(found).assign(
+        protocol="default", cpu_seconds=1.0, ours=False, elsewhere=False
+    )
+    status = np.where(frame["error"].isna(), "failed", "finished")
+    return frame.assign(
+        status=status, tables=np.where(frame["dataset"] < "t2", "confirmation", "development")
+    )
+
+
+def test_ten_wins_to_one_are_400_points():
+    table = ratings.rate(rows({"a": [1] * 50 + [4] * 5, "b": [2] * 55}), "b").table
+    assert table["elo"].tolist() == pytest.approx([1400, 1000], abs=1)
+    assert table.loc["a", "low"] < 1400 < table.loc["a", "high"]
+    measures = table.loc["a", ["win_rate", "mean_rank", "distance"]].tolist()
+    assert measures == pytest.approx([10 / 11, 12 / 11, 0.5 / 11])
+
+
+def test_a_table_counts_once_whatever_its_splits():
+    table = ratings.rate(rows({"a": [[1, 1, 1], 3], "b": [[2, 2, 2], 2]}), "b").table
+    assert table["elo"].tolist() == pytest.approx([1000, 1000])
+
+
+def test_a_failure_loses_and_an_absence_does_not():
+    rated = ratings.rate(rows({"a": [1, 1, np.nan, np.nan], "b": [2] * 4, "c": [0, 0]}), "b")
+    assert rated.table["win_rate"].to_dict() == pytest.approx({"c": 1, "a": 1 / 3, "b": 1 / 3})
+    assert np.isnan(rated.table.loc["c", "mean_rank"]) and rated.table.loc["a", "failed"] == 2
+    assert (ratings.duel(rated, "c", "b").wins, ratings.duel(rated, "a", "b").tables) == (2, 4)
+
+
+def test_confirmation_tables_are_rated_apart():
+    rated = ratings.by_set(rows({"a": [3, 3, 1, 1, 1], "b": [2] * 5}), "b")
+    leaders = {name: own.table.index[0] for name, own in rated.items()}
+    assert leaders == {"all": "a", "development": "a", "confirmation": "b"}

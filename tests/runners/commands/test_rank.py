@@ -1,0 +1,52 @@
+import shutil
+
+import pandas as pd
+import pytest
+
+from tabtranselu.runners.records.store import Store
+
+SMALL = ["datasets=[breast_cancer,wine_cultivars]", "protocol=default", "mlflow=false"]
+
+
+@pytest.fixture
+def reference(cli, results, tmp_path):
+    cli("reproduce", "arena", *SMALL, "models=[linear,majority]", "anchor=majority")
+    folder = shutil.copytree(results / "arena", tmp_path / "my reference")
+    shutil.rmtree(results)
+    return folder
+
+
+def test_a_new_model_is_rated_without_training_a_rival(reference, own, cli, results):
+    words = ["rank", "moody", *SMALL, "anchor=majority", "-cd", own, "--reference", reference]
+    printed = cli(*words)
+    assert len(Store(results).all_keys()) == 6 and "moody is in place 2" in printed
+    assert "12 of the 18 scores were not run here" in printed
+    rated = pd.read_csv(results / "rank-moody" / "ratings.csv", index_col="model")
+    assert rated["times_from_elsewhere"].to_dict() == {
+        "linear": True,
+        "moody": False,
+        "majority": True,
+    }
+    assert rated.loc["majority", "elo"] == pytest.approx(1000) and "‡" in printed
+
+    trials = pd.read_csv(reference / "trials.csv")
+    trials.loc[trials["dataset"] == "wine_cultivars", "fingerprint"] = "other"
+    trials.loc[trials["fold"] == 2, "split"] = "other"
+    trials.to_csv(reference / "trials.csv", index=False)
+    printed = cli(*words)
+    assert "4 of the 10 scores" in printed and "other data or splits" in printed
+    assert "No ratings" in cli(*words, "split.kind=random")
+    assert "linear [reference]" in cli("rank", "linear", *words[2:])
+    trials.drop(columns="split").to_csv(reference / "trials.csv")
+    assert "no column 'split'" in cli(*words, status=2)
+
+
+def test_filling_a_reference_trains_only_what_it_lacks(reference, cli, results):
+    words = ["reproduce", "arena", *SMALL, "models=[linear,majority,knn]"]
+    assert "6 to run" in cli(*words, f"reference='{reference}'", "fill_reference=true")
+    trials = pd.read_csv(results / "arena" / "trials.csv")
+    assert trials.groupby("model")["source"].agg(set).to_dict() == {
+        "knn": {"this run"},
+        "linear": {"reference"},
+        "majority": {"reference"},
+    }
