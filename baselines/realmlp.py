@@ -18,6 +18,14 @@ from ..deadline import Deadline
 from ..training.validation import Validation
 
 
+@contextmanager
+def _quietly() -> Iterator[None]:
+    """Without the warnings that its libraries give about each other."""
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", ".*(`srun`|LeafSpec|jit.script|is not writable)")
+        yield
+
+
 class _RealMLP(BaseEstimator):
     """It takes numbers and ``category`` columns. ``settings`` go to pytabkit's estimator."""
 
@@ -58,6 +66,7 @@ class _RealMLP(BaseEstimator):
         flags = X[self.gaps_].isna().astype(float).add_suffix(" is missing")
         return pd.concat([X.fillna(self.medians_), flags], axis=1)
 
+    @_quietly()
     def fit(self, X: pd.DataFrame, y: Any, X_val: Any = None, y_val: Any = None) -> Self:
         """Without ``X_val``, it holds out a fifth of the rows, by the rule in ``cv``."""
         deadline, y = Deadline(self.time_limit), np.asarray(y)
@@ -86,10 +95,10 @@ class _RealMLP(BaseEstimator):
                 self.timed_out_ = module.trainer.should_stop = True
 
         self.timed_out_ = False
-        with patch.object(TabNNModule, "on_train_batch_end", watch), warnings.catch_warnings():
-            warnings.filterwarnings("ignore", ".*(`srun`|LeafSpec|jit.script|is not writable)")
+        with patch.object(TabNNModule, "on_train_batch_end", watch):
             yield
 
+    @_quietly()
     def predict(self, X: pd.DataFrame) -> np.ndarray:
         return self.model_.predict(self._filled(X))
 
@@ -99,6 +108,7 @@ class RealMLPClassifier(ClassifierMixin, _RealMLP):
     def classes_(self) -> np.ndarray:
         return self.model_.classes_
 
+    @_quietly()
     def predict_proba(self, X: pd.DataFrame) -> np.ndarray:
         return self.model_.predict_proba(self._filled(X))
 
