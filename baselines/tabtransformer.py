@@ -21,7 +21,7 @@ from .neural import NeuralClassifier, NeuralRegressor, NeuralRival
 class Block(nn.Module):
     """With ``keras``, every head has the full width, and dropout acts on the attention's weights.
 
-    Otherwise the heads share the width, and it acts on their output: that is five times as fast.
+    Otherwise the heads share the width, and it acts on their output: that is twice as fast.
     """
 
     keras = False

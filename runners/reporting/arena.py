@@ -95,6 +95,9 @@ class Arena:
         limits = sorted(set(self.scores.rows["time_limit"].dropna()))
         if len(limits) > 1:
             found.append(f"The time limits differ: {listed([f'{own:g} s' for own in limits])}.")
+        counts = self.scores.rows.groupby("label")["dataset"].nunique()
+        if part := [names.model(str(label)) for label in counts.index[counts < counts.max()]]:
+            found.append(f"Rated on only some of the tables: {listed(part, 9)}.")
         if not self.sets:
             found.append("No ratings: they need two models that have scores on the same split.")
         elif self.sets["all"].resampled.empty:

@@ -52,8 +52,11 @@ def _ours(found: Answer, names: Names, margin: str) -> str:
             f"TabTranSELU {verdict}: {ours} is {gap} {'ahead of' if ahead else 'behind'} {rival}."
         )
     if contest.mark == "cannot tell":
-        side = "ahead of" if ahead else "behind"
-        return f"These rows cannot tell whether TabTranSELU helps: {ours} is {gap} {side} {rival}."
+        if ahead:
+            return f"TabTranSELU may help: {ours} is {gap} ahead of {rival}, perhaps by chance."
+        return (
+            f"TabTranSELU is not shown to help: {ours} is {gap} behind {rival}, perhaps by chance."
+        )
     return f"TabTranSELU is as good as {rival} here, within {margin}, but no better."
 
 

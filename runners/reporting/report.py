@@ -30,7 +30,7 @@ def _images(content: Content, names: Names, folder: Path) -> dict[str, list[dict
         plot.figure.set_layout_engine("none")  # it has been laid out
         source = f"data:image/svg+xml;base64,{base64.b64encode(svg).decode()}"
         file = f"plots/{len(images)}-{plot.name}.pdf"
-        own.append({"title": plot.title, "reading": plot.reading, "source": source, "file": file})
+        own.append({"title": plot.title, "reading": plot.reading, "source": source})
         atomic.write(folder / file, render(plot.figure, "pdf"))
         if plot.name in embeddings.CAPTIONS:
             atomic.write(folder / f"{plot.name}.svg", svg)

@@ -50,7 +50,7 @@ def test_what_compare_says(opening):
     assert printed.index("\nknn ") < printed.index("\nlinear ") < printed.index("\nmine ")
 
     printed = opening(mine=(0.4, 0, 9), linear=(0.45, 0.1, 1), knn=(0.5, 0.2, 1))
-    assert "could be chance" in printed and "cannot tell whether TabTranSELU helps" in printed
+    assert "could be chance" in printed and "TabTranSELU may help" in printed
     assert printed.index("Warning: Too few rows") < printed.index("standing")
 
 
