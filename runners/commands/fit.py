@@ -2,8 +2,10 @@
 
 import shlex
 import sys
+import time
 import warnings
 from argparse import Namespace
+from pathlib import Path
 from typing import Any
 
 from omegaconf import OmegaConf
@@ -51,8 +53,10 @@ def fit(args: Namespace) -> int:
     settings |= {"cv": inner_folds(dataset, split, seed)} if split.column else {}
     kind: Any = TabTranSELUClassifier if dataset.classes else TabTranSELURegressor
     model = kind.from_recipe(recipe, column_types=table.schema, **settings)
+    y, start = dataset.table[dataset.target], time.perf_counter()
     with warnings.catch_warnings(action="ignore", category=TableWarning):  # they stand above
-        model.fit(table.raw, dataset.table[dataset.target], table.weights)
+        model.fit(table.raw, y, table.weights)
+    seconds = time.perf_counter() - start
     model.metadata_ = {"reading": {"target": dataset.target, "columns": list(table.raw.columns)}}
     save_model(model, args.out)
     trained = f"{len(model.history_)} epochs on {model.runtime_['device']}"
@@ -60,6 +64,10 @@ def fit(args: Namespace) -> int:
     if args.mlflow:
         from ..tracking.serving import log_model
 
-        uri = log_model(model, environment.results_folder(), args.out.name)
+        source = {"file": Path(args.file).name, "target": dataset.target, "recipe": recipe}
+        source |= {"rows": len(y), "dataset_fingerprint": dataset.summary.fingerprint}
+        source |= {"split.kind": split.kind, "split.column": split.column}
+        folder = environment.results_folder()
+        uri = log_model(model, folder, args.out.name, y=y, seconds=seconds, params=source)
         print(f"To serve it: mlflow models serve --env-manager local -m {shlex.quote(uri)}")
     return 0

@@ -9,15 +9,20 @@ import tempfile
 import time
 from argparse import Namespace
 from pathlib import Path
+from typing import Any
 
 from filelock import FileLock
 
 from ...errors import InputError
-from ..tracking import connection, runs
+from .. import environment
+from ..records.store import Store
+from ..tracking import connection, view
 from .selection import chosen
+from .sync import catch_up
 
 
-def _links(folder: Path, names: list[str], base: str) -> list[str]:
+def _held(folder: Path, names: list[str]) -> dict[str, Any]:
+    """Those of the named experiments that MLflow has."""
     try:
         with FileLock(folder / ".mlflow.lock"):
             client = connection.connect(folder)
@@ -25,20 +30,33 @@ def _links(folder: Path, names: list[str], base: str) -> list[str]:
     except Exception as error:  # MLflow wraps some faults and lets others through
         reason = connection.without_credentials(str(error))[:200]
         raise InputError(f"The MLflow store cannot be read ({reason}). Is it up?") from None
-    query = f"viewStateShareKey={runs.VIEW}&workflowType=machine_learning"
-    links = [
-        f"{n}: {base}/#/experiments/{e.experiment_id}/runs?{query}" for n, e in found.items() if e
-    ]
+    return {name: one for name, one in found.items() if one and one.lifecycle_stage == "active"}
+
+
+def _links(names: list[str], base: str) -> list[str]:
+    """A local view of an earlier command, or from an earlier release, is brought up to date."""
+    store, uri = Store(environment.results_folder()), connection.server_uri()
+    with_models = not names and bool(uri or (store.folder / "mlflow.db").exists())
+    experiments = [] if with_models and not store.experiment_names() else chosen(names)[1]
+    held = _held(store.folder, [*(one.name for one in experiments), *[view.MODELS] * with_models])
+    links = []
+    for one in experiments:
+        if (found := held.get(one.name)) is None:
+            continue
+        if found.tags.get(view.STAMP) != view.stamp(one) and (uri or not catch_up(one, store)):
+            print(f"{one.name} shows another command. Run `tabtranselu sync`.", file=sys.stderr)
+        links.append(f"{one.name}: {base}/{view.link(found.experiment_id, view.RESULTS)}")
+    if (found := held.get(view.MODELS)) and view.tag(view.MODELS) in found.tags:
+        links.append(f"fitted models: {base}/{view.link(found.experiment_id, view.MODELS)}")
     if not links:
         raise InputError("MLflow holds none of these results yet. Run `tabtranselu sync`.")
     return links
 
 
 def ui(args: Namespace) -> int:
-    store, experiments = chosen(args.experiments)
-    folder, names = store.folder, [experiment.name for experiment in experiments]
+    folder = environment.results_folder()
     if (uri := connection.server_uri()) and uri.startswith("http"):
-        print(*_links(folder, names, connection.without_credentials(uri).rstrip("/")), sep="\n")
+        print(*_links(args.experiments, connection.without_credentials(uri).rstrip("/")), sep="\n")
         return 0
     address = ("127.0.0.1", args.port)
     try:
@@ -47,7 +65,7 @@ def ui(args: Namespace) -> int:
         raise InputError(
             f"Port {args.port} is busy or not allowed. Pass another: --port N."
         ) from None
-    links = _links(folder, names, f"http://127.0.0.1:{args.port}")
+    links = _links(args.experiments, f"http://127.0.0.1:{args.port}")
     command = [sys.executable, "-m", "mlflow", "server", "--workers", "1", "--host", address[0]]
     command += [
         "--port",

@@ -1,42 +1,84 @@
 """What each MLflow run holds: a parent for a cell, a child for a trial, and one summary."""
 
-import hashlib
 import json
-import re
+import math
 import time
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from typing import Any
 
 from ..analysis.results import CellResult, Results
 from ..records import keys
+from ..records.specs import Cell
 from ..records.store import Record
+from .writing import LONGEST_TAG, Run, curves
 
-VIEW = "results"
-
-
-@dataclass(frozen=True)
-class Run:
-    identity: str  # the same run is never made twice
-    name: str
-    tags: dict[str, str]
-    params: dict[str, Any] = field(default_factory=dict)
-    metrics: list[tuple[str, float, int]] = field(default_factory=list)  # name, value, step
-    time: float = field(default_factory=time.time)
-
-    @property
-    def digest(self) -> str:
-        content = json.dumps([self.tags, self.metrics], sort_keys=True)
-        return hashlib.sha256(content.encode()).hexdigest()[:16]
+SUMMARY = "summary"
+_TRAINING = ("fit_seconds", "tuning_seconds")
+_FAILED = "failed: "  # how a failure starts in `CellResult.problems`
 
 
-def safe_key(name: str) -> str:
-    return re.sub(r"[^\w. -]", "_", name, flags=re.ASCII)[:200]
+def identity(cell: Cell) -> str:
+    return json.dumps([keys.cell_id(cell), cell.dataset, cell.model])
 
 
-def _tags(kind: str, result: CellResult) -> dict[str, str]:
-    cell = result.cell
+def number(text: str) -> float | None:
+    try:
+        return value if math.isfinite(value := float(text)) else None
+    except ValueError:
+        return None
+
+
+def _seconds(*records: Record) -> float:
+    return sum(record.times.get(name, 0) for record in records for name in _TRAINING)
+
+
+def _state(finished: int, problems: Mapping[Any, str]) -> tuple[str, str]:
+    """MLflow's status, and the reason for any but FINISHED. One failed trial fails the cell."""
+    failures = [why.removeprefix(_FAILED) for why in problems.values() if why.startswith(_FAILED)]
+    total = finished + len(problems)
+    if failures:
+        return "FAILED", f"{len(failures)} of {total} failed: {'; '.join(dict.fromkeys(failures))}"
+    return ("SCHEDULED", f"{len(problems)} of {total} not run") if problems else ("FINISHED", "")
+
+
+def _fitting(problems: dict[int, str]) -> str:
+    """As JSON that fits a tag whole: reasons are cut, then the last seeds are left out."""
+    kept = sorted(problems.items(), key=lambda pair: not pair[1].startswith(_FAILED))[:400]
+    size = 500
+    while len(text := json.dumps({seed: why[:size] for seed, why in kept})) > LONGEST_TAG:
+        size, kept = (size // 2, kept) if size > 100 else (size, kept[:-1])
+    return text
+
+
+def _tags(kind: str, cell: Cell) -> dict[str, str]:
+    """Of a cell and of its trials."""
     labels = {"kind": kind, "dataset": cell.dataset, "model": cell.model}
     return labels | {"dataset_fingerprint": cell.data.fingerprint}
+
+
+def best(results: Results, dataset: str) -> list[CellResult]:
+    """The first of the dataset's cells, and any with the very same scores on average."""
+    ranked = results.ranked(dataset)
+    scores = [(result.mean(), len(result.values())) for result in ranked]
+    return [result for result, own in zip(ranked, scores, strict=True) if own == scores[0]]
+
+
+def _standing(result: CellResult, results: Results) -> tuple[dict[str, str], dict[str, Any]]:
+    """The tags and metrics that depend on the other cells."""
+    ranked, tags = results.ranked(result.cell.dataset), {}
+    metrics: dict[str, Any] = {"rank": ranked.index(result) + 1}
+    if len(ranked) > 1 and result in (first := best(results, result.cell.dataset)):
+        tags["note"] = "best" if len(first) == 1 else "joint best"
+    if results.lacks_seeds(result):
+        tags["rank_rule"] = f"on its own {len(result.values())} seeds"
+    if comparison := results.against_each.get(result):
+        tags["difference"] = f"{results.against} minus {result.cell.model}"
+        low, high = comparison.estimate.interval or (None, None)
+        metrics |= {"difference": comparison.estimate.mean, "wins": comparison.wins}
+        metrics |= {"difference_low": low, "difference_high": high}
+        metrics |= {"p": comparison.estimate.p, "p_holm": comparison.p_holm}
+    return tags, metrics
 
 
 def cell_run(result: CellResult, results: Results | None) -> Run:
@@ -49,61 +91,94 @@ def cell_run(result: CellResult, results: Results | None) -> Run:
         metrics[f"{name}_mean"] = result.seconds(name)
     if cell.published:
         metrics |= {"published_mean": cell.published[0], "published_std": cell.published[1]}
-    tags = _tags("cell", result) | {"metric": result.metric, "verdict": result.verdict}
-    tags |= {"seeds": str(list(result.values())), "problems": json.dumps(result.problems)}
+    swept = {f"swept.{name}": text for name, text in cell.swept.items()}
+    metrics |= {name: number(text) for name, text in swept.items()}  # parameters sort as text
+    tags = _tags("cell", cell) | {"metric": result.metric, "verdict": result.verdict}
+    tags |= {"seeds": str(list(result.values())), "problems": _fitting(result.problems)}
+    tags |= dict.fromkeys(("note", "rank_rule", "difference"), "")
     if results and result.values():
-        metrics["rank"] = results.ranked(cell.dataset).index(result) + 1
-        if results.lacks_seeds(result):
-            tags["rank_rule"] = f"on its own {len(result.values())} seeds"
-        if comparison := results.against_each.get(result):
-            tags["difference"] = f"{results.against} minus {cell.model}"
-            low, high = comparison.estimate.interval or (None, None)
-            metrics |= {"difference": comparison.estimate.mean, "wins": comparison.wins}
-            metrics |= {"difference_low": low, "difference_high": high}
-            metrics |= {"p": comparison.estimate.p, "p_holm": comparison.p_holm}
+        more_tags, more_metrics = _standing(result, results)
+        tags, metrics = tags | more_tags, metrics | more_metrics
+    status, reason = _state(len(result.records), result.problems)
     return Run(
-        identity=json.dumps([keys.cell_id(cell), cell.dataset, cell.model]),
+        identity=identity(cell),
         name=f"{cell.dataset} / {cell.model}",
-        tags=tags,
-        params={"dataset": cell.dataset, "model": cell.model, **cell.setup.estimator},
+        tags=tags | {"note": "; ".join(filter(None, [tags["note"], reason or tags["rank_rule"]]))},
+        params={"dataset": cell.dataset, "model": cell.model, **swept, **cell.setup.estimator},
         metrics=[(name, value, 0) for name, value in metrics.items() if value is not None],
+        status=status,
+        seconds=_seconds(*result.records),
+        start=min((r.finished_at - _seconds(r) for r in result.records), default=time.time()),
     )
 
 
-def trial_run(record: Record, result: CellResult, parent: str) -> Run:
-    cell = result.cell
+def trial_runs(result: CellResult, parent: str) -> Iterator[Run]:
+    """Of the trials that finished or failed. A rerun turns the failed run into a finished one."""
+    cell, records = result.cell, {record.seed: record for record in result.records}
+    split = {f"split.{name}": value for name, value in cell.split.model_dump().items()}
+    tags = _tags("trial", cell) | {"mlflow.parentRunId": parent}
+    tags |= {f"version.{name}": version for name, version in cell.code.libraries.items()}
+    for seed, key in keys.trial_keys(cell).items():
+        problem = result.problems.get(seed, "")
+        run = Run(
+            identity=f"{parent} {key}",
+            name=f"{cell.dataset} / {cell.model} / seed {seed}",
+            tags=tags | {"key": key, "note": problem},
+            params=split | {"dataset": cell.dataset, "model": cell.model, "seed": seed},
+        )
+        if seed in records:
+            yield _finished(run, records[seed])
+        elif problem.startswith(_FAILED):
+            yield replace(run, status="FAILED")
+
+
+def _finished(run: Run, record: Record) -> Run:
     metrics = [(k, v, 0) for k, v in (record.metrics | record.times | record.diagnostics).items()]
-    for entry in record.history:
-        metrics += [(k, v, int(entry["epoch"])) for k, v in entry.items() if k != "epoch"]
     for step, candidate in enumerate((record.tuning or {}).get("candidates", [])):
         if candidate["loss"] is not None:
             metrics.append(("tuning_validation_loss", candidate["loss"], step))
-    tags = _tags("trial", result) | record.runtime | {"key": record.key}
-    tags |= {f"version.{name}": version for name, version in cell.code.libraries.items()}
-    tags |= {"mlflow.parentRunId": parent}
-    tags |= {"mlflow.source.git.commit": record.runtime.get("git_commit", "")}
-    split = {f"split.{name}": value for name, value in cell.split.model_dump().items()}
-    labels = {"dataset": cell.dataset, "model": cell.model, "seed": record.seed}
-    params = {name: value for name, value in record.params.items() if value is not None}
-    name = f"{cell.dataset} / {cell.model} / seed {record.seed}"
-    return Run(
-        f"{parent} {record.key}", name, tags, params | split | labels, metrics, record.finished_at
+    tags = record.runtime | {"mlflow.source.git.commit": record.runtime.get("git_commit", "")}
+    return replace(
+        run,
+        tags=run.tags | tags,
+        params={k: v for k, v in record.params.items() if v is not None} | run.params,
+        metrics=metrics + curves(record.history),
+        seconds=_seconds(record),
+        start=record.finished_at - _seconds(record),
     )
 
 
-def view(results: Results) -> str:
-    """The dashboard's state: a row a cell, best first. A browser test guards this format."""
-    kinds = {(result.metric, result.sign) for result in results.cells}
-    columns = ["tags.`dataset`", "tags.`model`", "metrics.`mean`", "metrics.`std`"]
-    columns += ["tags.`verdict`"] + ["tags.`metric`", "metrics.`rank`"] * (len(kinds) > 1)
-    if any(result.values() and results.lacks_seeds(result) for result in results.cells):
-        columns += ["metrics.`rank`"] * (len(kinds) == 1) + ["tags.`rank_rule`"]
-    return json.dumps(
-        {
-            "selectedColumns": columns,
-            "orderByKey": "metrics.`mean`" if len(kinds) == 1 else "metrics.`rank`",
-            "orderByAsc": len(kinds) != 1 or min(kinds)[1] < 0,
-            "searchFilter": "tags.kind = 'cell'",
-            "runListHidden": False,
-        }
-    )
+def summary_run(results: Results) -> Run:
+    """It holds the report, and stands for the whole experiment."""
+    records = [record for result in results.cells for record in result.records]
+    problems = dict(enumerate(why for result in results.cells for why in result.problems.values()))
+    status = "FAILED" if results.experiment.unavailable else _state(len(records), problems)[0]
+    tags = {"kind": SUMMARY, "note": "the report: see Artifacts"}
+    tags["command"] = results.experiment.command
+    return Run(SUMMARY, SUMMARY, tags, status=status, seconds=_seconds(*records))
+
+
+def in_view(run: Run, row: int) -> Run:
+    return replace(run, tags=run.tags | {"latest": "yes", "row": f"{row:06}"})
+
+
+def retired(run: Run) -> Run:
+    """Out of the view. If it has not ended, no command is going to end it."""
+    status = run.status if run.status in ("FINISHED", "FAILED") else "KILLED"
+    tags = run.tags | {"kind": "superseded", "latest": "", "row": ""}
+    return replace(run, tags=tags, status=status)
+
+
+def as_logged(old: Any) -> Run:
+    """A cell or the summary, from what MLflow holds: its figures stay as they are."""
+    held = {name: value for name, value in old.data.metrics.items() if not math.isnan(value)}
+    tags, status = {}, old.info.status
+    seconds = ((old.info.end_time or old.info.start_time) - old.info.start_time) / 1000
+    if "n" in held:  # a cell. 0.2 logged neither its status nor its duration
+        status, tags["note"] = _state(int(held["n"]), logged_problems(old))
+        seconds = held["n"] * sum(held.get(f"{name}_mean", 0) for name in _TRAINING)
+    return Run("", "", tags, {}, [(k, v, 0) for k, v in held.items()], status, seconds)
+
+
+def logged_problems(old: Any) -> dict[int, str]:
+    return {int(seed): why for seed, why in json.loads(old.data.tags.get("problems", "{}")).items()}

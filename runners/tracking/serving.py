@@ -70,9 +70,24 @@ def _load_pyfunc(path: str) -> _Served:
     return _Served(path)
 
 
-def log_model(model: Model, folder: Path, name: str = "model") -> str:
-    """Log to the experiment ``models`` of the output folder's store; return the model's URI."""
+def log_model(
+    model: Model,
+    folder: Path,
+    name: str = "model",
+    *,
+    y: Any = None,
+    seconds: float = 0.0,
+    params: dict[str, Any] | None = None,
+) -> str:
+    """Log to the experiment ``models`` of the output folder's store; return the model's URI.
+
+    Given ``y``, the targets that ``oof_predictions_`` is for, the run has out-of-fold scores.
+    ``seconds`` of training become its duration, and ``params`` join the model's own.
+    """
+    from . import fitted, view, writing  # a process that only serves needs none of them
+
     require_saveable(model)
+    run = fitted.model_run(model, name, y, seconds, params or {})
     connection.configure()
     import mlflow.pyfunc
     from mlflow.models import ModelSignature, infer_signature
@@ -95,11 +110,13 @@ def log_model(model: Model, folder: Path, name: str = "model") -> str:
         try:
             with FileLock(folder / ".mlflow.lock"):
                 client = connection.connect(folder)
-                experiment = connection.experiment_id(client, folder, "models")
-                run = client.create_run(experiment, run_name=name).info
-                client.log_artifacts(run.run_id, packed, "model")
-                client.set_terminated(run.run_id)
+                experiment = connection.experiment_id(client, folder, view.MODELS)
+                client.set_experiment_tag(experiment, view.tag(view.MODELS), view.of_models())
+                made = writing.create(client, experiment, run)
+                client.log_artifacts(made.info.run_id, packed, "model")
+                writing.update(client, made, run)
         except Exception as error:  # MLflow wraps some faults and lets others through
             reason = connection.without_credentials(str(error))[:200]
             raise InputError(f"The model was not logged to MLflow ({reason}). Is it up?") from None
-    return f"runs:/{run.run_id}/model" if connection.server_uri() else f"{run.artifact_uri}/model"
+    place = f"runs:/{made.info.run_id}" if connection.server_uri() else made.info.artifact_uri
+    return f"{place}/model"

@@ -1,50 +1,75 @@
-"""Bring an MLflow experiment in line with the records, making no run twice."""
+"""Bring an MLflow experiment in line with the records, making no run twice and deleting none."""
 
 import hashlib
+import json
 import sys
-from collections.abc import Iterator
+import tempfile
+import time
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from filelock import FileLock
 
 from ..analysis.results import CellResult, Results
-from . import connection, runs
-from .runs import Run
+from ..records.store import Store
+from . import connection, runs, view, writing
+from .writing import Run
 
-_BATCH = 800  # metrics in one request; with the params and tags, under MLflow's 1,000
+_PARENTS = "tags.kind != 'trial' and tags.kind != 'model'"
 
 
 class Tracker:
-    """Never raises: after the first fault it warns once, sets ``failed``, and does nothing more."""
+    """Never raises: at the first fault it warns and sets ``failed``. Only ``log`` tries again."""
 
     def __init__(self, folder: Path, name: str) -> None:
         self.folder, self.name, self.failed = folder, name, False
         self._client: Any = None
-        self._experiment = ""
+        self._experiment, self._begun = "", False
 
     def log_cell(self, result: CellResult) -> None:
-        """While a run goes on: one cell that has just ended."""
-        if not self.failed:
-            with self._guard():
-                self._open()
-                self._cell(result, None, self._existing("tags.kind != 'trial'"))
-
-    def log(self, results: Results, summary: bool = True) -> None:
+        """A cell that has just ended. With the first, the view turns to the running command."""
         if self.failed:
             return
         with self._guard():
             self._open()
-            known = self._existing("tags.kind != 'trial'")
-            current = {self._cell(r, results if summary else None, known) for r in results.cells}
-            for run in known.values() if summary else ():
-                tags = run.data.tags
-                replaced = (tags.get("dataset"), tags.get("model")) in results.by_label
-                if tags["kind"] == "cell" and replaced and run.info.run_id not in current:
-                    self._client.set_tag(run.info.run_id, "kind", "superseded")
-            if summary:
-                self._summary(results, known)
+            if not self._begun:
+                store = Store(self.folder)
+                self._latest(Results(store.experiment(self.name), store), ended=False)
+                self._begun = True
+            run = runs.cell_run(result, None)
+            old = self._existing(f"tags.identity = '{run.key}' and tags.latest = 'yes'")
+            if old:  # or else another command with this name has taken the view
+                self._cell(run, result, old[run.key])
+
+    def log(self, results: Results) -> None:
+        """The latest command's cells and report. All other cells leave the view."""
+        with self._guard():
+            self._open()
+            self._latest(results, ended=True)
+            if self.failed:
+                self.failed = False
+                print("MLflow answers again, and has caught up.", file=sys.stderr)
+
+    def log_earlier(self, cells: Iterable[CellResult]) -> None:
+        """Trials that the latest command did not ask for. They stay out of the view."""
+        with self._guard():
+            self._open()
+            known = self._existing(_PARENTS)
+            for result in cells:
+                old: Any = known.get(writing.digest(runs.identity(result.cell)))
+                count = old.data.metrics.get("n", 0) if old else 0
+                if old and ("latest" in old.data.tags or len(result.records) <= count):
+                    self._trials(result, old)  # they join their cell, and leave its figures alone
+                    continue
+                problems = runs.logged_problems(old) if old else {}
+                left = {
+                    seed: why for seed, why in problems.items() if seed not in result.cell.seeds
+                }
+                run = runs.cell_run(replace(result, problems=left), None)
+                self._cell(runs.retired(run), result, old)
 
     @contextmanager
     def _guard(self) -> Iterator[None]:
@@ -53,13 +78,14 @@ class Tracker:
             with FileLock(self.folder / ".mlflow.lock"):
                 yield
         except Exception as error:  # MLflow wraps some faults and lets others through
+            if not self.failed:
+                reason = " ".join(connection.without_credentials(str(error)).split())[:200]
+                print(
+                    f"Warning: MLflow logging stopped ({reason}). The records are safe: "
+                    "`tabtranselu sync` fills the gap.",
+                    file=sys.stderr,
+                )
             self.failed = True
-            reason = " ".join(connection.without_credentials(str(error)).split())[:200]
-            print(
-                f"Warning: MLflow logging stopped ({reason}). The records are safe: "
-                "`tabtranselu sync` fills the gap.",
-                file=sys.stderr,
-            )
 
     def _open(self) -> None:
         self._client = self._client or connection.connect(self.folder)
@@ -74,67 +100,68 @@ class Tracker:
             if not (token := page.token):
                 return found
 
-    def _cell(self, result: CellResult, results: Results | None, known: dict[str, Any]) -> str:
-        run = runs.cell_run(result, results)
-        old: Any = known.get(_short(run.identity))
-        if _is_current(old, run) and old.data.tags["kind"] == "cell":
-            return old.info.run_id
-        parent = self._start(run, old)
-        if not old or old.data.tags.get("children") != run.tags["seeds"]:
-            children = self._existing(f"tags.mlflow.parentRunId = '{parent}'") if old else {}
-            for record in result.records:
-                child = runs.trial_run(record, result, parent)
-                if not _is_current(earlier := children.get(_short(child.identity)), child):
-                    self._finish(self._start(child, earlier), child, earlier)
-        # The parent is sealed last, so a sealed parent has all of its children. Trials from
-        # outside the experiment's table join a sealed parent without changing its figures.
-        if results or not old or old.info.status != "FINISHED":
-            self._finish(parent, run, old, children=run.tags["seeds"])
-        return parent
+    def _made(self, run: Run, old: Any) -> Any:
+        return old or writing.create(self._client, self._experiment, run)
 
-    def _start(self, run: Run, old: Any) -> str:
-        if old:
-            return old.info.run_id
-        tags = {"identity": _short(run.identity), "kind": run.tags["kind"]}
-        if "mlflow.parentRunId" in run.tags:
-            tags["mlflow.parentRunId"] = run.tags["mlflow.parentRunId"]
-        made = self._client.create_run(self._experiment, int(run.time * 1000), tags, run.name)
-        return made.info.run_id
+    def _latest(self, results: Results, ended: bool) -> None:
+        """Earlier rows leave the view before any new one enters it."""
+        known = self._existing(_PARENTS)
+        cells = {r: runs.cell_run(r, results if ended else None) for r in view.order(results)}
+        summary = runs.summary_run(results)
+        wanted = {run.key for run in cells.values()}
+        wanted |= {summary.key} if ended else set()  # until then, its report is an earlier one
+        for key in set(known) - wanted:
+            writing.update(self._client, known[key], runs.retired(runs.as_logged(known[key])))
+        self._tag({view.tag(view.RESULTS): view.of_results(results)})
+        for row, (result, run) in enumerate(cells.items(), 1):
+            self._cell(runs.in_view(run, row), result, known.get(run.key))
+        description = ""
+        if ended:
+            run_id = self._summary(runs.in_view(summary, 0), known.get(summary.key))
+            description = view.description(view.sentences(results), self._experiment, run_id)
+        self._tag({view.DESCRIPTION: description, view.STAMP: view.stamp(results.experiment)})
 
-    def _finish(self, run_id: str, run: Run, old: Any, **more: str) -> None:
-        from mlflow.entities import Metric, Param, RunTag
+    def _tag(self, tags: dict[str, str]) -> None:
+        held = self._client.get_experiment(self._experiment).tags
+        for name, text in tags.items():
+            old = held.get(name, "")
+            if text != old and (name != view.DESCRIPTION or view.is_ours(old)):
+                self._client.set_experiment_tag(self._experiment, name, text)
 
-        moment = int(run.time * 1000)
-        values = [(runs.safe_key(name), value, step) for name, value, step in run.metrics]
-        gone = set(old.data.metrics if old else ()) - {name for name, _, _ in values}
-        values += [(name, float("nan"), 0) for name in gone]  # a metric cannot be deleted
-        metrics = [Metric(name, value, moment, step) for name, value, step in values]
-        params = [Param(runs.safe_key(k), str(v)[:6000]) for k, v in run.params.items()][:100]
-        tags = [RunTag(k, v[:5000]) for k, v in (run.tags | more | {"digest": run.digest}).items()]
-        for start in range(_BATCH, len(metrics), _BATCH):
-            self._client.log_batch(run_id, metrics[start : start + _BATCH])
-        self._client.log_batch(run_id, metrics[:_BATCH], params, tags)
-        self._client.set_terminated(run_id, end_time=moment)
+    def _cell(self, run: Run, result: CellResult, old: Any) -> None:
+        """The parent's ``children`` tag is written last, and says that they are up to date."""
+        old = self._made(run, old)
+        children = [[record.seed, record.metrics] for record in result.records]
+        seal = writing.digest(json.dumps([children, result.problems]))
+        if old.data.tags.get("children") != seal:
+            self._trials(result, old)
+        writing.update(self._client, old, replace(run, tags=run.tags | {"children": seal}))
 
-    def _summary(self, results: Results, known: dict[str, Any]) -> None:
-        folder = self.folder / self.name
-        files = sorted(p for p in folder.glob("[!.]*") if p.name != "experiment.json")
-        content = hashlib.sha256(b"".join(p.read_bytes() for p in files if p.is_file())).hexdigest()
-        run = Run("summary", "summary", {"kind": "summary", "files": content})
-        old: Any = known.get(_short(run.identity))
-        if _is_current(old, run) and self._client.list_artifacts(old.info.run_id):
-            return
-        run_id = self._start(run, old)
-        for path in filter(Path.is_file, files):
-            self._client.log_artifact(run_id, path)
-        tag = f"mlflow.sharedViewState.{runs.VIEW}"
-        self._client.set_experiment_tag(self._experiment, tag, runs.view(results))
-        self._finish(run_id, run, old)
+    def _trials(self, result: CellResult, parent: Any) -> None:
+        known = self._existing(f"tags.mlflow.parentRunId = '{parent.info.run_id}'")
+        for run in runs.trial_runs(result, parent.info.run_id):
+            writing.update(self._client, self._made(run, known.get(run.key)), run)
 
+    def _summary(self, run: Run, old: Any) -> str:
+        paths = sorted((self.folder / self.name).glob("[!.]*"))
+        files = [path for path in paths if path.is_file() and path.name != "experiment.json"]
+        content = hashlib.sha256(b"".join(path.read_bytes() for path in files)).hexdigest()
+        old = self._made(run, old)
+        run_id, logged = old.info.run_id, old.data.tags.get("files")
+        held = [file.path for file in self._client.list_artifacts(run_id) if not file.is_dir]
+        if logged != content or not {path.name for path in files} <= set(held):
+            if logged and logged != content:
+                self._set_aside(run_id, held, logged)
+                self._client.delete_tag(run_id, "files")  # until all the new ones are there
+            for path in files:
+                self._client.log_artifact(run_id, path)
+        writing.update(self._client, old, replace(run, tags=run.tags | {"files": content}))
+        return run_id
 
-def _short(identity: str) -> str:
-    return hashlib.sha256(identity.encode()).hexdigest()[:24]
-
-
-def _is_current(old: Any, run: Run) -> bool:
-    return bool(old and old.info.status == "FINISHED" and old.data.tags.get("digest") == run.digest)
+    def _set_aside(self, run_id: str, names: list[str], content: str) -> None:
+        """Keep the report that is about to be replaced."""
+        with tempfile.TemporaryDirectory() as scratch:
+            for name in names:
+                self._client.download_artifacts(run_id, name, scratch)
+            place = f"earlier/until-{time.strftime('%Y-%m-%d-%H%M%S')}-{content[:6]}"
+            self._client.log_artifacts(run_id, scratch, place)

@@ -1,0 +1,116 @@
+"""What the dashboard shows when its link is opened.
+
+MLflow does not document this format, so a browser test guards it.
+"""
+
+import json
+import re
+from typing import Any
+
+from ..analysis.results import CellResult, Results
+from ..records.specs import Experiment
+from . import runs
+from .writing import digest, safe_key
+
+RESULTS, MODELS = "results", "models"  # the views' keys
+STAMP = "tabtranselu.shows"  # an experiment's tag: the command whose cells are in the view
+DESCRIPTION = "mlflow.note.content"
+_LINK = "[Open the report]"
+_NAME = "attributes.`Run Name`"
+
+
+def tag(view: str) -> str:
+    return f"mlflow.sharedViewState.{view}"
+
+
+def link(experiment_id: str, view: str) -> str:
+    query = f"viewStateShareKey={view}&workflowType=machine_learning"
+    return f"#/experiments/{experiment_id}/runs?{query}"
+
+
+def stamp(experiment: Experiment) -> str:
+    cells = [(runs.identity(cell), cell.seeds) for cell in experiment.cells]
+    return digest(json.dumps([experiment.metric, cells]))
+
+
+def order(results: Results) -> list[CellResult]:
+    """Dataset by dataset, best first: scores on different tables do not compare."""
+    ranked = ([*results.ranked(name), *cells] for name, cells in results.by_dataset.items())
+    return list(dict.fromkeys(result for cells in ranked for result in cells))
+
+
+def _swept(results: Results) -> dict[str, str]:
+    """Each swept setting's key -> "metrics" if all of its values are numbers, else "params"."""
+    pairs = [pair for result in results.cells for pair in result.cell.swept.items()]
+    texts = {name for name, text in pairs if runs.number(text) is None}
+    return {safe_key(f"swept.{n}"): "params" if n in texts else "metrics" for n, _ in pairs}
+
+
+def _charts(scores: list[str], swept: dict[str, str]) -> dict[str, Any]:
+    """The score against each swept setting."""
+    charts = [
+        {
+            "uuid": f"{score} {name}",
+            "type": "SCATTER",
+            "metricSectionId": "sweep",
+            "xaxis": {"key": name, "type": "METRIC" if kind == "metrics" else "PARAM"},
+            "yaxis": {"key": f"{score}_mean", "type": "METRIC"},
+            "runsCountToCompare": 100,
+        }
+        for score in scores
+        for name, kind in swept.items()
+    ]
+    sections = [{"uuid": "sweep", "name": "Sweep", "display": True, "isReordered": True}]
+    return {"compareRunCharts": charts[:20], "compareRunSections": sections} if charts else {}
+
+
+def _state(widths: dict[str, int], **more: Any) -> str:
+    columns = {"selectedColumns": list(widths), "columnOrder": list(widths), "columnWidths": widths}
+    return json.dumps(columns | {"runsHiddenMode": "SHOW_ALL"} | more)
+
+
+def of_results(results: Results) -> str:
+    """The summary, then a row for each cell of the latest command. Each metric has its column."""
+    scores, swept = list(dict.fromkeys(r.metric for r in results.cells)), _swept(results)
+    widths = {_NAME: 280}
+    for score in scores:
+        widths |= {f"metrics.`{score}_mean`": 130, f"metrics.`{score}_std`": 110}
+    widths |= {f"{kind}.`{name}`": 150 for name, kind in swept.items()}
+    if any(result.cell.published for result in results.cells):
+        widths["tags.`verdict`"] = 110
+    widths["tags.`note`"] = 400
+    rows = {"searchFilter": "tags.latest = 'yes'", "orderByKey": "tags.`row`", "orderByAsc": True}
+    return _state(widths, **rows, **_charts(scores, swept))
+
+
+def of_models() -> str:
+    scores = [f"metrics.`oof_{name}`" for name in ("accuracy", "log_loss", "rmse", "r2")]
+    return _state(dict.fromkeys([*scores, "params.`file`", "params.`target`"], 120))
+
+
+def sentences(results: Results) -> list[str]:
+    """The answer, in plain text."""
+    told = []
+    for dataset, cells in results.by_dataset.items():
+        if len(cells) > 1 and (first := runs.best(results, dataset)):
+            others = f", level with {len(first) - 1} more" if first[1:] else ""
+            score = f"{first[0].metric} {first[0].mean():.5g}{others}"
+            told.append(f"Best on {dataset}: {first[0].cell.model} ({score}).")
+    if any(result.cell.swept for result in results.cells):
+        told.append("The best of a sweep is picked on test scores, so its score is optimistic.")
+    if lacking := sum(bool(result.problems) for result in results.cells):
+        told.insert(0, f"Trials failed or were not run in {lacking} of {len(results.cells)} cells.")
+    return [*results.experiment.unavailable.values(), *told]
+
+
+def description(told: list[str], experiment_id: str, summary_id: str) -> str:
+    """Markdown. Names stay text in it: every renderer reads a character reference as it is."""
+    text = " ".join(" ".join(told).split())[:1000]
+    text = re.sub(r"[^\w .,=()%-]|_|(?<=www)\.", lambda found: f"&#{ord(found[0])};", text)
+    address = f"#/experiments/{experiment_id}/runs/{summary_id}/artifacts/report.html"
+    return f"{_LINK}({address}). {text}"
+
+
+def is_ours(description: str) -> bool:
+    """A description that someone wrote in the dashboard is left alone."""
+    return not description or description.startswith(_LINK)
