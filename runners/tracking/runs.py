@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 import time
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
@@ -11,7 +12,7 @@ from ..analysis.results import CellResult, Results
 from ..records import keys
 from ..records.specs import Cell
 from ..records.store import Record
-from .writing import LONGEST_TAG, Run, curves
+from .writing import Run, curves
 
 SUMMARY = "summary"
 _TRAINING = ("fit_seconds", "tuning_seconds")
@@ -40,15 +41,6 @@ def _state(finished: int, problems: Mapping[Any, str]) -> tuple[str, str]:
     if failures:
         return "FAILED", f"{len(failures)} of {total} failed: {'; '.join(dict.fromkeys(failures))}"
     return ("SCHEDULED", f"{len(problems)} of {total} not run") if problems else ("FINISHED", "")
-
-
-def _fitting(problems: dict[int, str]) -> str:
-    """As JSON that fits a tag whole: reasons are cut, then the last seeds are left out."""
-    kept = sorted(problems.items(), key=lambda pair: not pair[1].startswith(_FAILED))[:400]
-    size = 500
-    while len(text := json.dumps({seed: why[:size] for seed, why in kept})) > LONGEST_TAG:
-        size, kept = (size // 2, kept) if size > 100 else (size, kept[:-1])
-    return text
 
 
 def _tags(kind: str, cell: Cell) -> dict[str, str]:
@@ -94,7 +86,8 @@ def cell_run(result: CellResult, results: Results | None) -> Run:
     swept = {f"swept.{name}": text for name, text in cell.swept.items()}
     metrics |= {name: number(text) for name, text in swept.items()}  # parameters sort as text
     tags = _tags("cell", cell) | {"metric": result.metric, "verdict": result.verdict}
-    tags |= {"seeds": str(list(result.values())), "problems": _fitting(result.problems)}
+    problems = {seed: why[:500] for seed, why in result.problems.items()}
+    tags |= {"seeds": str(list(result.values())), "problems": json.dumps(problems)}
     tags |= dict.fromkeys(("note", "rank_rule", "difference"), "")
     if results and result.values():
         more_tags, more_metrics = _standing(result, results)
@@ -153,7 +146,7 @@ def summary_run(results: Results) -> Run:
     records = [record for result in results.cells for record in result.records]
     problems = dict(enumerate(why for result in results.cells for why in result.problems.values()))
     status = "FAILED" if results.experiment.unavailable else _state(len(records), problems)[0]
-    tags = {"kind": SUMMARY, "note": "the report: see Artifacts"}
+    tags = {"kind": SUMMARY, "note": "the report"}
     tags["command"] = results.experiment.command
     return Run(SUMMARY, SUMMARY, tags, status=status, seconds=_seconds(*records))
 
@@ -181,4 +174,6 @@ def as_logged(old: Any) -> Run:
 
 
 def logged_problems(old: Any) -> dict[int, str]:
-    return {int(seed): why for seed, why in json.loads(old.data.tags.get("problems", "{}")).items()}
+    """Entry by entry, since a long tag is cut short."""
+    entries = re.findall(r'"(\d+)": ("(?:[^"\\]|\\.)*")', old.data.tags.get("problems", ""))
+    return {int(seed): json.loads(why) for seed, why in entries}

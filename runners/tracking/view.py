@@ -15,8 +15,9 @@ from .writing import digest, safe_key
 RESULTS, MODELS = "results", "models"  # the views' keys
 STAMP = "tabtranselu.shows"  # an experiment's tag: the command whose cells are in the view
 DESCRIPTION = "mlflow.note.content"
+_TRAINING = "workflowType=machine_learning"  # or else MLflow opens its GenAI pages
 _LINK = "[Open the report]"
-_NAME = "attributes.`Run Name`"
+_NAME, _CREATED = "attributes.`Run Name`", "runDateAndNestInfo"  # MLflow's own columns
 
 
 def tag(view: str) -> str:
@@ -24,7 +25,7 @@ def tag(view: str) -> str:
 
 
 def link(experiment_id: str, view: str) -> str:
-    query = f"viewStateShareKey={view}&workflowType=machine_learning"
+    query = f"viewStateShareKey={view}&{_TRAINING}"
     return f"#/experiments/{experiment_id}/runs?{query}"
 
 
@@ -60,32 +61,45 @@ def _charts(scores: list[str], swept: dict[str, str]) -> dict[str, Any]:
         for score in scores
         for name, kind in swept.items()
     ]
-    sections = [{"uuid": "sweep", "name": "Sweep", "display": True, "isReordered": True}]
+    sections = [{"uuid": "sweep", "name": "Sweep", "display": True, "columns": 2}]
     return {"compareRunCharts": charts[:20], "compareRunSections": sections} if charts else {}
 
 
-def _state(widths: dict[str, int], **more: Any) -> str:
-    columns = {"selectedColumns": list(widths), "columnOrder": list(widths), "columnWidths": widths}
+def _columns(kind: str, *names: str) -> dict[str, int]:
+    """Each as wide as its heading."""
+    return {f"{kind}.`{name}`": 30 + 7 * max(len(name), 10) for name in names}
+
+
+def _state(name_width: int, widths: dict[str, int], **more: Any) -> str:
+    every = {_NAME: name_width, _CREATED: 145} | widths
+    columns = {"selectedColumns": list(widths), "columnOrder": list(every), "columnWidths": every}
     return json.dumps(columns | {"runsHiddenMode": "SHOW_ALL"} | more)
 
 
 def of_results(results: Results) -> str:
     """The summary, then a row for each cell of the latest command. Each metric has its column."""
     scores, swept = list(dict.fromkeys(r.metric for r in results.cells)), _swept(results)
-    widths = {_NAME: 280}
-    for score in scores:
-        widths |= {f"metrics.`{score}_mean`": 130, f"metrics.`{score}_std`": 110}
-    widths |= {f"{kind}.`{name}`": 150 for name, kind in swept.items()}
-    if any(result.cell.published for result in results.cells):
-        widths["tags.`verdict`"] = 110
-    widths["tags.`note`"] = 400
-    rows = {"searchFilter": "tags.latest = 'yes'", "orderByKey": "tags.`row`", "orderByAsc": True}
-    return _state(widths, **rows, **_charts(scores, swept))
+    widths = _columns("metrics", *(f"{score}_mean" for score in scores))
+    for name, kind in swept.items():
+        widths |= _columns(kind, name)
+    widths["tags.`note`"] = 95 if results.complete else 330
+    if any(result.verdict for result in results.cells):
+        widths |= _columns("tags", "verdict")
+    widths |= _columns("metrics", *(f"{score}_std" for score in scores))
+    return _state(
+        230 if swept else 280,
+        widths,
+        searchFilter="tags.latest = 'yes'",
+        orderByKey="tags.`row`",
+        orderByAsc=True,
+        chartsSearchFilter="_mean",  # leaves out `mean` and `difference`, whose units vary
+        **_charts(scores, swept),
+    )
 
 
 def of_models() -> str:
-    scores = [f"metrics.`oof_{name}`" for name in ("accuracy", "log_loss", "rmse", "r2")]
-    return _state(dict.fromkeys([*scores, "params.`file`", "params.`target`"], 120))
+    scores = _columns("metrics", "oof_accuracy", "oof_log_loss", "oof_rmse")
+    return _state(160, _columns("params", "file", "target") | scores)
 
 
 def sentences(results: Results) -> list[str]:
@@ -108,7 +122,7 @@ def description(told: list[str], experiment_id: str, summary_id: str) -> str:
     text = " ".join(" ".join(told).split())[:1000]
     text = re.sub(r"[^\w .,=()%-]|_|(?<=www)\.", lambda found: f"&#{ord(found[0])};", text)
     address = f"#/experiments/{experiment_id}/runs/{summary_id}/artifacts/report.html"
-    return f"{_LINK}({address}). {text}"
+    return f"{_LINK}({address}?{_TRAINING}). {text}"
 
 
 def is_ours(description: str) -> bool:

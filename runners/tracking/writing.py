@@ -7,7 +7,6 @@ import time
 from dataclasses import dataclass, field
 from typing import Any
 
-LONGEST_TAG = 5000
 _METRICS, _PARAMS = 800, 100  # in one request; with the tags, under MLflow's 1,000 entries
 
 
@@ -37,7 +36,7 @@ def safe_key(name: str) -> str:
 
 def create(client: Any, experiment: str, run: Run) -> Any:
     """An empty run that a later command can find, should this one get no further."""
-    tags = {name: run.tags[name] for name in ("kind", "mlflow.parentRunId") if name in run.tags}
+    tags = {k: v for k, v in run.tags.items() if k in ("kind", "mlflow.parentRunId")}
     tags["identity"] = run.key
     return client.create_run(experiment, int(run.start * 1000), tags, run.name[:250])
 
@@ -49,7 +48,7 @@ def update(client: Any, old: Any, run: Run) -> None:
     run_id, metrics = old.info.run_id, _new_metrics(old, run)
     named = {safe_key(name): str(value)[:6000] for name, value in run.params.items()}
     params = [Param(k, v) for k, v in named.items() if k not in old.data.params]  # they are final
-    texts = {name: text[:LONGEST_TAG] for name, text in run.tags.items()}
+    texts = {name: text[:5000] for name, text in run.tags.items()}
     changed = {name: text for name, text in texts.items() if text != old.data.tags.get(name, "")}
     while len(metrics) > _METRICS or len(params) > _PARAMS:
         client.log_batch(run_id, metrics[:_METRICS], params[:_PARAMS])

@@ -67,22 +67,35 @@ def test_latex_compiles(nasty):
 
 
 def test_dashboard_opens_on_the_results(nasty, own, cli, page, tmp_path):
-    cli("reproduce", "odd", "-cd", own, "mlflow=true")
+    cli("run", "dataset=breast_cancer", "model=majority", "seeds=1")  # it has to leave the view
+    sweep = ["-m", "name=sweep", "model=knn", "model.params.n_neighbors=100,3", "seeds=1"]
+    cli("run", "dataset=wine_cultivars", *sweep)
+    cli("reproduce", "odd", "-cd", own)  # without MLflow: `ui` catches up
+
+    def column(name, texts):
+        cells = page.locator(f'.ag-cell[col-id="{name}"]')
+        expect(cells).to_have_count(len(texts), timeout=90_000)
+        rows = sorted(cells.all(), key=lambda cell: cell.bounding_box()["y"])
+        assert [cell.inner_text().strip().splitlines()[-1] for cell in rows] == texts
+
     port = free_port()
     with serving(
         [*TABTRANSELU, "ui", "--port", port], port, stdout=subprocess.PIPE, text=True
     ) as ui:
-        page.goto(next(found[0] for line in ui.stdout if (found := re.search(r"http\S+", line))))
-        for column in ("dataset", "model", "mean", "std", "verdict"):
-            expect(page.get_by_role("columnheader", name=column, exact=True).first).to_be_visible(
-                timeout=90_000
-            )
-        cells = page.locator('.ag-cell[col-id="tags.`model`"]')
-        expect(cells).to_have_count(2, timeout=60_000)
+        links = (found[0] for line in ui.stdout if (found := re.search(r"http\S+", line)))
+        page.goto(next(links))
+        names = ["summary", f"wine_cultivars / {NASTY}", "wine_cultivars / mlp"]
+        column("attributes.`Run Name`", names)
+        column("tags.`note`", ["the report", "best", "-"])
+        expect(page.get_by_role("columnheader", name="accuracy_mean").first).to_be_visible()
+        expect(page.locator("p", has_text="Open the report")).to_contain_text(NASTY)
         page.screenshot(path=tmp_path / "dashboard.png")
-        assert (
-            sorted(cells.all(), key=lambda cell: cell.bounding_box()["y"])[0].inner_text() == NASTY
-        )
+
+        page.goto(page.get_by_role("link", name="Open the report").evaluate("link => link.href"))
+        expect(page.frame_locator("iframe").locator("h1")).to_have_text(NASTY, timeout=60_000)
+
+        page.goto(next(links))
+        column("metrics.`swept.n_neighbors`", ["-", "3", "100"])
 
 
 def test_ui_messages(cli):

@@ -6,16 +6,25 @@ import sys
 import numpy as np
 import pytest
 import requests
+from mlflow import MlflowClient
 
 from tabtranselu import TableWarning, load_model
+from tabtranselu.runners.tracking.connection import local_uri
 from tests.processes import free_port, serving
 
 
-def test_a_served_model_answers_as_a_loaded_one(own, churn, cli, tmp_path, monkeypatch):
+def test_a_served_model_answers_as_a_loaded_one(own, churn, cli, results, tmp_path, monkeypatch):
     words = ["--target", "Churn", "--out", tmp_path / "m", "--set", "epochs=2", "--mlflow"]
     uri = re.search(r"-m (\S+)", cli("fit", own / "churn.csv", *words))[1]
     monkeypatch.setenv("PATH", sys.executable.rpartition("/")[0], prepend=":")
     model, port = load_model(tmp_path / "m"), free_port()
+    client = MlflowClient(local_uri(results))
+    (run,) = client.search_runs([client.get_experiment_by_name("models").experiment_id])
+    asked = {"epochs": "2", "file": "churn.csv", "target": "Churn", "width": str(model.width)}
+    assert asked.items() <= run.data.params.items() and run.info.status == "FINISHED"
+    assert run.data.metrics["oof_roc_auc"] > 0.6 and "roc_auc" not in run.data.metrics
+    curve = client.get_metric_history(run.info.run_id, "train_loss")
+    assert [point.value for point in curve] == [entry["train_loss"] for entry in model.history_]
     rows = churn[:4].drop(columns="Churn").astype({"joined": str, "amount": object})
     rows = rows.assign(country=["NA", "de", None, "NA"], code="007")
     rows.loc[1, "amount"] = None
