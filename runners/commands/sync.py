@@ -3,7 +3,8 @@
 from argparse import Namespace
 from collections import defaultdict
 
-from ..analysis.results import CellResult, Results, cell_result
+from ..analysis.cells import CellResult, cell_result
+from ..analysis.results import Results
 from ..records import keys
 from ..records.specs import Experiment
 from ..records.store import Record, Store
@@ -18,7 +19,7 @@ def catch_up(experiment: Experiment, store: Store) -> bool:
     results, tracker = Results(experiment, store), Tracker(store.folder, experiment.name)
     folder, records = store.folder / experiment.name, [r for c in results.cells for r in c.records]
     changed = max([(folder / "experiment.json").stat().st_mtime, *(r.finished_at for r in records)])
-    if not (report := folder / "report.html").exists() or report.stat().st_mtime < changed:
+    if not (report := folder / "answer.txt").exists() or report.stat().st_mtime < changed:
         reporting.write(results)
     tracker.log(results)
     if not tracker.failed:

@@ -92,10 +92,10 @@ def write(results: Results, extra_warnings: tuple[str, ...] = ()) -> str:
         "trials.csv": formats.as_csv(own_trials(results)),
         "comparisons.csv": outputs.comparisons_csv(results),
         "provenance.json": json.dumps(provenance, indent=1) + "\n",
-        "answer.txt": "".join(f"{sentence}\n" for sentence in plain.headline),
         "table.md": _markdown(plain, content.claims),
         "table.tex": formats.as_latex(readable.tables[0]),
         "report.html": _html(content, text=readable, plots=images, provenance=provenance),
+        "answer.txt": "".join(f"{sentence}\n" for sentence in plain.headline),
     }
     for name, text in (files | (content.arena.files() if content.arena else {})).items():
         atomic.write(folder / name, text)

@@ -8,7 +8,8 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
-from ..analysis.results import CellResult, Results
+from ..analysis.cells import CellResult
+from ..analysis.results import Results
 from ..records import keys
 from ..records.specs import Cell
 from ..records.store import Record
@@ -46,22 +47,15 @@ def _state(finished: int, problems: Mapping[Any, str]) -> tuple[str, str]:
 def _tags(kind: str, cell: Cell) -> dict[str, str]:
     """Of a cell and of its trials."""
     labels = {"kind": kind, "dataset": cell.dataset, "model": cell.model}
-    return labels | {"dataset_fingerprint": cell.data.fingerprint}
-
-
-def best(results: Results, dataset: str) -> list[CellResult]:
-    """The first of the dataset's cells, and any with the very same scores on average."""
-    ranked = results.ranked(dataset)
-    scores = [(result.mean(), len(result.values())) for result in ranked]
-    return [result for result, own in zip(ranked, scores, strict=True) if own == scores[0]]
+    return labels | {"protocol": cell.setup.protocol, "dataset_fingerprint": cell.data.fingerprint}
 
 
 def _standing(result: CellResult, results: Results) -> tuple[dict[str, str], dict[str, Any]]:
     """The tags and metrics that depend on the other cells."""
     ranked, tags = results.ranked(result.cell.dataset), {}
     metrics: dict[str, Any] = {"rank": ranked.index(result) + 1}
-    if len(ranked) > 1 and result in (first := best(results, result.cell.dataset)):
-        tags["note"] = "best" if len(first) == 1 else "joint best"
+    if len(ranked) > 1:
+        tags["note"] = results.standings[result].mark
     if results.lacks_seeds(result):
         tags["rank_rule"] = f"on its own {len(result.values())} seeds"
     if comparison := results.against_each.get(result):
@@ -131,6 +125,7 @@ def _finished(run: Run, record: Record) -> Run:
         if candidate["loss"] is not None:
             metrics.append(("tuning_validation_loss", candidate["loss"], step))
     tags = record.runtime | {"mlflow.source.git.commit": record.runtime.get("git_commit", "")}
+    tags |= {"note": "stopped by the time limit"} if record.timed_out else {}
     return replace(
         run,
         tags=run.tags | tags,

@@ -13,7 +13,8 @@ from typing import Any
 
 from filelock import FileLock
 
-from ..analysis.results import CellResult, Results
+from ..analysis.cells import CellResult
+from ..analysis.results import Results
 from ..records.store import Store
 from . import connection, runs, view, writing
 from .writing import Run

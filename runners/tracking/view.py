@@ -7,7 +7,8 @@ import json
 import re
 from typing import Any
 
-from ..analysis.results import CellResult, Results
+from ..analysis.cells import CellResult
+from ..analysis.results import Results
 from ..records.specs import Experiment
 from . import runs
 from .writing import digest, safe_key
@@ -103,13 +104,9 @@ def of_models() -> str:
 
 
 def sentences(results: Results) -> list[str]:
-    """The answer, in plain text."""
-    told = []
-    for dataset, cells in results.by_dataset.items():
-        if len(cells) > 1 and (first := runs.best(results, dataset)):
-            others = f", level with {len(first) - 1} more" if first[1:] else ""
-            score = f"{first[0].metric} {first[0].mean():.5g}{others}"
-            told.append(f"Best on {dataset}: {first[0].cell.model} ({score}).")
+    """The report's answer, after what is missing from it."""
+    path = results.store.folder / results.experiment.name / "answer.txt"
+    told = path.read_text(encoding="utf-8").splitlines() if path.exists() else []
     if any(result.cell.swept for result in results.cells):
         told.append("The best of a sweep is picked on test scores, so its score is optimistic.")
     if lacking := sum(bool(result.problems) for result in results.cells):

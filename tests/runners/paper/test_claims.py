@@ -5,6 +5,9 @@ import pytest
 
 from tabtranselu.runners.analysis.statistics import Estimate
 from tabtranselu.runners.paper import claims
+from tabtranselu.runners.records.specs import Experiment
+from tabtranselu.runners.reporting.names import Names
+from tabtranselu.runners.reporting.paper_headlines import headline
 
 
 def test_claim_rules():
@@ -78,3 +81,26 @@ def test_evidence_by_hand(judged):
         "bank_balanced, against mlp: +5.00 points (+4.86 to +5.14)",
         "average: +10.50 points (+10.40 to +10.60)",
     ]
+
+
+@pytest.mark.parametrize(
+    ("leads", "opening"),
+    [
+        ((0.01, 0.01), "SELU helps: it adds 1.0 points on adult; it adds"),
+        ((0.01, -0.01), "SELU helps on some tables only: it adds 1.0 points on adult; it costs"),
+        ((0.0001, -0.01), "SELU is not shown to help: it adds 0.01 points, which could be chance,"),
+    ],
+)
+def test_table_3_opens_on_whether_selu_helps(cell, leads, opening):
+    cells = {}
+    for dataset, lead in zip(claims.PAPER_DATASETS, leads, strict=True):
+        scores = [0.8 + lead + 0.001 * sign for sign in (1, -1) * 5], [0.8] * 10
+        for model, own in zip(claims.SELU_PAIR, scores, strict=True):
+            cells[dataset, model] = cell(dataset, model, own)
+    experiment = Experiment(name="t", sections=("claims", "units"))
+    results = SimpleNamespace(
+        experiment=experiment, by_label=cells, by_dataset=claims.PAPER_DATASETS, cells=[]
+    )
+    judged = [claims.Claim(claims.SELU, "contradicted", [])]
+    first, second = headline(results, judged, Names(experiment, readable=False))
+    assert first.startswith(opening) and second.endswith("is contradicted.")

@@ -38,6 +38,7 @@ def page():
         browser.close()
 
 
+@pytest.mark.plots
 def test_report_on_a_narrow_screen(nasty, page, tmp_path):
     asked = []
     page.on("request", lambda request: asked.append(request.url))
@@ -48,6 +49,32 @@ def test_report_on_a_narrow_screen(nasty, page, tmp_path):
     assert page.evaluate("document.documentElement.scrollWidth") <= 360
     assert page.evaluate("[...document.images].map(i => i.naturalWidth > 0)") == [True] * 3
     assert all(url.startswith(("file:", "data:")) for url in asked)
+    headline = page.locator("#answer p").first
+    assert headline.inner_text().startswith(f"{NASTY} is best, with accuracy 0.9")
+    assert headline.bounding_box()["y"] < page.locator("table").first.bounding_box()["y"] < 700
+    assert page.locator("figcaption").count() == 3
+    image = page.locator("figure img").first.bounding_box()
+    assert 9 * image["width"] / (3.5 * 72) > 11  # 9-point text, in pixels
+    page.locator(".scroll").first.evaluate("table => table.scrollLeft = 300")
+    assert 0 <= page.locator("tbody th").first.bounding_box()["x"] < 20
+
+
+@pytest.mark.plots
+@pytest.mark.parametrize(
+    ("target", "plots"),
+    [
+        ("Churn", {"roc", "precision-recall", "calibration", "confusion"}),
+        ("country", {"roc", "precision-recall", "calibration", "confusion"}),
+        ("amount", {"predicted", "residuals"}),
+    ],
+)
+def test_a_users_table_gets_plots_of_its_predictions(target, plots, churn, cli, results, tmp_path):
+    churn.replace({"Yes": "$x^$ <b>", "DE": NASTY}).to_csv(tmp_path / "t.csv", index=False)
+    words = ["--target", target, "--models", "linear", "--seeds", 1, "--no-mlflow"]
+    cli("compare", tmp_path / "t.csv", *words)
+    drawn = {path.stem.partition("-")[2] for path in (results / "compare-t").glob("plots/*.pdf")}
+    assert drawn == plots | {"splits", "time"}
+    assert "<b>" not in (results / "compare-t" / "report.html").read_text()
 
 
 def test_text_stays_text_in_csv_and_markdown(nasty):
@@ -59,11 +86,15 @@ def test_text_stays_text_in_csv_and_markdown(nasty):
 
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
 def test_latex_compiles(nasty):
-    document = (
-        r"\documentclass{article}\usepackage{booktabs}\begin{document}\input{table}\end{document}"
-    )
-    done = subprocess.run(["pdflatex", "-halt-on-error", document], cwd=nasty, capture_output=True)
-    assert done.returncode == 0, done.stdout[-800:]
+    for packages, body in (
+        ("", r"\input{table}"),
+        (r"\usepackage{booktabs,graphicx}", r"\begin{table}\input{table}\caption{A}\end{table}"),
+    ):
+        page = rf"\documentclass[twocolumn]{{article}}{packages}"
+        page += rf"\begin{{document}}{body}\end{{document}}"
+        done = subprocess.run(["pdflatex", "-halt-on-error", page], cwd=nasty, capture_output=True)
+        assert done.returncode == 0, done.stdout[-800:]
+    assert b"Overfull" not in done.stdout and "\nMLP &" in (nasty / "table.tex").read_text()
 
 
 def test_dashboard_opens_on_the_results(nasty, own, cli, page, tmp_path):
@@ -71,6 +102,8 @@ def test_dashboard_opens_on_the_results(nasty, own, cli, page, tmp_path):
     sweep = ["-m", "name=sweep", "model=knn", "model.params.n_neighbors=100,3", "seeds=1"]
     cli("run", "dataset=wine_cultivars", *sweep)
     cli("reproduce", "odd", "-cd", own)  # without MLflow: `ui` catches up
+
+    standing = pd.read_csv(nasty / "summary.csv").query("model == 'mlp'")["standing"].iloc[0]
 
     def column(name, texts):
         cells = page.locator(f'.ag-cell[col-id="{name}"]')
@@ -86,7 +119,7 @@ def test_dashboard_opens_on_the_results(nasty, own, cli, page, tmp_path):
         page.goto(next(links))
         names = ["summary", f"wine_cultivars / {NASTY}", "wine_cultivars / mlp"]
         column("attributes.`Run Name`", names)
-        column("tags.`note`", ["the report", "best", "-"])
+        column("tags.`note`", ["the report", "best", standing])
         expect(page.get_by_role("columnheader", name="accuracy_mean").first).to_be_visible()
         expect(page.locator("p", has_text="Open the report")).to_contain_text(NASTY)
         page.screenshot(path=tmp_path / "dashboard.png")
