@@ -25,4 +25,4 @@ models:
     max_seeds: 1
   - {model: tabm, datasets: *small, max_seeds: 1}
 notes:
-  - tabtranselu_plus was developed on these datasets, on seeds from 100 up. The rivals run at their defaults.
+  - tabtranselu_plus was developed on these datasets, on seeds from 100 up. It bags itself, while the rivals are single fits at their defaults.

@@ -1,6 +1,6 @@
 # @package _global_
 name: tuned
-title: Tuned against default, with an equal budget
+title: Tuned against default, with eight tries each
 metric: log_loss
 seeds: 3
 datasets: [credit_g]

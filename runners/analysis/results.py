@@ -14,7 +14,8 @@ from .standings import Standing, standings
 
 RANK_RULE = (
     "Means over different seeds do not compare. A cell with fewer seeds, marked (n=...), ranks "
-    "below the cells that beat it on the seeds that it has; differences use shared seeds only."
+    "below the cells that beat it on the seeds that it has, and never first; differences use "
+    "shared seeds only."
 )
 
 
@@ -57,7 +58,7 @@ class Results:
             if len(result.values()) == most:
                 return sum(-other.sign * (other.mean() or 0) < loss for other in complete), loss
             duels = [compare(other, result) for other in complete]
-            return sum(duel is None or duel.lead >= 0 for duel in duels) - 0.5, loss
+            return max(sum(duel is None or duel.lead >= 0 for duel in duels), 1) - 0.5, loss
 
         return sorted(scored, key=place)
 

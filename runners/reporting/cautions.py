@@ -33,14 +33,12 @@ def _of_trials(results: Results, names: Names) -> list[str]:
 
 def _of_evidence(results: Results, names: Names) -> list[str]:
     found = []
-    for dataset in results.by_dataset:
+    for dataset in results.by_dataset if len(results.by_dataset) <= 2 else ():
         if (one := answer(results, dataset)) and (gap := resolution(one) or 0) > _TOO_COARSE:
             found.append(
                 f"Too few rows to tell the best models apart on {names.dataset(dataset)}: with "
                 f"{one.best.cell.data.rows:,}, a gap under {gap:.0%} of the error would not show."
             )
-    if len(results.by_dataset) > 2:
-        found = found[:1] if len(found) == 1 else []
     cells = results.experiment.cells
     if any(cell.split.kind == "time" and not cell.split.folds for cell in cells):
         found.append(
