@@ -58,7 +58,7 @@ def fit_xgboost(model: Any, train: Rows, held_out: Rows | None, deadline: Deadli
     watch = _Watch(deadline)
 
     class Stop(xgboost.callback.TrainingCallback):
-        def after_iteration(self, *state: Any) -> bool:  # type: ignore[override]
+        def after_iteration(self, *state: Any, **named: Any) -> bool:
             return watch.is_up()
 
     early = [xgboost.callback.EarlyStopping(rounds=PATIENCE)] if held_out else []

@@ -66,7 +66,12 @@ def of(cells: Sequence[CellResult], names: Sequence[str], store: Store) -> Blend
             "times": {name: sum(t.times.get(name, 0) for t in trials) for name in trials[0].times},
             "params": dict(zip(setup.estimator["of"], weights[-1].tolist(), strict=True)),
         }
-        nothing = {"history": [], "diagnostics": {}, "tuning": None, "warnings": []}
+        nothing: dict[str, object] = {
+            "history": [],
+            "diagnostics": {},
+            "tuning": None,
+            "warnings": [],
+        }
         records.append(trials[0].model_copy(update=values | nothing | {"timed_out": False}))
     if not records:
         return None

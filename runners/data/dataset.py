@@ -57,7 +57,9 @@ class Dataset:
     def summary(self) -> DataSummary:
         majority = np.bincount(self.y).max() / len(self.y) if self.classes else None
         given = [
-            hashlib.sha256(rows.astype("<i8")).hexdigest() for pair in self.given for rows in pair
+            hashlib.sha256(rows.astype("<i8").data).hexdigest()
+            for pair in self.given
+            for rows in pair
         ]
         roles = json.dumps(
             [fingerprint(self.table), self.target, self.task, self.features, *self.texts, *given]

@@ -15,7 +15,8 @@ def listed(words: list[str], most: int = _MOST_LISTED) -> str:
 
 
 def _of_trials(results: Results, names: Names) -> list[str]:
-    problems, stopped = defaultdict(list), defaultdict(int)
+    problems = defaultdict(list)
+    stopped: dict[str, int] = defaultdict(int)
     for result in results.cells:
         place = f"{names.dataset(result.cell.dataset)} / {names.model(result.cell.model)}"
         for reason in dict.fromkeys(result.problems.values()):

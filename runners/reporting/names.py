@@ -26,8 +26,8 @@ def metric_name(metric: str) -> str:
 @functools.cache
 def _own_keys(name: str, config_dir: str | None) -> dict[str, Any]:
     """A model's own YAML, without what it inherits: a variant must not pass for its parent."""
-    for folder in filter(None, (CONF, config_dir)):
-        if (path := Path(folder, "model", f"{name}.yaml")).is_file():
+    for folder in (CONF, Path(config_dir or CONF)):
+        if (path := folder / "model" / f"{name}.yaml").is_file():
             return yaml.safe_load(path.read_bytes()) or {}
     return {}
 

@@ -75,7 +75,7 @@ def protocol_text(results: Results) -> str:
     }
     used = [text for name, text in meanings.items() if any(s.protocol == name for s in setups)]
     text = f"Protocol: {'; or '.join(used)}." * bool(used)
-    budgets = {
+    budgets: dict[str, list[float]] = {
         "Tries": sorted({setup.tune for setup in setups} - {0}),
         "Processor seconds a trial": sorted({setup.time_limit or 0 for setup in setups} - {0}),
     }

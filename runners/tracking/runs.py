@@ -52,7 +52,8 @@ def _tags(kind: str, cell: Cell) -> dict[str, str]:
 
 def _standing(result: CellResult, results: Results) -> tuple[dict[str, str], dict[str, Any]]:
     """The tags and metrics that depend on the other cells."""
-    ranked, tags = results.ranked(result.cell.dataset), {}
+    ranked = results.ranked(result.cell.dataset)
+    tags: dict[str, str] = {}
     metrics: dict[str, Any] = {"rank": ranked.index(result) + 1}
     if len(ranked) > 1:
         tags["note"] = results.standings[result].mark

@@ -10,7 +10,7 @@ from tabtranselu.baselines.inputs import LabelEncoded, OneHot
 from tabtranselu.baselines.mlp import StoppedMLPClassifier
 from tabtranselu.runners.environment import CONF
 from tabtranselu.runners.trials import config, models
-from tabtranselu.runners.trials.fitting import Training, fit_and_predict
+from tabtranselu.runners.trials.fitting import Training, fit
 
 QUICK = {"epochs": 1, "batch_size": 64, "iterations": 5, "n_estimators": 5, "max_iter": 5}
 
@@ -61,11 +61,11 @@ def test_every_model_copes(name, request):
         )
         X = awkward(rows)[columns]
         training = Training(X, y if classes else y / 2, classes, Validation.stratified(0), 0)
-        fit = fit_and_predict(setup.model_dump(), training, later)
-        assert len(fit.predictions) == 6
+        predictions, _ = fit(setup.model_dump(), training).predict(later)
+        assert len(predictions) == 6
         if classes:
-            np.testing.assert_allclose(fit.predictions.sum(1), 1, atol=1e-5)
-            assert not fit.predictions[:, 1].any()
+            np.testing.assert_allclose(predictions.sum(1), 1, atol=1e-5)
+            assert not predictions[:, 1].any()
 
 
 @pytest.mark.parametrize("maker", [OneHot, lambda: TabTranSELUClassifier(epochs=1)])
