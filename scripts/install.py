@@ -15,8 +15,9 @@ VERSION = "import sys; print(sys.version_info[:2])"
 
 
 def pip(folder: Path, *words: str, trying: bool = False) -> bool:
-    """Compiling every module would be most of the time; Python compiles those that are used."""
-    command = [str(folder / "bin" / "python"), "-m", "pip", "install", "--no-compile", *words]
+    """Compiling every module is slow. Where it may, Python keeps those that are used."""
+    lazily = [] if sys.dont_write_bytecode else ["--no-compile"]
+    command = [str(folder / "bin" / "python"), "-m", "pip", "install", *lazily, *words]
     done = subprocess.run(command, capture_output=trying, cwd=ROOT)
     if done.returncode and not trying:
         sys.exit("Installing failed, for the reason above. Mend that, and run make again.")
