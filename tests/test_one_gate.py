@@ -68,6 +68,11 @@ def test_the_same_schema_and_features(tmp_path_factory, names, seed):
     schema = Schema.infer(X)
     assert Schema.infer(pl.from_pandas(X)) == Schema.infer(X.iloc[:, ::-1]) == schema
     assert Schema.infer(X.astype(object)) == schema
+    whole = schema.apply(X)
+    for place, row in enumerate(X.astype(object)[:3].to_dict("records")):  # by the short cut
+        with warnings.catch_warnings(action="ignore"):
+            alone = schema.apply(pd.DataFrame([row], [place]))
+        pd.testing.assert_frame_equal(alone.astype(object), whole.loc[[place]].astype(object))
     for path in as_files(X.join(y), tmp_path_factory.mktemp("files")):
         own = read_own(DatasetSpec(name="t", path=str(path), target="y"), SplitSpec())
         assert own.schema.fitted(own.dataset.table) == schema, path.name

@@ -56,12 +56,15 @@ def _swallowed(lines: list[str], cells: list[str], separator: str, start: int) -
     """Two stray quotes make one cell of the rows between them. Each line then looks like a row."""
     filled = [line for line in lines if line.strip()]
     counts, needed = [line.count(separator) for line in filled], len(cells) - 1
-    if min(counts) < needed or (needed and min(counts[1:-1], default=needed) != needed):
+    exact = min(counts) >= needed and (not needed or min(counts[1:-1], default=needed) == needed)
+    usual, lines_so = max(Counter(counts[1:-1]).items(), key=lambda own: own[1], default=(0, 0))
+    ragged = usual >= max(2, needed - 2) and lines_so >= max(3, 0.8 * len(counts[1:-1]))
+    if not (exact or ragged):
         return None
     message = (
         f"Line {start}: a quote opens a cell that runs to line {start + len(lines) - 1}, over what "
         'look like rows. If they are rows, remove the quote, or write a cell of one quote as """".'
     )
-    if (len(filled) - 1) * needed >= 6:  # too regular for prose
+    if exact and (len(filled) - 1) * needed >= 6:  # too regular for prose
         raise InputError(f"{message} If not, save the table as Parquet or xlsx.")
     return f"Warning: {message}"

@@ -71,11 +71,12 @@ class TableFile:
 
     def _open(self, stack: ExitStack) -> tuple[str, Any]:
         """The table's own suffix, and its bytes."""
-        name, stream = PurePath(self.path.name.lower()), stack.enter_context(self.path.open("rb"))
+        stream: Any = stack.enter_context(self.path.open("rb"))
+        name = PurePath(self.path.name.lower())
         if name.suffix == ".zip":
             archive = stack.enter_context(zipfile.ZipFile(stream))
             member = self._member(archive)
-            return PurePath(member).suffix.lower(), stack.enter_context(archive.open(member))
+            name, stream = PurePath(member.lower()), stack.enter_context(archive.open(member))
         if packing := fsspec.utils.infer_compression(name.name):
             unpacked = fsspec.compression.compr[packing](stream, mode="rb")
             return PurePath(name.stem).suffix, stack.enter_context(unpacked)

@@ -30,7 +30,7 @@ class ReadOptions(Spec):
     skip_rows: Annotated[int, Field(ge=0)] | None = None
     sheet: str | None = None
     member: str | None = None
-    date_order: Literal["dmy", "mdy"] | None = None
+    date_order: Literal["dmy", "mdy", "ymd"] | None = None
     missing: tuple[str, ...] = ()
     keep_case: bool = False
     types: dict[str, ColumnType] = {}

@@ -38,6 +38,10 @@ class Reading:
         clear = next((found for found in (own, self.clear[option]) if len(found) == 1), None)
         return getattr(self, option) or (min(clear) if clear else otherwise)
 
+    def to_set(self, option: str, value: str) -> str:
+        flag = f"--{option.replace('_', '-')} {value}"
+        return f"use {flag}" if self.from_file else "convert the column first"
+
     def to_type(self, column: str, kind: str) -> str:
         if self.from_file:
             return f"--type {shown(f'{column}={kind}', 80)}"
@@ -149,6 +153,14 @@ class Cells:
         skip = "--missing" if self.reading.from_file else "an empty cell"
         fix = f"use {skip}, or train with {self.reading.to_type(self.name, 'category')}"
         self.refuse(self.candidates[read.isna()], f"is not {what}. Correct it, {fix}.")
+
+    def overruled(self, option: str, usual: str, unclear: pd.Series, evidence: int = 0) -> None:
+        """Tell of texts that other values gave a new meaning, unless very many agree on it."""
+        if not getattr(self.reading, option) and evidence < max(5, len(unclear) / 4):
+            what = "decimal mark" if option == "decimal" else "order of day and month"
+            problem = f"has …? or the like, read with the {what} of other values in this table."
+            fix = self.reading.to_set(option, usual)
+            self.doubt(f"{problem} If it is {usual!r}, correct those values or {fix}.", unclear)
 
     def doubt(self, problem: str, texts: pd.Series | None = None, rows: int | None = None) -> None:
         """Tell the user of the column, or of some texts or rows. ``…?`` is the first text."""

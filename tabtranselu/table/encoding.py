@@ -1,6 +1,8 @@
 """Turn a gated table into the two arrays that a network reads: numbers and codes."""
 
 from dataclasses import dataclass, replace
+from itertools import count
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -63,16 +65,23 @@ class NumberColumn:
         return (column - self.mean) * self.inverse_scale if scaling == "standard" else column
 
     def codes(self, column: np.ndarray) -> np.ndarray:
-        found = pd.Index(self.values, dtype=float).get_indexer(column)
+        exact = np.array(self.values, float)
+        found = _places(exact, column)
         # 0.99 is the same price as a float32, in training or here.
-        short, rounded = pd.Index(self.values, dtype=np.float32), column.astype(np.float32)
-        if short.is_unique and len(short):
-            near = short.get_indexer(rounded)
-            was_short = (short.to_numpy(float) == self.values)[near] | (rounded == column)
+        short, rounded = exact.astype(np.float32), column.astype(np.float32)
+        if len(short) and np.diff(short).all():
+            near = _places(short, rounded)
+            was_short = (short == exact)[near] | (rounded == column)
             found = np.where((found < 0) & was_short & (column % 1 != 0), near, found)
         return np.where(
             found >= 0, found + FIRST_VALUE, np.where(np.isnan(column), MISSING, UNKNOWN)
         )
+
+
+def _places(ordered: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """Each value's position among the ordered ones, or -1."""
+    places = np.searchsorted(ordered, values)
+    return np.where(np.append(ordered, np.nan)[places] == values, places, -1)
 
 
 def _roughness(codes: np.ndarray, targets: np.ndarray) -> float:
@@ -111,9 +120,9 @@ class CategoryColumn:
         return cls(name, list(counts.index), [rare, missing, *counts.tolist()])
 
     def codes(self, column: pd.Series) -> np.ndarray:
-        found = pd.Index(self.values, dtype=object).get_indexer(column.cat.categories)
-        known = np.where(found >= 0, found + FIRST_VALUE, UNKNOWN)
-        return np.append(known, MISSING)[column.cat.codes]
+        codes = dict(zip(self.values, count(FIRST_VALUE)))
+        known = [codes.get(value, UNKNOWN) for value in column.array.categories.tolist()]
+        return np.array([*known, MISSING])[column.array.codes]
 
 
 @dataclass(frozen=True)
@@ -129,6 +138,13 @@ class Encoding:
         return cls(
             [NumberColumn.fit(name, table[name].to_numpy(), targets) for name in numeric],
             [CategoryColumn.fit(name, table[name]) for name in table if name not in numeric],
+        )
+
+    @classmethod
+    def of(cls, stored: dict[str, Any]) -> "Encoding":
+        return cls(
+            [NumberColumn(**column) for column in stored["numbers"]],
+            [CategoryColumn(**column) for column in stored["categories"]],
         )
 
     @property

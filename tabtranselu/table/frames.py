@@ -27,23 +27,28 @@ def as_frame(X: Any) -> pd.DataFrame:
     if not has_names(X):
         if isinstance(X, list | tuple):
             X = np.array(X, dtype=object)  # keeps numbers as numbers beside text
+        if isinstance(X, np.ma.MaskedArray):
+            X = np.ma.filled(X.astype(float if X.dtype.kind in "biuf" else object), np.nan)
         array = check_array(X, dtype=None, ensure_all_finite=False)
         return pd.DataFrame(array, columns=[f"x{i}" for i in range(array.shape[1])], copy=False)
     if isinstance(X, np.ndarray):
         X = pd.DataFrame(X)
     elif not isinstance(X, pd.DataFrame | pyarrow.Table | pyarrow.RecordBatch):
-        X = narwhals.from_native(X).lazy().collect().to_arrow()
+        try:
+            X = narwhals.from_native(X).lazy().collect().to_arrow()
+        except pyarrow.ArrowException as error:
+            raise InputError(f"A column's type is not read ({error}). Cast it first.") from None
     if not isinstance(X, pd.DataFrame):  # whole numbers stay whole beside a gap
         whole = {t: pd.ArrowDtype(t) for t in X.schema.types if pyarrow.types.is_integer(t)}
         index = (X.schema.pandas_metadata or {}).get("index_columns", ())
-        kept = [i for i, n in enumerate(X.schema.names) if n not in index or "__index_" not in n]
+        kept = [i for i, n in enumerate(X.schema.names) if n not in index]
         X = X.select(kept).to_pandas(ignore_metadata=True, types_mapper=whole.get)
     if 0 in X.shape:
         raise InputError(f"The table is empty: {X.shape[0]} rows and {X.shape[1]} columns.")
     names = [str(name) for name in X.columns]
     if repeated := [name for name, count in Counter(names).items() if count > 1]:
         raise InputError(f"More than one column is called {shown(repeated[0])}. Rename one.")
-    return X.set_axis(names, axis=1)
+    return X.copy(deep=False) if list(X.columns) == names else X.set_axis(names, axis=1)
 
 
 def fold(text: str) -> str:

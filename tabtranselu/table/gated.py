@@ -25,6 +25,7 @@ class Gated(BaseEstimator):
     encoding_: Encoding
     # The values of estimators that do not take these as parameters.
     column_types: Any = None
+    categorical_features: Any = None
     keep_case: bool = False
 
     @property
@@ -51,12 +52,27 @@ class Gated(BaseEstimator):
                 raise InputError(f"column_types must map columns to kinds; got {types!r}.")
             if not has_names(X):
                 types = {f"x{k}" if isinstance(k, int) else k: v for k, v in types.items()}
+            types = dict.fromkeys(self._categorical(frame), "category") | dict(types)
             reading = Reading(types, keep_case=self.keep_case)
             schema, values = Schema.learn(frame, reading)
             schema = replace(schema, by_name=has_names(X))
             reading.warn()
         self.adopt_schema(schema.fitted(values))
         return self.schema_.features(values)
+
+    def _categorical(self, frame: pd.DataFrame) -> list[str]:
+        given = [] if self.categorical_features is None else self.categorical_features
+        try:
+            if isinstance(given, str):
+                return [given]
+            if all(isinstance(name, str) for name in given):
+                return list(given)
+            return list(frame.columns[np.asarray(given)])
+        except (IndexError, TypeError):
+            raise InputError(
+                "categorical_features must be names, positions or a mask of the "
+                f"{frame.shape[1]} columns; got {given!r}."
+            ) from None
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         if "schema_" in state and "kinds" in (old := vars(state["schema_"])):

@@ -13,8 +13,10 @@ from ..errors import InputError, shown
 from .cells import Cells
 from .encoding import MAX_CATEGORIES
 from .frames import fold
-from .values import CURRENCY, amounts, matches
+from .values import CURRENCY, TEXT, amounts, matches
 
+_READ_AS_GAPS = frozenset(["NA", "N/A", "n/a", "None", "NULL", "null", "NaN", "nan", "#N/A"])
+_MOST_VERSIONS = 50
 _TRUTHS = {"false": 0.0, "true": 1.0, "no": 0.0, "yes": 1.0, "0": 0.0, "1": 1.0}
 _ID_NAME = re.compile(
     r"(?i:(^|[\W_])(id|uuid|guid|key|index|no|nr|number)\W*$|^unnamed"
@@ -41,6 +43,17 @@ class Kind:
         """What the clear values say about the table's decimal mark or order of dates."""
         return {}
 
+    def news(self, cells: Cells) -> dict[str, set[str]]:
+        """Of later rows' clues, those that training did not give."""
+        return {name: found - {self.convention} for name, found in self.clues(cells).items()}
+
+    @property
+    def convention(self) -> str | None:
+        return None
+
+    def review(self, cells: Cells) -> None:
+        """Tell of training rows that may be of another kind than the one that was guessed."""
+
     @classmethod
     def learn(cls, cells: Cells) -> Self:
         """How the training rows are spelled."""
@@ -49,6 +62,9 @@ class Kind:
     def read(self, cells: Cells) -> dict[str, pd.Series]:
         """Floats, categories, UTC times or text. The part named "" is the column's value."""
         raise NotImplementedError
+
+    def plain(self, items: list[Any]) -> Any:
+        """A short cut for a few rows: what ``read`` would give, if they leave no doubt; or None."""
 
     def having_read(self, values: pd.Series) -> Self:
         return replace(self, missing=float(values.isna().mean()))
@@ -103,6 +119,8 @@ class Number(Kind):
         units = _measures(read["unit"][numeric])
         if not mostly(numeric) or (len(units) and (len(read) < 10 or units.nunique() > 3)):
             return False  # 1st, 2nd, 3rd and 12A, 12B are names
+        if matches(cells.sample, r"\d{1,3}(\.\d{1,3}){3}").all():  # network addresses
+            return False
         if not matches(texts := cells.candidates, r"\d+").all():
             return True
         # 007 is a code, but one 05 among numbers is a slip.
@@ -128,6 +146,8 @@ class Number(Kind):
         commas = reading.separator != "," and matches(cells.candidates, ".*,.*").any()
         usual = None if commas or reading.separator == ";" else "."
         decimal = reading.settled("decimal", cls.clues(cells)["decimal"], usual)
+        if usual and decimal != usual and not cls.clues(cells)["decimal"]:
+            cells.overruled("decimal", usual, _unclear(cells))
         unit = cells.amounts["unit"][cells.amounts[decimal or "."].fillna(0) != 0]
         if len(measures := _measures(unit)) < len(unit) / 2:  # as 12k among 12000: it is refused
             unit = unit.drop(measures.index)
@@ -146,6 +166,12 @@ class Number(Kind):
             values = Boolean().read(cells)[""]
         else:
             values = cells.spread(self._parsed(cells))
+        if (
+            (self.low < 0 or self.high > 1)
+            and values.isin([0, 1]).any()
+            and Boolean.recognises(cells)
+        ):
+            cells.doubt("is true or false, but had other numbers in training. Check it.")
         if cells.reading.missing:
             values = values.mask(values.isin(pd.to_numeric(cells.reading.missing, "coerce")))
         if (huge := (values.abs() > np.finfo(np.float32).max).to_numpy()).any():
@@ -168,10 +194,31 @@ class Number(Kind):
                 cells.doubt("has lost digits as float32. Give it as float64, as in training.")
         return {"": values} | parts
 
+    @property
+    def convention(self) -> str | None:
+        return self.decimal
+
+    def plain(self, items: list[Any]) -> Any:
+        usual = all(type(v) in (int, float) and self.low <= v <= self.high for v in items)
+        return np.array(items, float) if usual and len(self.units) < 2 else None
+
+    def review(self, cells: Cells) -> None:
+        fix = cells.reading.to_type(cells.name, "category")
+        problem = f"has …?, read as the same number as without its last 0. For names, use {fix}."
+        cells.doubt(problem, twins(cells))
+
     def _parsed(self, cells: Cells) -> pd.Series:
         read, texts, reading = cells.amounts, cells.candidates, cells.reading
         decimal = reading.settled("decimal", self.clues(cells)["decimal"], self.decimal)
-        unclear = texts[((read["."] - read[","]).abs() > 0) & (decimal is None)]
+        unclear = _unclear(cells)
+        if self.decimal and decimal != self.decimal:
+            evidence = int((read[decimal].notna() & read[self.decimal].isna()).sum())
+            cells.overruled("decimal", self.decimal, unclear, evidence)
+        elif (reading.separator, decimal, reading.decimal) == (";", ".", None):
+            problem = "has …?, read as thousands. If that is a decimal comma, use --decimal ,"
+            settled = bool(self.clues(cells)["decimal"]) or self.missing is None
+            cells.doubt(problem, unclear[matches(unclear, ".*,.*") & (not settled)])
+        unclear = unclear[: 0 if decimal else None]
         if reading.from_file:
             cells.refuse(unclear, "can be read two ways. Set --decimal . or --decimal ,")
         cells.doubt("is read with a decimal point, as in …?. If not, convert it first.", unclear)
@@ -181,6 +228,12 @@ class Number(Kind):
         if self.units:
             known = ", ".join(map(shown, self.units))
             cells.refuse(texts[other.index], f"is not in the unit {known}. Convert it.")
+        if "%" in self.units:
+            problem = "has …? without a % sign, read as a hundred times that percentage. Add it."
+            cells.doubt(problem, texts[((unit == "") & (values.abs() > 1)).to_numpy(bool)])
+        elif self.high > 2:
+            problem = "has a percentage, such as …?, read as a share of 1, unlike in training."
+            cells.doubt(f"{problem} If it is not one, remove the sign.", texts[unit == "%"])
         only_unit = texts.str.lower().isin(self.units).to_numpy(bool)  # a gap, written " kg"
         cells.require(values.mask(values.index.isin(other.index)).mask(only_unit, 0), "a number")
         return values
@@ -193,6 +246,18 @@ class Number(Kind):
         units = " or ".join(unit or "no unit" for unit in self.units).replace("%", "% (as a share)")
         apart = "; the unit is a feature too" * (len(self.units) > 1)
         return super().describe(values) + f", in {units}{apart}" * bool(units)
+
+
+def _unclear(cells: Cells) -> pd.Series:
+    return cells.candidates[(cells.amounts["."] - cells.amounts[","]).abs() > 0]
+
+
+def twins(cells: Cells) -> pd.Series:
+    """Texts such as 3.10 beside 3.1, among few enough values to be versions or codes."""
+    texts = pd.Series(dtype=TEXT) if cells.numeric else cells.candidates
+    if len(texts) > _MOST_VERSIONS:
+        return texts[:0]
+    return texts[matches(texts, r"\d+\.\d*[1-9]0") & texts.str[:-1].isin(texts).to_numpy(bool)]
 
 
 def _measures(units: pd.Series) -> pd.Series:
@@ -208,12 +273,16 @@ class Boolean(Kind):
     def recognises(cls, cells: Cells) -> bool:
         if cells.numeric:
             return cells.raw.dtype.kind == "b"
-        return len(cells.sample) > 0 and bool(matches(cells.sample, "(?i)true|false").all())
+        words = matches(cells.sample, "(?i)true|false")
+        return bool(words.any() and (words | cells.sample.isin(["0", "1"])).all())
 
     def read(self, cells: Cells) -> dict[str, pd.Series]:
         words = cells.candidates.str.lower().str.removesuffix(".0")
         cells.require(truths := words.map(_TRUTHS).astype(float), "true or false")
         return {"": cells.spread(truths)}
+
+    def plain(self, items: list[Any]) -> Any:
+        return np.array(items, float) if all(type(item) is bool for item in items) else None
 
     def describe(self, values: pd.Series) -> str:
         return f"boolean, {values.mean():.0%} true"
@@ -244,6 +313,11 @@ class Category(Kind):
 
     def read(self, cells: Cells) -> dict[str, pd.Series]:
         """A known spelling; or else the only category that it can mean; or else itself."""
+        if self.missing == 0 and not cells.reading.from_file and cells.raw.hasnans:
+            for word in _READ_AS_GAPS.intersection(self.known):
+                problem = f"is missing. Training had no gaps, but had the category {word!r}, which"
+                fix = "pandas reads as a gap. If so, read the file with keep_default_na=False."
+                cells.doubt(f"{problem} {fix}", rows=int(cells.raw.isna().sum()))
         spelled = cells.spelled
         if not cells.numeric and set(self.known).difference(cells.reading.missing).issuperset(
             spelled.tolist()
@@ -269,6 +343,12 @@ class Category(Kind):
             unknown = read[~read.isin(self.known)]
             cells.doubt(f"{problem} If it is an old value renamed, change it back.", unknown)
         return {"": cells.spread(read.astype(object).astype("category"))}
+
+    def plain(self, items: list[Any]) -> Any:
+        if not all(type(item) is str and item in self.known for item in items):
+            return None
+        kept = pd.CategoricalDtype(pd.Index(names := sorted(set(items)), dtype=object))
+        return pd.Categorical.from_codes(list(map(names.index, items)), dtype=kept, validate=False)
 
     def describe(self, values: pd.Series) -> str:
         examples = ", ".join(shown(value, 24) for value in values.value_counts().index[:3])

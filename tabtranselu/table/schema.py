@@ -1,8 +1,10 @@
 """The gate that every table passes: any dataframe or array in, numbers and categories out."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from ..errors import InputError, shown, unknown
@@ -11,13 +13,14 @@ from .frames import MAX_COLUMNS, as_frame, has_names, matching
 from .kinds import Boolean, Category, Ignored, Kind, Number
 from .text import Text
 from .times import Date, DateTime, Duration, TimeOfDay
-from .values import matches
+from .values import MONTH_OF_YEAR, matches
 
 # In the order in which they are tried. What none of them recognises is a category.
 _RECOGNISED: tuple[type[Kind], ...] = (Boolean, Date, TimeOfDay, Duration, Number, Text)
 _OTHERS: tuple[type[Kind], ...] = (DateTime, Category, Ignored)
 KINDS = {kind.name: kind for kind in _RECOGNISED + _OTHERS} | {"identifier": Ignored}
 _PLAIN_NUMBER = r"-?(?:\d{1,7}|\d*[.,]\d+)"  # eight digits may be a date
+_FEW_ROWS = 16  # as in a served request, where the cost of each column is what counts
 _COMPONENTS, _ALL_COMPONENTS = 30, 240  # of one text column, and of all of a table's
 
 
@@ -54,7 +57,7 @@ class Schema:
             asked[found] = KINDS[kind]
         cells = {name: Cells(frame[name], reading) for name in frame}
         guessed = {name: asked.get(name) or guess_kind(own) for name, own in cells.items()}
-        _gather_clues({cells[name]: kind for name, kind in guessed.items()})
+        _gather(reading, (kind.clues(cells[name]) for name, kind in guessed.items()))
         columns, parts = {}, {}
         for name, own in cells.items():
             columns[name], parts[name] = _learned(guessed[name], own, name in asked)
@@ -99,26 +102,42 @@ class Schema:
                 f"The table lacks {', '.join(lacking[:10])}{' and more' * (len(lacking) > 10)}, "
                 "which the model was trained with. Add the column; it may be empty."
             )
-        return frame[found].set_axis(used, axis=1)
+        return frame if list(frame) == used else frame[found].set_axis(used, axis=1)
 
     def read(self, X: Any, reading: Reading, reader: str = "the model") -> pd.DataFrame:
         """The values, as they were meant in training. What is in doubt goes to ``reading``."""
         frame, parts = self.select(X, reader), {}
         reading.missing = tuple({*reading.missing, *self.missing})
-        cells = {name: Cells(frame[name], reading) for name in frame}
-        _gather_clues({cells[name]: type(kind) for name, kind in self.used.items()})
-        for name, kind in self.used.items():
+        rest = self.used
+        if len(frame) <= _FEW_ROWS and not (reading.missing or np.float32 in list(frame.dtypes)):
+            for name, items in zip(frame, frame.to_numpy(object).T.tolist(), strict=True):
+                parts[name] = {"": rest[name].plain(items)}
+            rest = {name: kind for name, kind in rest.items() if parts[name][""] is None}
+        cells = {name: Cells(frame[name], reading) for name in rest}
+        _gather(reading, (kind.news(cells[name]) for name, kind in rest.items()))
+        for name, kind in rest.items():
             parts[name] = kind.read(cells[name])
-            unlikely = kind.missing is not None and kind.missing ** len(frame) < 0.001
-            if unlikely and (kind.missing or 0) < 0.9 and not parts[name][""].count():
+            if _too_many(gaps := int(parts[name][""].isna().sum()), len(frame), kind.missing):
                 problem = f"is missing, against {kind.missing:.0%} of the rows in training."
-                cells[name].doubt(f"{problem} Check where it comes from.", rows=len(frame))
+                cells[name].doubt(f"{problem} Check where it comes from.", rows=gaps)
         return self._joined(parts, frame.index)
 
     def features(self, values: pd.DataFrame) -> pd.DataFrame:
         """float64 and ``category`` columns, with dates and text expanded."""
+        if not any(isinstance(kind, Date | Text) for kind in self.columns.values()):
+            return values
         parts = {n: self.columns.get(n, Kind()).features(values[n]) for n in values}
         return self._joined(parts, values.index)
+
+    def groups(self, features: Iterable[str]) -> dict[str, list[str]]:
+        """For each column that is used, the features that are made of it."""
+        found: dict[str, list[str]] = {name: [] for name in self.used}
+        for feature in features:
+            owner = feature
+            while owner and owner not in found:
+                owner = owner.rpartition(" (")[0]
+            found[owner].append(feature)
+        return found
 
     def apply(self, X: Any, reader: str = "the model") -> pd.DataFrame:
         """From any table to its features, with a ``TableWarning`` for each doubt."""
@@ -150,16 +169,27 @@ class Schema:
 def guess_kind(cells: Cells) -> type[Kind]:
     if cells.declared or (cells.numeric and not cells.raw.count()):
         return Category
-    if not cells.numeric and len(cells.sample) and matches(cells.sample, _PLAIN_NUMBER).all():
+    plain = not cells.numeric and len(cells.sample) and matches(cells.sample, _PLAIN_NUMBER).all()
+    if plain and not matches(cells.sample, MONTH_OF_YEAR).all():
         return Number if Number.recognises(cells) else Category  # the others are slow to rule out
-    return next((kind for kind in _RECOGNISED if kind.recognises(cells)), Category)
+    spelled = not cells.numeric and cells.raw.dtype.kind not in "mM" and len(cells.sample)
+    words = spelled and matches(cells.sample, r"\D*").all()  # the other kinds need a digit
+    kinds = (Boolean, Text) if words else _RECOGNISED
+    return next((kind for kind in kinds if kind.recognises(cells)), Category)
 
 
-def _gather_clues(columns: dict[Cells, type[Kind]]) -> None:
+def _gather(reading: Reading, clues: Iterable[dict[str, set[str]]]) -> None:
     """One clear value settles how the table's unclear ones are read."""
-    for cells, kind in columns.items():
-        for option, found in kind.clues(cells).items():
-            cells.reading.clear[option] |= found
+    for own in clues:
+        for option, found in own.items():
+            reading.clear[option] |= found
+
+
+def _too_many(gaps: int, rows: int, usual: float | None) -> bool:
+    """Whether a column is missing throughout, or far more often than in training."""
+    if usual is None or usual >= 0.9:
+        return False
+    return usual**rows < 0.001 if gaps == rows else gaps / rows - usual > max(0.25, 2 / rows**0.5)
 
 
 def _learned(guess: type[Kind], cells: Cells, asked: bool) -> tuple[Kind, dict[str, pd.Series]]:
@@ -176,4 +206,6 @@ def _learned(guess: type[Kind], cells: Cells, asked: bool) -> tuple[Kind, dict[s
             raise
         cells.doubt(f"is taken as a category. {error}")  # a frame has no --missing to mend it
         return _learned(Category, cells, asked=False)
+    if not asked:
+        kind.review(cells)
     return kind.having_read(parts[""]) if parts else kind, parts

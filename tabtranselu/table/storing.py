@@ -31,9 +31,11 @@ def stored(schema: Schema) -> dict[str, Any]:
     return {"kinds": schema.kinds, "details": details} | shared
 
 
-def restored(values: dict[str, Any], encoding: Encoding, metadata: dict[str, Any]) -> Schema:
-    if "details" not in values:
-        return _upgraded(values, encoding, metadata.get("reading", {}))
+def restored(
+    values: dict[str, Any], encoding: Encoding | None = None, metadata: dict[str, Any] | None = None
+) -> Schema:
+    if encoding and "details" not in values:
+        return _upgraded(values, encoding, (metadata or {}).get("reading", {}))
     columns = {}
     for name, kind in values["kinds"].items():
         fields = values["details"][name].items()

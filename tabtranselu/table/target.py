@@ -1,6 +1,7 @@
 """The target and the weights that come with a table."""
 
 import warnings
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -8,10 +9,11 @@ import pandas as pd
 from sklearn.utils.multiclass import type_of_target
 from sklearn.utils.validation import column_or_1d
 
-from ..errors import InputError, TableWarning, shown
+from ..errors import InputError, TableWarning, shown, unknown
+from ..parameters import POSITIVE, check
 from .cells import Cells
-from .kinds import Boolean, Category, Kind, Number
-from .values import MISSING_WORDS
+from .kinds import Boolean, Category, Kind, Number, twins
+from .values import MISSING_WORDS, matches
 
 MAX_CLASSES = 1_000
 _MOST_NUMBERED_CLASSES = 10
@@ -63,6 +65,22 @@ def class_codes(y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return classes, codes.astype(np.int64)
 
 
+def class_weights(given: Any, classes: np.ndarray, codes: np.ndarray, weights: Any) -> np.ndarray:
+    """Each class's weight, scaled so that the rows' mean weight stays what it was."""
+    sizes = np.bincount(codes, weights, len(classes))
+    if isinstance(given, Mapping):
+        for label, weight in given.items():
+            if label not in classes.tolist():
+                raise unknown("class in class_weight", label, map(str, classes))
+            check({"A class's weight": weight}, {"A class's weight": POSITIVE})
+        shares = np.array([given.get(label, 1) for label in classes.tolist()], float)
+    elif isinstance(given, str) and given == "balanced":
+        shares = 1 / sizes
+    else:
+        raise InputError(f"class_weight must be None, 'balanced' or a dict; got {given!r}.")
+    return shares * sizes.sum() / (shares @ sizes)
+
+
 def codes_among(classes: np.ndarray, y: np.ndarray) -> np.ndarray:
     codes = pd.Index(classes).get_indexer(pd.Series(y).infer_objects())
     if (codes < 0).any():
@@ -89,10 +107,15 @@ def read_target(cells: Cells, classify: bool | None) -> tuple[pd.Series, Kind]:
         whole, distinct = (y.dropna() % 1 == 0).all(), y.nunique()
         if classify is None:  # 2.1 beside 2.10 are names
             spelled = len(cells.candidates) if distinct <= _MOST_NUMBERED_CLASSES else 0
-            few = spelled > 0 and (whole or distinct < spelled <= _MOST_NUMBERED_CLASSES)
+            names = 0 < spelled - distinct == len(twins(cells))
+            few = spelled > 0 and (whole or (names and spelled <= _MOST_NUMBERED_CLASSES))
             classify = bool(few or distinct == 2)
+            problem = "has …?, read as the same number as without its last 0."
+            fix = "If they are names, set the task to classification."
+            cells.doubt(f"{problem} {fix}", twins(cells)[: 0 if classify else None])
         if classify:
-            labels = y if whole or cells.numeric else cells.spread(cells.candidates)
+            plain = cells.numeric or (whole and matches(cells.candidates, r"-?[\d., ]+").all())
+            labels = y if plain else cells.spread(cells.candidates)
             cells = Cells(labels.rename(cells.name), cells.reading)
     if kind is None or classify:
         y = (kind := Category.learn(cells)).read(cells)[""]
@@ -108,3 +131,12 @@ def read_target(cells: Cells, classify: bool | None) -> tuple[pd.Series, Kind]:
             f"is {MAX_CLASSES:,}, and half the rows. Check --target, or use --task regression."
         )
     return y, kind
+
+
+def read_known(cells: Cells, classes: np.ndarray | None) -> np.ndarray:
+    """A fitted model's target: numbers, or positions in ``classes``. NaN where there is neither."""
+    if classes is None:
+        return Number.learn(cells).read(cells)[""].to_numpy()
+    places = {str(label): place for place, label in enumerate(classes)}
+    labels = Category(known=tuple(places)).read(cells)[""]
+    return labels.astype(object).map(places).to_numpy(float)

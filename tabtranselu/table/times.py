@@ -1,6 +1,6 @@
 """The kinds of column that hold times: dates, times of day, and durations."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar
 
 import numpy as np
@@ -10,6 +10,8 @@ from . import values
 from .cells import Cells
 from .kinds import Kind, mostly
 
+_TWO = r"-?\d+:\d\d"
+
 
 @dataclass(frozen=True)
 class Date(Kind):
@@ -18,6 +20,12 @@ class Date(Kind):
     first_year: int | None = None  # of the hundred that a two-digit year can mean
     # "" if training had no zone. None in models from 0.2, which take all times as UTC.
     zone: str | None = field(default=None, compare=False)
+    span: tuple[str, ...] = ()  # the first and last day of training
+    midnights: float = 1.0  # the share of training rows that had no time of day
+
+    @property
+    def convention(self) -> str | None:
+        return self.order
 
     @classmethod
     def recognises(cls, cells: Cells) -> bool:
@@ -47,9 +55,10 @@ class Date(Kind):
         order = first_year = None
         if cells.raw.dtype.kind != "M" and cells.dates["either"].any():
             order = cells.reading.settled("date_order", cls.clues(cells)["date_order"], None)
+            order = "ymd" if _year_first(cells) else order
         if cells.raw.dtype.kind != "M" and cells.dates["short"].any():
             # The century turns in the middle of the longest run of years that nobody has.
-            years = np.unique(cells.dates["y"][cells.dates["short"]])
+            years = np.unique(cells.dates["d" if order == "ymd" else "y"][cells.dates["short"]])
             gaps = np.diff(years, append=years[0] + 100)
             first_year = 1900 + int(years[gaps.argmax()] + np.ceil(gaps.max() / 2)) % 100
         wall, offset = Date(None, order, first_year)._clock(cells)
@@ -61,7 +70,28 @@ class Date(Kind):
             zone = getattr(named, "key", None) or getattr(named, "zone", None) or fixed
         moments = _less(wall, offset).dropna()
         kind = Date if (moments == moments.dt.normalize()).all() else DateTime
-        return kind(None, order, first_year, zone)
+        span = (
+            tuple(map(str, moments.agg(["min", "max"]).to_numpy("M8[D]"))) if len(moments) else ()
+        )
+        midnights = float((wall.dropna() == wall.dropna().dt.normalize()).mean()) if span else 1.0
+        return kind(None, order, first_year, zone, span, midnights)
+
+    def review(self, cells: Cells) -> None:
+        as_days = self.first_year and values.matches(cells.sample, r"\pL+[ -]([012]\d|3[01])").all()
+        if as_days and cells.dates["y"].nunique() > 12:
+            problem = "has …?, read as a month and a year. If that is a day, add the year."
+            cells.doubt(problem, cells.candidates)
+
+    def _check_range(self, cells: Cells, wall: pd.Series) -> None:
+        if self.missing is None or not self.span or not len(wall := wall.dropna()):
+            return
+        days, (first, last) = wall.to_numpy("M8[D]"), np.array(self.span, "M8[D]")
+        reach = max(3 * (last - first), np.timedelta64(3_650, "D"))
+        far = int(((days < first - reach) | (days > last + reach)).sum())
+        problem = f"is far outside its training range, {first} to {last}. Check how it is written."
+        cells.doubt(problem, rows=far * (far > len(wall) / 2))
+        if self.midnights < 0.2 and wall.nunique() >= 3 and (wall == wall.dt.normalize()).all():
+            cells.doubt("has no time of day, but had one in training. Add it.", rows=len(wall))
 
     def _clock(self, cells: Cells) -> tuple[pd.Series, pd.Series]:
         """Each row's time on its own clock, and that clock's seconds from UTC or NaN."""
@@ -74,8 +104,16 @@ class Date(Kind):
             return wall, (wall - utc).dt.total_seconds()
         parts = cells.dates
         order = cells.reading.settled("date_order", self.clues(cells)["date_order"], self.order)
+        if self.order == "ymd" and (parts["short"] | ~parts["either"]).all():
+            order = cells.reading.date_order or self.order
+        either, clear = (
+            parts["either"] & (parts["d"] != parts["m"]),
+            parts[["d", "m"]].max(axis=1) > 12,
+        )
+        if self.order and order != self.order:
+            unclear, evidence = cells.candidates[either & ~clear], int((either & clear).sum())
+            cells.overruled("date_order", self.order, unclear, evidence)
         if order is None:
-            either = parts["either"] & (parts["d"] != parts["m"])
             fix = "Set --date-order dmy or mdy" if cells.reading.from_file else "Use to_datetime"
             cells.refuse(cells.candidates[either], f"can be read two ways. {fix}.")
         if self.first_year is None:
@@ -87,6 +125,7 @@ class Date(Kind):
 
     def read(self, cells: Cells) -> dict[str, pd.Series]:
         wall, offset = self._clock(cells)
+        self._check_range(cells, wall)
         if self.zone and (bare := wall.notna() & offset.isna()).any():
             summer = np.ones(len(wall), bool)
             local = wall.dt.tz_localize(self.zone, summer, "shift_forward").dt.tz_convert(None)
@@ -114,6 +153,18 @@ class Date(Kind):
         if self.first_year:
             text += f"; two-digit years are {self.first_year} to {self.first_year + 99}"
         return text
+
+
+def _year_first(cells: Cells) -> bool:
+    """As in 24-11-30: the last parts take many values, as days do, and the first parts few."""
+    parts, reading = cells.dates, cells.reading
+    if reading.date_order or not (parts["either"] & parts["short"]).all():
+        return False
+    found = values.wall_clock(parts, "ymd", 2000).notna().all()
+    if found := found and parts["y"].nunique() > max(10, 3 * parts["d"].nunique()):
+        fix = reading.to_set("date_order", "dmy")
+        cells.doubt(f"has …?, read as year, month and day. If it is not, {fix}.", cells.candidates)
+    return bool(found)
 
 
 def _less(wall: pd.Series, offset: pd.Series) -> pd.Series:
@@ -154,6 +205,25 @@ class TimeOfDay(Kind):
 @dataclass(frozen=True)
 class Duration(Kind):
     name: ClassVar = "duration"
+    minutes_first: bool = False  # 59:30 beside 1:00:30
+    least: float = 0.0  # of training's durations, other than zero
+    most: float = 0.0
+
+    @classmethod
+    def learn(cls, cells: Cells) -> "Duration":
+        if cells.numeric or cells.raw.dtype.kind == "m":
+            return cls()
+        short, long = (values.matches(cells.candidates, own) for own in (_TWO, _TWO + r":.*"))
+        problem = "has …?, read as minutes and seconds, since others have hours before them."
+        cells.doubt(
+            f"{problem} If it is not, add its seconds.", cells.candidates[short & long.any()]
+        )
+        return cls(minutes_first=bool(short.any() and long.any()))
+
+    def having_read(self, values: pd.Series) -> "Duration":
+        sizes = values[values != 0].abs()
+        least, most = np.nan_to_num([sizes.min(), sizes.max()]).tolist()
+        return replace(super().having_read(values), least=least, most=most)
 
     @classmethod
     def recognises(cls, cells: Cells) -> bool:
@@ -163,15 +233,23 @@ class Duration(Kind):
         return sure and mostly(~np.isnan(values.duration_seconds(cells.sample)))
 
     def read(self, cells: Cells) -> dict[str, pd.Series]:
-        if cells.raw.dtype.kind == "m":
-            return {"": cells.raw.dt.total_seconds().astype(float)}
+        typed = cells.raw.dtype.kind == "m"
+        seconds = cells.raw.dt.total_seconds().astype(float) if typed else self._parsed(cells)
+        if self.most and len(sizes := seconds[seconds != 0].abs().dropna()):
+            far = int((~sizes.between(self.least / 100, self.most * 100)).sum())
+            problem = f"is far outside its training range, {self.least:g} to {self.most:g} seconds."
+            cells.doubt(f"{problem} Check its unit.", rows=far * (far > len(sizes) / 2))
+        return {"": seconds}
+
+    def _parsed(self, cells: Cells) -> pd.Series:
         seconds = pd.Series(values.duration_seconds(cells.candidates), cells.candidates.index)
+        seconds[values.matches(cells.candidates, _TWO) & self.minutes_first] /= 60
         bare = cells.amounts["."][cells.amounts["unit"] == ""].dropna()
         problem = "has a bare number, such as …?, read as seconds. If it is not, add its unit."
         cells.doubt(problem, cells.candidates[bare.index[bare != 0]])
         seconds = seconds.fillna(bare)
         cells.require(seconds.where(seconds.abs() < 1e30), "a duration")
-        return {"": cells.spread(seconds)}
+        return cells.spread(seconds)
 
     def describe(self, values: pd.Series) -> str:
         return super().describe(values) + " seconds"

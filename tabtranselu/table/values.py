@@ -36,11 +36,13 @@ _MONTHS = {
 }
 _MONTH = rf"(?P<month>{'|'.join(_MONTHS)})(?:r?uary|ch|il|[ey]|ust|t|t?ember|o?ber)?\.?"
 _DAY, _YEAR = r"(?P<d>\d\d?)(?:st|nd|rd|th|\.)?", r"(?P<y>\d{4}|\d\d)"
+MONTH_OF_YEAR = r"(?P<m>0[1-9]|1[0-2])[/.](?P<y>(?:19|20)\d\d)"
 _DATES = (
     r"(?P<y>\d{4})[/.-](?P<m>\d\d?)[/.-](?P<d>\d\d?)",
     rf"(?P<d>\d\d?)(?P<mark>[/.-])(?P<m>\d\d?)[/.-]{_YEAR}",  # in either order
     r"(?P<y>(?:19|20)\d\d)(?P<m>\d\d)(?P<d>\d\d)",
     r"(?P<y>\d{4})-(?P<m>0\d|1[0-2])",
+    MONTH_OF_YEAR,
     rf"(?:[a-z]+,? )?{_DAY}[ /-]?{_MONTH},?[ /-]?{_YEAR}",
     rf"(?:[a-z]+,? )?{_MONTH}[ -]{_DAY},?[ /-]{_YEAR}",
     rf"{_MONTH}[ -]{_YEAR}",
@@ -166,6 +168,9 @@ def date_parts(texts: pd.Series) -> pd.DataFrame:
 def wall_clock(parts: pd.DataFrame, order: str | None, first_year: int) -> pd.Series:
     """NaT where there is no such date. A two-digit year is one of the 100 from ``first_year``."""
     y, m, d, seconds = (parts[name].to_numpy() for name in ("y", "m", "d", "seconds"))
+    y, d = np.where(
+        (parts["either"] & parts["short"]).to_numpy() & (order == "ymd"), [d, y], [y, d]
+    )
     y = np.where(parts["short"], first_year + (y - first_year) % 100, y)
     m, d = np.where(parts["either"].to_numpy() & (order == "mdy"), [d, m], [m, d])
     month = np.nan_to_num((y - 1970) * 12 + m - 1).astype(np.int64).astype("M8[M]")

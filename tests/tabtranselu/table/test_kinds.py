@@ -73,6 +73,11 @@ def at(text):
         ),
         (["1.2.10", "1.3.11", "2.0.1"], "category", "1.2.10"),
         (["1.2.10", "1.3.11"], "category", "1.2.10"),
+        (["192.168.100.200", "192.168.100.201"], "category", "192.168.100.200"),
+        (["05.2023", "11.2024"], "date", at("2023-05-01")),
+        ([f"24-11-{day}" for day in range(30, 10, -1)], "date", at("2024-11-30")),
+        (["59:30", "1:00:30"], "duration", 3_570),
+        ([True, False, "1"], "boolean", 1),
         (["01.02.10", "13.03.11"], "date", at("2010-02-01")),
         ([f"Maruti Swift {n} VDI" for n in range(120)], "text", "Maruti Swift 0 VDI"),
         ([f"海が見える静かな家です{n}" for n in range(120)], "text", "海が見える静かな家です0"),
@@ -154,7 +159,20 @@ UTC = list(TOKYO.tz_convert(None))
         (["red", "blue"], ["rot", "red", "rot"], ["rot", "red", "rot"], "In 2 of the rows"),
         ([True, False], ["yes", "0"], [1, 0], ""),
         ([0, 1], ["True", "False"], [1, 0], ""),
-        ([1.5, 2.5], ["1,5", "1,234"], [1.5, 1.234], ""),
+        ([1.5, 2.5], ["1,5", "1,234"], [1.5, 1.234], "decimal mark of other values"),
+        ([1.5, 2.5], ["1,234", *(f"1,{n}" for n in range(5))], [1.234, 1, 1.1, 1.2, 1.3, 1.4], ""),
+        (
+            ["13/02/2024"],
+            ["03/04/2024", "04/13/2024"],
+            [at("2024-03-04"), at("2024-04-13")],
+            "'dmy'",
+        ),
+        ([0, 99], ["80%"], [0.8], "read as a share of 1, unlike in training"),
+        ([0.1, 0.9], ["80%"], [0.8], ""),
+        (["5%", "9000%"], ["45", "7%"], [45, 0.07], "without a % sign"),
+        ([5, 495], [True, False], [1, 0], "had other numbers in training"),
+        (["2024-01-02"], ["1970-01-20"], [at("1970-01-20")], "far outside its training range"),
+        ([HOUR, 2 * HOUR], pd.to_timedelta([3], "ms"), [0.003], "far outside its training range"),
         (["1,5", "2,5"], [1.234, "1,234"], [1.234, 1.234], ""),
         (["5%", "90%"], [50, 70], [50, 70], "far outside its training range"),
         (1.7e9 + np.arange(60), np.float32([1.7e9]), [1.7e9], "lost digits as float32"),
@@ -200,6 +218,40 @@ def test_a_later_value_that_cannot_mean_the_same_is_refused(trained, given, mess
 def test_a_column_that_is_suddenly_all_missing(trained, gap):
     values, told = later(trained, [gap] * 12)
     assert pd.isna(values).all() and "'x' is missing, against 0%" in told
+
+
+def test_gaps_that_training_did_not_have():
+    assert "In 60 of the rows, 'x' is missing" in later([1, 2], [None] * 60 + [1] * 40)[1]
+    assert "keep_default_na=False" in later(["None", "basic"], [np.nan, "basic"])[1]
+    masked = np.ma.masked_equal([[-999.0], [2.0]], -999)
+    assert Schema.infer(np.array([[1.0], [2.0]])).apply(masked)["x0"].isna().tolist() == [
+        True,
+        False,
+    ]
+
+
+def test_times_that_lost_their_hour():
+    assert "no time of day" in later(["2024-01-01 09:30"], [f"2024-01-0{day}" for day in "123"])[1]
+
+
+def test_one_column_keeps_its_convention_beside_another():
+    schema = Schema.infer(pd.DataFrame({"a": ["13/02/2024"], "b": ["02/13/2024"]}))
+    rows = pd.DataFrame({"a": ["25/03/2024"], "b": ["03/04/2024"]})
+    assert schema.read(rows, reading := Reading())["b"][0] == at("2024-03-04")
+    assert not reading.warnings()
+
+
+@pytest.mark.parametrize(
+    ("columns", "told"),
+    [
+        ({"x": ["1.057", "5.952"], "options": ["1,2", "2"]}, "'x' has '1.057'.*decimal mark"),
+        ({"x": ["3.1", "3.10", "3.9"]}, "'3.10', read as the same number"),
+        ({"x": [f"Nov-{day:02}" for day in range(1, 31)]}, "a month and a year"),
+    ],
+)
+def test_training_rows_that_may_mean_something_else(columns, told):
+    with pytest.warns(TableWarning, match=told):
+        Schema.infer(pd.DataFrame(columns))
 
 
 def test_gaps_as_in_training_are_no_news():
