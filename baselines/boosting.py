@@ -1,10 +1,15 @@
 """Stop each booster on held-out rows, and at a deadline. A model's YAML names one as `stopping`.
 
-All watch log loss or squared error, as the networks do, and keep their best round.
+All watch log loss or squared error unless told, as the networks do, and keep their best round.
 """
 
+import warnings
 from typing import Any
 
+import numpy as np
+from scipy.special import expit, softmax
+
+from .. import criteria
 from ..deadline import Deadline
 from .protocols import Rows
 
@@ -24,16 +29,41 @@ class _Watch:
         return not self.is_up()
 
 
-def fit_catboost(model: Any, train: Rows, held_out: Rows | None, deadline: Deadline) -> bool:
+class _CatBoostMetric:
+    def __init__(self, name: str) -> None:
+        self.name = name
+
+    def is_max_optimal(self) -> bool:
+        return False
+
+    def evaluate(self, margins: Any, y: Any, weights: Any) -> tuple[float, float]:
+        answers = np.column_stack([np.asarray(own) for own in margins])
+        if self.name in criteria.FOR_CLASSES:
+            answers = softmax(answers, 1) if len(margins) > 1 else expit(answers[:, 0])
+        return criteria.error(self.name, y, answers), 1.0
+
+    def get_final_error(self, error: float, weight: float) -> float:
+        return error
+
+
+def fit_catboost(
+    model: Any, train: Rows, held_out: Rows | None, deadline: Deadline, stop_on: str | None = None
+) -> bool:
+    if stop_on and held_out:
+        model.set_params(eval_metric=_CatBoostMetric(stop_on))
     watch = _Watch(deadline)
     options: dict[str, Any] = {} if deadline.share() is None else {"callbacks": [watch]}
     if held_out:
         options |= {"eval_set": held_out, "early_stopping_rounds": PATIENCE}
-    model.fit(*train, **options)
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", ".*(numba|optimize)")  # of a metric in plain Python
+        model.fit(*train, **options)
     return watch.timed_out
 
 
-def fit_lightgbm(model: Any, train: Rows, held_out: Rows | None, deadline: Deadline) -> bool:
+def fit_lightgbm(
+    model: Any, train: Rows, held_out: Rows | None, deadline: Deadline, stop_on: str | None = None
+) -> bool:
     import lightgbm
 
     watch, best = _Watch(deadline), None
@@ -47,12 +77,17 @@ def fit_lightgbm(model: Any, train: Rows, held_out: Rows | None, deadline: Deadl
         if last or state.iteration - best[0] >= PATIENCE or watch.is_up():
             raise lightgbm.callback.EarlyStopException(*best)
 
-    rows = {"eval_X": held_out[0], "eval_y": held_out[1]} if held_out else {}
+    rows: dict[str, Any] = {"eval_X": held_out[0], "eval_y": held_out[1]} if held_out else {}
+    if stop_on and held_out:
+        model.set_params(metric="None")
+        rows["eval_metric"] = lambda y, answers: ("", criteria.error(stop_on, y, answers), False)
     model.fit(*train, **rows, callbacks=[stop])
     return watch.timed_out
 
 
-def fit_xgboost(model: Any, train: Rows, held_out: Rows | None, deadline: Deadline) -> bool:
+def fit_xgboost(
+    model: Any, train: Rows, held_out: Rows | None, deadline: Deadline, stop_on: str | None = None
+) -> bool:
     import xgboost
 
     watch = _Watch(deadline)
@@ -62,7 +97,10 @@ def fit_xgboost(model: Any, train: Rows, held_out: Rows | None, deadline: Deadli
             return watch.is_up()
 
     early = [xgboost.callback.EarlyStopping(rounds=PATIENCE)] if held_out else []
+    own = model.get_params()["eval_metric"]
+    if stop_on and held_out:  # it watches its last metric
+        model.set_params(eval_metric=lambda y, answers: criteria.error(stop_on, y, answers))
     model.set_params(callbacks=[*early, Stop()])
     model.fit(*train, eval_set=held_out and [held_out], verbose=False)
-    model.set_params(callbacks=None)
+    model.callbacks, model.eval_metric = None, own
     return watch.timed_out

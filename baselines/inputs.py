@@ -20,29 +20,35 @@ class _Input(TransformerMixin, Gated):
         self.encoding_ = Encoding.fit(self._fit_schema(X))
         return self
 
-    def _columns(self, X: Any) -> list[tuple[Any, Any]]:
+    def transform(self, X: Any) -> Any:
+        return self.encoded(self.schema_.apply(X))
+
+    def encoded(self, features: pd.DataFrame) -> Any:
+        """The same, for rows that have passed the gate."""
+        raise NotImplementedError
+
+    def _columns(self, table: pd.DataFrame) -> list[tuple[Any, Any]]:
         """Each column's encoding with its numbers or codes, in the table's order."""
-        table = self.schema_.apply(X)
         known = {column.name: column for column in self.encoding_.columns}
         return [
             (
                 column,
                 values.to_numpy() if isinstance(column, NumberColumn) else column.codes(values),
             )
-            for column, values in ((known[name], table[name]) for name in table)
+            for column, values in ((known[name], table[name]) for name in table if name in known)
         ]
 
 
 class LabelEncoded(_Input):
     """The paper's input: categories as integers in alphabetical order, and numbers unscaled."""
 
-    def transform(self, X: Any) -> np.ndarray:
+    def encoded(self, features: pd.DataFrame) -> np.ndarray:
         return np.column_stack(
             [
                 column.scaled(values, "none")
                 if isinstance(column, NumberColumn)
                 else values - (MISSING if column.counts[MISSING] else FIRST_VALUE)
-                for column, values in self._columns(X)
+                for column, values in self._columns(features)
             ]
         ).astype(np.float64)
 
@@ -50,9 +56,9 @@ class LabelEncoded(_Input):
 class OneHot(_Input):
     """One-hot categories and standardised numbers, with a flag where a number was missing."""
 
-    def transform(self, X: Any) -> np.ndarray:
+    def encoded(self, features: pd.DataFrame) -> np.ndarray:
         blocks = []
-        for column, values in self._columns(X):
+        for column, values in self._columns(features):
             if isinstance(column, NumberColumn):
                 blocks.append(column.scaled(values, "standard"))
                 if column.counts[MISSING]:
@@ -67,12 +73,12 @@ class OneHot(_Input):
 class Native(_Input):
     """For boosters: ``category`` columns, numbers with their gaps, and names that all accept."""
 
-    def transform(self, X: Any) -> pd.DataFrame:
+    def encoded(self, features: pd.DataFrame) -> pd.DataFrame:
         return pd.DataFrame(
             {
                 f"f{i}": values
                 if isinstance(column, NumberColumn)
                 else pd.Categorical.from_codes(values, list(range(len(column.counts))))
-                for i, (column, values) in enumerate(self._columns(X))
+                for i, (column, values) in enumerate(self._columns(features))
             }
         )

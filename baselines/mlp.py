@@ -12,6 +12,7 @@ from sklearn.base import is_classifier
 from sklearn.metrics import log_loss, mean_squared_error
 from sklearn.neural_network import MLPClassifier, MLPRegressor
 
+from .. import criteria
 from ..deadline import Deadline
 from ..errors import InputError
 from ..parameters import TRAINING, check, draw_seed
@@ -43,6 +44,7 @@ class _Stopped:
         *,
         X_val: Any = None,
         y_val: Any = None,
+        stop_on: str | None = None,
     ) -> Any:
         """Stop on ``X_val``, or without that on the first fold of ``cv``.
 
@@ -72,7 +74,7 @@ class _Stopped:
             stock.fit(X[rows], y[rows], **_weights(sample_weight, rows))
             self.timed_out_ = False
         else:
-            stock, self.timed_out_ = _stepped(stock, X, y, sample_weight, rule, deadline)
+            stock, self.timed_out_ = _stepped(stock, X, y, sample_weight, rule, deadline, stop_on)
         vars(self).update(
             {name: value for name, value in vars(stock).items() if name not in params}
         )
@@ -84,7 +86,13 @@ def _weights(sample_weight: Any, rows: Any) -> dict[str, np.ndarray]:
 
 
 def _stepped(
-    model: Any, X: np.ndarray, y: np.ndarray, weights: Any, rule: Validation, deadline: Deadline
+    model: Any,
+    X: np.ndarray,
+    y: np.ndarray,
+    weights: Any,
+    rule: Validation,
+    deadline: Deadline,
+    stop_on: str | None,
 ) -> tuple[Any, bool]:
     """The model at its best epoch, with its whole training curve; and whether time ran out."""
     generator = np.random.RandomState(draw_seed(model.random_state))
@@ -97,7 +105,10 @@ def _stepped(
     for _ in range(model.max_iter):
         model.partial_fit(rows, y[train], **known, **_weights(weights, train))
         options = _weights(weights, held_out)
-        if known:
+        if stop_on:
+            answers = (model.predict_proba if known else model.predict)(X[held_out])
+            loss = criteria.error(stop_on, labels[held_out], answers, *options.values())
+        elif known:
             loss = log_loss(
                 y[held_out], model.predict_proba(X[held_out]), labels=classes, **options
             )

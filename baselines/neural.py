@@ -19,7 +19,7 @@ from sklearn.base import ClassifierMixin, RegressorMixin, is_classifier
 from torch import Tensor, nn
 from torch.nn import functional
 
-from .. import hardware
+from .. import criteria, hardware
 from .. import parameters as rules
 from ..deadline import Deadline
 from ..errors import DivergenceError, InputError
@@ -123,14 +123,23 @@ class NeuralRival(Gated):
         hardware.check_device(str(self.device))
 
     def fit(
-        self, X: Any, y: Any, sample_weight: Any = None, *, X_val: Any = None, y_val: Any = None
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        *,
+        X_val: Any = None,
+        y_val: Any = None,
+        stop_on: str | None = None,
     ) -> Self:
         """One network, stopped on ``X_val``, or without that on the first fold of ``cv``.
 
         After ``time_limit`` seconds it keeps its best so far, and sets ``timed_out_``.
         """
         self.check_params()
+        criteria.check(stop_on, is_classifier(self))
         self._forget()
+        self.stop_on_ = stop_on
         deadline = Deadline(self.time_limit)
         if (X_val is None) != (y_val is None):
             raise InputError("Give X_val and y_val together.")
@@ -231,6 +240,9 @@ class NeuralRival(Gated):
     def _validate(self, network: nn.Module, held_out: Rows) -> float:
         numbers, codes, targets, weights = held_out
         answers = self._answers(network, numbers, codes)
+        if self.stop_on_:
+            parts = (part.cpu().numpy() for part in (targets, answers, weights))
+            return criteria.error(self.stop_on_, *parts)
         if targets.is_floating_point():
             losses = (answers[:, 0] - targets).square()
         else:

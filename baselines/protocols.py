@@ -16,7 +16,8 @@ from ..training.validation import Fold, Validation
 BAG_SIZE = 8
 Rows = tuple[Any, np.ndarray]  # features and targets
 # Fits a model to the first rows, stops it on the second, and says whether time ran out.
-Stopping = Callable[[Any, Rows, Rows | None, Deadline], bool]
+# The last argument names one of `criteria`, or is None for the model's own loss.
+Stopping = Callable[[Any, Rows, Rows | None, Deadline, str | None], bool]
 
 
 @dataclass(frozen=True)
@@ -61,6 +62,7 @@ class Learner:
     scale_target: bool = False
     stopping: Stopping | None = None  # for a model whose ``fit`` takes no ``X_val``
     bags: bool = False  # it trains a member on each fold of its ``cv`` by itself
+    stop_on: str | None = None
 
     def fit(self, estimator: Any, train: Rows, held: Rows | None, seconds: float | None) -> Member:
         present, scaler = np.unique(train[1]) if self.classes else None, None
@@ -72,7 +74,7 @@ class Learner:
             scaler = StandardScaler().fit(train[1][:, None])
             train, held = _scaled(scaler, train), held and _scaled(scaler, held)
         held = held if held and len(held[1]) else None
-        timed_out = (self.stopping or _fit)(estimator, train, held, Deadline(seconds))
+        timed_out = (self.stopping or _fit)(estimator, train, held, Deadline(seconds), self.stop_on)
         return Member(estimator, self.classes, present, scaler, timed_out)
 
 
@@ -90,17 +92,21 @@ def _scaled(scaler: StandardScaler, rows: Rows) -> Rows:
     return rows[0], scaler.transform(rows[1][:, None])[:, 0]
 
 
-def _fit(estimator: Any, train: Rows, held_out: Rows | None, deadline: Deadline) -> bool:
-    """For an estimator that may take ``X_val`` and ``time_limit``. Any other is just fitted."""
-    params = estimator.get_params(deep=False)
+def _fit(
+    estimator: Any, train: Rows, held_out: Rows | None, deadline: Deadline, stop_on: str | None
+) -> bool:
+    """For an estimator that may take ``X_val``, ``time_limit`` and ``stop_on``."""
+    params, taken = estimator.get_params(deep=False), inspect.signature(estimator.fit).parameters
+    options: dict[str, Any] = {"stop_on": stop_on} if stop_on and "stop_on" in taken else {}
+    if stop_on and params.get("stop_on", "") is None:
+        estimator.set_params(stop_on=stop_on)
     if deadline.share() is not None and params.get("time_limit", 0) is None:
         estimator.set_params(time_limit=deadline.share())
-    if held_out and "X_val" in inspect.signature(estimator.fit).parameters:
+    if held_out and "X_val" in taken:
         if "cv" in params:
             estimator.set_params(cv=None)
-        estimator.fit(*train, X_val=held_out[0], y_val=held_out[1])
-    else:
-        estimator.fit(*train)
+        options |= {"X_val": held_out[0], "y_val": held_out[1]}
+    estimator.fit(*train, **options)
     return bool(getattr(estimator, "timed_out_", False))
 
 

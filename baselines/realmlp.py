@@ -17,6 +17,14 @@ from .. import parameters as rules
 from ..deadline import Deadline
 from ..training.validation import Validation
 
+_METRICS = {
+    "accuracy": "class_error",
+    "balanced_accuracy": "1-balanced_accuracy",
+    "roc_auc": "1-auc_ovr",
+    "brier": "brier",
+    "mae": "mae",
+}
+
 
 @contextmanager
 def _quietly() -> Iterator[None]:
@@ -51,14 +59,17 @@ class _RealMLP(BaseEstimator):
         rules.check(given, rules.TRAINING | {"epochs": rules.whole(1)})
         self._stock("cpu")
 
-    def _stock(self, device: str) -> Any:
+    def _stock(self, device: str, stop_on: str | None = None) -> Any:
         settings = {"n_epochs": self.epochs, "lr": self.learning_rate, "p_drop": self.dropout}
         settings |= {"wd": self.weight_decay, "random_state": rules.draw_seed(self.random_state)}
         options = settings | {"device": device, "n_threads": 1}
+        if stop_on and stop_on not in _METRICS:
+            warnings.warn(f"RealMLP cannot stop on {stop_on}, so it uses its loss.", stacklevel=2)
+        options |= {"val_metric_name": _METRICS[stop_on]} if stop_on in _METRICS else {}
         if not is_classifier(self):
             return RealMLP_TD_Regressor(**options | (self.settings or {}))
         # Its authors' advice where probabilities are scored: stop on log loss; smooth no labels.
-        options |= {"val_metric_name": "cross_entropy", "use_ls": False}
+        options = {"val_metric_name": "cross_entropy", "use_ls": False} | options
         return RealMLP_TD_Classifier(**options | (self.settings or {}))
 
     def _filled(self, X: pd.DataFrame) -> pd.DataFrame:
@@ -67,7 +78,14 @@ class _RealMLP(BaseEstimator):
         return pd.concat([X.fillna(self.medians_), flags], axis=1)
 
     @_quietly()
-    def fit(self, X: pd.DataFrame, y: Any, X_val: Any = None, y_val: Any = None) -> Self:
+    def fit(
+        self,
+        X: pd.DataFrame,
+        y: Any,
+        X_val: Any = None,
+        y_val: Any = None,
+        stop_on: str | None = None,
+    ) -> Self:
         """Without ``X_val``, it holds out a fifth of the rows, by the rule in ``cv``."""
         deadline, y = Deadline(self.time_limit), np.asarray(y)
         if X_val is None:
@@ -81,7 +99,7 @@ class _RealMLP(BaseEstimator):
             numbers.median().fillna(0),
             numbers.columns[numbers.isna().any()],
         )
-        self.model_ = self._stock(str(hardware.choose_device(str(self.device))))
+        self.model_ = self._stock(str(hardware.choose_device(str(self.device))), stop_on)
         with self._ending_at(deadline):
             self.model_.fit(self._filled(X), y, self._filled(X_val), np.asarray(y_val))
         return self

@@ -7,13 +7,15 @@ from collections.abc import Callable
 from tabtranselu.nn.kernels import native
 from tabtranselu.runners import environment
 
-from . import reading, scale, speed
+from . import reading, scale, serving, speed
 
 parser = argparse.ArgumentParser(prog="make bench ARGS=")
 parts: dict[str, Callable[[], None]] = {
     "tables": scale.tables,
     "csv": reading.csv,
     "records": scale.records,
+    "requests": serving.requests,
+    "intervals": serving.intervals,
     "cuda": speed.cuda,
     "fit": speed.fit,
     "table2": lambda: speed.table2(args.seeds),

@@ -28,7 +28,7 @@ def _file_options(parser: argparse.ArgumentParser) -> None:
     add("--skip-rows", type=int, metavar="N", help="lines above the header")
     add("--sheet", help="of a workbook")
     add("--member", metavar="NAME", help="the table in a zip that holds several")
-    add("--date-order", choices=["dmy", "mdy"], help="how to read 01/02/2024")
+    add("--date-order", choices=["dmy", "mdy", "ymd"], help="how to read 01/02/2024")
     add("--missing", action="append", default=[], metavar="TEXT", help="also means missing")
 
 
@@ -90,7 +90,8 @@ def parser() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentParser
     add("--folds", type=int, help="of cross-validation, or of a backtest by time (default: 5)")
     add("--repeats", type=int, help="of cross-validation (default: 3 to 1, by the rows)")
     add("--seeds", help="in place of folds, so many hold-outs; or a list such as [100,101]")
-    add("--metric", default="log_loss", help="to rank by (default: log_loss, or rmse)")
+    add("--metric", default="log_loss", help="to rank and stop by (default: log_loss, or rmse)")
+    add("--stop-on", metavar="METRIC", help="for early stopping and tuning, if not --metric")
     add("--test-size", type=float, help="the share of rows in a hold-out (default: 0.2)")
     add("--margin", type=float, default=0.02, help="of the best's error, to be as good (0.02)")
     add("--device", default="cpu", help="for the networks: cpu (default), cuda, cuda:N or auto")
@@ -110,7 +111,19 @@ def parser() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentParser
     _table_options(sub)
     add = sub.add_argument
     add("--out", type=Path, required=True, metavar="MODEL")
-    add("--recipe", default="plus", metavar="NAME", help="plus (default) or paper")
+    which = "any of compare's models; or best or blend, from a comparison (default: the recipe)"
+    add("--model", metavar="NAME", help=which)
+    add("--models", metavar="A,B", help="those that best or blend choose from")
+    how = "with --model (default: the finished comparison's, or else bagged)"
+    add("--protocol", choices=["default", "bagged", "tuned"], help=how)
+    add("--tune", type=int, default=0, metavar="N", help="settings to try")
+    add("--time-limit", type=float, metavar="SECONDS", help="for all of the training")
+    add("--metric", help="to choose and stop by (default: log_loss, or rmse)")
+    goals = "f1, accuracy, balanced_accuracy, precision=0.9, recall=0.8, false_alarm=1,miss=10, 0.3"
+    add("--threshold", metavar="GOAL", help=f"where to divide two classes: {goals}")
+    add("--positive", metavar="CLASS", help="the class that is looked for (default: the rarer)")
+    add("--config-dir", type=Path, help=own)
+    add("--recipe", metavar="NAME", help="without --model: plus (default) or paper")
     add("--paper", action="store_true", help="the published model: short for --recipe paper")
     add("--test-size", type=float, help="the share of rows that each member holds out")
     add("--device", default="auto", help="cpu, cuda, cuda:N, or auto (default) for a GPU if any")
@@ -124,6 +137,18 @@ def parser() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentParser
     add("file")
     add("--out", type=Path, required=True, metavar="FILE", help=".csv, .tsv or .parquet")
     add("--id", metavar="COLUMN", help="carry this column through")
+    add("--interval", type=float, metavar="LEVEL", help="such as 0.9: add lower and upper")
+    add("--reasons", type=int, default=0, metavar="N", help="add each row's N strongest columns")
+    _file_options(sub)
+
+    sub = command("evaluate", "score a saved model on new labelled rows")
+    add = sub.add_argument
+    add("model", type=Path)
+    add("file")
+    add("--target", metavar="COLUMN", help="if it has another name than in training")
+    add("--by", metavar="COLUMN", help="also score each value, range or period of this column")
+    add("--metric", help="the score to lead with (default: as in training)")
+    add("--out", type=Path, metavar="FOLDER", help="default: <model>-evaluated")
     _file_options(sub)
 
     sub = command("explain", "plot embeddings; given a table, what matters in it")

@@ -8,8 +8,11 @@ from .errors import DivergenceError, InputError, TableWarning
 
 if TYPE_CHECKING:
     from .deploy.exporting import export_onnx
+    from .deploy.predictor import Predictor
     from .deploy.saving import load_model, save_model
     from .estimators import TabTranSELUClassifier, TabTranSELURegressor
+    from .runners.commands.notebook import compare as compare
+    from .runners.commands.notebook import evaluate as evaluate
     from .table.schema import Schema
     from .training.validation import Validation
 
@@ -17,6 +20,7 @@ __version__ = "0.2.0"
 __all__ = [
     "DivergenceError",
     "InputError",
+    "Predictor",
     "Schema",
     "TabTranSELUClassifier",
     "TabTranSELURegressor",
@@ -30,8 +34,12 @@ __all__ = [
 # Import paths that have moved since a release named them.
 __path__.append(str(Path(__file__).with_name("released")))
 
-# Imported on first use, so that the command line starts without torch.
+# Imported on first use, so that the command line starts without torch. `compare` and `evaluate`
+# need Hydra, so `import *` leaves them out.
 _HOMES = {
+    "Predictor": "deploy.predictor",
+    "compare": "runners.commands.notebook",
+    "evaluate": "runners.commands.notebook",
     "Schema": "table.schema",
     "TabTranSELUClassifier": "estimators",
     "TabTranSELURegressor": "estimators",
@@ -49,4 +57,4 @@ def __getattr__(name: str) -> Any:
 
 
 def __dir__() -> list[str]:
-    return [*__all__, "__version__"]
+    return [*__all__, "compare", "evaluate", "__version__"]

@@ -11,7 +11,7 @@ from sklearn.base import ClassifierMixin, RegressorMixin, is_classifier
 from sklearn.utils.validation import check_is_fitted
 from torch import Tensor
 
-from . import hardware
+from . import criteria, hardware
 from .deadline import Deadline
 from .errors import InputError, unknown
 from .inspect import internals
@@ -41,6 +41,7 @@ from .training.validation import Validation
 
 class _TabTranSELUEstimator(Gated):
     network_: TabTranSELU
+    classes_: np.ndarray
 
     def __init__(
         self,
@@ -89,7 +90,10 @@ class _TabTranSELUEstimator(Gated):
         embedding_gain: float = DEFAULT.embedding_gain,
         layer_dropout: float = DEFAULT.layer_dropout,
         column_types: Any = None,
+        categorical_features: Any = None,
         keep_case: bool = False,
+        class_weight: Any = None,
+        stop_on: str | None = None,
         cv: Any = None,
         time_limit: float | None = None,
         device: str = "auto",
@@ -141,7 +145,10 @@ class _TabTranSELUEstimator(Gated):
         self.embedding_gain = embedding_gain
         self.layer_dropout = layer_dropout
         self.column_types = column_types
+        self.categorical_features = categorical_features
         self.keep_case = keep_case
+        self.class_weight = class_weight
+        self.stop_on = stop_on
         self.cv = cv
         self.time_limit = time_limit
         self.device = device
@@ -167,8 +174,9 @@ class _TabTranSELUEstimator(Gated):
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         """A pickle from 0.2 or before lacks the later parameters, and a recipe."""
-        later = {"column_types": None, "keep_case": False, "cv": None, "time_limit": None}
-        super().__setstate__(added_since(1) | later | state)
+        later = dict.fromkeys(["column_types", "categorical_features", "cv", "time_limit"])
+        later |= dict.fromkeys(["class_weight", "stop_on"])
+        super().__setstate__(added_since(1) | later | {"keep_case": False} | state)
         if "network_" in state and "recipe_" not in state:
             self.recipe_ = Recipe.of(self.get_params() | {"members": self.network_.members})
 
@@ -179,6 +187,9 @@ class _TabTranSELUEstimator(Gated):
         """Raise ``InputError`` for an impossible parameter. ``fit`` starts with this."""
         Recipe.of(self.get_params(deep=False))
         hardware.check_device(str(self.device))
+        criteria.check(self.stop_on, is_classifier(self))
+        if self.class_weight is not None and not is_classifier(self):
+            raise InputError("class_weight is for a classifier. Give fit a sample_weight.")
 
     def fit(
         self,
@@ -244,6 +255,9 @@ class _TabTranSELUEstimator(Gated):
                 [(range(len(rows)), range(len(rows), len(rows) + size))]
             )
             rows = np.concatenate([rows, np.arange(size)])
+        if self.class_weight is not None:
+            shares = target.class_weights(self.class_weight, self.classes_, targets, spread)
+            arrays[3] = arrays[3] * shares[arrays[2]]
         arrays[3] = arrays[3].astype(np.float32)
         trained = fit_members(
             recipe,
@@ -255,12 +269,23 @@ class _TabTranSELUEstimator(Gated):
             str(self.device),
             bool(self.verbose),
             deadline,
+            self.stop_on,
         )
         self.recipe_, self.runtime_ = trained.recipe, trained.runtime
         self.history_, self.temperature_ = trained.outcome.history, trained.outcome.temperature
         self.oof_predictions_ = self._decoded(trained.out_of_fold(rows, size, self.n_outputs_))
         self.timed_out_, self.network_ = trained.outcome.timed_out, trained.network
+        self.feature_importances_ = self._importances(*arrays[:2])
         return self
+
+    def _importances(self, numbers: np.ndarray, codes: np.ndarray) -> np.ndarray:
+        most = min(256, max(16, 2**17 // codes.shape[1] ** 2))  # attention grows with the square
+        rows = np.random.RandomState(0).permutation(len(codes))[:most]
+        inputs = torch.from_numpy(numbers[rows]), torch.from_numpy(codes[rows])
+        tokens = pd.Series(internals.token_influence(self.network_, *inputs), self.encoding_.names)
+        groups = self.schema_.groups(tokens.index)
+        sums = np.array([tokens[groups.get(name, [])].sum() for name in self.schema_.columns])
+        return sums / (sums.sum() or 1)
 
     def _fit_targets(self, y: np.ndarray, recipe: Recipe) -> np.ndarray:
         """Learn the classes or the scale, set ``n_outputs_``, and encode these targets."""

@@ -100,6 +100,14 @@ REFERENCE = """
         Kinds for the columns that should not be guessed, by name or an array's position:
         "number", "category", "boolean", "date", "time", "duration", "text" or "ignore".
         A ``Schema`` from ``Schema.infer`` fixes how all of them are read.
+    categorical_features : None, or a list of names, of positions, or of flags
+        Columns that are categories, whatever they hold: short for ``column_types``.
+    class_weight : None, "balanced" or dict
+        Each class's weight in the loss. The probabilities are then those of the weighted table;
+        to keep them true, leave this out and choose a threshold.
+    stop_on : None or a metric's name
+        What picks the best epoch, in place of the loss: "roc_auc", "average_precision", "brier",
+        "accuracy", "balanced_accuracy" or "mae".
     keep_case : bool
         Keep apart categories that differ only in letter case, such as genotypes.
     cv : None, int, Validation, scikit-learn splitter, or list of (train, held-out) rows
@@ -127,8 +135,11 @@ REFERENCE = """
         For each training row, the probabilities or the value from the members that held it out,
         and NaN if none did. With ``X_val``, for each of its rows. Early stopping chose on these
         rows, so their score is a little kind. Pickles keep them; ``save_model`` does not.
+    feature_importances_ : ndarray
+        Each input column's share of how far the outputs move with its tokens, to first order, on
+        a sample of the training rows. Permutation importance on new rows says more.
     history_ : list of dict
-        Each epoch's training and validation loss.
+        Each epoch's training and validation loss, and with ``stop_on`` its validation error.
     timed_out_ : bool
         Whether ``time_limit`` ended the training.
     runtime_ : dict

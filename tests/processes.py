@@ -1,5 +1,6 @@
 """Real processes and loopback servers for the tests."""
 
+import importlib.metadata
 import multiprocessing
 import os
 import signal
@@ -8,10 +9,12 @@ import subprocess
 import sys
 import tempfile
 import time
+import venv
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import numpy as np
+from packaging.requirements import Requirement
 
 import tabtranselu.runners.commands.run  # noqa: F401  (so that each fork starts at once)
 from tabtranselu.runners.cli import main
@@ -64,6 +67,30 @@ def wait_for(condition, seconds=90):
 def predictions(folder):
     store = Store(folder)
     return {key: np.asarray(store.arrays(key)["predictions"]).tobytes() for key in store.all_keys()}
+
+
+def environment_of(requirements, folder):
+    """The Python of a new environment with these libraries and what they need, and no others.
+
+    They are linked from this one, so nothing is downloaded.
+    """
+    venv.create(folder, symlinks=True)
+    place, seen = next(folder.glob("lib/python*/site-packages")), set()
+    waiting = list(map(Requirement, requirements))
+    while waiting:
+        found = importlib.metadata.distribution((wanted := waiting.pop()).name)
+        assert wanted.specifier.contains(found.version, prereleases=True), wanted
+        for need in map(Requirement, found.requires or ()):
+            used = not need.marker or any(
+                need.marker.evaluate({"extra": e}) for e in ["", *wanted.extras]
+            )
+            if used and str(need) not in seen:
+                seen.add(str(need))
+                waiting.append(need)
+        for top in {file.parts[0] for file in found.files} - {"..", "__pycache__"}:
+            if not (place / top).exists():
+                (place / top).symlink_to(found.locate_file(top))
+    return folder / "bin" / "python"
 
 
 def free_port():

@@ -93,7 +93,9 @@ def test_records_and_mlflow_store(stored, cli, results):
     assert "6 records checked, 0 retrained, 0 with faults" in cli("verify")
     assert "6 stale" in cli("status")
     assert "tabtranselu_plus epochs=2 members=2 is" in cli("report")
-    pd.testing.assert_frame_equal(pd.read_csv(results / "run" / "summary.csv"), reported)
+    now = pd.read_csv(results / "run" / "summary.csv")[list(reported)]
+    now = now[now["metric"].isin(reported["metric"])].reset_index(drop=True)
+    pd.testing.assert_frame_equal(now, reported)
     cli("sync")
     client = MlflowClient(local_uri(results))
     runs = client.search_runs([client.get_experiment_by_name("run").experiment_id])

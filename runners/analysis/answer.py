@@ -1,7 +1,8 @@
 """What one table's results come to: the best model, whether ours helps, and what else would do."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+from . import statistics
 from .cells import CellResult
 from .results import Results
 from .standings import Mark, Standing, standings
@@ -49,7 +50,26 @@ def answer(results: Results, dataset: str) -> Answer | None:
     cheaper = [r for r in ranked if r.total_seconds * _MUCH_CHEAPER <= seconds > _WORTH_SAVING]
     pair = [r for r in everything if r is ranked[0] or r in results.blends]
     blend = results.standings[pair[1]] if len(pair) == 2 else None
-    return Answer(ranked, standings(ranked, margin), cheaper, blend)
+    marks = results.standings
+    if everything[0] is not ranked[0]:  # the table's marks are against the blend: claim no more
+        marks = {
+            result: own
+            if own.mark != "worse" or marks[result].mark == "worse"
+            else replace(own, mark="cannot tell")
+            for result, own in standings(ranked, margin).items()
+        }
+    return Answer(ranked, {result: marks[result] for result in ranked}, cheaper, blend)
+
+
+def guesses(result: CellResult) -> bool:
+    """Whether it is not shown to know more than one answer for all rows would."""
+    skill = [2 * area - 1 for area in result.values("roc_auc").values()]
+    if not (skill := skill or list(result.values("r2").values())):
+        return False
+    estimate = statistics.corrected(skill, result.test_to_train)
+    return (estimate.interval or [estimate.mean])[0] <= 0 and (
+        len(skill) >= 5 or estimate.mean <= 0
+    )
 
 
 def resolution(found: Answer) -> float | None:

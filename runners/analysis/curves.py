@@ -13,17 +13,18 @@ Curve = tuple[np.ndarray, np.ndarray]
 class Pooled:
     y: np.ndarray
     predictions: np.ndarray
+    guesses: np.ndarray | None = None  # if not the likeliest classes
+    positive: int | None = None  # if not the rarer
 
     @classmethod
     def of(cls, trials: list[dict[str, np.ndarray]]) -> "Pooled":
-        return cls(
-            *(np.concatenate([t[name] for t in trials]) for name in ("y_true", "predictions"))
-        )
+        y, predictions = (np.concatenate([t[n] for t in trials]) for n in ("y_true", "predictions"))
+        return cls(y, predictions)
 
     @property
     def rare_class(self) -> int:
         """Of two classes, the one that curves count as positive."""
-        return int(self.y.mean() <= 0.5)
+        return int(self.y.mean() <= 0.5) if self.positive is None else self.positive
 
     def _decisions(self) -> Curve:
         """Yes-or-no truths and their scores: of the rarer class, or of every class in turn."""
@@ -55,7 +56,7 @@ class Pooled:
     def confusion(self) -> np.ndarray:
         """For each true class, the share of its rows that is predicted as each class."""
         labels = np.arange(self.predictions.shape[1])
-        guesses = self.predictions.argmax(1)
+        guesses = self.predictions.argmax(1) if self.guesses is None else self.guesses
         return metrics.confusion_matrix(self.y, guesses, labels=labels, normalize="true")
 
 

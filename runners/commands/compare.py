@@ -2,9 +2,10 @@
 
 from argparse import Namespace
 from dataclasses import replace
+from pathlib import Path
 
 from ...errors import InputError
-from ..data.specs import SplitSpec
+from ..data.specs import DatasetSpec, SplitSpec
 from ..environment import conf_file
 from ..records import keys
 from ..spec import parse
@@ -49,33 +50,39 @@ def splitting(args: Namespace) -> tuple[SplitSpec, str]:
 
 
 def compare(args: Namespace) -> int:
-    dataset, (split, seeds) = dataset_spec(args), splitting(args)
+    asked = requests(args, dataset_spec(args), table_flags(args))
+    return execute(asked, args.command_line, config_folder(args))
+
+
+def config_folder(args: Namespace) -> Path | None:
+    return Path(args.config_dir).resolve() if args.config_dir else None
+
+
+def requests(args: Namespace, dataset: DatasetSpec, flags: list[str]) -> list[config.Request]:
+    """``flags`` describe the table, for the commands that a report suggests."""
+    split, seeds = splitting(args)
     models = args.models.split(",") if args.models else conf_file("compare")["models"]
     given = {name: getattr(args, name) for name in ("tune", "workers", "time_limit", "margin")}
     given |= {name: config.quoted(getattr(args, name)) for name in ("metric", "device", "protocol")}
+    watched = args.stop_on or args.metric
+    given |= {"stop_on": None if watched == "error" else config.quoted(watched)}
     given |= {"seeds": seeds, "mlflow": not args.no_mlflow, "blend": args.protocol != "default"}
     shared = [f"{name}={'null' if value is None else value}" for name, value in given.items()]
-    config_dir = args.config_dir.resolve() if args.config_dir else None
-    with config.composer(config_dir) as composer:
-        requests = composer.requests(
-            [[*shared, f"model={config.quoted(m.strip())}"] for m in models]
-        )
+    with config.composer(config_folder(args)) as composer:
+        found = composer.requests([[*shared, f"model={config.quoted(m.strip())}"] for m in models])
     # The user's names never pass through Hydra, which would read ${...} in them.
-    name, protocol = dataset.name, requests[0].settings.protocol
+    name, protocol = dataset.name, found[0].settings.protocol
     labels = {
         "name": args.name or f"compare-{name}" + f"-{protocol}" * (protocol != "default"),
-        "title": f"{name}: predicting {args.target}",
-        "table_flags": table_flags(args),
+        "title": f"{name}: predicting {dataset.target}",
+        "table_flags": flags,
     }
-    values = requests[0].settings.model_dump() | labels | {"split": split}
+    values = found[0].settings.model_dump() | labels | {"split": split}
     if split.folds and not (args.repeats or args.seeds):
         values["fewer_seeds"] = {rows: n * split.folds for rows, n in _FEWER_REPEATS.items()}
     settings = parse(config.Settings, values, "")
-    requests = (
-        requests if args.models else _usual(requests, bool(args.tune) and protocol == "default")
-    )
-    requests = [
+    found = found if args.models else _usual(found, bool(args.tune) and protocol == "default")
+    return [
         replace(request, settings=settings, dataset=dataset, dataset_label=name, as_published=False)
-        for request in requests
+        for request in found
     ]
-    return execute(requests, args.command_line, config_dir)

@@ -5,17 +5,21 @@ from argparse import Namespace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from ... import atomic
 from ...deploy.predictor import Predictor
+from ...deploy.saving import Model
+from ...errors import InputError
 from ...inspect.attention import attention_on, plot_attention
 from ...inspect.embeddings import plot_embeddings
 from ...inspect.importance import importance_on, plot_importance
+from ...inspect.learning import learning_curve, plot_learning_curve
 from ...inspect.plotting import render
 from ...table.cells import Cells
 from ...table.frames import matching
-from ...table.kinds import Category, Number
+from ...table.target import read_known
 from ..data.own import opened
 from ..files.formats import TableFile
 from ..files.writing import spreadsheet_safe
@@ -25,20 +29,15 @@ from .predict import named_chunks, told
 _ROWS = 2_000
 
 
-def _sample(predictor: Predictor, file: TableFile) -> tuple[pd.DataFrame, pd.Series | None]:
+def _sample(predictor: Predictor, file: TableFile) -> tuple[pd.DataFrame, np.ndarray | None]:
     """The values of some rows of the first chunk, with their target if the file has one."""
     raw = next(named_chunks(predictor, file)).drop(index=list(file.asides), errors="ignore")
     values, y = predictor.schema.read(raw, file.reading), None
     if name := matching(predictor.target, raw.columns):
-        cells = Cells(raw[name], file.reading)
-        if predictor.classes is None:
-            y = Number.learn(cells).read(cells)[""]
-        else:
-            classes = {str(label): label for label in predictor.classes}
-            y = Category(known=tuple(classes)).read(cells)[""].astype(object).map(classes)
+        y = pd.Series(read_known(Cells(raw[name], file.reading), predictor.classes), raw.index)
         values, y = (values[y.notna()], y) if y.notna().any() else (values, None)
     values = values.sample(min(len(values), _ROWS), random_state=0)
-    return values, None if y is None else y[values.index]
+    return values, None if y is None else y[values.index].to_numpy()
 
 
 def _write(path: Path, frame: pd.DataFrame, figure: Any) -> None:
@@ -51,22 +50,29 @@ def _write(path: Path, frame: pd.DataFrame, figure: Any) -> None:
 def explain(args: Namespace) -> int:
     predictor = Predictor.load(args.model)
     model: Any = predictor.model
+    if not ((ours := isinstance(model, Model)) or args.file):
+        raise InputError(f"{predictor.name} has no embeddings. Name a file of labelled rows too.")
     folder = args.out or args.model.with_name(f"{args.model.stem}-explained")
     if args.file:
         with opened(args.file, read_options(args), list(predictor.schema.used)) as file:
             values, y = _sample(predictor, file)
         for line in told(file):
             print(line)
-        if model.recipe_.encoder:
+        if ours and model.recipe_.encoder:
             weights = attention_on(model, values)
             _write(folder / "attention", weights, plot_attention(weights))
         if y is None:
-            print(f"No permutation importance: that needs the column {predictor.target!r}.")
+            lack = f"No permutation importance: that needs the column {predictor.target!r}."
+            if not ours:
+                raise InputError(f"{lack} For unlabelled rows, use predict --reasons 3.")
+            print(lack)
         else:
-            importance = importance_on(model, values, y)
+            importance = importance_on(model, values, y, predictor.classes is not None)
             _write(folder / "importance", importance, plot_importance(importance))
             print(f"Permutation importance on {len(values):,} rows:", importance.head(10), sep="\n")
-    for number, (key, frame) in enumerate(model.all_embeddings().items()):
+    if getattr(model, "history_", None):
+        _write(folder / "learning", learning_curve(model), plot_learning_curve(model))
+    for number, (key, frame) in enumerate(model.all_embeddings().items() if ours else ()):
         column = key.removeprefix("categories/")
         if key == "columns" or len(frame) > 2:  # two points say nothing
             plain = re.sub("[^A-Za-z0-9]+", "_", column)[:60]

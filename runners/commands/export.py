@@ -3,13 +3,13 @@
 from argparse import Namespace
 
 from ...deploy.exporting import export_onnx
-from ...deploy.saving import load_model
+from ...deploy.predictor import Predictor
 from .flags import require_writable
 
 
 def export(args: Namespace) -> int:
     out = args.out or args.model.with_suffix(".onnx")
     require_writable(out, args.model)
-    export_onnx(load_model(args.model), out)
+    export_onnx(Predictor.load(args.model), out)
     print(f"Wrote {out}. Its inputs are described in docs/estimators.md.")
     return 0

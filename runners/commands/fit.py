@@ -8,26 +8,25 @@ from argparse import Namespace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from omegaconf import OmegaConf
 
-from ...deploy.saving import save_model
+from ... import criteria
+from ...deploy.thresholds import Goal
 from ...errors import InputError, TableWarning, unknown
 from ...estimators import TabTranSELUClassifier, TabTranSELURegressor
 from .. import environment
 from ..data.own import read_own
 from ..data.splits import inner_folds
+from ..trials.final import Final
 from .flags import dataset_spec, pairs, require_writable, split_spec
+from .keeping import Kept
 
-_FLAGS = {"column_types": "--type", "keep_case": "--keep-case"}
+_FLAGS = {"column_types": "--type", "categorical_features": "--type", "keep_case": "--keep-case"}
 
 
-def _settings(items: list[str]) -> dict[str, Any]:
-    valid = TabTranSELUClassifier().get_params()
-    for name in pairs(items, "--set"):
-        if name not in valid:
-            raise unknown("parameter", name, valid)
-        if name in _FLAGS:
-            raise InputError(f"For a file, use {_FLAGS[name]} in place of --set {name}.")
+def _values(items: list[str]) -> dict[str, Any]:
+    pairs(items, "--set")
     try:
         values: Any = OmegaConf.to_container(OmegaConf.from_dotlist(items))
     except Exception as error:  # from the YAML parser or from OmegaConf's
@@ -35,39 +34,101 @@ def _settings(items: list[str]) -> dict[str, Any]:
     return values
 
 
-def fit(args: Namespace) -> int:
-    require_writable(args.out, args.file)
+def _settings(args: Namespace) -> dict[str, Any]:
+    valid = TabTranSELUClassifier().get_params()
+    for name in (given := _values(args.set)):
+        if name not in valid:
+            raise unknown("parameter", name, valid)
+        if name in _FLAGS:
+            raise InputError(f"For a file, use {_FLAGS[name]} in place of --set {name}.")
+    if args.split_column and "cv" in given:
+        raise InputError("--split decides the folds here. Leave out --set cv.")
+    if isinstance(weights := given.get("class_weight"), dict):  # a file's labels are text
+        given["class_weight"] = {str(label): weight for label, weight in weights.items()}
     settings = {"random_state": args.seed, "verbose": sys.stderr.isatty(), "device": args.device}
     settings |= {} if args.test_size is None else {"validation_fraction": args.test_size}
-    settings |= _settings(args.set)
-    if type(seed := settings["random_state"]) is not int or not 0 <= seed < 2**32:
-        raise InputError(f"The seed must be a whole number from 0 up; got {seed!r}.")
-    recipe, split = "paper" if args.paper else args.recipe, split_spec(args)
-    if split.column and "cv" in settings:
-        raise InputError("--split decides the folds here. Leave out --set cv.")
-    TabTranSELUClassifier.from_recipe(recipe, **settings).check_params()
+    settings |= {"stop_on": None if args.metric in criteria.OWN_LOSS else args.metric}
+    return settings | {"time_limit": args.time_limit} | given
 
-    table = read_own(dataset_spec(args), split)
-    dataset = table.dataset
-    print(*dataset.notes, sep="\n", flush=True)
-    settings |= {"cv": inner_folds(dataset, split, seed)} if split.column else {}
+
+def _of_recipe(final: Final, recipe: str, settings: dict[str, Any]) -> Kept:
+    table, dataset = final.table, final.table.dataset
+    if final.split.column:
+        settings = settings | {"cv": inner_folds(dataset, final.split, final.seed)}
     kind: Any = TabTranSELUClassifier if dataset.classes else TabTranSELURegressor
     model = kind.from_recipe(recipe, column_types=table.schema, **settings)
-    y, start = dataset.table[dataset.target], time.perf_counter()
+    if final.goal and not (model.validation_fraction or model.cv or "at" in final.goal.values):
+        raise InputError("This recipe holds out no rows to choose a threshold on. Add --test-size.")
     with warnings.catch_warnings(action="ignore", category=TableWarning):  # they stand above
-        model.fit(table.raw, y, table.weights)
-    seconds = time.perf_counter() - start
+        model.fit(table.raw, dataset.table[dataset.target], table.weights)
+    if len(getattr(model, "classes_", ())) != len(dataset.classes):
+        raise InputError("One class has only rows of weight 0. Remove those rows.")
     model.metadata_ = {"reading": {"target": dataset.target, "columns": list(table.raw.columns)}}
-    save_model(model, args.out)
-    trained = f"{len(model.history_)} epochs on {model.runtime_['device']}"
-    print(f"Trained the recipe {recipe!r} for {trained}, and saved it as {args.out}")
+    name, out_of_fold = f"the recipe {recipe!r}", model.oof_predictions_
+    return Kept(final.predictor(model, name, out_of_fold), out_of_fold)
+
+
+def _told(kept: Kept, final: Final, out: Path) -> list[str]:
+    predictor, model = kept.predictor, kept.predictor.model
+    own: Any = getattr(model, "runtime_", None) and model
+    how = f" for {len(own.history_)} epochs on {own.runtime_['device']}" if own else ""
+    lines = [f"Trained {predictor.name}{how}, and saved it as {out}"]
+    if predictor.expected:
+        scores = ", ".join(f"{k} {v:.4g}" for k, v in list(predictor.expected.items())[:3])
+        splits = f"{kept.splits} split{'s' * (kept.splits != 1)}"
+        lines.append(f"Expect about {scores}: from {splits}, on rows that chose nothing.")
+    if (line := predictor.threshold) and predictor.classes is not None:
+        label = str(predictor.classes[line.positive])
+        lines.append(f"It predicts {label!r} from a probability of {line.probability:.4g} up.")
+        if (answers := kept.out_of_fold) is not None and (held := ~np.isnan(answers[:, 0])).any():
+            alarm = line.decide(answers[held]) == line.positive
+            case = final.table.dataset.y[held] == line.positive
+            found = (alarm & case).sum()
+            lines[-1] += (
+                f" On out-of-fold rows, that has precision {found / max(alarm.sum(), 1):.3f} and "
+                f"recall {found / max(case.sum(), 1):.3f}; `evaluate` tests it on new ones."
+            )
+    return lines
+
+
+def fit(args: Namespace) -> int:
+    require_writable(args.out, args.file)
+    goal, split = args.threshold and Goal.parse(args.threshold), split_spec(args)
+    recipe, seed = "paper" if args.paper else args.recipe or "plus", args.seed
+    if in_harness := args.model or args.protocol or args.tune or args.models:
+        if args.paper or args.recipe or args.test_size:
+            raise InputError(
+                "--recipe, --paper and --test-size go without --model, --models, --protocol and "
+                "--tune. For the published model, use --model tabtranselu."
+            )
+    else:
+        settings = _settings(args)
+        checked = settings | {"stop_on": None, "random_state": None}  # those depend on the table
+        TabTranSELUClassifier.from_recipe(recipe, **checked).check_params()
+        seed = settings["random_state"]
+
+    table = read_own(dataset_spec(args), split)
+    dataset, start = table.dataset, time.perf_counter()
+    print(*dataset.notes, sep="\n", flush=True)
+    final = Final(table, split, seed, args.device, goal, args.positive)
+    if in_harness:
+        from .fit_any import fit_any  # Hydra is slow to import
+
+        kept = fit_any(args, final, _values(args.set))
+    else:
+        kept = _of_recipe(final, recipe, settings)
+    seconds = time.perf_counter() - start
+    kept.predictor.save(args.out)
+    print(*_told(kept, final, args.out), sep="\n")
     if args.mlflow:
         from ..tracking.serving import log_model
 
-        source = {"file": Path(args.file).name, "target": dataset.target, "recipe": recipe}
-        source |= {"rows": len(y), "dataset_fingerprint": dataset.summary.fingerprint}
+        source: dict[str, Any] = {"file": Path(args.file).name, "target": dataset.target}
+        source |= {"model": kept.predictor.name} if in_harness else {"recipe": recipe}
+        source |= {"rows": len(dataset.y), "dataset_fingerprint": dataset.summary.fingerprint}
         source |= {"split.kind": split.kind, "split.column": split.column}
-        folder = environment.results_folder()
-        uri = log_model(model, folder, args.out.name, y=y, seconds=seconds, params=source)
+        known = {"y": dataset.table[dataset.target], "out_of_fold": kept.out_of_fold}
+        folder, name = environment.results_folder(), args.out.name
+        uri = log_model(kept.predictor, folder, name, seconds=seconds, params=source, **known)
         print(f"To serve it: mlflow models serve --env-manager local -m {shlex.quote(uri)}")
     return 0

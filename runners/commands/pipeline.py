@@ -14,7 +14,7 @@ from ..reporting import report
 from ..tracking.tracker import Tracker
 from ..trials import devices
 from ..trials.config import Request
-from ..trials.planning import Plan, plan, read_tables
+from ..trials.planning import Plan, Tables, plan, read_tables
 from ..trials.pool import Trial, run_trials
 
 
@@ -25,16 +25,31 @@ def execute(
     launch: Callable[[], None] | None = None,
 ) -> int:
     """``launch`` hands the trials to a Hydra launcher, in place of this machine's workers."""
-    store = Store(environment.results_folder())
-    tables = read_tables(requests)
+    results, _ = run(requests, read_tables(requests), command, config_dir, launch)
+    return 0 if results.complete else 1
+
+
+def run(
+    requests: Sequence[Request],
+    tables: Tables,
+    command: str,
+    config_dir: Path | None,
+    launch: Callable[[], None] | None = None,
+    folder: Path | None = None,
+    shown: bool = True,
+) -> tuple[Results, str]:
+    """The results, and their summary for a terminal."""
+    store = Store(folder or environment.results_folder())
     planned = plan(requests, tables, store, command, config_dir)
     tracker = Tracker(store.folder, planned.experiment.name) if planned.settings.mlflow else None
     _run(planned, store, tracker, launch)
     results = Results(planned.experiment, store)
-    print(f"\n{report.write(results)}", flush=True)
+    text = report.write(results)
+    if shown:
+        print(f"\n{text}", flush=True)
     if tracker:
         tracker.log(results)
-    return 0 if results.complete else 1
+    return results, text
 
 
 def _run(

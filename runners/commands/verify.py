@@ -10,6 +10,7 @@ import numpy as np
 from ...errors import InputError
 from ..data.dataset import Dataset
 from ..data.loading import load
+from ..data.own import FRAME
 from ..data.splits import split_of
 from ..records import keys
 from ..records.metrics import score
@@ -41,16 +42,14 @@ def _faults(store: Store, record: Record, dataset: Dataset | str) -> Iterator[st
     if record.key != f"{keys.computed_id(record.cell, record.format_version)}-{record.seed}":
         yield "its config does not give its key"
     again = score(arrays["y_true"], arrays["predictions"])
-    comparable = record.scoring in (
-        "",
-        keys.scoring_key(),
-    )  # otherwise it is scored again when read
-    for name in sorted({*again, *record.metrics}) if comparable else ():
+    # Format 1 has fewer metrics. Scores by any other rule are made again when they are read.
+    comparable = {"": record.metrics, keys.scoring_key(): again | record.metrics}
+    for name in sorted(comparable.get(record.scoring, ())):
         stored, computed = record.metrics.get(name, math.nan), again.get(name, math.nan)
         if not math.isclose(stored, computed, rel_tol=1e-9, abs_tol=1e-12):
             yield f"{name} is stored as {stored}, but its predictions give {computed}"
     if isinstance(dataset, str):
-        yield dataset
+        yield from [dataset] * (record.cell.spec.path != FRAME)  # which no one can read again
         return
     test = split_of(dataset, record.cell.split, record.seed)[1]
     if not (

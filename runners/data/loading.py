@@ -16,7 +16,7 @@ from . import openml, sources
 from .dataset import Dataset, fingerprint
 from .own import read_own
 from .specs import DatasetSpec, Source, SplitSpec
-from .splits import split_of
+from .splits import split_column, split_of
 
 _LOCAL = ("folder", "cache", "sklearn")
 
@@ -30,6 +30,17 @@ def load(spec: DatasetSpec, split: SplitSpec) -> Dataset:
         dataset = _task(spec, split)
     else:
         dataset = read_own(spec, split).dataset if spec.path else _pinned(spec, split)
+    return splittable(dataset, split)
+
+
+def splittable(dataset: Dataset, split: SplitSpec) -> Dataset:
+    if split.kind == "group" and split.folds:
+        groups = len(set(pd.factorize(split_column(dataset, split))[0]))
+        if groups < split.folds:
+            raise InputError(
+                f"{split.column!r} has {groups} groups, too few for {split.folds} folds. Use fewer "
+                "folds or another column."
+            )
     for seed in range(split.folds or 1):
         train, test = split_of(dataset, split, seed)
         if len(train) < 2 or not len(test) or not dataset.features:

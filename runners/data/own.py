@@ -3,13 +3,14 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from ...errors import InputError, shown, unknown
 from ...table.cells import Cells, Reading
-from ...table.frames import matching
+from ...table.frames import as_frame, matching
 from ...table.kinds import Category, Ignored, Number
 from ...table.schema import Schema, guess_kind
 from ...table.target import read_target
@@ -21,7 +22,8 @@ from .leaks import leak_warnings
 from .openml import local_file
 from .specs import DatasetSpec, SplitSpec
 
-MAX_CELLS = 200_000_000
+MAX_CELLS, _FEW_IN_A_CLASS = 200_000_000, 10
+FRAME = "(a dataframe)"  # in place of a path
 
 
 @dataclass(frozen=True)
@@ -31,6 +33,7 @@ class OwnTable:
     raw: pd.DataFrame  # the dataset's rows as the file has them, with all of its columns
     weights: np.ndarray | None
     rows: np.ndarray  # their positions among the file's data rows
+    labels: np.ndarray | None  # the classes, as predictions give them
 
 
 @contextmanager
@@ -51,7 +54,7 @@ def find_column(name: str, columns: list[str], role: str = "column") -> str:
     raise unknown(role, name, columns)
 
 
-def _data_rows(file: TableFile) -> pd.DataFrame:
+def data_rows(file: TableFile) -> pd.DataFrame:
     chunks, cells = [], 0
     for chunk in file.chunks():
         chunks.append(chunk)
@@ -75,8 +78,32 @@ def _split_values(column: pd.Series, reading: Reading, kind: str | None) -> pd.S
 
 def read_own(spec: DatasetSpec, split: SplitSpec) -> OwnTable:
     with opened(str(spec.path), spec.read, [spec.target]) as file:
-        raw, reading = _data_rows(file), file.reading
-    names = list(raw.columns)
+        return _own(data_rows(file), spec, split, file)
+
+
+def own_frame(frame: Any, spec: DatasetSpec, split: SplitSpec) -> OwnTable:
+    """The same for a dataframe, whose labels stay as they were given."""
+    table = _own(raw := as_frame(frame).reset_index(drop=True), spec, split, _Frame(spec.read))
+    dataset = table.dataset
+    given = pd.Series(raw[dataset.target].to_numpy(object)[table.rows]).groupby(dataset.y).first()
+    return replace(table, labels=given.infer_objects().to_numpy()) if dataset.classes else table
+
+
+class _Frame:
+    """In place of a file, which would have more to say of itself."""
+
+    notes: list[str] = []
+    not_features: dict[str, str] = {}
+    weights = None
+
+    def __init__(self, options: ReadOptions) -> None:
+        self.reading = Reading(keep_case=options.keep_case)
+
+
+def _own(
+    raw: pd.DataFrame, spec: DatasetSpec, split: SplitSpec, file: TableFile | _Frame
+) -> OwnTable:
+    names, reading = list(raw.columns), file.reading
     target = find_column(spec.target, names, "target column")
     by = split.column and find_column(split.column, names, "split column")
     asked: dict[str, str] = {find_column(name, names): k for name, k in spec.read.types.items()}
@@ -110,15 +137,22 @@ def read_own(spec: DatasetSpec, split: SplitSpec) -> OwnTable:
     order = dict.fromkeys([*(name for name in names if name in columns), *columns])
     labelled = y.notna().to_numpy()
     table = pd.DataFrame({name: columns[name] for name in order})[labelled].reset_index(drop=True)
-    lines = schema.describe(values) | {
-        target: f"the target, for {task} (--task): {kind.describe(y)}"
-    }
+    flags = ("--task", "--type") if reading.from_file else ("task=", "column_types=")
+    lines = schema.describe(values)
+    lines[target] = f"the target, for {task} ({flags[0]}): {kind.describe(y)}"
     notes = [f"Read {len(raw):,} rows and {len(names)} columns.", *file.notes]
     pad = min(max(map(len, names)), 30)
     for name in names:
-        notes.append(f"  {name[:60]:<{pad}}  {lines[name]}" + " (--type)" * (name not in columns))
+        notes.append(
+            f"  {name[:60]:<{pad}}  {lines[name]}" + f" ({flags[1]})" * (name not in columns)
+        )
     notes += [f"Left out {len(raw) - len(table):,} rows without a target."] * (not labelled.all())
     notes += [f"Warning: {text}" for text in reading.warnings()]
+    if task == "classification" and (sizes := y.value_counts()).min() < _FEW_IN_A_CLASS:
+        notes.append(
+            f"Warning: The class {shown(sizes.idxmin())} has only {sizes.min()} of the rows, too "
+            "few to learn or to score it well. Add rows, or merge rare classes."
+        )
     if file.weights is not None:
         notes.append("The rows have weights: `fit` trains with them, and comparisons do not.")
     texts = tuple(name for name, own in schema.columns.items() if isinstance(own, Text))
@@ -128,7 +162,8 @@ def read_own(spec: DatasetSpec, split: SplitSpec) -> OwnTable:
     if by and by != split.column:  # under the spelling that was asked for, too
         dataset = replace(dataset, table=table.assign(**{str(split.column): table[by]}))
     weights = None if file.weights is None else file.weights[raw.index].to_numpy()[labelled]
-    return OwnTable(dataset, schema, raw[labelled], weights, np.flatnonzero(labelled))
+    classes = np.array(dataset.classes, object) if dataset.classes else None
+    return OwnTable(dataset, schema, raw[labelled], weights, np.flatnonzero(labelled), classes)
 
 
 def _check_fingerprint(spec: DatasetSpec, dataset: Dataset) -> None:

@@ -61,6 +61,7 @@ class Setup(Spec):
     time_limit: float | None = None  # processor seconds, where the fit can keep to them
     stopping: str | None = None
     bags: bool = False
+    stop_on: str | None = None  # a metric that stops and tunes it, in place of its loss
 
 
 class Code(Spec):
@@ -92,6 +93,7 @@ class Cell(Spec):
     cost: float = 1.0
     id: str = ""  # its trials' key, without the seed
     ours: bool = False
+    stopping: str | None = None  # the model's, even if this setup has no use for it
 
     @property
     def bare_model(self) -> str:

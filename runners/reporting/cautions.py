@@ -36,9 +36,10 @@ def _of_evidence(results: Results, names: Names) -> list[str]:
     found = []
     for dataset in results.by_dataset if len(results.by_dataset) <= 2 else ():
         if (one := answer(results, dataset)) and (gap := resolution(one) or 0) > _TOO_COARSE:
+            unseen = f"a gap under {gap:.0%} of the error" if gap < 1 else "even a large gap"
             found.append(
                 f"Too few rows to tell the best models apart on {names.dataset(dataset)}: with "
-                f"{one.best.cell.data.rows:,}, a gap under {gap:.0%} of the error would not show."
+                f"{one.best.cell.data.rows:,}, {unseen} would not show."
             )
     cells = results.experiment.cells
     if any(cell.split.kind == "time" and not cell.split.folds for cell in cells):
@@ -63,6 +64,13 @@ def warnings(results: Results, names: Names) -> list[str]:
     found += [*experiment.unavailable.values(), *_of_trials(results, names)]
     if "ratings" not in experiment.sections:  # which draw on all tables, not on one's splits
         found += _of_evidence(results, names)
+    if experiment.metric not in ("accuracy", "log_loss", "error"):  # the defaults
+        other = {r.cell.dataset: r.metric for r in results.cells if r.metric != experiment.metric}
+        found += [
+            f"{names.metric(experiment.metric)} does not apply to {names.dataset(dataset)}, which "
+            f"is ranked by {names.metric(metric)}."
+            for dataset, metric in other.items()
+        ][:3]
     if any(cell.swept for cell in experiment.cells):
         found.append(
             "Picking the best setting by its test score is optimistic. For a fair figure, let "
@@ -80,7 +88,7 @@ def notes(results: Results, names: Names) -> list[str]:
     for result in results.cells:
         place = f"{names.dataset(result.cell.dataset)} / {names.model(result.cell.model)}"
         for name in ("processor", "device", "precision", "kernels"):
-            kinds = sorted({record.runtime.get(name, "") for record in result.records})
+            kinds = sorted({record.runtime.get(name, "") for record in result.records} - {""})
             if len(kinds) > 1:
                 found.append(f"{place} mixes trials that differ in {name}: {', '.join(kinds)}.")
     counts = ({len(r.values()) for r in results.ranked(name)} for name in results.by_dataset)

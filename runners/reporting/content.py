@@ -1,7 +1,6 @@
 """What a report says, in its order: the answer, the warnings, the tables and the plots."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import cached_property
 
 from ..analysis import ranks
@@ -12,19 +11,11 @@ from . import cautions, diagnostics, headlines, paper_headlines, plots, ranking,
 from .arena import Arena
 from .names import Names
 from .next_steps import next_steps
+from .page import Text
 from .plots import Plot
 from .tables import Table
 
 _MOST_DATASETS, _MOST_MODELS = 12, 30  # that get plots; the tables hold them all
-
-
-@dataclass(frozen=True)
-class Text:
-    headline: list[str]
-    steps: list[tuple[str, str]]  # a reason, and a command
-    warnings: list[str]
-    tables: list[Table]  # the main one first
-    notes: list[str]
 
 
 class Content:

@@ -126,8 +126,15 @@ def plots(results: Results, found: Answer, names: Names) -> Iterator[Plot]:
     """Of the two best models, and of ours."""
     chosen = dict.fromkeys(filter(None, [*found.ranked[:2], found.ours, *found.rivals[:1]]))
     pooled = {result.cell.model: Pooled.of(results.arrays(result)) for result in chosen}
+    return of_predictions(pooled, found.best.cell.data.classes, names)
+
+
+def of_predictions(
+    pooled: dict[str, Pooled], classes: tuple[str, ...], names: Names
+) -> Iterator[Plot]:
+    """By model, the best first."""
     model, best = next(iter(pooled.items()))
-    if not (classes := found.best.cell.data.classes):
+    if not classes:
         yield from _regression(model, best, names)
     elif np.ptp(best.y):
         yield from _classification(pooled, classes, names)

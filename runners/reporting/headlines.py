@@ -3,7 +3,7 @@
 from collections import Counter
 
 from ..analysis import ranks
-from ..analysis.answer import Answer, answer
+from ..analysis.answer import Answer, answer, guesses
 from ..analysis.cells import CellResult, Comparison
 from ..analysis.results import Results
 from ..analysis.standings import Standing
@@ -13,9 +13,9 @@ from .tables import number
 
 
 def gap_text(duel: Comparison, interval: bool = True) -> str:
-    """The first's lead: a share of its own loss, or in points where a score is out of 1."""
-    sign, own = duel.first.sign, duel.means()[0]
-    unit, scale = (" points", 100) if sign > 0 else ("%", 100 / own) if own else ("", 1)
+    """The first's lead: a share of the larger loss, or in points where a score is out of 1."""
+    sign, larger = duel.first.sign, max(own or 0 for own in duel.means())
+    unit, scale = (" points", 100) if sign > 0 else ("%", 100 / (larger or 1))
     digits = 2 if abs(duel.lead * scale) < 0.95 else 1
     text = f"{abs(duel.lead) * scale:.{digits}f}{unit}"
     if not (interval and duel.estimate.interval):
@@ -57,6 +57,8 @@ def _ours(found: Answer, names: Names, margin: str) -> str:
         return (
             f"TabTranSELU is not shown to help: {ours} is {gap} behind {rival}, perhaps by chance."
         )
+    if contest.mark == "best":
+        return f"TabTranSELU is not shown to help: {ours} has the same score as {rival}."
     return f"TabTranSELU is as good as {rival} here, within {margin}, but no better."
 
 
@@ -83,7 +85,8 @@ def _swept(results: Results, names: Names) -> list[str]:
         f"{' '.join(f'{k}={v}' for k, v in best.cell.swept.items())}"
         + f" on {names.dataset(best.cell.dataset)}" * (len(winners) > 1)
         for best in winners
-        if best.cell.swept and len(results.by_dataset[best.cell.dataset]) > 1
+        if best.cell.swept
+        and any(r.cell.swept != best.cell.swept for r in results.by_dataset[best.cell.dataset])
     ]
     return [f"The best of the swept settings: {listed(places)}."] * bool(places)
 
@@ -146,5 +149,8 @@ def headline(results: Results, names: Names) -> list[str]:
     if not (one := answer(results, *results.by_dataset)):
         return []
     margin = f"{100 * results.experiment.margin:g}% of the error"
+    if all(map(guesses, one.ranked)):
+        nothing = "No model is shown to beat guessing: these columns may say nothing of the target."
+        return [nothing, _best(one, names, margin)]
     sentences = [_best(one, names, margin), *_swept(results, names), _ours(one, names, margin)]
     return list(filter(None, [*sentences, _alternatives(one, names)]))[:3]

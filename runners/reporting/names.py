@@ -14,7 +14,7 @@ from matplotlib.markers import MarkerStyle
 from ..environment import CONF
 from ..records.specs import Experiment
 
-_METRICS = {"roc_auc": "ROC AUC", "rmse": "RMSE", "mae": "MAE", "r2": "R²"}
+_METRICS = {"roc_auc": "ROC AUC", "rmse": "RMSE", "mae": "MAE", "r2": "R²", "brier": "Brier score"}
 _MARKERS = "osD^vPXph"
 _LABEL = re.compile(r"(?s)([\w.-]+)( \[reference\])?( \((?:bagged|tuned)\))?( \S+=.*| \(older.*)?")
 

@@ -3,7 +3,7 @@
 import re
 import shlex
 
-from ..analysis.answer import answer
+from ..analysis.answer import answer, guesses
 from ..analysis.results import Results
 
 _CONTENDERS = 3
@@ -17,17 +17,23 @@ def next_steps(results: Results) -> list[tuple[str, str]]:
     steps, protocol = [], found.best.cell.setup.protocol
     chosen = [*filter(None, [found.ours]), *found.rivals[:_CONTENDERS]]
     models = ",".join(result.cell.model.partition(" ")[0] for result in chosen)
-    again = ["compare", *flags, "--models", models]
-    again += ["--config-dir", experiment.config_dir] if experiment.config_dir else []
+    setups = [cell.setup for cell in experiment.cells]
+    options = ["--config-dir", experiment.config_dir] if experiment.config_dir else []
+    options += ["--metric", experiment.metric] * (
+        found.best.metric == experiment.metric != "log_loss"
+    )
+    again = ["compare", *flags, "--models", models, *options]
     if protocol == "default" and len(chosen) > 1:
         why = "To bag the best models alike, and blend them"
         steps.append((why, [*again, "--protocol", "bagged"]))
-    if found.ours and found.ours_will_do:
-        estimator = found.ours.cell.setup.estimator
-        recipe = estimator.get("recipe") or estimator["_target_"].rpartition(".")[2]
-        out = re.sub(r"^\W+", "", found.ours.cell.dataset) + ".tts"
-        steps.append(("To keep the model", ["fit", *flags, "--recipe", recipe, "--out", out]))
-    elif protocol == "bagged":
+    elif protocol == "bagged" and not found.ours_will_do:
         steps.append(("To tune the best models alike", [*again, "--protocol", "tuned"]))
-    steps = steps or [("To browse the trials", ["ui", experiment.name])]
+    duel = found.blend.duel if found.blend and found.blend.mark == "worse" else None
+    blend_wins = duel and duel.first is not found.best
+    kept = "blend" if blend_wins else found.best.cell.model.partition(" ")[0]
+    options += ["--protocol", protocol]
+    options += ["--tune", str(tries)] if (tries := max(own.tune for own in setups)) else []
+    out = re.sub(r"^\W+", "", found.best.cell.dataset) + ".tts"
+    keep = ["fit", *flags, "--model", kept, *options, "--out", out]
+    steps += [("To keep the best model", keep)] * (not all(map(guesses, found.ranked)))
     return [(why, shlex.join(["tabtranselu", *words])) for why, words in steps]

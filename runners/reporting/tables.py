@@ -10,6 +10,7 @@ from ..records import metrics
 from .names import Names
 
 _SIGNS = {"as good": " ≈", "cannot tell": " ?"}
+_ONLY_IF_ASKED = ("brier",)  # to keep a table narrow; summary.csv has every metric
 
 
 @dataclass(frozen=True)
@@ -75,6 +76,8 @@ def protocol_text(results: Results) -> str:
     }
     used = [text for name, text in meanings.items() if any(s.protocol == name for s in setups)]
     text = f"Protocol: {'; or '.join(used)}." * bool(used)
+    if watched := sorted({setup.stop_on or "" for setup in setups} - {""}):
+        text += f" Early stopping and tuning watch {' or '.join(watched)}."
     budgets: dict[str, list[float]] = {
         "Tries": sorted({setup.tune for setup in setups} - {0}),
         "Processor seconds a trial": sorted({setup.time_limit or 0 for setup in setups} - {0}),
@@ -115,14 +118,17 @@ def main_table(results: Results, names: Names) -> Table:
             header.append("seconds")
             columns.append([f"{r.total_seconds:.1f}" if r and r.records else "" for r in cells])
             others = metrics.CLASSIFICATION if present[0].cell.data.classes else metrics.REGRESSION
-            for other in (name for name in others if name != metric):
+            for other in (name for name in others if name not in (metric, *_ONLY_IF_ASKED)):
                 header.append(names.metric(other))
                 columns.append([number(result.mean(other)) if result else "" for result in cells])
     for dataset in results.experiment.unavailable:
         header.append(dataset)
         columns.append(["unavailable"] * len(results.models))
+    lacking = any(results.lacks_seeds(result) for result in results.standings)
+    partial = ", of those with the most splits" * lacking
     caption = (
-        f"Mean ± sample standard deviation over {splits_text(results)}. Bold: the best mean. "
+        f"Mean ± sample standard deviation over {splits_text(results)}. "
+        f"Bold: the best mean{partial}. "
         f"≈: shown to be as good, within {100 * results.experiment.margin:g}% of the best's error. "
         "?: cannot tell. No mark: shown to be worse. "
         + "†: stopped by the time limit. " * any(result.timed_out for result in results.cells)

@@ -10,9 +10,8 @@ from typing import Any
 import pandas as pd
 from filelock import FileLock
 
-from ... import __version__
 from ...deploy.predictor import Predictor
-from ...deploy.saving import Model, require_saveable, save_model
+from ...deploy.saving import Model
 from ...errors import InputError
 from ...table.cells import Cells, Reading
 from ...table.kinds import Number
@@ -32,7 +31,8 @@ class _Served:
         from mlflow.exceptions import MlflowException
 
         try:
-            result = self.predictor.predict(rows, reading := Reading())
+            asked = {name: value for name, value in (params or {}).items() if value}
+            result = self.predictor.predict(rows, reading := Reading(), **asked)
         except InputError as error:  # as any other kind, a client would get a traceback
             raise MlflowException.invalid_parameter_value(str(error)) from None
         reading.warn()
@@ -49,7 +49,12 @@ def _csv_request(csv_input: Any, schema: Any = None) -> pd.DataFrame:
         is_stream = isinstance(csv_input, io.TextIOBase)
         path.write_bytes(csv_input.read().encode() if is_stream else Path(csv_input).read_bytes())
         try:
-            rows = pd.concat(TableFile(path, ReadOptions(header=True, skip_rows=0)).chunks())
+            file = TableFile(path, ReadOptions(header=True, skip_rows=0))
+            rows = pd.concat(file.chunks())
+            # A reply has no place for the reader's doubts, and must line up with the request.
+            doubts = [f"Line {line} is {what}." for line, what in file.asides.items()]
+            if doubts := doubts + [note for note in file.notes if not note.endswith("as empty.")]:
+                raise InputError(f"{doubts[0]} Send only a header and data rows, or send JSON.")
             # The signature of a model logged by 0.2 insists on numbers or on text.
             for column in schema.inputs if schema else ():
                 if column.name in rows and column.type == DataType.double:
@@ -71,41 +76,47 @@ def _load_pyfunc(path: str) -> _Served:
 
 
 def log_model(
-    model: Model,
+    model: Model | Predictor,
     folder: Path,
     name: str = "model",
     *,
     y: Any = None,
+    out_of_fold: Any = None,
     seconds: float = 0.0,
     params: dict[str, Any] | None = None,
 ) -> str:
     """Log to the experiment ``models`` of the output folder's store; return the model's URI.
 
-    Given ``y``, the targets that ``oof_predictions_`` is for, the run has out-of-fold scores.
+    Given ``y``, the targets of ``out_of_fold`` or ``oof_predictions_``, the run has scores.
     ``seconds`` of training become its duration, and ``params`` join the model's own.
     """
-    from . import fitted, view, writing  # a process that only serves needs none of them
+    from . import (  # a process that only serves needs none of them
+        fitted,
+        requirements,
+        view,
+        writing,
+    )
 
-    require_saveable(model)
-    run = fitted.model_run(model, name, y, seconds, params or {})
+    predictor = Predictor.of(model)
+    run = fitted.model_run(predictor, name, y, out_of_fold, seconds, params or {})
     connection.configure()
     import mlflow.pyfunc
     from mlflow.models import ModelSignature, infer_signature
     from mlflow.types.schema import AnyType, ColSpec, Schema
 
-    predictor = Predictor.of(model)
     # Of any type, since the gate decides what a value means; optional, so that it may be null.
     inputs = [ColSpec(AnyType(), column, required=False) for column in predictor.schema.used]
-    outputs = infer_signature(model_output=predictor.blank()).outputs
+    inferred = infer_signature(None, predictor.blank(), {"interval": 0.0, "reasons": 0})
+    outputs, asked = inferred.outputs, inferred.params
     folder.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory() as scratch, warnings.catch_warnings(action="ignore"):
-        save_model(model, file := Path(scratch) / "model.tts")
+        predictor.save(file := Path(scratch) / "model.tts")
         mlflow.pyfunc.save_model(
             packed := Path(scratch) / "packed",
             loader_module=__name__,
             data_path=str(file),
-            signature=ModelSignature(Schema(list(inputs)), outputs),
-            pip_requirements=[f"tabtranselu=={__version__}"],
+            signature=ModelSignature(Schema(list(inputs)), outputs, asked),
+            **requirements.of(predictor, Path(scratch)),
         )
         try:
             with FileLock(folder / ".mlflow.lock"):

@@ -18,7 +18,7 @@ from hydra.core.override_parser.types import Override, Quote, QuotedString
 from hydra.errors import HydraException
 from omegaconf import OmegaConf
 from omegaconf.errors import OmegaConfBaseException
-from pydantic import Field, StrictInt, field_validator
+from pydantic import Field, StrictInt, ValidationInfo, field_validator
 
 from ...errors import InputError, unknown
 from ..data import openml
@@ -31,7 +31,7 @@ from ..spec import Spec, parse
 
 MODULE = f"{__name__.partition('.')[0]}.conf"
 GROUPS = ("dataset", "model", "experiment")
-_SWEEPABLE = ("model.", "dataset.", "split.", "tune", "time_limit")
+_SWEEPABLE = ("model.", "dataset.", "split.", "tune", "time_limit", "stop_on")
 TUNED_TRIES, TUNED_SECONDS = 100, 120.0  # the budget of protocol=tuned, unless one is given
 
 
@@ -69,6 +69,7 @@ class Settings(Spec):
     margin: Annotated[float, Field(gt=0, lt=1)]
     blend: bool | tuple[str, ...]
     metric: str
+    stop_on: str | None
     against: str | None
     workers: Annotated[StrictInt, Field(ge=1)] | None
     time_limit: Annotated[float, Field(gt=0)] | None
@@ -92,10 +93,11 @@ class Settings(Spec):
             return [{"model": model} if isinstance(model, str) else model for model in models]
         return models
 
-    @field_validator("metric")
+    @field_validator("metric", "stop_on")
     @classmethod
-    def _known_metric(cls, metric: str) -> str:
-        if metric not in (known := (*CLASSIFICATION, *REGRESSION, "error")):
+    def _known_metric(cls, metric: str | None, info: ValidationInfo) -> str | None:
+        known = (*CLASSIFICATION, *REGRESSION, *["error"] * (info.field_name == "metric"))
+        if metric is not None and metric not in known:
             raise ValueError(f"choose from {', '.join(known)}")
         return metric
 
@@ -191,6 +193,7 @@ def composer(config_dir: Path | None = None) -> Iterator["Composer"]:
 class Composer:
     def __init__(self, config_dir: Path | None) -> None:
         self.config_dir = config_dir
+        self._jobs: dict[tuple[str, ...], Job] = {}
 
     def options(self, group: str) -> list[str]:
         folders = [CONF, *([self.config_dir] if self.config_dir else [])]
@@ -201,6 +204,11 @@ class Composer:
         return OverridesParser.create(loader).parse_overrides(list(overrides))
 
     def job(self, overrides: Sequence[str]) -> Job:
+        if (asked := tuple(overrides)) not in self._jobs:
+            self._jobs[asked] = self._composed(overrides)
+        return self._jobs[asked]
+
+    def _composed(self, overrides: Sequence[str]) -> Job:
         defaults = conf_file("config")
         keys = [*GROUPS, *(key for key in defaults if key != "defaults")]
         lines = []
@@ -257,7 +265,7 @@ class Composer:
         varied = {
             key for one in changes for key in one if any(o.get(key) != one[key] for o in changes)
         }
-        unlabelled = ("time_limit", "tune")
+        unlabelled = ("time_limit", "tune", "stop_on")
         found = []
         for overrides, change in zip(jobs, changes, strict=True):
             swept = {key: change[key] for key in sorted(varied & set(change))}

@@ -114,7 +114,7 @@ def fit(setup: dict[str, Any], training: Training) -> Fit:
     make(0, training.validation)  # so that its library is imported before the clock starts
     stopping = get_object(setup["stopping"]) if setup["stopping"] else None
     learner = protocols.Learner(
-        make, training.classes, setup["scale_target"], stopping, setup["bags"]
+        make, training.classes, setup["scale_target"], stopping, setup["bags"], setup["stop_on"]
     )
     prepare = build(setup["input"], seed, column_types=types) if setup["input"] else None
     train = protocols.one_fit if setup["protocol"] == "default" else protocols.bagged

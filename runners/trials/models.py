@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from hydra.utils import get_object
 
+from ... import criteria
 from ...errors import InputError, unknown
 from ..data.specs import Task
 from ..environment import conf_file
@@ -35,6 +36,7 @@ def resolve(
     tune: int,
     protocol: Protocol = "default",
     time_limit: float | None = None,
+    stop_on: str | None = None,
 ) -> Setup:
     role = "classifier" if task == "classification" else "regressor"
     estimator, bagged = getattr(model, role), protocol != "default"
@@ -49,6 +51,10 @@ def resolve(
         require("optuna", "tune")
     if time_limit and not (bagged or tune or model.stopping or _takes_limit(estimator)):
         time_limit = None  # it cannot change the result, so it stays out of the key
+    offered = criteria.FOR_CLASSES if task == "classification" else criteria.FOR_NUMBERS
+    watches = tune or (bagged and model.stopping) or (stop_on and _takes_criterion(estimator))
+    if stop_on not in offered or stop_on in criteria.OWN_LOSS or not watches:
+        stop_on = None
     rounds = model.dry_run if bagged and model.stopping else None  # early stopping finds them
     return Setup(
         estimator=estimator | (model.bagged if bagged else {}) | model.params,
@@ -60,6 +66,7 @@ def resolve(
         time_limit=time_limit,
         stopping=model.stopping if bagged or time_limit else None,
         bags=model.bags,
+        stop_on=stop_on,
     )
 
 
@@ -67,6 +74,15 @@ def _takes_limit(estimator: dict[str, Any]) -> bool:
     try:
         return "time_limit" in parameter_names(estimator["_target_"])
     except Exception:  # whatever its import raises: `check` will explain it
+        return False
+
+
+def _takes_criterion(estimator: dict[str, Any]) -> bool:
+    try:
+        maker = _imported(estimator["_target_"])
+        taken = inspect.signature(getattr(maker, "__self__", maker).fit).parameters
+        return "stop_on" in {*taken, *parameter_names(estimator["_target_"])}
+    except Exception:  # as above
         return False
 
 

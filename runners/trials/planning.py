@@ -76,7 +76,9 @@ def _cells(
         if (dataset := tables.loaded.get(request.dataset_label)) is None:
             continue
         own = request.settings
-        setup = resolve(request.model, dataset.task, own.tune, own.protocol, own.time_limit)
+        setup = resolve(
+            request.model, dataset.task, own.tune, own.protocol, own.time_limit, own.stop_on
+        )
         place, seeds = (request.dataset_label, request.model_label), _seeds(own, dataset)
         if place in cells:
             if cells[place][0].setup != setup:
@@ -96,6 +98,7 @@ def _cells(
             swept=request.swept,
             cost=request.model.cost,
             ours=request.model.ours,
+            stopping=request.model.stopping,
         )
         cells[place] = keys.keyed(cell), request.model
     return list(cells.values())
@@ -119,6 +122,11 @@ def plan(
     settings = requests[0].settings
     if len({request.settings.device for request in requests}) > 1:
         raise InputError("A sweep runs on one device. Give each its own command and name=.")
+    for name in ("metric", "margin", "against", "name"):
+        if len({getattr(request.settings, name) for request in requests}) > 1:
+            print(
+                f"Warning: {name} is not swept; it is {getattr(settings, name)}.", file=sys.stderr
+            )
     device = devices.resolved(settings.device)
     cells = _cells(requests, tables, device)
     splits = _splits([cell for cell, _ in cells], tables)

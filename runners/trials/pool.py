@@ -14,6 +14,7 @@ from dataclasses import dataclass
 from multiprocessing.connection import Connection, wait
 from typing import Any
 
+from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
 from ...baselines.protocols import BAG_SIZE
@@ -60,6 +61,14 @@ def _keep_freed_memory() -> None:
         mallopt(-3, 32 << 20)  # M_MMAP_THRESHOLD
 
 
+def _use_one_thread() -> None:
+    """A notebook may have started threads, which a fork would wait on for ever."""
+    os.environ["OMP_NUM_THREADS"] = os.environ["MKL_NUM_THREADS"] = "1"
+    threadpool_limits(1)
+    if torch := sys.modules.get("torch"):
+        torch.set_num_threads(1)
+
+
 def _serve(
     pipe: Connection, parent: int, store: Store, datasets: Mapping[str, Dataset], experiment: str
 ) -> None:
@@ -67,6 +76,7 @@ def _serve(
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
     threading.Thread(target=_end_with, args=(parent,), daemon=True).start()
     _keep_freed_memory()
+    _use_one_thread()
     while True:
         trial, device = pipe.recv()
         dataset, study = datasets[trial.cell.data.fingerprint], store.study_file(trial.key)

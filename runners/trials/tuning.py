@@ -10,7 +10,7 @@ import numpy as np
 import optuna
 from optuna import distributions
 
-from ... import atomic
+from ... import atomic, criteria
 from ..records.metrics import score
 from .fitting import Fit, Training, fit
 
@@ -43,7 +43,9 @@ def _propose(
     return study.ask(spaces).params
 
 
-def _loss(y: np.ndarray, predictions: np.ndarray) -> float:
+def _loss(setup: dict[str, Any], y: np.ndarray, predictions: np.ndarray) -> float:
+    if setup["stop_on"]:
+        return criteria.error(setup["stop_on"], y, predictions)
     return score(y, predictions)["log_loss" if predictions.ndim == 2 else "rmse"]
 
 
@@ -51,7 +53,7 @@ def _held_out(setup: dict[str, Any], training: Training, fraction: float) -> tup
     y = training.y
     train, rows = map(np.sort, training.validation.folds(y, 1, max(fraction, 1.5 / len(y)))[0])
     fitted = fit(setup, training.take(train))
-    return fitted, _loss(y[rows], fitted.predict(training.X.iloc[rows])[0])
+    return fitted, _loss(setup, y[rows], fitted.predict(training.X.iloc[rows])[0])
 
 
 def _out_of_fold(setup: dict[str, Any], training: Training, fraction: float) -> tuple[Fit, float]:
@@ -59,7 +61,7 @@ def _out_of_fold(setup: dict[str, Any], training: Training, fraction: float) -> 
     if (answers := fitted.bag.out_of_fold) is None:
         raise ValueError("It held out no rows to be judged on.")
     rows = ~np.isnan(answers.reshape(len(answers), -1)).any(1)
-    return fitted, _loss(training.y[rows], answers[rows])
+    return fitted, _loss(setup, training.y[rows], answers[rows])
 
 
 def _best(done: list[dict[str, Any]]) -> dict[str, Any]:

@@ -4,6 +4,7 @@ import copy
 import importlib.util
 import logging
 import warnings
+from dataclasses import asdict
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -14,6 +15,7 @@ from torch import Tensor, nn
 from .. import atomic
 from ..errors import InputError
 from ..nn.inference import for_members
+from .predictor import Predictor
 from .saving import Model, describe, to_json
 
 
@@ -35,14 +37,7 @@ class _Graph(nn.Module):
         return answers.to(self.offset.dtype) + self.offset
 
 
-def export_onnx(model: Model, path: str | PathLike[str]) -> None:
-    """Write a graph from ``model.encode(X)`` to probabilities or predictions, for any batch size.
-
-    The encoding itself is in the file's metadata, as JSON under the key ``tabtranselu``.
-    """
-    if importlib.util.find_spec("onnxscript") is None:
-        raise InputError('Export needs onnxscript. In a checkout, run: pip install ".[onnx]"')
-    description = describe(model) | {"scalings": model.scalings}
+def _program(model: Model) -> Any:
     numbers = torch.zeros(7, len(model.encoding_.numbers), len(model.scalings))
     codes = torch.zeros(7, len(model.encoding_.columns), dtype=torch.int16)
     rows = torch.export.Dim("rows")
@@ -55,15 +50,34 @@ def export_onnx(model: Model, path: str | PathLike[str]) -> None:
                 _Graph(model).eval(),
                 (numbers, codes),
                 input_names=["numbers", "codes"],
-                output_names=["probabilities" if description["classes"] else "prediction"],
+                output_names=["probabilities" if hasattr(model, "classes_") else "prediction"],
                 dynamic_shapes=({0: rows}, {0: rows}),
                 verbose=False,
             )
     finally:
         logger.setLevel(level)
     assert program is not None
-    program.model.metadata_props["tabtranselu"] = to_json(description)
     for node in program.model.graph.all_nodes():
         node.metadata_props.clear()  # stack traces, with this machine's paths
-    with atomic.replacing(Path(path)) as temporary:
-        program.save(temporary, external_data=False)
+    return program
+
+
+def export_onnx(model: Model | Predictor, path: str | PathLike[str]) -> None:
+    """Write a graph from ``model.encode(X)`` to probabilities or predictions, for any batch size.
+
+    The encoding itself is in the file's metadata, as JSON under the key ``tabtranselu``.
+    """
+    predictor = Predictor.of(model)
+    ours = isinstance(predictor.model, Model)
+    for needed in ["onnxscript", *["onnxruntime", "skl2onnx", "onnxmltools"] * (not ours)]:
+        if importlib.util.find_spec(needed) is None:
+            raise InputError(f'Export needs {needed}. In a checkout, run: pip install ".[onnx]"')
+    if isinstance(own := predictor.model, Model):
+        graph, description = _program(own).model_proto, describe(own) | {"scalings": own.scalings}
+    else:
+        from .merging import merged
+
+        graph, description = merged(predictor, lambda network: _program(network).model_proto)
+    description |= {"threshold": predictor.threshold and asdict(predictor.threshold)}
+    graph.metadata_props.add(key="tabtranselu", value=to_json(description))
+    atomic.write(Path(path), graph.SerializeToString())

@@ -1,19 +1,30 @@
-"""What `predict`, `explain` and a served model hold: raw rows in, a table of answers out."""
+"""What `predict`, `evaluate`, `explain` and a served model hold: raw rows in, answers out."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, field, replace
 from os import PathLike
 from typing import Any, Protocol
 
 import numpy as np
 import pandas as pd
 
+from ..errors import InputError
+from ..inspect import reasons as explaining
+from ..parameters import check, whole
 from ..table.cells import Reading
 from ..table.schema import Schema
-from .saving import load_model
+from . import archive, ensemble, saving
+from .intervals import FEWEST_ROWS, Intervals
+from .profile import Profile
+from .thresholds import Goal, Threshold
+
+_FOREST = "intervals.skops"
+_REFIT = "Fit it with `tabtranselu fit` or `compare(...).fit()`"
+_NO_FOLDS = f"This model has too few out-of-fold predictions for %s. {_REFIT}, as a bag."
 
 
 class Fitted(Protocol):
-    schema_: Schema
+    @property
+    def schema_(self) -> Schema: ...
 
     def answer(self, features: pd.DataFrame) -> np.ndarray:
         """Probabilities, or a column of values, for rows that have passed ``schema_``."""
@@ -21,22 +32,85 @@ class Fitted(Protocol):
 
 @dataclass(frozen=True)
 class Predictor:
-    model: Fitted
+    """A fitted model or a blend, with how it reads a table and how its answers are used."""
+
+    model: Fitted = field(repr=False)
     classes: np.ndarray | None = None
-    # If it was fitted from a file: its target, and all of its columns in order.
+    # If it was fitted from a table: its target, and all of its columns in order.
     target: str = "target"
-    columns: tuple[str, ...] = ()
+    columns: tuple[str, ...] = field(default=(), repr=False)
+    name: str = "TabTranSELU"
+    positive: int = field(default=1, repr=False)  # of two classes, the one that is looked for
+    threshold: Threshold | None = None
+    intervals: Intervals | None = field(default=None, repr=False)
+    profile: Profile | None = field(default=None, repr=False)
+    expected: dict[str, float] = field(default_factory=dict)  # scores, on rows that chose nothing
 
     @classmethod
     def of(cls, model: Any) -> "Predictor":
+        if isinstance(model, cls):
+            return model
+        saving.require_saveable(model)
         file = getattr(model, "metadata_", {}).get("reading", {})
         target = file.get("target", "target")
         columns = file.get("columns", [*model.schema_.columns, target])
         return cls(model, getattr(model, "classes_", None), target, tuple(columns))
 
+    def calibrated(
+        self,
+        features: pd.DataFrame,
+        y: np.ndarray,
+        out_of_fold: np.ndarray | None,
+        goal: Goal | None = None,
+    ) -> "Predictor":
+        """With all that it learns from its training rows. ``y`` holds positions in ``classes``."""
+        answers = np.full((len(y), 2), np.nan) if out_of_fold is None else out_of_fold
+        held = ~np.isnan(answers.reshape(len(y), -1)).any(1)
+        found: dict[str, Any] = {"profile": Profile.of(features, self.schema)}
+        if goal:
+            if not (held.any() or "at" in goal.values):
+                raise InputError(_NO_FOLDS % "a threshold")
+            found["threshold"] = Threshold.choose(goal, self.positive, y[held], answers[held])
+        if self.classes is None and held.sum() >= FEWEST_ROWS:
+            found["intervals"] = Intervals.fit(features[held], y[held], answers[held])
+        return replace(self, **found)
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write one file, atomically. Loading it runs no code."""
+        model: Any = self.model
+        if isinstance(model, ensemble.Ensemble):
+            description, files = ensemble.packed(model)
+            description |= {"classes": self.classes}
+        else:
+            description, files = saving.describe(model), {saving.WEIGHTS: saving.weights(model)}
+        own = {name: getattr(self, name) for name in ("target", "columns", "name", "positive")}
+        own |= {"expected": self.expected}
+        for name in ("threshold", "profile", "intervals"):
+            own[name] = getattr(self, name) and asdict(getattr(self, name))
+        if self.intervals:
+            files[_FOREST] = own["intervals"].pop("forest")
+        archive.write(path, description | {"predictor": own}, files)
+
     @classmethod
     def load(cls, path: str | PathLike[str]) -> "Predictor":
-        return cls.of(load_model(path))
+        """Read any `.tts` file."""
+
+        def restore(description: dict[str, Any], files: archive.Files) -> "Predictor":
+            if "parts" in description:
+                classes = description["classes"] and np.array(description["classes"], object)
+                bare = cls(ensemble.unpacked(description, files), classes)
+            else:
+                bare = cls.of(saving.restore(description, files[saving.WEIGHTS]))
+            if own := description.get("predictor", {}):
+                own["columns"] = tuple(own["columns"])
+                own["threshold"] = own["threshold"] and Threshold(**own["threshold"])
+                own["profile"] = own["profile"] and Profile(**own["profile"])
+                own["intervals"] = own["intervals"] and Intervals(
+                    files[_FOREST], **own["intervals"]
+                )
+            return replace(bare, **own)
+
+        return archive.read(path, restore)
 
     @property
     def schema(self) -> Schema:
@@ -47,16 +121,74 @@ class Predictor:
         labels = () if self.classes is None else self.classes
         return ["prediction", *(f"probability_{label}" for label in labels)]
 
-    def predict(self, rows: Any, reading: Reading) -> pd.DataFrame:
-        """A row for each row. What the gate doubts goes to ``reading``."""
-        features = self.schema.features(self.schema.read(rows, reading))
-        answers = self.model.answer(features)
-        if self.classes is None:
-            return pd.DataFrame(answers, features.index, self.outputs)
-        result = pd.DataFrame(answers, features.index, self.outputs[1:])
-        result.insert(0, "prediction", self.classes[answers.argmax(1)])
-        return result
+    def decide(self, shares: np.ndarray) -> np.ndarray:
+        """Each row's position in ``classes``."""
+        return self.threshold.decide(shares) if self.threshold else shares.argmax(1)
 
-    def blank(self) -> pd.DataFrame:
+    def check(self, interval: float | None, reasons: int) -> None:
+        """Raise ``InputError`` if it cannot give these."""
+        check({"reasons": reasons}, {"reasons": whole(0)})
+        if reasons and not self.profile:
+            raise InputError(f"This model holds no typical row to explain against. {_REFIT}.")
+        if interval is not None:
+            if self.classes is not None:
+                raise InputError("Intervals are for regression. Use the probabilities.")
+            if not self.intervals:
+                raise InputError(_NO_FOLDS % "intervals")
+            self.intervals.ends(interval)
+
+    def predict(
+        self,
+        rows: Any,
+        reading: Reading | None = None,
+        *,
+        interval: float | None = None,
+        reasons: int = 0,
+    ) -> pd.DataFrame:
+        """A row for each row. What the gate doubts is a warning, or else goes to ``reading``.
+
+        ``interval=0.9`` adds ``lower`` and ``upper``; ``reasons=3`` adds the strongest columns.
+        """
+        self.check(interval, reasons)
+        features = self.schema.features(self.schema.read(rows, own := reading or Reading()))
+        if reading is None:
+            own.warn()
+        answers = self.model.answer(features)
+        columns: dict[str, Any] = {"prediction": answers[:, 0]}
+        if self.classes is not None:
+            labels = pd.Index(self.classes.tolist()).array.take(self.decide(answers))
+            columns = dict(zip(self.outputs, [labels, *answers.T], strict=True))
+        if interval and self.intervals:
+            columns["lower"], columns["upper"] = self.intervals.around(
+                features, answers[:, 0], interval
+            ).T
+        result = pd.DataFrame(columns, features.index)
+        return result.assign(**self._reasons(features, answers, reasons)) if reasons else result
+
+    def _reasons(self, features: pd.DataFrame, answers: np.ndarray, count: int) -> dict[str, Any]:
+        """For the value; the positive class's probability; or, of more classes, the likeliest's."""
+        assert self.profile
+        which = np.full(len(answers), self.positive) if answers.shape[1] == 2 else answers.argmax(1)
+        groups = self.schema.groups(features)
+        shares, base = explaining.contributions(
+            self.model.answer, features, self.profile.typical, groups, which
+        )
+        explained = np.array(self.outputs[-answers.shape[1] :])[which]
+        top = explaining.strongest(shares, count)
+        return {"explained": explained, "base_value": base} | {
+            name: top[name].array for name in top
+        }
+
+    def encode(self, rows: Any) -> dict[str, np.ndarray]:
+        """The inputs of its ONNX graph, by name."""
+        model: Any = self.model
+        if not isinstance(model, ensemble.Ensemble):
+            return dict(zip(["numbers", "codes"], model.encode(rows), strict=True))
+        features = self.schema.apply(rows)
+        each = (part.encode(features, number) for number, part in enumerate(model.parts))
+        return {name: array for own in each for name, array in own.items()}
+
+    def blank(self, **asked: Any) -> pd.DataFrame:
         """The answer for a row that has nothing in it."""
-        return self.predict(pd.DataFrame(dict.fromkeys(self.schema.used, [None]), [-1]), Reading())
+        row = pd.DataFrame(dict.fromkeys(self.schema.used, [None]), [-1])
+        return self.predict(row, Reading(), **asked)

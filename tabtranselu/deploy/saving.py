@@ -1,28 +1,26 @@
-"""Saved models: a zip of ``model.json`` and ``weights.safetensors``. Loading runs no code."""
+"""One TabTranSELU estimator as plain values and safetensors. Loading runs no code."""
 
-import json
-import zipfile
-import zlib
+import warnings
 from dataclasses import asdict
 from os import PathLike
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import safetensors.torch
-import torch
 from sklearn.utils.validation import check_is_fitted
 
-from .. import __version__, atomic
 from ..errors import InputError
 from ..estimators import TabTranSELUClassifier, TabTranSELURegressor
 from ..nn.network import build
 from ..nn.randomness import seeded
 from ..recipes import Recipe
-from ..table.encoding import CategoryColumn, Encoding, NumberColumn
+from ..table.encoding import Encoding
 from ..table.storing import restored, stored
+from . import archive
+from .archive import FORMAT_VERSION as FORMAT_VERSION
+from .archive import to_json as to_json
 
-FORMAT_VERSION = 3
+WEIGHTS = "weights.safetensors"
 Model = TabTranSELUClassifier | TabTranSELURegressor
 _TASKS: dict[str, type[Model]] = {
     "classification": TabTranSELUClassifier,
@@ -32,6 +30,7 @@ _FITTED = (
     "n_outputs_",
     "temperature_",
     "history_",
+    "feature_importances_",
     "runtime_",
     "timed_out_",
     "target_mean_",
@@ -54,8 +53,7 @@ def describe(model: Model) -> dict[str, Any]:
     require_saveable(model)
     classes = getattr(model, "classes_", None)
     return {
-        "format_version": FORMAT_VERSION,
-        "tabtranselu": __version__,
+        **archive.STAMP,
         "task": "regression" if classes is None else "classification",
         "params": model.recipe_.params(),
         "recipe_version": model.recipe_.version,
@@ -68,69 +66,44 @@ def describe(model: Model) -> dict[str, Any]:
     }
 
 
-def to_json(values: dict[str, Any]) -> str:
-    def plain(value: Any) -> Any:
-        if isinstance(value, np.generic):
-            return value.item()
-        raise InputError(f"{value!r} cannot be saved. Use text or numbers as labels and settings.")
-
-    return json.dumps(values, default=plain)
+def weights(model: Model) -> bytes:
+    return safetensors.torch.save(model.network_.state_dict())
 
 
 def save_model(model: Model, path: str | PathLike[str]) -> None:
     """Write a fitted model to one file, atomically."""
-    description = to_json(describe(model))
-    with atomic.replacing(Path(path)) as temporary, zipfile.ZipFile(temporary, "w") as archive:
-        archive.writestr("model.json", description)
-        archive.writestr("weights.safetensors", safetensors.torch.save(model.network_.state_dict()))
+    archive.write(path, describe(model), {WEIGHTS: weights(model)})
 
 
 def load_model(path: str | PathLike[str]) -> Model:
     """Read what ``save_model`` wrote. The model predicts exactly as it did."""
-    try:
-        with zipfile.ZipFile(path) as archive:  # reading checks each member's CRC
-            description = json.loads(archive.read("model.json"))
-            if (version := description["format_version"]) > FORMAT_VERSION:
-                raise InputError(
-                    f"{path} has format version {version}; this release reads up to "
-                    f"{FORMAT_VERSION}. Upgrade tabtranselu."
-                )
-            weights = safetensors.torch.load(archive.read("weights.safetensors"))
-        return _restore(description, weights)
-    except InputError:
-        raise
-    except (
-        zipfile.BadZipFile,
-        zlib.error,
-        safetensors.SafetensorError,
-        EOFError,
-        LookupError,
-        RuntimeError,
-        TypeError,
-        ValueError,
-    ) as error:
-        raise InputError(
-            f"{path} is damaged, or is not a TabTranSELU model ({str(error)[:100]}). "
-            "Copy it again, or fit it again."
-        ) from None
+
+    def estimator(description: dict[str, Any], files: archive.Files) -> Model:
+        if "parts" in description:
+            raise InputError(f"{path} holds other models than ours. Use Predictor.load.")
+        if description.get("predictor", {}).get("threshold"):
+            message = "The estimator ignores this file's threshold. Predictor.load applies it."
+            warnings.warn(message, stacklevel=4)
+        return restore(description, files[WEIGHTS])
+
+    return archive.read(path, estimator)
 
 
-def _restore(description: dict[str, Any], weights: dict[str, torch.Tensor]) -> Model:
+def restore(description: dict[str, Any], tensors: bytes) -> Model:
     version = description["format_version"]
     recipe = Recipe.of(description["params"], description.get("recipe_version", version))
     model = _TASKS[description["task"]].from_recipe(recipe)
     model.recipe_ = recipe
-    model.encoding_ = Encoding(
-        [NumberColumn(**column) for column in description["encoding"]["numbers"]],
-        [CategoryColumn(**column) for column in description["encoding"]["categories"]],
-    )
+    model.encoding_ = Encoding.of(description["encoding"])
     model.adopt_schema(restored(description["schema"], model.encoding_, description["metadata"]))
     state = {name: description["fitted"][name] for name in _FITTED if name in description["fitted"]}
+    if "feature_importances_" in state:
+        state["feature_importances_"] = np.array(state["feature_importances_"])
     if description["classes"] is not None:
         state["classes_"] = np.array(description["classes"], dtype=description["classes_dtype"])
     for name, value in (state | {"metadata_": description["metadata"]}).items():
         setattr(model, name, value)
     with seeded(0):
         model.network_ = build(recipe, model.encoding_, model.n_outputs_).eval()
-    model.network_.load_state_dict(weights)
+    model.network_.load_state_dict(safetensors.torch.load(tensors))
     return model

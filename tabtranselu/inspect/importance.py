@@ -6,8 +6,9 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
+from .. import criteria
 from ..table.cells import Reading
-from ..table.target import codes_among
+from ..table.target import check_targets, codes_among
 from .plotting import BLUE, literal, new_axes
 
 _MOST_SHOWN = 30
@@ -17,35 +18,37 @@ def permutation_importance(
     model: Any, X: Any, y: Any, repeats: int = 3, random_state: int = 0
 ) -> pd.DataFrame:
     """The rise in log loss or RMSE when a column is shuffled, largest first. Use unseen rows."""
+    classes = getattr(model, "classes_", getattr(model, "classes", None))
+    model = getattr(model, "model", model)  # of a predictor
     values = model.schema_.read(X, reading := Reading())
     reading.warn()
-    return importance_on(model, values, y, repeats, random_state)
+    y = check_targets(y, len(values))
+    y = y if classes is None else codes_among(classes, y)
+    return importance_on(model, values, y, classes is not None, repeats, random_state)
 
 
 def importance_on(
-    model: Any, frame: pd.DataFrame, y: Any, repeats: int = 3, random_state: int = 0
+    model: Any,
+    frame: pd.DataFrame,
+    y: np.ndarray,
+    classifier: bool,
+    repeats: int = 3,
+    random_state: int = 0,
 ) -> pd.DataFrame:
-    """The same, for rows that the model's schema has read."""
-    schema, y = model.schema_, np.asarray(y)
-    if hasattr(model, "classes_"):
-        labels = codes_among(model.classes_, y)
+    """The same, for rows that the model's schema has read, and positions in place of classes."""
 
     def loss(table: pd.DataFrame) -> float:
-        answers = model.answer(table)
-        if not hasattr(model, "classes_"):
-            return float(np.sqrt(np.mean((answers[:, 0] - y) ** 2)))
-        return float(-np.log(answers[np.arange(len(y)), labels].clip(1e-15)).mean())
+        if classifier:
+            return criteria.error("log_loss", y, model.answer(table))
+        return criteria.error("rmse", y, model.answer(table)) ** 0.5
 
-    generator, unshuffled = (
-        np.random.default_rng(random_state),
-        loss(features := schema.features(frame)),
-    )
-    rises: dict[str, list[float]] = {name: [] for name in schema.used}
+    features, generator = model.schema_.features(frame), np.random.default_rng(random_state)
+    unshuffled, groups = loss(features), model.schema_.groups(features)
+    rises: dict[str, list[float]] = {name: [] for name in groups}
     for name in list(rises) * repeats:
         shuffled, order = features.copy(deep=False), generator.permutation(len(frame))
-        for own in features:  # a date's or a text's features move together
-            if own == name or (own not in schema.columns and own.rpartition(" (")[0] == name):
-                shuffled[own] = features[own].array.take(order)
+        for own in groups[name]:  # a date's or a text's features move together
+            shuffled[own] = features[own].array.take(order)
         rises[name].append(loss(shuffled) - unshuffled)
     table = pd.DataFrame(rises)
     result = pd.DataFrame({"importance": table.mean(), "std": table.std()})

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import torch
 from torch import Tensor
@@ -63,3 +64,28 @@ def unit_activity(network: TabTranSELU, numbers: Tensor, codes: Tensor) -> dict[
         "dead_units": float((shares == 1).double().mean()),
         "flat_activations": float(shares.mean()),
     }
+
+
+def token_influence(network: TabTranSELU, numbers: Tensor, codes: Tensor) -> np.ndarray:
+    """How far the outputs would move, to first order, if each token were its column's mean."""
+    tokens: list[Tensor] = []
+    slopes: list[Tensor] = []
+
+    def watch(layer: Any, inputs: Any, values: Tensor) -> Tensor:
+        tokens.append(values.detach().requires_grad_())
+        return tokens[-1]
+
+    hook = network.values.register_forward_hook(watch)
+    try:
+        with torch.enable_grad():
+            batch = max(8, 2**18 // (network.members * codes.shape[1] ** 2))
+            for part in zip(numbers.split(batch), codes.split(batch), strict=True):
+                outputs = network(*for_members(network, *part)).mean((0, 2))
+                if outputs.shape[1] > 1:  # the lead of each row's likeliest class
+                    outputs = outputs.amax(1) - outputs.mean(1)
+                slopes += torch.autograd.grad(outputs.sum(), tokens[-1])
+    finally:
+        hook.remove()
+    values = torch.cat(tokens, 1).detach()
+    moves = (torch.cat(slopes, 1) * (values - values.mean(1, keepdim=True))).sum((0, 3))
+    return moves.abs().mean(0).double().numpy()

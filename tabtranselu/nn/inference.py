@@ -27,7 +27,9 @@ def answers(
     numbers, codes = map(torch.from_numpy, inputs)
     batch = max(8, _TOKENS_AT_ONCE // (codes.shape[1] * network.members) // 8 * 8)
     batch *= 1 if device.type == "cpu" else 16
-    network.to(device)
+    moved = device.type != "cpu"  # a walk over all of its parts costs as much as one row
+    if moved:
+        network.to(device)
     try:
         with torch.inference_mode():
             outputs = (
@@ -36,7 +38,8 @@ def answers(
             )
             result = torch.cat([combine(part.double()).cpu() for part in outputs])
     finally:
-        network.cpu()
+        if moved:
+            network.cpu()
     if not (finite := result.isfinite().all(1)).all():
         raise DivergenceError(
             f"The prediction for row {int(finite.int().argmin()) + 1} is not a finite number. "

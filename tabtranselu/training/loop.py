@@ -10,6 +10,7 @@ import torch
 from torch import Tensor, nn
 from tqdm import tqdm
 
+from .. import criteria
 from ..errors import DivergenceError
 from ..nn.randomness import permutation
 from .optimizer import FlatOptimizer
@@ -157,6 +158,10 @@ def train(
                     "columns and the target."
                 )
             loss = entry.get("validation_loss", -epoch)  # without validation, the last is best
+            if schedule.stop_on and held_out is not None:
+                parts = rows.targets[validation], held_out, rows.weights[validation]
+                flat = (part.flatten(0, 1).cpu().numpy() for part in parts)
+                loss = entry["validation_error"] = criteria.error(schedule.stop_on, *flat)
             if loss < best_loss * (1 - _PROGRESS):
                 progress = epoch
             if loss < best_loss:

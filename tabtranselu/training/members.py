@@ -51,6 +51,7 @@ def fit_members(
     device_name: str,
     verbose: bool,
     deadline: Deadline,
+    stop_on: str | None = None,
 ) -> Trained:
     """``arrays`` are numbers, codes, targets and weights. No ``validation``: a tiny table."""
     targets, weights = arrays[2:]
@@ -71,6 +72,7 @@ def fit_members(
             validated=bool(recipe.validation_fraction or rule.given),
             full_batch=validation is None,
             deadline=deadline,
+            stop_on=stop_on,
         )
         outcome = train(network, Rows.of(arrays, device), folds, schedule, precision, verbose)
     if np.ptp(weights) and _no_better_than_constant(outcome, targets, weights):

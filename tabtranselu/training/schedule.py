@@ -24,8 +24,10 @@ class Schedule:
         validated: bool,
         full_batch: bool = False,
         deadline: Deadline | None = None,
+        stop_on: str | None = None,
     ) -> None:
         self.recipe, self.deadline = recipe, deadline or Deadline(None)
+        self.stop_on = stop_on
         automatic = min(max(rows // 24 // 8 * 8, 32), 256)
         self.batch_size = automatic if recipe.batch_size == "auto" else recipe.batch_size
         steps = math.ceil(trained / self.batch_size)  # in an epoch

@@ -147,6 +147,10 @@ def labelled(churn, tmp_path, labels, **options):
 def test_labels(churn, tmp_path):
     assert labelled(churn, tmp_path, ["2.1", "2.10", "2.2"]) == (("2.1", "2.10", "2.2"), "")
     assert labelled(churn, tmp_path, ["1", "1.0", "0"]) == (("0", "1"), "")
+    assert labelled(churn, tmp_path, ["1-", "1", "2-"])[0] == ("1", "1-", "2-")
+    assert labelled(churn, tmp_path, ["0.5", "0.50", "3", "3.0", "4"])[0] == ()
+    assert "classification" in labelled(churn, tmp_path, [f"2.{n}" for n in range(1, 14)])[1]
+    assert "'rare' has only 1 of" in labelled(churn, tmp_path, ["a", "b"] * 99 + ["a", "rare"])[1]
     classes, told = labelled(churn, tmp_path, ["AA", "Aa", "aa", "b"])
     assert len(classes) == 2 and "--keep-case" in told
     assert len(labelled(churn, tmp_path, ["AA", "Aa", "aa"], keep_case=True)[0]) == 3
@@ -158,6 +162,22 @@ def test_labels(churn, tmp_path):
 def test_a_frames_index_is_no_feature(name, churn, clean, tmp_path):
     churn[churn["branch"] > 2].rename_axis(name).to_parquet(tmp_path / "t.parquet")
     assert read(tmp_path / "t.parquet").features == clean.features
+
+
+@pytest.mark.parametrize(
+    "rows",
+    ["Totals (200),,,,,{sum},", "Total,,,,,1,\nMean,,,,,2,\nSource: us,,,,,,", "All,,,,,{sum},"],
+)
+def test_figures_under_the_table_are_left_out(rows, churn, clean, tmp_path):
+    (tmp_path / "t.csv").write_bytes(csv(churn) + rows.format(sum=churn["amount"].sum()).encode())
+    dataset = read(tmp_path / "t.csv")
+    assert dataset.summary == clean.summary and "Left out line 202 as a" in dataset.notes[1]
+
+
+def test_stray_quotes_over_ragged_rows_are_told(tmp_path):
+    rows = ['1,2,x,"', *["3,4,y"] * 8, '5,6,x,"', *["7,8,y,", "9,1,x,"] * 9]
+    (tmp_path / "t.csv").write_text("\n".join(["a,b,Churn,", *rows]))
+    assert "Line 2: a quote opens a cell that runs to line 11" in read(tmp_path / "t.csv").notes[1]
 
 
 def test_a_row_of_units_is_left_out(churn, clean, tmp_path):

@@ -14,6 +14,8 @@ def test_metrics_equal_scikit_learn():
             "balanced_accuracy": metrics.balanced_accuracy_score(y, p.argmax(1)),
             "log_loss": metrics.log_loss(y, p),
             "roc_auc": metrics.roc_auc_score(y, p, multi_class="ovr"),
+            "average_precision": metrics.average_precision_score(np.eye(3)[y], p),
+            "brier": np.square(np.eye(3)[y] - p).sum(1).mean(),
         }
     )
-    assert "roc_auc" not in score(y * 0, p)
+    assert set(score(y * 0, p)) == {"accuracy", "log_loss", "brier"}

@@ -37,21 +37,29 @@ RECIPE = "params: {strategy: prior}"
 
 def test_what_compare_says(opening):
     printed = opening(mine=(0.4, 0, 9), linear=(0.5, 0.001, 0.1), knn=(0.6, 0.001, 9))
-    assert printed.startswith("mine is best, with log loss 0.4000; its lead over linear, 25.0% (")
-    assert "is clear.\nTabTranSELU helps on this table: mine is 25.0% ahead of linear.\n" in printed
+    assert printed.startswith("mine is best, with log loss 0.4000; its lead over linear, 20.0% (")
+    assert "is clear.\nTabTranSELU helps on this table: mine is 20.0% ahead of linear.\n" in printed
     assert "No much cheaper model" in printed and "tabtranselu fit churn.csv --target" in printed
 
     printed = opening(mine=(0.4, 0, 9), linear=(0.401, 0.001, 0.1), knn=(0.6, 0.001, 9))
     assert "as good as linear here" in printed and "linear is as good, and 90 times" in printed
 
     printed = opening(mine=(0.6, 0.001, 9), linear=(0.5, 0.001, 1), knn=(0.4, 0, 1))
-    assert "does not help on this table: mine is 50.0% behind knn" in printed
-    assert "tabtranselu fit" not in printed and "--protocol bagged" in printed
+    assert "does not help on this table: mine is 33.3% behind knn" in printed
+    assert "--model knn" in printed and "--protocol bagged" in printed
     assert printed.index("\nknn ") < printed.index("\nlinear ") < printed.index("\nmine ")
 
     printed = opening(mine=(0.4, 0, 9), linear=(0.45, 0.1, 1), knn=(0.5, 0.2, 1))
     assert "could be chance" in printed and "TabTranSELU may help" in printed
     assert printed.index("Warning: Too few rows") < printed.index("standing")
+
+
+def test_noise_is_called_noise(churn, cli, tmp_path):
+    churn[["branch", "country", "amount"]].to_csv(tmp_path / "t.csv", index=False)
+    words = ["--target", "amount", "--models", "linear,knn", "--metric", "roc_auc", "--repeats", 1]
+    printed = cli("compare", tmp_path / "t.csv", *words, "--no-mlflow")
+    assert "\nNo model is shown to beat guessing" in printed and "To keep" not in printed
+    assert "roc_auc does not apply to t, which is ranked by rmse" in printed
 
 
 def test_the_suggested_commands_run_and_a_leak_stands_above_the_table(

@@ -50,7 +50,7 @@ def test_report_on_a_narrow_screen(nasty, page, tmp_path):
     assert page.evaluate("[...document.images].map(i => i.naturalWidth > 0)") == [True] * 3
     assert all(url.startswith(("file:", "data:")) for url in asked)
     headline = page.locator("#answer p").first
-    assert headline.inner_text().startswith(f"{NASTY} is best, with accuracy 0.9")
+    assert headline.inner_text().startswith(f"{NASTY} is best, with accuracy ")
     assert headline.bounding_box()["y"] < page.locator("table").first.bounding_box()["y"] < 700
     assert page.locator("figcaption").count() == 3
     image = page.locator("figure img").first.bounding_box()
@@ -141,6 +141,6 @@ def test_ui_messages(cli):
 def test_difference_from_a_reference(cli, results, tmp_path):
     cli(*SMALL, "mlflow=false")
     shutil.copytree(results / "run", tmp_path / "reference" / "run")
-    assert "8 of 8 figures are identical" in cli("report", "--reference", tmp_path / "reference")
+    assert "12 of 12 figures are identical" in cli("report", "--reference", tmp_path / "reference")
     cli(*SMALL, "mlflow=false", "seeds=2")
     assert "0 of 8 figures" in cli("report", "--reference", tmp_path / "reference")

@@ -3,13 +3,14 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from tabtranselu.recipes import DEFAULT
+from tabtranselu import Predictor
 from tabtranselu.runners.tracking.fitted import model_run
 
 
 def figures(y, **fitted):
-    model = SimpleNamespace(recipe_=DEFAULT, random_state=0, history_=[], **fitted)
-    return {name: value for name, value, _ in model_run(model, "m", y, 1.0, {}).metrics}
+    model = SimpleNamespace(**fitted)
+    predictor = Predictor(model, fitted.get("classes_"))
+    return {name: value for name, value, _ in model_run(predictor, "m", y, None, 1.0, {}).metrics}
 
 
 def test_only_rows_that_were_held_out_are_scored():
@@ -19,4 +20,4 @@ def test_only_rows_that_were_held_out_are_scored():
     assert found["oof_log_loss"] == pytest.approx(-np.log(0.8 * 0.4) / 2)
     assert figures([1, 5, 9], oof_predictions_=np.array([2, np.nan, 6]))["oof_mae"] == 2
     assert figures([1, 5], oof_predictions_=np.full(2, np.nan)) == figures([1, 5])
-    assert figures([1, 5]) == {"epochs_run": 0}
+    assert figures([1, 5]) == {}

@@ -1,51 +1,82 @@
 """A real `mlflow models serve`, on loopback."""
 
 import re
-import sys
+import subprocess
+from pathlib import Path
+from urllib.parse import unquote, urlparse
 
 import numpy as np
 import pytest
 import requests
 from mlflow import MlflowClient
 
-from tabtranselu import TableWarning, load_model
+from tabtranselu import Predictor, TableWarning
+from tabtranselu.runners.data.own import FRAME, own_frame
+from tabtranselu.runners.data.specs import DatasetSpec, SplitSpec
 from tabtranselu.runners.tracking.connection import local_uri
-from tests.processes import free_port, serving
+from tabtranselu.runners.tracking.serving import log_model
+from tabtranselu.runners.trials import config, models
+from tabtranselu.runners.trials.final import Candidate, Final
+from tests.processes import environment_of, free_port, serving
 
 
-def test_a_served_model_answers_as_a_loaded_one(own, churn, cli, results, tmp_path, monkeypatch):
+def test_a_fit_is_logged_with_its_settings_and_curve(own, cli, results, tmp_path):
     words = ["--target", "Churn", "--out", tmp_path / "m", "--set", "epochs=2", "--mlflow"]
-    uri = re.search(r"-m (\S+)", cli("fit", own / "churn.csv", *words))[1]
-    monkeypatch.setenv("PATH", sys.executable.rpartition("/")[0], prepend=":")
-    model, port = load_model(tmp_path / "m"), free_port()
-    client = MlflowClient(local_uri(results))
+    assert re.search(r"models serve .*-m \S+", cli("fit", own / "churn.csv", *words))
+    model, client = Predictor.load(tmp_path / "m").model, MlflowClient(local_uri(results))
     (run,) = client.search_runs([client.get_experiment_by_name("models").experiment_id])
     asked = {"epochs": "2", "file": "churn.csv", "target": "Churn", "width": str(model.width)}
     assert asked.items() <= run.data.params.items() and run.info.status == "FINISHED"
     assert run.data.metrics["oof_roc_auc"] > 0.6 and "roc_auc" not in run.data.metrics
     curve = client.get_metric_history(run.info.run_id, "train_loss")
     assert [point.value for point in curve] == [entry["train_loss"] for entry in model.history_]
+
+
+@pytest.fixture
+def blend(churn):
+    spec = DatasetSpec(name="t", path=FRAME, target="Churn")
+    final = Final(own_frame(churn, spec, SplitSpec()), SplitSpec())
+    with config.composer() as composer:
+        specs = [composer.job([f"model={n}"]).model for n in ("tabtranselu", "lightgbm", "linear")]
+    parts = [Candidate(own.name, models.resolve(own, "classification", 0), 1 / 3) for own in specs]
+    model, out_of_fold = final.train(parts)
+    return final.predictor(model, "a blend", out_of_fold)
+
+
+def test_served_from_its_own_requirements(blend, churn, results, tmp_path, monkeypatch):
+    folder, port = Path(unquote(urlparse(log_model(blend, results)).path)), free_port()
+    python = environment_of((folder / "requirements.txt").read_text().split(), tmp_path / "fresh")
+    for absent in ("tabtranselu", "catboost"):
+        tried = subprocess.run([python, "-c", f"import {absent}"], cwd="/", capture_output=True)
+        assert b"No module named" in tried.stderr
+    for name in ("mlflow", "uvicorn"):  # the commands that pip would have made
+        (python.parent / name).write_text(f'#!/bin/sh\nexec "{python}" -m {name} "$@"\n')
+        (python.parent / name).chmod(0o755)
+    monkeypatch.setenv("PATH", str(python.parent), prepend=":")
     rows = churn[:4].drop(columns="Churn").astype({"joined": str, "amount": object})
-    rows = rows.assign(country=["NA", "de", None, "NA"], code="007")
+    rows = rows.assign(country=["NA", "de", "DE", "NA"], code=["007", None, "007", "012"])
     rows.loc[1, "amount"] = None
 
-    def ask(rows, form):
+    def ask(rows, form, **more):
         csv = {"data": rows.to_csv(index=False), "headers": {"Content-Type": "text/csv"}}
         records = rows.astype(object).where(rows.notna(), None).to_dict("records")
-        body = csv if form == "csv" else {"json": {"dataframe_records": records}}
+        body = csv if form == "csv" else {"json": {"dataframe_records": records} | more}
         return requests.post(f"http://127.0.0.1:{port}/invocations", timeout=60, **body)
 
-    command = ["mlflow", "models", "serve", "--env-manager", "local", "-m", uri, "-p", port]
-    with serving(command, port):
+    command = ["mlflow", "models", "serve", "--env-manager", "local", "-m", folder, "-p", port]
+    with serving(command, port, cwd="/"):
         for form in ("json", "csv"):
             answers = ask(rows, form).json()["predictions"]
-            assert list(answers[0]) == ["prediction", "probability_No", "probability_Yes"]
-            served = [row["probability_Yes"] for row in answers]
-            np.testing.assert_allclose(served, model.predict_proba(rows)[:, 1], atol=1e-9)
+            assert answers == blend.predict(rows).to_dict("records")
             strange = ask(rows.assign(country="Atlantis"), form).json()["predictions"][0]
             with pytest.warns(TableWarning) as told:
-                model.predict(rows.assign(country="Atlantis"))
+                blend.predict(rows.assign(country="Atlantis"))
             assert strange["warning"] == str(told[0].message)
             refusal = ask(rows.assign(amount="lots"), form)
             assert refusal.status_code == 400 and "'lots' is not a number" in refusal.text
             assert "Traceback" not in refusal.text
+        explained = ask(rows, "json", params={"reasons": 6}).json()["predictions"]
+        expected = blend.predict(rows, reasons=1)["contribution_1"]
+        np.testing.assert_allclose([row["contribution_1"] for row in explained], expected)
+        totalled = ask(rows.assign(id=["a", "b", "c", "Total"]), "csv")
+        assert totalled.status_code == 400 and "Line 5 is a 'Total' row" in totalled.text

@@ -134,7 +134,7 @@ def test_one_experiment_over_several_commands(own, churn, cli, results, tmp_path
     cli(*sweep[:-1], "model.params.max_depth=1,10")
     logged = Logged(results)
     assert logged.shown == ["summary", "moody max_depth=10", "moody max_depth=1"]
-    assert [run.data.tags.get("note") for run in logged.rows[1:]] == ["best", None]
+    assert [run.data.tags.get("note") for run in logged.rows[1:]] == ["best", "worse"]
     assert [run.data.metrics["swept.max_depth"] for run in logged.rows[1:]] == [10, 1]
     assert logged.view["compareRunCharts"][0]["xaxis"]["key"] == "swept.max_depth"
     assert "moody max&#95;depth=10 (accuracy" in logged.description
@@ -154,7 +154,8 @@ def test_a_store_from_release_0_2_0(cli, results, tmp_path):
     logged = Logged(results)
     assert {run.info.run_id for run in logged.runs} == set(before) and len(logged.rows) == 4
     for run in logged.runs:
-        assert run.data.metrics == pytest.approx(run.data.metrics | before[run.info.run_id].metrics)
+        old = {k: v for k, v in before[run.info.run_id].metrics.items() if k != "p_holm"}
+        assert run.data.metrics == pytest.approx(run.data.metrics | old)  # that is by today's rule
     logged.check_durations()
     assert logged.description == "My own words"
     trial = logged["tabtranselu_plus epochs=2 members=2 / seed 100"].info.run_id

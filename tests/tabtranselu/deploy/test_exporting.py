@@ -14,7 +14,11 @@ from tabtranselu import (
 @pytest.mark.parametrize(
     ("model", "columns", "target"),
     [
-        (TabTranSELUClassifier(epochs=3, random_state=0), ["amount", "country", "joined"], "Churn"),
+        (
+            TabTranSELUClassifier(epochs=3, members=2, decoder=False, random_state=0),
+            ["amount", "country", "joined"],
+            "Churn",
+        ),
         (TabTranSELURegressor.paper(random_state=0), ["country"], "branch"),
     ],
 )

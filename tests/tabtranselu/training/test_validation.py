@@ -106,7 +106,7 @@ def test_groups_stop_a_model_before_it_learns_customers_by_heart():
     plain, grouped = (
         log_loss(
             test["left"],
-            Classifier(epochs=15, random_state=0).fit(X, y, **given).predict_proba(test),
+            Classifier(epochs=15, members=3, random_state=0).fit(X, y, **given).predict_proba(test),
         )
         for given in ({}, {"groups": train["customer"]})
     )

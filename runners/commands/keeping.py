@@ -1,0 +1,69 @@
+"""From a comparison's results to the predictor that is kept: for `fit`, and for Python."""
+
+import warnings
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ...deploy.predictor import Predictor
+from ...errors import InputError, unknown
+from ..analysis.choice import choose
+from ..analysis.results import Results
+from ..records.metrics import CLASSIFICATION, REGRESSION
+from ..records.specs import Cell, Setup
+from ..trials.final import Candidate, Final
+
+CHOSEN = ("best", "blend")
+
+
+@dataclass(frozen=True)
+class Kept:
+    predictor: Predictor
+    out_of_fold: np.ndarray | None
+    splits: int = 0  # of the comparison, that gave ``predictor.expected``
+
+
+def _setup(cell: Cell) -> Setup:
+    return cell.setup.model_copy(update={"stopping": cell.stopping or cell.setup.stopping})
+
+
+def trained(final: Final, candidate: Candidate, seconds: float | None) -> Kept:
+    if obstacle := final.obstacle(candidate):
+        raise InputError(obstacle)
+    model, out_of_fold = final.train([candidate], seconds)
+    return Kept(final.predictor(model, candidate.name, out_of_fold), out_of_fold)
+
+
+def from_results(final: Final, results: Results, wanted: str, seconds: float | None) -> Kept:
+    """``wanted`` is one of the comparison's models, "best" or "blend"."""
+    cells = [r for r in results.cells if r not in results.blends and not r.problems]
+    if not cells:
+        raise InputError("No model finished all of its trials. See the comparison's warnings.")
+    if wanted not in CHOSEN:
+        names = {result.cell.model.partition(" ")[0]: result for result in cells}
+        if wanted not in names:
+            raise unknown("model", wanted, [*CHOSEN, *names])
+        cells = [names[wanted]]
+    while True:
+        choice = choose(results, cells, final.table.dataset, wanted == "blend")
+        candidates = {
+            result: Candidate(result.cell.model, _setup(result.cell), weight, choice.tested[result])
+            for result, weight in choice.weights.items()
+        }
+        obstacles = {r: why for r, own in candidates.items() if (why := final.obstacle(own))}
+        if not obstacles:
+            break
+        if not (cells := [result for result in cells if result not in obstacles]):
+            raise InputError(next(iter(obstacles.values())))
+        for why in obstacles.values():
+            warnings.warn(f"{why.rpartition('. ')[0]}. It is passed over.", stacklevel=2)
+    model, out_of_fold = final.train(list(candidates.values()), seconds)
+    shares = [f"{own.weight:.0%} {own.name}" for own in candidates.values()]
+    name = f"a blend of {', '.join(shares)}" if shares[1:] else shares[0].partition(" ")[2]
+    order = dict.fromkeys([cells[0].metric, *CLASSIFICATION, *REGRESSION])
+    expected = {own: float(choice.scores[own].mean()) for own in order if own in choice.scores}
+    moved = ["accuracy", "balanced_accuracy"] * bool(final.goal)  # trials have no threshold
+    moved += ["average_precision"] * (final.positive_class is not None)
+    expected = {name: value for name, value in expected.items() if name not in moved}
+    predictor = replace(final.predictor(model, name, out_of_fold), expected=expected)
+    return Kept(predictor, out_of_fold, len(choice.scores))

@@ -1,0 +1,100 @@
+"""From a comparison to a saved model, and what can be asked of it."""
+
+import re
+import shlex
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from tabtranselu import Predictor, load_model
+
+QUICK = ["--repeats", 1, "--no-mlflow", "--workers", 1]
+
+
+@pytest.fixture
+def file(own):
+    return own / "churn.csv"
+
+
+def test_the_suggested_command_keeps_the_winner_and_reuses_the_comparison(
+    file, cli, results, tmp_path, monkeypatch
+):
+    monkeypatch.chdir(tmp_path)
+    printed = cli("compare", file, "--target", "Churn", "--models", "majority,linear", *QUICK)
+    trials = set(results.glob("trials/*"))
+    told = cli(*shlex.split(re.search(r"tabtranselu (fit .*)", printed)[1]))
+    assert "finished comparison 'compare-churn'" in told and "Trained linear" in told
+    told = cli(
+        "fit",
+        file,
+        "--target",
+        "Churn",
+        "--model",
+        "best",
+        "--out",
+        "b",
+        "--threshold",
+        "recall=0.99",
+    )
+    assert "Expect about log_loss 0." in told and set(results.glob("trials/*")) == trials
+    best = Predictor.load("b")
+    assert best.name == "linear" and best.threshold.probability < 0.3
+    cli("predict", "b", file, "--out", "p.csv", "--reasons", 2, "--id", "id")
+    rows = pd.read_csv("p.csv")
+    label = best.classes[best.positive]
+    shares = rows[f"probability_{label}"]
+    assert ((rows["prediction"] == label) == (shares >= best.threshold.probability)).all()
+    parts = rows[["base_value", "contribution_1", "contribution_2", "other_contributions"]]
+    np.testing.assert_allclose(parts.sum(axis=1), shares, atol=1e-9)
+    assert rows["reason_1"].mode()[0] == "amount"
+    assert "amount" in cli("explain", "b", file).split("rows:")[1].splitlines()[2]
+    assert "Wrote b.onnx" in cli("export", "b")
+    assert "for regression" in cli(
+        "predict", "b", file, "--out", "q.csv", "--interval", 0.9, status=2
+    )
+
+
+def test_a_blend_with_no_comparison_to_reuse(file, cli, tmp_path):
+    words = ["--target", "amount", "--split", "group", "--split-column", "branch"]
+    words += ["--model", "blend", "--models", "linear,knn,majority", "--out", tmp_path / "m"]
+    assert "compared on one hold-out" in cli("fit", file, *words)
+    predictor = Predictor.load(tmp_path / "m")
+    assert sum(part.weight for part in predictor.model.parts) == pytest.approx(1)
+    assert "branch" not in predictor.schema.used and len(predictor.model.parts[0].members) == 8
+    cli("predict", tmp_path / "m", file, "--out", tmp_path / "p.parquet", "--interval", 0.8)
+    rows, y = pd.read_parquet(tmp_path / "p.parquet"), pd.read_csv(file)["amount"]
+    assert 0.75 < y.between(rows["lower"], rows["upper"]).mean() < 0.95
+
+
+def test_ours_by_name_stays_an_estimator(file, churn, cli, tmp_path):
+    words = ["--model", "tabtranselu_plus", "--set", "epochs=2", "--metric", "roc_auc"]
+    cli("fit", file, "--target", "Churn", *words, "--out", tmp_path / "m")
+    model = load_model(tmp_path / "m")
+    assert list(model.classes_) == ["No", "Yes"] and "validation_error" in model.history_[0]
+    assert len(model.feature_importances_) == len(model.feature_names_in_) == 6
+    kept = Predictor.load(tmp_path / "m").predict(churn)["probability_Yes"]
+    assert (model.predict_proba(churn)[:, 1] == kept).all() and kept.std() > 0
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        ("--model catbost", "Did you mean 'catboost'"),
+        ("--model linear --paper", "go without --model"),
+        ("--model best --set C=2", "--set goes with one model"),
+        ("--model linear --time-limit -1", "above 0"),
+        ("--model linear --protocol default --threshold f1", "too few out-of-fold"),
+        ("--model bagged_neighbours --config-dir {own}", "cannot be saved"),
+        ("--paper --threshold f1", "holds out no rows"),
+        ("--threshold f1 --positive Maybe", "Unknown positive class"),
+        ("--threshold f1 --target country", "two classes"),
+        ("--metric mae", "must be None or one of"),
+    ],
+)
+def test_refusals(words, message, own, file, cli, tmp_path):
+    words = [word.format(own=own) for word in words.split()]
+    assert message in cli(
+        "fit", file, "--target", "Churn", "--out", tmp_path / "m", *words, status=2
+    )
+    assert not (tmp_path / "m").exists()

@@ -1,0 +1,41 @@
+import polars as pl
+import pytest
+
+import tabtranselu
+from tabtranselu import InputError, Predictor
+from tabtranselu.runners.analysis import evaluation
+
+
+def test_compare_fit_and_evaluate(churn, cli, tmp_path, monkeypatch, capsys):
+    frame = churn.assign(Churn=(churn["Churn"] == "Yes").astype(int)).drop(columns="id")
+    asked = {"models": ["linear", "majority"], "repeats": 1, "workers": 1}
+    found = tabtranselu.compare(frame[:150], target="Churn", **asked)
+    assert found.scores["standing"].to_dict() == {"linear": "best", "majority": "worse"}
+    assert (
+        repr(found).startswith("linear is best") and "Linear model is best" in found._repr_html_()
+    )
+    tabtranselu.compare(pl.from_pandas(frame[:150]), target="Churn", **asked)
+    assert "10 finished, 0 to run" in capsys.readouterr().out
+    assert "0 with faults" in cli("verify")
+    found.fit(threshold="f1", positive=1).save(tmp_path / "m")
+    predictor = Predictor.load(tmp_path / "m")
+    assert (predictor.predict(frame[150:])["prediction"] == frame["Churn"][150:]).mean() > 0.75
+    monkeypatch.setattr(evaluation, "_RESAMPLES", 12)
+    scored = tabtranselu.evaluate(predictor, frame[150:], by="country")
+    assert scored.scores["score"]["roc_auc"] > 0.85 and scored.by["rows"].sum() == 50
+    assert repr(scored).startswith("On 50 rows")
+    with pytest.raises(InputError, match="Did you mean 'linear'"):
+        found.fit("liner")
+
+
+@pytest.mark.parametrize(
+    ("asked", "message"),
+    [
+        ({"target": "Chrun"}, "Did you mean"),
+        ({"protocol": "bag"}, "protocol"),
+        ({"target": [1]}, "name"),
+    ],
+)
+def test_refusals(asked, message, churn):
+    with pytest.raises(InputError, match=message):
+        tabtranselu.compare(churn, **{"target": "Churn", "models": ["linear"]} | asked)

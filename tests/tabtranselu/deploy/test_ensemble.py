@@ -1,0 +1,129 @@
+"""Any model, saved and loaded with no code in the file."""
+
+import zipfile
+
+import numpy as np
+import onnxruntime
+import pandas as pd
+import pytest
+import skops.io
+from sklearn.preprocessing import FunctionTransformer
+
+from tabtranselu import InputError, Predictor, export_onnx, load_model
+from tabtranselu.runners.data.own import FRAME, own_frame
+from tabtranselu.runners.data.specs import DatasetSpec, SplitSpec
+from tabtranselu.runners.trials import config, models
+from tabtranselu.runners.trials.final import Candidate, Final
+from tests.processes import SAMPLES
+
+QUICK = {"epochs": 1, "iterations": 5, "n_estimators": 5, "max_iter": 5}
+NAMES = ["catboost", "lightgbm", "xgboost_native", "random_forest", "linear", "mlp_scaled", "svm"]
+NAMES += ["knn", "majority", "tabtranselu"]
+NETWORKS = ["resnet", "ft_transformer", "tabm", "tabtransformer", "saint", "transtab"]
+pytestmark = pytest.mark.filterwarnings("ignore")
+
+
+@pytest.fixture(scope="module")
+def specs():
+    with config.composer() as composer:
+        return {
+            name: composer.job([f"model={name}"]).model for name in [*NAMES, *NETWORKS, "realmlp"]
+        }
+
+
+def candidate(spec, final, protocol="default", weight=1.0):
+    setup = models.resolve(spec, final.table.dataset.task, 0, protocol)
+    taken = models.parameter_names(setup.estimator["_target_"])
+    quick = [name for name in QUICK if name in taken]
+    setup.estimator.update({name: QUICK[name] for name in quick[:1]})
+    return Candidate(spec.name, setup, weight)
+
+
+def saved(final, candidates, path):
+    model, out_of_fold = final.train(candidates)
+    (predictor := final.predictor(model, "it", out_of_fold)).save(path)
+    return predictor
+
+
+def final_for(table, target):
+    spec = DatasetSpec(name="t", path=FRAME, target=target)
+    return Final(own_frame(table, spec, SplitSpec()), SplitSpec(), seed=100)
+
+
+@pytest.mark.parametrize("target", ["Churn", "country", "amount"])
+def test_a_blend_of_every_kind_answers_as_it_did(target, specs, churn, tmp_path):
+    final, names = final_for(churn[:80], target), NAMES + NETWORKS * (target == "Churn")
+    parts = [candidate(specs[name], final, weight=1 / len(names)) for name in names]
+    before = saved(final, parts, tmp_path / "m")
+    Predictor.load(tmp_path / "m").save(tmp_path / "again")
+    after, rows = Predictor.load(tmp_path / "again"), churn[80:120].assign(code="new", branch=None)
+    features = before.schema.apply(rows)
+    for old, new in zip(before.model.parts, after.model.parts, strict=True):
+        np.testing.assert_allclose(
+            new.answer(features), old.answer(features), 1e-6, err_msg=old.name
+        )
+    assert after.predict(rows)["prediction"].dtype == before.predict(rows)["prediction"].dtype
+    kinds = {name.rpartition(".")[2] for name in zipfile.ZipFile(tmp_path / "m").namelist()}
+    assert kinds == {"json", "safetensors", "cbm", "ubj", "txt", "skops"}
+    with pytest.raises(InputError, match="catboost cannot be written as ONNX .*categorical"):
+        export_onnx(after, tmp_path / "m.onnx")
+    with pytest.raises(InputError, match="Predictor.load"):
+        load_model(tmp_path / "m")
+
+
+@pytest.mark.parametrize(
+    ("target", "names"),
+    [
+        ("Churn", ["lightgbm", "xgboost_native", "random_forest", "tabtranselu"]),
+        ("country", ["lightgbm", "xgboost_native", "linear", "mlp_scaled"]),
+        ("amount", ["lightgbm", "xgboost_native", "linear", "mlp_scaled"]),
+        ("paid", ["catboost"]),
+    ],
+)
+def test_onnx_of_a_blend_answers_as_it_does(target, names, specs, churn, tmp_path):
+    table = churn[["amount", "branch"]].assign(paid=churn["Churn"]) if target == "paid" else churn
+    final, protocol = final_for(table[:150], target), "default" if target == "country" else "bagged"
+    parts = [candidate(specs[name], final, protocol, 1 / len(names)) for name in names]
+    for own in (own for own in parts if own.setup.bags):
+        own.setup.estimator.update(width=8, decoder=False)
+    saved(final, parts, tmp_path / "m")
+    export_onnx(predictor := Predictor.load(tmp_path / "m"), tmp_path / "m.onnx")
+    rows = table[150:].assign(code="new")
+    (found,) = onnxruntime.InferenceSession(tmp_path / "m.onnx").run(None, predictor.encode(rows))
+    wanted = predictor.predict(rows)[predictor.outputs[-found.shape[1] :]]
+    np.testing.assert_allclose(found, wanted, rtol=1e-4, atol=1e-5)
+
+
+@pytest.mark.parametrize("name", NAMES[:3])
+def test_a_booster_keeps_its_best_round(name, specs, churn, tmp_path):
+    final = final_for(churn, "Churn")
+    setup = models.resolve(specs[name], "classification", 0, "bagged")
+    setup.estimator.update({"learning_rate": 0.5, specs[name].dry_run: 25})
+    before = saved(final, [Candidate(name, setup)], tmp_path / "m").predict(churn)
+    after = Predictor.load(tmp_path / "m").predict(churn)
+    np.testing.assert_allclose(after["probability_Yes"], before["probability_Yes"], 1e-6)
+    if name != "catboost":  # it checks its own answers
+        export_onnx(Predictor.load(tmp_path / "m"), tmp_path / "m.onnx")
+
+
+def test_a_file_that_names_a_function_is_refused(specs, churn, tmp_path):
+    final = final_for(churn, "Churn")
+    saved(final, [candidate(specs["linear"], final)], tmp_path / "m")
+    with zipfile.ZipFile(tmp_path / "m") as old, zipfile.ZipFile(tmp_path / "bad", "w") as new:
+        for name in old.namelist():
+            other = skops.io.dumps(FunctionTransformer(print))
+            new.writestr(name, other if name.endswith(".skops") else old.read(name))
+    with pytest.raises(InputError, match="refused: it holds builtins.print"):
+        Predictor.load(tmp_path / "bad")
+
+
+def test_what_cannot_be_saved_is_known_before_training(specs, churn):
+    final = final_for(churn, "Churn")
+    assert "realmlp cannot be saved" in final.obstacle(candidate(specs["realmlp"], final))
+    assert final.obstacle(candidate(specs["knn"], final)) is None
+
+
+def test_a_stored_predictor_opens():
+    rows = pd.read_csv(SAMPLES / "predictor-v3.csv")
+    found = Predictor.load(SAMPLES / "predictor-v3.tts").predict(rows, interval=0.8, reasons=1)
+    pd.testing.assert_frame_equal(found, rows[list(found)], check_dtype=False)
