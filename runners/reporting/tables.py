@@ -119,6 +119,8 @@ def main_table(results: Results, names: Names) -> Table:
             columns.append([f"{r.total_seconds:.1f}" if r and r.records else "" for r in cells])
             others = metrics.CLASSIFICATION if present[0].cell.data.classes else metrics.REGRESSION
             for other in (name for name in others if name not in (metric, *_ONLY_IF_ASKED)):
+                if not any(result.values(other) for result in present):
+                    continue
                 header.append(names.metric(other))
                 columns.append([number(result.mean(other)) if result else "" for result in cells])
     for dataset in results.experiment.unavailable:
