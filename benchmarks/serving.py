@@ -9,6 +9,7 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from tabtranselu import Predictor, TabTranSELUClassifier, TabTranSELURegressor
+from tabtranselu.deadline import ProcessorSeconds
 from tabtranselu.runners.data.splits import split_rows
 from tabtranselu.runners.tracking.serving import log_model
 from tabtranselu.table.cells import Reading
@@ -17,6 +18,8 @@ from .measuring import dataset, seconds, show
 
 REGRESSIONS = ["airfoil_self_noise", "abalone", "wine_white", "used_cars_india", "bike_sharing"]
 REGRESSIONS += ["california", "physiochemical_protein"]
+REGRESSIONS += ["concrete", "qsar_fish_toxicity", "king_county_houses"]
+_LIMIT = ProcessorSeconds(40)
 
 
 def requests() -> None:
@@ -39,14 +42,14 @@ def requests() -> None:
     show("Reasons for 1,000 rows of Adult, one core", figure, "60 s")
 
 
-def intervals(seconds_each: float = 60) -> None:
-    """The recipe on two thirds of each development table, and its intervals on the rest."""
+def intervals(limit: float = _LIMIT) -> None:
+    """The recipe on two thirds of each table, and its intervals on the rest."""
     for name in REGRESSIONS:
         table = dataset(name)
         train, test = split_rows("random", 1 / 3, 0, table.y)
         X, y, truth = table.X.iloc[train], table.y[train], table.y[test]
         types = dict.fromkeys(table.texts, "text")
-        model = TabTranSELURegressor(column_types=types, time_limit=seconds_each, random_state=0)
+        model = TabTranSELURegressor(column_types=types, time_limit=limit, random_state=0)
         features = model.fit(X, y).schema_.apply(X)
         predictor, figures = Predictor.of(model).calibrated(features, y, model.oof_predictions_), []
         for level in (0.8, 0.9):

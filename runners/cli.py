@@ -155,6 +155,7 @@ def parser() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentParser
     add = sub.add_argument
     add("model", type=Path)
     add("file", nargs="?", help="rows for attention and, with the target, permutation importance")
+    add("--target", metavar="COLUMN", help="if it has another name than in training")
     add("--out", type=Path, metavar="FOLDER", help="default: <model>-explained")
     _file_options(sub)
 

@@ -9,16 +9,16 @@ from ...deploy import profile
 from ...deploy.predictor import Predictor
 from ...errors import InputError, shown, unknown
 from ...table.cells import Cells, Reading
-from ...table.frames import matching
 from ...table.kinds import Category
 from ...table.schema import Schema, guess_kind
 from ...table.target import read_known
+from ..data.own import find_column
 from ..records import metrics
 from .curves import Pooled
 
 LEVEL = 0.9  # of the prediction intervals that are checked
 _RESAMPLES, _MOST_RESAMPLED = 300, 5_000
-_MOST_VALUES, _RANGES = 20, 5
+_MOST_VALUES, _RANGES, _FEW = 20, 5, 30
 
 
 @dataclass(frozen=True)
@@ -90,9 +90,7 @@ def _segments(column: pd.Series, reading: Reading) -> pd.Series:
 
 
 def _column(name: str, raw: pd.DataFrame, role: str) -> pd.Series:
-    if (found := matching(name, raw.columns)) is None:
-        raise unknown(role, name, raw.columns)
-    return raw[found]
+    return raw[find_column(name, list(raw.columns), role)]
 
 
 def evaluate(
@@ -117,6 +115,8 @@ def evaluate(
         raise InputError(f"No row has a known value in {shown(labels.name)}.{known}")
     if not kept.all():
         warnings.append(f"{(~kept).sum():,} rows are left out: their target is missing or unknown.")
+    if kept.sum() < _FEW:
+        warnings.append(f"With {kept.sum()} rows, the intervals and the drift say next to nothing.")
     features = predictor.schema.features(predictor.schema.read(raw[kept], reading))
     answers, ends = predictor.model.answer(features), None
     y, answers = (y[kept], answers[:, 0]) if classes is None else (y[kept].astype(int), answers)

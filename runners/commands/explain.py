@@ -2,6 +2,7 @@
 
 import re
 from argparse import Namespace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -49,6 +50,7 @@ def _write(path: Path, frame: pd.DataFrame, figure: Any) -> None:
 
 def explain(args: Namespace) -> int:
     predictor = Predictor.load(args.model)
+    predictor = replace(predictor, target=args.target or predictor.target)
     model: Any = predictor.model
     if not ((ours := isinstance(model, Model)) or args.file):
         raise InputError(f"{predictor.name} has no embeddings. Name a file of labelled rows too.")

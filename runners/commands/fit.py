@@ -26,7 +26,8 @@ _FLAGS = {"column_types": "--type", "categorical_features": "--type", "keep_case
 
 
 def _values(items: list[str]) -> dict[str, Any]:
-    pairs(items, "--set")
+    for name in _FLAGS.keys() & pairs(items, "--set"):
+        raise InputError(f"For a file, use {_FLAGS[name]} in place of --set {name}.")
     try:
         values: Any = OmegaConf.to_container(OmegaConf.from_dotlist(items))
     except Exception as error:  # from the YAML parser or from OmegaConf's
@@ -39,8 +40,6 @@ def _settings(args: Namespace) -> dict[str, Any]:
     for name in (given := _values(args.set)):
         if name not in valid:
             raise unknown("parameter", name, valid)
-        if name in _FLAGS:
-            raise InputError(f"For a file, use {_FLAGS[name]} in place of --set {name}.")
     if args.split_column and "cv" in given:
         raise InputError("--split decides the folds here. Leave out --set cv.")
     if isinstance(weights := given.get("class_weight"), dict):  # a file's labels are text

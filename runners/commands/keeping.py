@@ -7,6 +7,7 @@ import numpy as np
 
 from ...deploy.predictor import Predictor
 from ...errors import InputError, unknown
+from ...parameters import POSITIVE
 from ..analysis.choice import choose
 from ..analysis.results import Results
 from ..records.metrics import CLASSIFICATION, REGRESSION
@@ -24,7 +25,15 @@ class Kept:
 
 
 def _setup(cell: Cell) -> Setup:
-    return cell.setup.model_copy(update={"stopping": cell.stopping or cell.setup.stopping})
+    """A comparison's time limit was for its trials; only tuning needs one to end."""
+    own = cell.setup
+    limit = own.time_limit if own.tune else None
+    return own.model_copy(update={"stopping": cell.stopping or own.stopping, "time_limit": limit})
+
+
+def check_limit(seconds: float | None) -> None:
+    if seconds is not None and not POSITIVE.accepts(seconds):
+        raise InputError(f"A time limit is in seconds above 0; got {seconds!r}.")
 
 
 def trained(final: Final, candidate: Candidate, seconds: float | None) -> Kept:
@@ -36,6 +45,7 @@ def trained(final: Final, candidate: Candidate, seconds: float | None) -> Kept:
 
 def from_results(final: Final, results: Results, wanted: str, seconds: float | None) -> Kept:
     """``wanted`` is one of the comparison's models, "best" or "blend"."""
+    check_limit(seconds)
     cells = [r for r in results.cells if r not in results.blends and not r.problems]
     if not cells:
         raise InputError("No model finished all of its trials. See the comparison's warnings.")
@@ -44,6 +54,9 @@ def from_results(final: Final, results: Results, wanted: str, seconds: float | N
         if wanted not in names:
             raise unknown("model", wanted, [*CHOSEN, *names])
         cells = [names[wanted]]
+    elif failed := [result.cell.model for result in results.cells if result.problems]:
+        message = f"Passed over, since some of their trials failed: {', '.join(failed)}."
+        warnings.warn(message, stacklevel=2)
     while True:
         choice = choose(results, cells, final.table.dataset, wanted == "blend")
         candidates = {

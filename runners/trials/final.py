@@ -96,6 +96,8 @@ class Final:
         return None
 
     def _fit(self, candidate: Candidate, seconds: float | None) -> Fit:
+        if seconds and candidate.setup.tune and candidate.setup.protocol == "default":
+            seconds /= 2  # the search gets them, and then the last fit
         setup = candidate.setup.model_dump() | ({} if seconds is None else {"time_limit": seconds})
         try:
             if candidate.setup.tune:

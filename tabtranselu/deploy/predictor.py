@@ -19,7 +19,8 @@ from .thresholds import Goal, Threshold
 
 _FOREST = "intervals.skops"
 _REFIT = "Fit it with `tabtranselu fit` or `compare(...).fit()`"
-_NO_FOLDS = f"This model has too few out-of-fold predictions for %s. {_REFIT}, as a bag."
+_NO_FOLDS = f"This model has too few out-of-fold predictions for %s. {_REFIT}, as a bag, "
+_NO_FOLDS += "on 40 rows or more."
 
 
 class Fitted(Protocol):

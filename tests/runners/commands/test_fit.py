@@ -77,10 +77,46 @@ def test_ours_by_name_stays_an_estimator(file, churn, cli, tmp_path):
     assert (model.predict_proba(churn)[:, 1] == kept).all() and kept.std() > 0
 
 
+def test_only_a_comparison_that_still_holds_is_reused(own, file, cli, tmp_path):
+    text = "defaults: [linear, _self_]\nparams: {max_iter: %d}\n"
+    (own / "model" / "mine.yaml").write_text(text % 50)
+    table = [file, "--target", "Churn", "--config-dir", own]
+    cli(
+        "compare",
+        *table,
+        "--models",
+        "mine,lightgbm,majority",
+        "--time-limit",
+        1e-4,
+        "--protocol",
+        "bagged",
+        "--folds",
+        2,
+        *QUICK,
+    )
+    fit = ["fit", *table, "--out", tmp_path / "m"]
+    told = cli(*fit, "--models", "lightgbm,majority", "--metric", "log_loss")
+    assert "Using the finished" in told and "time limit" not in told
+    (own / "model" / "mine.yaml").write_text(text % 70)
+    assert "Using the finished" not in cli(*fit, "--model", "mine")
+    assert Predictor.load(tmp_path / "m").model.parts[0].members[0].estimator.max_iter == 70
+
+
+def test_settings_mean_what_they_say(file, churn, cli, tmp_path):
+    words = ["--model", "lightgbm", "--protocol", "default", "--tune", 2, "--out", tmp_path / "m"]
+    words += ["--set", "n_estimators=7", "--set", "class_weight={'No': 30}"]
+    cli("fit", file, "--target", "Churn", *words)
+    predictor = Predictor.load(tmp_path / "m")
+    assert predictor.model.parts[0].members[0].estimator.booster_.num_trees() == 7
+    assert predictor.predict(churn)["probability_No"].mean() > (churn["Churn"] == "No").mean() + 0.1
+
+
 @pytest.mark.parametrize(
     ("words", "message"),
     [
         ("--model catbost", "Did you mean 'catboost'"),
+        ("--model linear --set class_weight={{1:2}}", "class_weight"),
+        ("--model tabtranselu --set categorical_features=[branch]", "use --type"),
         ("--model linear --paper", "go without --model"),
         ("--model best --set C=2", "--set goes with one model"),
         ("--model linear --time-limit -1", "above 0"),
