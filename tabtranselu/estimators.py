@@ -397,6 +397,12 @@ class TabTranSELURegressor(RegressorMixin, _TabTranSELUEstimator):
     def combine(self, outputs: Tensor) -> Tensor:
         return outputs.mean((0, 2)) * self.target_scale_ + self.target_mean_
 
+    def disagreement(self, features: pd.DataFrame) -> np.ndarray:
+        """The variance among the members' answers, for rows that have passed ``schema_``."""
+        inputs, cpu = self.encoding_.apply(features, self.scalings), torch.device("cpu")
+        each = answers(self.network_, inputs, lambda outputs: outputs.mean(2)[..., 0].T, cpu)
+        return each.var(1) * self.target_scale_**2
+
     def predict(self, X: Any) -> np.ndarray:
         """The expected value of each row's target."""
         return self._answers(X)[:, 0]

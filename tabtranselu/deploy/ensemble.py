@@ -30,6 +30,14 @@ class Part:
     libraries: dict[str, str]  # and their versions
 
     def answer(self, features: pd.DataFrame) -> np.ndarray:
+        return np.mean(self._each(features), axis=0).reshape(len(features), -1)
+
+    def disagreement(self, features: pd.DataFrame) -> np.ndarray:
+        if hasattr(first := self.members[0].estimator, "disagreement") and not self.members[1:]:
+            return first.disagreement(features)
+        return np.var(self._each(features), axis=0)
+
+    def _each(self, features: pd.DataFrame) -> list[np.ndarray]:
         inputs = self.prepare.encoded(features) if self.prepare else features
 
         def one(member: Member) -> np.ndarray:
@@ -37,7 +45,7 @@ class Part:
                 return member.decoded(member.estimator.answer(features))
             return member.answer(inputs)
 
-        return np.mean(list(map(one, self.members)), axis=0).reshape(len(features), -1)
+        return list(map(one, self.members))
 
     def encode(self, features: pd.DataFrame, number: int) -> dict[str, np.ndarray]:
         """Its inputs in an ONNX graph."""
@@ -57,6 +65,11 @@ class Ensemble:
     def answer(self, features: pd.DataFrame) -> np.ndarray:
         with warnings.catch_warnings(action="ignore", category=TableWarning):  # told already
             return np.sum([part.weight * part.answer(features) for part in self.parts], axis=0)
+
+    def disagreement(self, features: pd.DataFrame) -> np.ndarray:
+        """The variance that one member of each part has, and the whole bags have not."""
+        with warnings.catch_warnings(action="ignore", category=TableWarning):
+            return np.sum([p.weight**2 * p.disagreement(features) for p in self.parts], axis=0)
 
 
 def stored_input(prepare: Any) -> dict[str, Any] | None:

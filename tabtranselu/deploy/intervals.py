@@ -5,6 +5,7 @@ prediction. Each residual is divided by what the trees that did not see it expec
 """
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -17,6 +18,8 @@ from . import objects
 
 _MOST_ROWS, _TREES, _MOST_LEAVES = 10_000, 40, 200
 _FLOOR = 0.05  # of the mean residual: added to each expected one, so that none is zero
+_MOST_ASKED, _NORMAL_MEDIAN = 1_000, 0.6745  # rows; the median size of a standard normal value
+_LEAST_LEFT = 0.5  # of the squared error, after averaging
 FEWEST_ROWS = 20
 
 
@@ -36,7 +39,14 @@ class Intervals:
     scores: list[float]  # sorted: each residual over the size that was expected of it
 
     @classmethod
-    def fit(cls, features: pd.DataFrame, y: np.ndarray, predictions: np.ndarray) -> "Intervals":
+    def fit(
+        cls,
+        features: pd.DataFrame,
+        y: np.ndarray,
+        predictions: np.ndarray,
+        disagreement: Callable[[pd.DataFrame], np.ndarray] | None = None,
+    ) -> "Intervals":
+        """Each prediction is one member's. ``disagreement`` gives its variance about the bag's."""
         from sklearn.ensemble import RandomForestRegressor
 
         categories = features.select_dtypes("category").items()
@@ -51,9 +61,14 @@ class Intervals:
             oob_score=lambda *_: 0,
             random_state=0,
         ).fit(_matrix(features.iloc[rows], predictions[rows], sizes), np.abs(residuals) / unit)
-        scores = np.sort(residuals / (forest.oob_prediction_ + _FLOOR)).tolist()
+        expected = forest.oob_prediction_ + _FLOOR
+        scores = residuals / expected
+        if disagreement and (typical := np.median(np.abs(scores)) / _NORMAL_MEDIAN):
+            # The bag errs less than one member, by the variance that averaging removes.
+            noise = disagreement(features.iloc[rows[:_MOST_ASKED]]) / expected[:_MOST_ASKED] ** 2
+            scores *= math.sqrt(max(1 - np.median(noise) / typical**2, _LEAST_LEFT))
         forest.oob_score, forest.oob_prediction_ = False, None
-        return cls(objects.dumps(forest)[0], sizes, scores)
+        return cls(objects.dumps(forest)[0], sizes, np.sort(scores).tolist())
 
     @cached_property
     def _forest(self) -> Any:

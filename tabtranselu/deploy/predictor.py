@@ -73,7 +73,9 @@ class Predictor:
                 raise InputError(_NO_FOLDS % "a threshold")
             found["threshold"] = Threshold.choose(goal, self.positive, y[held], answers[held])
         if self.classes is None and held.sum() >= FEWEST_ROWS:
-            found["intervals"] = Intervals.fit(features[held], y[held], answers[held])
+            model: Any = self.model
+            known = features[held], y[held], answers[held]
+            found["intervals"] = Intervals.fit(*known, model.disagreement)
         return replace(self, **found)
 
     def save(self, path: str | PathLike[str]) -> None:

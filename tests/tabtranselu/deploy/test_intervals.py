@@ -32,3 +32,11 @@ def test_levels_that_cannot_be_kept():
     for level, message in ((0.99, "0.95 at most"), (90, "such as 0.9")):
         with pytest.raises(InputError, match=message):
             intervals.ends(level)
+
+
+def test_a_bag_gets_the_residuals_that_averaging_leaves():
+    X, _, predictions = rows(3_000, 100, 1)
+    y = predictions + np.random.default_rng(101).normal(0, 2, len(X))  # a member's variance is 4
+    intervals = Intervals.fit(X, y, predictions, lambda own: np.full(len(own), 1.75))
+    width = np.diff(intervals.around(X, predictions, 0.9)).mean()
+    assert width == pytest.approx(2 * 1.645 * 1.5, rel=0.06)
