@@ -143,4 +143,4 @@ def test_difference_from_a_reference(cli, results, tmp_path):
     shutil.copytree(results / "run", tmp_path / "reference" / "run")
     assert "12 of 12 figures are identical" in cli("report", "--reference", tmp_path / "reference")
     cli(*SMALL, "mlflow=false", "seeds=2")
-    assert "0 of 8 figures" in cli("report", "--reference", tmp_path / "reference")
+    assert "0 of 12 figures" in cli("report", "--reference", tmp_path / "reference")

@@ -137,7 +137,7 @@ def test_one_experiment_over_several_commands(own, churn, cli, results, tmp_path
     assert [run.data.tags.get("note") for run in logged.rows[1:]] == ["best", "worse"]
     assert [run.data.metrics["swept.max_depth"] for run in logged.rows[1:]] == [10, 1]
     assert logged.view["compareRunCharts"][0]["xaxis"]["key"] == "swept.max_depth"
-    assert "moody max&#95;depth=10 (accuracy" in logged.description
+    assert "swept settings&#58; max&#95;depth=10" in logged.description
     unfinished = {run.info.run_name for run in logged.runs if run.info.status != "FINISHED"}
     assert unfinished == {f"wine_cultivars / moody max_depth=null{s}" for s in ("", " / seed 1")}
     assert logged.kinds == {"summary": 1, "cell": 2, "superseded": 4, "trial": 3 + 6}
