@@ -130,6 +130,7 @@ def merged(predictor: Predictor, ours: Convert) -> tuple[onnx.ModelProto, dict[s
                 raise ValueError("its converter changes its answers")
         except Exception as error:  # whatever its converter raises
             reason = " ".join(str(error).split()).rpartition(".cpp:")[2].lstrip("0123456789: ")
+            reason = "it has no converter" if "shape calculator" in reason else reason
             raise InputError(
                 f"{part.name} cannot be written as ONNX ({reason[:100]}). Leave it out of the "
                 "model, or serve this one with `predict` or MLflow."
