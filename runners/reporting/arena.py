@@ -52,7 +52,10 @@ class Arena:
                 if pd.isna(row["low"])
                 else f" (95% interval {row['low']:.0f} to {row['high']:.0f})"
             )
-            return f"Elo {row['elo']:.0f}{ends}"
+            part = f", from {row['datasets']} of them" * int(
+                row["datasets"] < len(everything.errors)
+            )
+            return f"Elo {row['elo']:.0f}{ends}{part}"
 
         first, place = str(table.index[0]), table.index.get_loc(own) + 1
         found = [
