@@ -40,7 +40,7 @@ class RankedColumns(nn.Module):
 
     def __init__(self, sizes: list[int], train: Rows) -> None:
         super().__init__()
-        self.numeric = train.numbers.shape[1]
+        self.numeric, self.count = train.numbers.shape[1], train.codes.shape[1]
         codes = train.codes[:, self.numeric :].long()
         self.register_buffer("first", torch.tensor([0, *sizes]).cumsum(0)[:-1])
         places, targets = (codes + self.first).flatten(), train.targets.double()
@@ -73,12 +73,13 @@ def _information(columns: Tensor, targets: Tensor) -> Tensor:
 class ExcelFormer(nn.Module):
     def __init__(self, columns: RankedColumns, outputs: int, **settings: Any) -> None:
         super().__init__()
-        self.columns, self.names = columns, {stype.numerical: [*map(str, columns.order.tolist())]}
+        self.columns, self.outputs, self.settings = columns, outputs, settings
+        self.names = {stype.numerical: [*map(str, range(columns.count))]}
         tokens = torch_frame.nn.ExcelFormerEncoder()
         as_they_are = {StatType.MEAN: 0.0, StatType.STD: 1.0}
         self.network = torch_frame.nn.ExcelFormer(
             out_channels=outputs,
-            num_cols=len(columns.order),
+            num_cols=columns.count,
             col_stats=dict.fromkeys(self.names[stype.numerical], as_they_are),
             col_names_dict=self.names,
             stype_encoder_dict={stype.numerical: tokens},
@@ -90,6 +91,19 @@ class ExcelFormer(nn.Module):
         for name, layer in self.network.excelformer_convs.named_modules():
             if isinstance(layer, nn.Linear):
                 attenuated_kaiming_uniform_(layer.weight, 1.0 if "out" in name else _ATTENUATION)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Without pytorch-frame's own objects, which a saved model cannot hold."""
+        kept = {
+            name: getattr(self, name) for name in ("columns", "outputs", "settings", "training")
+        }
+        return kept | {"weights": dict(self.network.state_dict())}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        with torch.random.fork_rng([]):
+            ExcelFormer.__init__(self, state["columns"], state["outputs"], **state["settings"])
+        self.network.load_state_dict(state["weights"], strict=False)
+        self.train(state["training"])
 
     def _frame(self, numbers: Tensor, codes: Tensor, targets: Tensor | None = None) -> TensorFrame:
         return TensorFrame({stype.numerical: self.columns(numbers, codes)}, self.names, targets)

@@ -4,6 +4,7 @@ The packages are only ever given a file that exists. Their own downloads, of whi
 open a browser to log in, never run.
 """
 
+import copy
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
@@ -85,11 +86,36 @@ class Pretrained(Gated):
         self.check_params()
         self._forget()
         targets = self._fit_targets(target.check_targets(y, len(as_frame(X))))
-        table, path = self._fit_schema(X), self._weights()
-        device, seed = hardware.choose_device(str(self.device)), rules.draw_seed(self.random_state)
+        table = self._fit_schema(X)
+        columns = {
+            name: (own.cat.codes.to_numpy(), own.cat.categories.tolist())
+            if own.dtype == "category"
+            else (own.to_numpy(), None)
+            for name, own in table.items()
+        }
+        self.context_ = columns, targets, rules.draw_seed(self.random_state)
+        self.model_ = self._in_context()
+        return self
+
+    def as_data(self) -> Self:
+        """A saved model holds the training rows. The weights are found again when it predicts."""
+        kept = copy.copy(self)
+        kept.model_, kept.device = None, "auto"
+        kept.weights = self.weights and str(self._weights())
+        return kept
+
+    def _in_context(self) -> Any:
+        (columns, targets, seed), path = self.context_, self._weights()
+        table = pd.DataFrame(
+            {
+                name: values if labels is None else pd.Categorical.from_codes(values, labels)
+                for name, (values, labels) in columns.items()
+            }
+        )
+        device = hardware.choose_device(str(self.device))
         model = self._make(model_path=path, device=device, random_state=seed)
         try:
-            self.model_ = model.fit(table, targets)
+            model.fit(table, targets)
         except MemoryError:
             raise
         except Exception as error:  # a file of other weights can fail in any way
@@ -100,10 +126,12 @@ class Pretrained(Gated):
                 f"that the file is whole, and is for this model and task, as {self.WEIGHTS[1]} is."
             ) from error
         self.runtime_ = {"device": hardware.device_name(device)}
-        return self
+        return model
 
     def _table(self, X: Any) -> pd.DataFrame:
         check_is_fitted(self)
+        if self.model_ is None:
+            self.model_ = self._in_context()
         return self._read(X)
 
 

@@ -16,6 +16,7 @@ from .. import hardware
 from .. import parameters as rules
 from ..deadline import Deadline
 from ..training.validation import Validation
+from .realmlp_weights import RealMLPWeights, weights_of
 
 _METRICS = {
     "accuracy": "class_error",
@@ -72,7 +73,7 @@ class _RealMLP(BaseEstimator):
         options = {"val_metric_name": "cross_entropy", "use_ls": False} | options
         return RealMLP_TD_Classifier(**options | (self.settings or {}))
 
-    def _filled(self, X: pd.DataFrame) -> pd.DataFrame:
+    def filled(self, X: pd.DataFrame) -> pd.DataFrame:
         """RealMLP refuses gaps in numbers: they become the median, beside a flag."""
         flags = X[self.gaps_].isna().astype(float).add_suffix(" is missing")
         return pd.concat([X.fillna(self.medians_), flags], axis=1)
@@ -99,9 +100,10 @@ class _RealMLP(BaseEstimator):
             numbers.median().fillna(0),
             numbers.columns[numbers.isna().any()],
         )
+        self.spreads_, self.first_row_ = numbers.std().fillna(0), X[:1].copy()
         self.model_ = self._stock(str(hardware.choose_device(str(self.device))), stop_on)
         with self._ending_at(deadline):
-            self.model_.fit(self._filled(X), y, self._filled(X_val), np.asarray(y_val))
+            self.model_.fit(self.filled(X), y, self.filled(X_val), np.asarray(y_val))
         return self
 
     @contextmanager
@@ -116,9 +118,13 @@ class _RealMLP(BaseEstimator):
         with patch.object(TabNNModule, "on_train_batch_end", watch):
             yield
 
+    def as_data(self) -> RealMLPWeights:
+        """What a saved model holds in its place."""
+        return weights_of(self, is_classifier(self))
+
     @_quietly()
     def predict(self, X: pd.DataFrame) -> np.ndarray:
-        return self.model_.predict(self._filled(X))
+        return self.model_.predict(self.filled(X))
 
 
 class RealMLPClassifier(ClassifierMixin, _RealMLP):
@@ -128,7 +134,7 @@ class RealMLPClassifier(ClassifierMixin, _RealMLP):
 
     @_quietly()
     def predict_proba(self, X: pd.DataFrame) -> np.ndarray:
-        return self.model_.predict_proba(self._filled(X))
+        return self.model_.predict_proba(self.filled(X))
 
 
 class RealMLPRegressor(RegressorMixin, _RealMLP):

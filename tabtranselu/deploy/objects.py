@@ -65,9 +65,10 @@ def _slots(estimator: Any) -> Iterator[tuple[str, dict[str, Any], str]]:
 
 
 def dumps(estimator: Any) -> tuple[bytes, bytes]:
-    """The object without its tensors, and those."""
+    """The object without its tensors, and those. With ``as_data``, it gives what to store."""
     import skops.io
 
+    estimator = estimator.as_data() if hasattr(estimator, "as_data") else estimator
     estimator, tensors = copy.deepcopy(estimator), {}
     for name, slots, key in _slots(estimator):
         if slots[key] is not None:

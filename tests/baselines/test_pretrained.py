@@ -12,6 +12,7 @@ import tabpfn
 from tabtranselu import InputError
 from tabtranselu.baselines.tabicl import TabICLClassifier, TabICLRegressor
 from tabtranselu.baselines.tabpfn import TabPFNClassifier, TabPFNRegressor
+from tabtranselu.deploy import objects
 from tabtranselu.parameters import draw_seed
 
 PACKAGES = {
@@ -87,3 +88,13 @@ def test_limits_of_tabpfn(random_weights):
         model.fit(X[:44], np.arange(44) % 11)
     model.fit(X[:1001], X[:1001, 0] > 0.5)  # more than the package allows a CPU
     model.set_params(ignore_pretraining_limits=True).fit(X, X[:, 0] > 0.5)
+
+
+@pytest.mark.parametrize("maker", [TabPFNClassifier, TabICLRegressor])
+def test_a_stored_one_reads_its_rows_again(maker, planted, random_weights):
+    X, y = (part[:50] for part in planted)
+    method = "predict_proba" if hasattr(maker, "predict_proba") else "predict"
+    model = maker(weights=random_weights, n_estimators=1)
+    model.fit(X[:40], y[:40] if method == "predict" else y[:40] > 0)
+    loaded = objects.loads(*objects.dumps(model))
+    np.testing.assert_allclose(*(getattr(own, method)(X[40:]) for own in (loaded, model)), 1e-6)

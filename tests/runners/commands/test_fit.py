@@ -1,13 +1,16 @@
 """From a comparison to a saved model, and what can be asked of it."""
 
+import os
 import re
 import shlex
+import signal
 
 import numpy as np
 import pandas as pd
 import pytest
 
 from tabtranselu import Predictor, load_model
+from tests.processes import Command
 
 QUICK = ["--repeats", 1, "--no-mlflow", "--workers", 1]
 
@@ -134,3 +137,21 @@ def test_refusals(words, message, own, file, cli, tmp_path):
         "fit", file, "--target", "Churn", "--out", tmp_path / "m", *words, status=2
     )
     assert not (tmp_path / "m").exists()
+
+
+@pytest.mark.parametrize("command", ["fit", "predict"])
+def test_ctrl_c_while_writing_leaves_the_earlier_file(command, file, cli, tmp_path):
+    (folder := tmp_path / "out").mkdir()
+    fit = ["fit", file, "--target", "Churn", "--model", "linear", "--out", folder / "m.tts"]
+    predict = ["predict", folder / "m.tts", file, "--out", folder / "p.csv"]
+    cli(*fit)
+    (folder / "p.csv").write_text("earlier")
+    before = {path: path.read_bytes() for path in folder.iterdir()}
+
+    def interrupt_before_the_rename():
+        os.fsync = lambda _: signal.raise_signal(signal.SIGINT)
+
+    words = fit + ["--seed", 1] if command == "fit" else predict
+    status, printed = Command(*words, prepare=interrupt_before_the_rename).finish()
+    assert status == 130 and "Traceback" not in printed
+    assert {path: path.read_bytes() for path in folder.iterdir()} == before

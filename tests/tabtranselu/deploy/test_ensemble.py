@@ -20,6 +20,7 @@ QUICK = {"epochs": 1, "iterations": 5, "n_estimators": 5, "max_iter": 5}
 NAMES = ["catboost", "lightgbm", "xgboost_native", "random_forest", "linear", "mlp_scaled", "svm"]
 NAMES += ["knn", "majority", "tabtranselu"]
 NETWORKS = ["resnet", "ft_transformer", "tabm", "tabtransformer", "saint", "transtab"]
+NETWORKS += ["excelformer"]
 pytestmark = pytest.mark.filterwarnings("ignore")
 
 
@@ -119,11 +120,35 @@ def test_a_file_that_names_a_function_is_refused(specs, churn, tmp_path):
 
 def test_what_cannot_be_saved_is_known_before_training(specs, churn):
     final = final_for(churn, "Churn")
-    assert "realmlp cannot be saved" in final.obstacle(candidate(specs["realmlp"], final))
     assert final.obstacle(candidate(specs["knn"], final)) is None
+    (other := candidate(specs["realmlp"], final)).setup.estimator["settings"] = {"act": "relu"}
+    assert "realmlp cannot be saved: its settings" in final.obstacle(other)
 
 
-def test_a_stored_predictor_opens():
-    rows = pd.read_csv(SAMPLES / "predictor-v3.csv")
-    found = Predictor.load(SAMPLES / "predictor-v3.tts").predict(rows, interval=0.8, reasons=1)
+@pytest.mark.parametrize(
+    ("target", "columns"),
+    [
+        ("country", ["amount", "code", "branch", "Churn"]),
+        ("amount", ["code", "branch", "Churn"]),
+        ("Churn", ["amount"]),
+    ],
+)
+def test_realmlp_as_arrays_answers_as_its_package(target, columns, specs, churn, tmp_path):
+    table = churn[[*columns, target]].copy()
+    table.loc[::7, columns[0]] = None
+    final = final_for(table[:150], target)
+    (own := candidate(specs["realmlp"], final)).setup.estimator["epochs"] = 8
+    before, rows = saved(final, [own], tmp_path / "m"), table[150:].assign(code="new")
+    Predictor.load(tmp_path / "m").save(tmp_path / "again")
+    old, new = (p.predict(rows).iloc[:, -1] for p in (before, Predictor.load(tmp_path / "again")))
+    assert old.std() > 0.001 * old.mean()
+    np.testing.assert_allclose(new, old, 1e-4)
+
+
+@pytest.mark.parametrize(
+    ("name", "asked"), [("predictor-v3", {"interval": 0.8, "reasons": 1}), ("networks-v3", {})]
+)
+def test_a_stored_predictor_opens(name, asked):
+    rows = pd.read_csv(SAMPLES / f"{name}.csv")
+    found = Predictor.load(SAMPLES / f"{name}.tts").predict(rows, **asked)
     pd.testing.assert_frame_equal(found, rows[list(found)], check_dtype=False)
