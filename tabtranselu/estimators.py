@@ -89,6 +89,8 @@ class _TabTranSELUEstimator(Gated):
         full_heads: bool = DEFAULT.full_heads,
         embedding_gain: float = DEFAULT.embedding_gain,
         layer_dropout: float = DEFAULT.layer_dropout,
+        neighbours: int = DEFAULT.neighbours,
+        most_tokens: int = DEFAULT.most_tokens,
         column_types: Any = None,
         categorical_features: Any = None,
         keep_case: bool = False,
@@ -144,6 +146,8 @@ class _TabTranSELUEstimator(Gated):
         self.full_heads = full_heads
         self.embedding_gain = embedding_gain
         self.layer_dropout = layer_dropout
+        self.neighbours = neighbours
+        self.most_tokens = most_tokens
         self.column_types = column_types
         self.categorical_features = categorical_features
         self.keep_case = keep_case
@@ -158,7 +162,7 @@ class _TabTranSELUEstimator(Gated):
 
     @classmethod
     def from_recipe(cls, recipe: str | Recipe, **changes: Any) -> Self:
-        """An estimator from a fitted model's ``recipe_``, or from a name: "plus" or "paper".
+        """An estimator from a fitted model's ``recipe_``, or from "memory", "plus" or "paper".
 
         A name means the same values in every release, whatever the defaults have become.
         """
@@ -310,6 +314,10 @@ class _TabTranSELUEstimator(Gated):
     def n_members_(self) -> int:
         return self.recipe_.members
 
+    @property
+    def n_rows_held_(self) -> int:
+        return self.network_.rows_held
+
     def answer(self, features: pd.DataFrame) -> np.ndarray:
         """Probabilities, or a column of values, for rows that have passed ``schema_``."""
         inputs = self.encoding_.apply(features, self.scalings)
@@ -400,7 +408,7 @@ class TabTranSELURegressor(RegressorMixin, _TabTranSELUEstimator):
     def disagreement(self, features: pd.DataFrame) -> np.ndarray:
         """The variance among the members' answers, for rows that have passed ``schema_``."""
         inputs, cpu = self.encoding_.apply(features, self.scalings), torch.device("cpu")
-        each = answers(self.network_, inputs, lambda outputs: outputs.mean(2)[..., 0].T, cpu)
+        each = answers(self.network_, inputs, lambda own: own.mean(2)[..., 0].T, cpu, aided=False)
         return each.var(1) * self.target_scale_**2
 
     def predict(self, X: Any) -> np.ndarray:

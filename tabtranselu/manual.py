@@ -1,7 +1,7 @@
 """The estimators' parameters and attributes, as ``help()`` shows them for both."""
 
 REFERENCE = """
-    The defaults are the recipe ``"plus"``; ``paper()`` and ``from_recipe()`` give the others.
+    The defaults are the recipe ``"memory"``; ``paper()`` and ``from_recipe()`` give the others.
 
     Parameters
     ----------
@@ -28,6 +28,11 @@ REFERENCE = """
         into the head.
     decoder : bool
         Follow the encoder layer with a decoder layer.
+    neighbours : int
+        Attention across rows: the training rows that each new row reads, to correct the head's
+        answer. The model keeps those rows only if that helps on held-out ones. 0 for none.
+    most_tokens : int
+        With more columns than this, the weaker ones share an eighth of the tokens. 0 for no limit.
     pooling : "flatten" or "mean"
         How the tokens enter the head.
     head_layers : sequence of int
@@ -138,6 +143,8 @@ REFERENCE = """
     feature_importances_ : ndarray
         Each input column's share of how far the outputs move with its tokens, to first order, on
         a sample of the training rows. Permutation importance on new rows says more.
+    n_rows_held_ : int
+        The training rows that the model holds, as keys and targets, also once it is saved.
     history_ : list of dict
         Each epoch's training and validation loss, and with ``stop_on`` its validation error.
     timed_out_ : bool

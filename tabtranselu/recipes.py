@@ -19,11 +19,12 @@ Pooling = Literal["flatten", "mean"]
 Scaling = Literal["none", "standard", "quantile", "normal"]
 Waves = Literal["sine", "sine_cosine"]
 
-VERSION = 3
+VERSION = 4
 # For each version, the fields that it added, at the values that earlier models were built with.
 _ADDED: dict[int, dict[str, Any]] = {
     2: {"periodic_scale": 0.0, "head_copies": 1, "muon_rate": 0.0, "member_average": "logits"},
     3: {"encoder": True, "full_heads": False, "embedding_gain": 1.0, "layer_dropout": 0.0},
+    4: {"neighbours": 0, "most_tokens": 0},
 }
 _RULES = rules.TRAINING | {
     "tokens": rules.one_of("views", "sinusoid"),
@@ -39,7 +40,7 @@ _RULES = rules.TRAINING | {
     "epochs": rules.or_auto(rules.whole(0)),
     "batch_size": rules.or_auto(rules.whole(1)),
     "decay_rate": rules.real("a number above 0 and at most 1", lambda v: 0 < v <= 1),
-    "warmup_steps": rules.whole(0),
+    **dict.fromkeys(["warmup_steps", "neighbours", "most_tokens"], rules.whole(0)),
     **dict.fromkeys(["beta2", "layer_dropout"], rules.SHARE),
     **dict.fromkeys(["width", "heads", "feed_forward", "head_copies"], rules.whole(1)),
     **dict.fromkeys(["members", "decay_steps"], rules.whole(1)),
@@ -100,6 +101,8 @@ class Recipe:
     full_heads: bool = False
     embedding_gain: float = 1.0
     layer_dropout: float = 0.0
+    neighbours: int = 0
+    most_tokens: int = 0
     precision: Literal["float32", "bfloat16"] = "float32"
     random_state: int | None = None
     version: int = VERSION
@@ -115,6 +118,9 @@ class Recipe:
         recipe = cls(**{name: _frozen(values[name]) for name in names})
         if recipe.width % recipe.heads and not recipe.full_heads:
             raise InputError(f"heads must divide width {recipe.width}; got {recipe.heads}.")
+        for name in ("neighbours", "most_tokens"):
+            if getattr(recipe, name) == 1:
+                raise InputError(f"{name} must be 0, or a whole number from 2 up; got 1.")
         if recipe.waves == "sine_cosine" and recipe.width % 2:
             raise InputError(f"waves='sine_cosine' needs an even width; got {recipe.width}.")
         return recipe
@@ -221,5 +227,7 @@ PAPER = replace(
     muon_rate=0.0,
     member_average="logits",
 )
-RECIPES = {"paper": PAPER, "plus": PLUS}
-DEFAULT = PLUS
+MEMORY = replace(PLUS, decoder=False, neighbours=32, most_tokens=64)
+RECIPES = {"paper": PAPER, "plus": PLUS, "memory": MEMORY}
+DEFAULT_NAME = "memory"
+DEFAULT = RECIPES[DEFAULT_NAME]

@@ -20,6 +20,8 @@ datasets: [
   blood_transfusion, concrete, credit_card_default, king_county_houses, maternal_health_risk, mic,
   online_shoppers, qsar_fish_toxicity, ramen_ratings, students_dropout]
 models:
+  - tabtranselu_memory
+  - tabtranselu_memory_no_transformer
   - tabtranselu_plus
   - tabtranselu_plus_no_transformer
   - catboost

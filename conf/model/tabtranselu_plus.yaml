@@ -1,5 +1,5 @@
-# The recipe "plus", by name, so that this stays the same model if the defaults change.
-title: TabTranSELU recipe
+# The recipe "plus": the default of release 0.2.
+title: TabTranSELU plus
 look: ["#d1342f", "o"]
 classifier: {_target_: tabtranselu.estimators.TabTranSELUClassifier.from_recipe, recipe: plus}
 regressor: {_target_: tabtranselu.estimators.TabTranSELURegressor.from_recipe, recipe: plus}

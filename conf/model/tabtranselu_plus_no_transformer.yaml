@@ -1,6 +1,6 @@
 # The recipe without its Transformer: the tokens go straight into the head.
 defaults: [tabtranselu_plus, _self_]
-title: Recipe without Transformer
+title: Plus without Transformer
 look: ["#f08c8a", "H"]
 params: {encoder: false, decoder: false}
 cost: 35

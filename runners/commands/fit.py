@@ -15,6 +15,7 @@ from ... import criteria
 from ...deploy.thresholds import Goal
 from ...errors import InputError, TableWarning, unknown
 from ...estimators import TabTranSELUClassifier, TabTranSELURegressor
+from ...recipes import DEFAULT_NAME
 from .. import environment
 from ..data.own import read_own
 from ..data.splits import inner_folds
@@ -72,6 +73,12 @@ def _told(kept: Kept, final: Final, out: Path) -> list[str]:
     own: Any = getattr(model, "runtime_", None) and model
     how = f" for {len(own.history_)} epochs on {own.runtime_['device']}" if own else ""
     lines = [f"Trained {predictor.name}{how}, and saved it as {out}"]
+    members = (member.estimator for part in getattr(model, "parts", ()) for member in part.members)
+    if held_rows := max(getattr(one, "n_rows_held_", 0) for one in (model, *members)):
+        lines.append(
+            f"The file holds {held_rows:,} training rows, as keys and targets: guard it as you do "
+            "the table. A recipe with --set neighbours=0 holds none."
+        )
     if predictor.expected:
         scores = ", ".join(f"{k} {v:.4g}" for k, v in list(predictor.expected.items())[:3])
         splits = f"{kept.splits} split{'s' * (kept.splits != 1)}"
@@ -93,7 +100,7 @@ def _told(kept: Kept, final: Final, out: Path) -> list[str]:
 def fit(args: Namespace) -> int:
     require_writable(args.out, args.file)
     goal, split = args.threshold and Goal.parse(args.threshold), split_spec(args)
-    recipe, seed = "paper" if args.paper else args.recipe or "plus", args.seed
+    recipe, seed = "paper" if args.paper else args.recipe or DEFAULT_NAME, args.seed
     if in_harness := args.model or args.protocol or args.tune or args.models:
         if args.paper or args.recipe or args.test_size:
             raise InputError(

@@ -9,6 +9,7 @@ from typing import Any
 
 from ...criteria import OWN_LOSS
 from ...errors import InputError, unknown
+from ...recipes import DEFAULT_NAME
 from .. import environment
 from ..analysis.results import Results
 from ..data.loading import splittable
@@ -20,7 +21,7 @@ from ..trials.planning import Tables
 from . import compare, keeping, pipeline
 from .flags import dataset_spec, table_flags
 
-_DEFAULT = "tabtranselu_plus"
+_DEFAULT = f"tabtranselu_{DEFAULT_NAME}"
 
 
 def _requests(args: Namespace, **changes: Any) -> list[config.Request]:

@@ -57,6 +57,7 @@ def describe(model: Model) -> dict[str, Any]:
         "task": "regression" if classes is None else "classification",
         "params": model.recipe_.params(),
         "recipe_version": model.recipe_.version,
+        "training_rows_held": model.n_rows_held_,
         "schema": stored(model.schema_),
         "encoding": asdict(model.encoding_),
         "classes": None if classes is None else classes.tolist(),
@@ -105,5 +106,5 @@ def restore(description: dict[str, Any], tensors: bytes) -> Model:
         setattr(model, name, value)
     with seeded(0):
         model.network_ = build(recipe, model.encoding_, model.n_outputs_).eval()
-    model.network_.load_state_dict(safetensors.torch.load(tensors))
+    model.network_.load(safetensors.torch.load(tensors), recipe.neighbours)
     return model

@@ -5,14 +5,24 @@ from typing import Any
 import pandas as pd
 import torch
 from matplotlib.figure import Figure
+from torch import Tensor
 
 from ..errors import InputError
 from ..nn.inference import for_members
 from ..nn.kernels import attention_weights
+from ..nn.network import TabTranSELU
 from ..table.cells import Reading
 from .plotting import literal, new_axes
 
 _MOST_SHOWN = 30
+
+
+def _by_column(network: TabTranSELU, weights: Tensor) -> Tensor:
+    """(M, tokens, tokens) -> (M, T, T). Columns that share a token share what it is given."""
+    if not hasattr(network, "grouping"):
+        return weights
+    within = torch.nn.functional.one_hot(network.grouping.places()).float()
+    return within @ weights @ (within / within.sum(1, keepdim=True)).mT
 
 
 def attention(model: Any, X: Any) -> pd.DataFrame:
@@ -34,9 +44,8 @@ def attention_on(model: Any, values: pd.DataFrame) -> pd.DataFrame:
     with torch.no_grad():
         for part in zip(numbers.split(batch), codes.split(batch), strict=True):
             tokens = network.tokens(*for_members(network, *part))
-            total += (
-                attention_weights(layer.heads, layer.query_key_value(tokens)).mean((0, 2)).sum(0)
-            )
+            weights = attention_weights(layer.heads, layer.query_key_value(tokens))
+            total += _by_column(network, weights.mean(2).sum(1)).mean(0)
     return pd.DataFrame(total.numpy() / len(codes), index=names, columns=names)
 
 

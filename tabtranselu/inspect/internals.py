@@ -54,7 +54,7 @@ def unit_activity(network: TabTranSELU, numbers: Tensor, codes: Tensor) -> dict[
     try:
         with torch.inference_mode():
             for batch in zip(numbers.split(128), codes.split(128), strict=True):
-                network(*for_members(network, *batch))
+                network.features(*for_members(network, *batch))
     finally:
         for hook in hooks:
             hook.remove()
@@ -80,7 +80,7 @@ def token_influence(network: TabTranSELU, numbers: Tensor, codes: Tensor) -> np.
         with torch.enable_grad():
             batch = max(8, 2**18 // (network.members * codes.shape[1] ** 2))
             for part in zip(numbers.split(batch), codes.split(batch), strict=True):
-                outputs = network(*for_members(network, *part)).mean((0, 2))
+                outputs = network.unaided(*for_members(network, *part)).mean((0, 2))
                 if outputs.shape[1] > 1:  # the lead of each row's likeliest class
                     outputs = outputs.amax(1) - outputs.mean(1)
                 slopes += torch.autograd.grad(outputs.sum(), tokens[-1])

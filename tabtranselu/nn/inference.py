@@ -17,23 +17,28 @@ def for_members(network: TabTranSELU, numbers: Tensor, codes: Tensor) -> list[Te
     return [x.expand(network.members, *x.shape) for x in (numbers, codes.long())]
 
 
+def rows_at_once(network: TabTranSELU, codes: Tensor) -> int:
+    return max(8, _TOKENS_AT_ONCE // (codes.shape[1] * network.members) // 8 * 8)
+
+
 def answers(
     network: TabTranSELU,
     inputs: tuple[np.ndarray, np.ndarray],
     combine: Callable[[Tensor], Tensor],
     device: torch.device,
+    aided: bool = True,
 ) -> np.ndarray:
     """``combine`` turns the members' outputs (M, B, heads, K) into one answer a row."""
     numbers, codes = map(torch.from_numpy, inputs)
-    batch = max(8, _TOKENS_AT_ONCE // (codes.shape[1] * network.members) // 8 * 8)
-    batch *= 1 if device.type == "cpu" else 16
+    batch = rows_at_once(network, codes) * (1 if device.type == "cpu" else 16)
     moved = device.type != "cpu"  # a walk over all of its parts costs as much as one row
     if moved:
         network.to(device)
     try:
         with torch.inference_mode():
+            run = network if aided else network.unaided
             outputs = (
-                network(*for_members(network, n.to(device), c.to(device)))
+                run(*for_members(network, n.to(device), c.to(device)))
                 for n, c in zip(numbers.split(batch), codes.split(batch), strict=True)
             )
             result = torch.cat([combine(part.double()).cpu() for part in outputs])

@@ -8,7 +8,9 @@ from torch import Tensor, nn
 
 from ..recipes import Activation, Norm, Pooling, Recipe
 from ..table.encoding import Encoding
+from .grouping import Grouping
 from .layers import CrossAttention, Dropping, FeedForward, SelfAttention
+from .memory import Memory
 from .parts import Dense, Dropout, embedding
 from .tokens import SinusoidTokens, ViewTokens
 
@@ -62,6 +64,8 @@ class TabTranSELU(Dropping):
     """``members`` independent networks: numbers and codes in, (M, B, copies, outputs) out."""
 
     encoder, embedding_gain = True, 1.0  # in a pickle from 0.2
+    grouping: Grouping  # only for a wide table
+    memory: Memory  # absent unless training found that it helps
 
     def __init__(
         self,
@@ -86,10 +90,13 @@ class TabTranSELU(Dropping):
         full_heads: bool = False,
         embedding_gain: float = 1.0,
         layer_dropout: float = 0.0,
+        most_tokens: int = 0,
     ) -> None:
         super().__init__()
         self.members, self.values, self.pooling = members, values, pooling
         self.column_names = embedding(members, columns, width) if column_embeddings else None
+        if 0 < most_tokens < columns:
+            self.grouping, columns = Grouping(members, columns, most_tokens), most_tokens
         self.encoder, self.embedding_gain = encoder, embedding_gain
         self._add_dropout(layer_dropout)
         inner, sizes = width * heads if full_heads else width, (feed_forward, activation, norm)
@@ -115,14 +122,35 @@ class TabTranSELU(Dropping):
             tokens = torch.cat([numeric, categorical * self.embedding_gain], 2)
         if self.column_names is not None:
             tokens = tokens.add(self.column_names[:, None], alpha=self.embedding_gain)
+        tokens = self.grouping(tokens) if hasattr(self, "grouping") else tokens
         return self._dropout(tokens) if self._dropout else tokens
 
-    def forward(self, numbers: Tensor, codes: Tensor) -> Tensor:
+    def features(self, numbers: Tensor, codes: Tensor) -> Tensor:
+        """(M, B, inputs of the head)"""
         tokens = self.tokens(numbers, codes)
         x = self.feed_forward(self.self_attention(tokens)) if self.encoder else tokens
         if self.decoder is not None:
             x = self.decoder(tokens, x)
-        return self.head(x.flatten(2) if self.pooling == "flatten" else x.mean(2))
+        return x.flatten(2) if self.pooling == "flatten" else x.mean(2)
+
+    def unaided(self, numbers: Tensor, codes: Tensor) -> Tensor:
+        """The outputs without the memory, in which a training row would find itself."""
+        return self.head(self.features(numbers, codes))
+
+    def forward(self, numbers: Tensor, codes: Tensor) -> Tensor:
+        outputs = self.head(features := self.features(numbers, codes))
+        return self.memory(features, outputs) if hasattr(self, "memory") else outputs
+
+    @property
+    def rows_held(self) -> int:
+        return int(self.memory.weights.count_nonzero()) if hasattr(self, "memory") else 0
+
+    def load(self, tensors: dict[str, Tensor], neighbours: int) -> None:
+        """From a ``state_dict``, which may hold a memory."""
+        own = {k.removeprefix("memory."): v for k, v in tensors.items() if k.startswith("memory.")}
+        if own:
+            self.memory = Memory(neighbours, **own)
+        self.load_state_dict(tensors)
 
 
 def build(recipe: Recipe, encoding: Encoding, outputs: int) -> TabTranSELU:
@@ -151,4 +179,5 @@ def build(recipe: Recipe, encoding: Encoding, outputs: int) -> TabTranSELU:
         full_heads=recipe.full_heads,
         embedding_gain=recipe.embedding_gain,
         layer_dropout=recipe.layer_dropout,
+        most_tokens=recipe.most_tokens,
     )

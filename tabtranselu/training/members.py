@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from itertools import cycle, islice
 
 import numpy as np
+import torch
 from scipy.stats import entropy
 
 from .. import hardware
@@ -16,8 +17,12 @@ from ..nn.network import TabTranSELU, build
 from ..recipes import Recipe
 from ..table.encoding import Encoding
 from .loop import Outcome, Rows, train
+from .ranking import strongest_first
+from .remembering import remember
 from .schedule import Schedule
 from .validation import Fold, Validation
+
+_WITH_MEMORY = 1.08  # a time limit, over the part of it that training may take
 
 
 @dataclass(frozen=True)
@@ -65,16 +70,26 @@ def fit_members(
         fraction = recipe.validation_fraction if validation else 0
         drawn = rule.folds(targets, recipe.members, fraction, shuffled)
         folds = list(islice(cycle(drawn), recipe.members))
+        if hasattr(network, "grouping"):  # by each member's own rows, so that its fold stays new
+            for order, (own, _) in zip(network.grouping.order, folds, strict=True):
+                found = strongest_first(arrays[0][own, :, 0], *(array[own] for array in arrays[1:]))
+                order.copy_(torch.from_numpy(found))
         schedule = Schedule(
             recipe,
             len(targets),
             max(len(fold.train) for fold in folds),
             validated=bool(recipe.validation_fraction or rule.given),
             full_batch=validation is None,
-            deadline=deadline,
+            deadline=Deadline(deadline.share(_WITH_MEMORY)) if recipe.neighbours else deadline,
             stop_on=stop_on,
         )
-        outcome = train(network, Rows.of(arrays, device), folds, schedule, precision, verbose)
+        rows = Rows.of(arrays, device)
+        outcome = train(network, rows, folds, schedule, precision, verbose)
+        if recipe.neighbours and outcome.held_out is not None:
+            try:
+                remember(network, rows, folds, outcome, recipe.neighbours, deadline)
+            except TimeoutError:
+                outcome.timed_out = True
     if np.ptp(weights) and _no_better_than_constant(outcome, targets, weights):
         warnings.warn(
             "The model is no better than a constant on its validation rows. If sample_weight "
