@@ -123,7 +123,7 @@ def parser() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentParser
     add("--threshold", metavar="GOAL", help=f"where to divide two classes: {goals}")
     add("--positive", metavar="CLASS", help="the class that is looked for (default: the rarer)")
     add("--config-dir", type=Path, help=own)
-    add("--recipe", metavar="NAME", help="without --model: plus (default) or paper")
+    add("--recipe", metavar="NAME", help="without --model: memory (default), plus or paper")
     add("--paper", action="store_true", help="the published model: short for --recipe paper")
     add("--test-size", type=float, help="the share of rows that each member holds out")
     add("--device", default="auto", help="cpu, cuda, cuda:N, or auto (default) for a GPU if any")

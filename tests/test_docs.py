@@ -2,6 +2,9 @@ import re
 import shlex
 from pathlib import Path
 
+import pandas as pd
+
+from scripts import interface
 from tabtranselu.runners.analysis import evaluation
 
 ROOT = Path(__file__).parents[1]
@@ -39,6 +42,40 @@ def test_the_tutorials_commands_run(cli, tmp_path, monkeypatch):
 
 
 def test_links_lead_somewhere():
-    for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]:
+    for page in [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]:
         for target in re.findall(r"\]\((?!http)([^)#]+)", page.read_text()):
             assert (page.parent / target).exists(), f"{page.name}: {target}"
+
+
+def test_the_reference_page_is_that_of_the_docstrings():
+    assert interface.PAGE.read_text() == interface.page(), "Run python scripts/interface.py"
+
+
+def readme_table(corner):
+    table = re.search(rf"(?m)^\| {corner}.*\n.*\n((?:\|.*\n)+)", (ROOT / "README.md").read_text())
+    return [[cell.strip() for cell in row.split("|")[1:-1]] for row in table[1].splitlines()]
+
+
+def test_the_readmes_table_2_is_the_references():
+    summary = pd.read_csv(ROOT / "results/reference/table2/summary.csv")
+    cells = summary[summary["metric"] == "accuracy"].set_index(["model", "dataset"])
+    models = [
+        "tabtranselu",
+        "logreg",
+        "random_forest",
+        "xgboost",
+        "mlp",
+        "tabtransformer",
+        "majority",
+    ]
+    for model, (_, *shown) in zip(models, readme_table("Accuracy"), strict=True):
+        wanted = []
+        for dataset in ("adult", "bank_balanced", "bank"):
+            cell = cells.loc[model, dataset]
+            wanted.append(f"{cell['mean']:.3f} ± {cell['std']:.3f}")
+            if dataset != "bank":
+                known = pd.notna(cell["verdict"])
+                wanted += [f"{cell['published_mean']:.3f}", cell["verdict"]] if known else ["", ""]
+        assert shown == wanted, model
+    matches = (cells["verdict"] == "matches").sum()
+    assert f"{matches} of its 12 Table 2 cells match" in (ROOT / "README.md").read_text()

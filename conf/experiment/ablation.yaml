@@ -1,6 +1,6 @@
 # @package _global_
 name: ablation
-title: The recipe without one ingredient at a time
+title: The recipe "plus" without one ingredient at a time
 metric: log_loss
 seeds: 3
 sections: [changes]

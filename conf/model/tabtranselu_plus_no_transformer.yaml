@@ -1,4 +1,4 @@
-# The recipe without its Transformer: the tokens go straight into the head.
+# The recipe "plus" without its Transformer: the tokens go straight into the head.
 defaults: [tabtranselu_plus, _self_]
 title: Plus without Transformer
 look: ["#f08c8a", "H"]

@@ -11,6 +11,7 @@ from .plotting import BLUE, new_axes
 
 
 def learning_curve(model: Any) -> pd.DataFrame:
+    """A row for each epoch, with its training and validation loss."""
     check_is_fitted(model)
     return pd.DataFrame(model.history_ or {"epoch": [], "train_loss": []}).set_index("epoch")
 

@@ -39,6 +39,7 @@ class Validation:
 
     @classmethod
     def random(cls, seed: int | None = None) -> "Validation":
+        """Each fold holds out other rows, whatever their classes."""
         return cls("random", seed=seed)
 
     @classmethod
