@@ -74,7 +74,7 @@ def _call(name: str, function: Any) -> str:
     signature = inspect.signature(function)
     plain = [p.replace(annotation=p.empty) for p in signature.parameters.values()]
     shown = inspect.Signature([p for p in plain if p.name != "self"])
-    return "```python\n" + textwrap.fill(f"{name}{shown}", 100, subsequent_indent="    ") + "\n```"
+    return textwrap.fill(f"{name}{shown}", 100, initial_indent=" " * 4, subsequent_indent=" " * 8)
 
 
 def _entry(thing: Any, methods: list[str]) -> Iterator[str]:
@@ -85,7 +85,8 @@ def _entry(thing: Any, methods: list[str]) -> Iterator[str]:
         yield _call(f"{'tabtranselu' if exported else thing.__module__}.{name}", thing)
     yield _markdown(text)
     for method in methods:
-        yield _call(f"{name}.{method}", own := getattr(thing, method))
+        yield f"#### {name}.{method}"
+        yield _call(method, own := getattr(thing, method))
         yield _markdown(inspect.getdoc(own) or "")
 
 
@@ -95,7 +96,7 @@ def page() -> str:
         parts.append(f"## {title}")
         parts += [part for thing in things.items() for part in _entry(*thing)]
     parts += ["## Parameters of both estimators", _markdown(inspect.cleandoc(REFERENCE))]
-    return "\n\n".join(filter(None, parts)) + "\n"
+    return re.sub(r"\n{3,}", "\n\n", "\n\n".join(parts)) + "\n"
 
 
 if __name__ == "__main__":
