@@ -12,9 +12,11 @@ from . import reading, scale, serving, speed
 parser = argparse.ArgumentParser(prog="make bench ARGS=")
 parts: dict[str, Callable[[], None]] = {
     "tables": scale.tables,
+    "wide": scale.wide,
     "csv": reading.csv,
     "records": scale.records,
     "requests": serving.requests,
+    "memory": serving.memory,
     "intervals": serving.intervals,
     "cuda": speed.cuda,
     "fit": speed.fit,

@@ -1,16 +1,19 @@
 """Time and memory as tables and stores grow."""
 
 import tempfile
+import time
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from sklearn.metrics import roc_auc_score
+from threadpoolctl import threadpool_limits
 
 from tabtranselu import TabTranSELUClassifier, save_model
 from tabtranselu.runners.records import keys
 from tabtranselu.runners.records.store import Store
 
-from .measuring import command, dataset, python, seconds, show
+from .measuring import command, dataset, python, show
 
 _ONE_EPOCH = """
 import sys, time, pandas, torch
@@ -47,9 +50,22 @@ def tables() -> None:
         show(
             "predict on a million rows", f"{usage.gigabytes:.2f} GB, {usage.seconds:.0f} s", "1 GB"
         )
-    wide = np.random.default_rng(0).normal(size=(1_000, 200))
-    cost = seconds(lambda: TabTranSELUClassifier(epochs=2).fit(wide, wide[:, 0] > 0))
-    show("200 columns, 1,000 rows", f"{cost / 2:.1f} s an epoch", "trains")
+
+
+def wide() -> None:
+    """A whole fit on 2,000 rows. Ten columns decide the class, five of them not in a line."""
+    random, epochs = np.random.default_rng(100), []
+    X = random.normal(size=(4_000, 1_000))
+    y = X[:, :5].sum(1) + np.abs(X[:, 5:10]).sum(1) + random.normal(size=len(X)) > 4
+    for columns in (100, 1_000):
+        model, start = TabTranSELUClassifier(device="cpu", random_state=100), time.process_time()
+        with threadpool_limits(1):
+            model.fit(X[:2_000, :columns], y[:2_000])
+        epochs.append((cost := time.process_time() - start) / len(model.history_))
+        score = roc_auc_score(y[2_000:], model.predict_proba(X[2_000:, :columns])[:, 1])
+        figure = f"{cost:.0f} s in {len(model.history_)} epochs; ROC AUC {score:.3f}"
+        show(f"A fit on {columns:,} columns, one core", figure, "300 s")
+    show("An epoch on ten times the columns", f"{epochs[1] / epochs[0]:.1f}x the time", "11x")
 
 
 def _grow(store: Store, models: int) -> None:
