@@ -72,7 +72,7 @@ class Pretrained(Gated):
         if not (path := path / self.WEIGHTS[1] if path.is_dir() else path).is_file():
             raise InputError(
                 f"There are no weights at {path}. Get {self.WEIGHTS[1]} from {self.WEIGHTS[0]} on "
-                "the Hugging Face hub, or leave `weights` unset to have it downloaded."
+                "the Hugging Face hub and put it there, or fit without `weights` to download it."
             )
         return path
 
@@ -97,11 +97,15 @@ class Pretrained(Gated):
         self.model_ = self._in_context()
         return self
 
+    @property
+    def n_rows_held_(self) -> int:
+        return len(self.context_[1])
+
     def as_data(self) -> Self:
         """A saved model holds the training rows. The weights are found again when it predicts."""
         kept = copy.copy(self)
         kept.model_, kept.device = None, "auto"
-        kept.weights = self.weights and str(self._weights())
+        kept.weights = self.weights and str(self.weights)
         return kept
 
     def _in_context(self) -> Any:

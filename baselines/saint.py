@@ -125,6 +125,10 @@ class _SaintEstimator(NeuralRival):
     def _rows_per_step(self) -> int:
         return self._chosen(self.batch_size, 256, 64)
 
+    @property
+    def n_rows_held_(self) -> int:
+        return len(self.network_.get_buffer("context_codes"))
+
     def _network(self, train: Rows) -> nn.Module:
         # The authors let test rows attend to each other. Training rows stand in for those here,
         # so that no prediction depends on which rows were asked about with it.

@@ -54,6 +54,10 @@ class CalibratedSVC(ClassifierMixin, BaseEstimator):
         self.scaling_ = scaling.fit(margins.reshape(len(truth), -1), truth)
         return self
 
+    @property
+    def n_rows_held_(self) -> int:
+        return len(self.machine_.support_)
+
     def predict_proba(self, X: np.ndarray) -> np.ndarray:
         return self.scaling_.predict_proba(self.machine_.decision_function(X).reshape(len(X), -1))
 

@@ -7,9 +7,18 @@ from ...deploy.predictor import Predictor
 from .flags import require_writable
 
 
+def privacy(predictor: Predictor) -> list[str]:
+    """What to say of a file that holds training rows."""
+    told = f"The file holds {predictor.rows_held:,} training rows, so guard it as you do the table."
+    fix = " Our recipe holds none with --set neighbours=0."
+    return [told + fix] * bool(predictor.rows_held)
+
+
 def export(args: Namespace) -> int:
     out = args.out or args.model.with_suffix(".onnx")
     require_writable(out, args.model)
-    export_onnx(Predictor.load(args.model), out)
+    export_onnx(predictor := Predictor.load(args.model), out)
     print(f"Wrote {out}. Its inputs are described in docs/estimators.md.")
+    for line in privacy(predictor):
+        print(line)
     return 0

@@ -20,6 +20,7 @@ from .. import environment
 from ..data.own import read_own
 from ..data.splits import inner_folds
 from ..trials.final import Final
+from .export import privacy
 from .flags import dataset_spec, pairs, require_writable, split_spec
 from .keeping import Kept
 
@@ -73,12 +74,7 @@ def _told(kept: Kept, final: Final, out: Path) -> list[str]:
     own: Any = getattr(model, "runtime_", None) and model
     how = f" for {len(own.history_)} epochs on {own.runtime_['device']}" if own else ""
     lines = [f"Trained {predictor.name}{how}, and saved it as {out}"]
-    members = (member.estimator for part in getattr(model, "parts", ()) for member in part.members)
-    if held_rows := max(getattr(one, "n_rows_held_", 0) for one in (model, *members)):
-        lines.append(
-            f"The file holds {held_rows:,} training rows, as keys and targets: guard it as you do "
-            "the table. A recipe with --set neighbours=0 holds none."
-        )
+    lines += privacy(predictor)
     if predictor.expected:
         scores = ", ".join(f"{k} {v:.4g}" for k, v in list(predictor.expected.items())[:3])
         splits = f"{kept.splits} split{'s' * (kept.splits != 1)}"

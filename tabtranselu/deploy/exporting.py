@@ -78,6 +78,7 @@ def export_onnx(model: Model | Predictor, path: str | PathLike[str]) -> None:
         from .merging import merged
 
         graph, description = merged(predictor, lambda network: _program(network).model_proto)
+    description |= {"training_rows_held": predictor.rows_held}
     description |= {"threshold": predictor.threshold and asdict(predictor.threshold)}
     graph.metadata_props.add(key="tabtranselu", value=to_json(description))
     atomic.write(Path(path), graph.SerializeToString())

@@ -83,7 +83,7 @@ class Predictor:
         model: Any = self.model
         if isinstance(model, ensemble.Ensemble):
             description, files = ensemble.packed(model)
-            description |= {"classes": self.classes}
+            description |= {"classes": self.classes, "training_rows_held": self.rows_held}
         else:
             description, files = saving.describe(model), {saving.WEIGHTS: saving.weights(model)}
         own = {name: getattr(self, name) for name in ("target", "columns", "name", "positive")}
@@ -118,6 +118,12 @@ class Predictor:
     @property
     def schema(self) -> Schema:
         return self.model.schema_
+
+    @property
+    def rows_held(self) -> int:
+        """The most training rows that any of its models holds."""
+        members = [member for part in getattr(self.model, "parts", ()) for member in part.members]
+        return max(map(ensemble.rows_held, [own.estimator for own in members] or [self.model]))
 
     @property
     def outputs(self) -> list[str]:

@@ -65,6 +65,7 @@ def test_a_blend_of_every_kind_answers_as_it_did(target, specs, churn, tmp_path)
         )
     assert after.predict(rows)["prediction"].dtype == before.predict(rows)["prediction"].dtype
     kinds = {name.rpartition(".")[2] for name in zipfile.ZipFile(tmp_path / "m").namelist()}
+    assert after.rows_held == 80  # the nearest neighbours' rows
     assert kinds == {"json", "safetensors", "cbm", "ubj", "txt", "skops"}
     with pytest.raises(InputError, match="(catboost|svm) cannot be written as ONNX"):
         export_onnx(after, tmp_path / "m.onnx")

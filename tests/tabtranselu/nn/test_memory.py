@@ -14,7 +14,6 @@ from sklearn.metrics import log_loss
 from tabtranselu import (
     TabTranSELUClassifier,
     TabTranSELURegressor,
-    export_onnx,
     load_model,
     save_model,
 )
@@ -85,7 +84,7 @@ def test_rows_to_stop_on_are_not_held():
     assert TabTranSELURegressor(**QUICK).fit(X, y, X_val=X_val, y_val=y_val).n_rows_held_ == 600
 
 
-def test_it_answers_alike_in_every_form(fitted, tmp_path):
+def test_it_answers_alike_in_every_form(fitted, cli, tmp_path):
     X = pd.concat([places(1)[0][:20], places(2, 20)[0]])
     wanted = fitted.predict(X)
     save_model(fitted, tmp_path / "m")
@@ -95,7 +94,7 @@ def test_it_answers_alike_in_every_form(fitted, tmp_path):
     np.testing.assert_allclose(
         [fitted.predict(X[i : i + 1])[0] for i in range(40)], wanted, 0, 1e-4
     )
-    export_onnx(fitted, tmp_path / "m.onnx")
+    assert "holds 600 training rows" in cli("export", tmp_path / "m")
     inputs = dict(zip(["numbers", "codes"], fitted.encode(X), strict=True))
     (found,) = onnxruntime.InferenceSession(tmp_path / "m.onnx").run(None, inputs)
     np.testing.assert_allclose(found[:, 0], wanted, atol=1e-3)
@@ -106,6 +105,7 @@ def test_fit_says_that_the_file_holds_rows(cli, tmp_path):
     X.assign(price=y).to_csv(file := tmp_path / "places.csv", index=False)
     words = ["fit", file, "--target", "price", "--out", tmp_path / "m", "--set", "epochs=1"]
     assert "holds 600 training rows" in cli(*words)
+    assert "holds 525 training rows" in cli(*words[:6], "--model", "knn")
     assert "training rows" not in cli(*words, "--set", "neighbours=0")
 
 
