@@ -43,8 +43,12 @@ def test_the_tutorials_commands_run(cli, tmp_path, monkeypatch):
 
 def test_links_lead_somewhere():
     for page in [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]:
-        for target in re.findall(r"\]\((?!http)([^)#]+)", page.read_text()):
-            assert (page.parent / target).exists(), f"{page.name}: {target}"
+        for target, part in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)", page.read_text()):
+            assert (path := page.parent / (target or page.name)).exists(), f"{page.name}: {target}"
+            if part:
+                titles = re.findall(r"(?m)^#+ (.*)", path.read_text().lower())
+                anchors = [re.sub(r"[^\w -]", "", title).replace(" ", "-") for title in titles]
+                assert part in anchors, f"{page.name}: {target}#{part}"
 
 
 def test_the_reference_page_is_that_of_the_docstrings():
