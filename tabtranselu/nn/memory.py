@@ -8,7 +8,8 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-STRIDE = 16  # N is a multiple of this
+from .kernels.nearest import nearest
+
 FAR = 1e12  # the bias of a stored row that must not be found
 _LEAST_LEFT = 0.05  # of a probability, after a correction
 
@@ -71,25 +72,12 @@ class Memory(nn.Module):
 
     def near(self, features: Tensor, bias: Tensor) -> Neighbours:
         queries = (features - self.centre) @ self.projection
-        index = torch.stack(
-            [self._nearest(*own) for own in zip(queries, self.keys, bias, strict=True)]
-        )
+        index = nearest(queries, self.keys, bias, self.neighbours)
         member = torch.arange(len(index), device=index.device)[:, None, None]
         # Measured again: the product that ranked them is too coarse for a row's own copy.
         distances = (self.keys[member, index] - queries[:, :, None]).square().sum(-1).sqrt()
         weights = self.weights[index] * (bias[:, 0][member, index] < FAR)
         return Neighbours(distances, weights, self.targets[index], self.residuals[member, index])
-
-    def _nearest(self, queries: Tensor, keys: Tensor, bias: Tensor) -> Tensor:
-        """(B, J). The nearest J lie in the J best of the groups, and few are quicker to sort."""
-        scores = torch.addmm(bias, queries, keys.T, alpha=-1)
-        groups = len(keys) // STRIDE
-        if groups < 4 * self.neighbours:
-            return scores.topk(min(self.neighbours, len(keys)), largest=False).indices
-        best = scores.unflatten(1, (STRIDE, groups)).amin(1).topk(self.neighbours, largest=False)
-        steps = groups * torch.arange(STRIDE, device=keys.device)
-        index = (best.indices[:, :, None] + steps).flatten(1)
-        return index.gather(1, scores.gather(1, index).topk(self.neighbours, largest=False).indices)
 
     def corrected(self, answers: Tensor, near: Neighbours) -> Tensor:
         for head, (sharpness, sink, share) in enumerate(self.heads):

@@ -13,7 +13,8 @@ from torch import Tensor, nn
 
 from ..deadline import Deadline
 from ..nn.inference import rows_at_once
-from ..nn.memory import FAR, STRIDE, Memory, Neighbours, averaged, moved
+from ..nn.kernels.nearest import STRIDE
+from ..nn.memory import FAR, Memory, Neighbours, averaged, moved
 from ..nn.network import TabTranSELU
 from ..nn.randomness import permutation
 from .loop import Outcome, Rows

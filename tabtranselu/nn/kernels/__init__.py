@@ -1,4 +1,4 @@
-"""The three operations that the networks spend their time in.
+"""The operations that the networks spend their time in.
 
 Each has a definition in stock torch, which runs on CUDA, under bfloat16, in ONNX export and
 without a C compiler, and a compiled CPU kernel that computes the same thing. Tensors lead with

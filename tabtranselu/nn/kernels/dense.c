@@ -6,15 +6,6 @@
 #define SELU_FLOOR 1.7580993408473766f /* scale * alpha */
 #define CHUNK 96                       /* rows handled while they are in the cache */
 
-#ifndef WIDE /* floats in the widest register */
-#ifdef __AVX512F__
-#define WIDE 16
-#else
-#define WIDE 8
-#endif
-#endif
-typedef float wide __attribute__((vector_size(4 * WIDE), aligned(4), may_alias));
-
 /* c = start + a b. a is read through two strides, so a transposed a needs no copy. */
 typedef struct {
     const float *a, *b, *start;

@@ -3,6 +3,7 @@ import torch
 from torch import nn
 
 from tabtranselu.nn.kernels import attend, dense, lookup, native
+from tabtranselu.nn.kernels.nearest import nearest
 
 
 @pytest.mark.parametrize(
@@ -46,3 +47,12 @@ def test_without_a_compiler_torch_takes_over(monkeypatch):
     monkeypatch.setenv("CC", "no-such-compiler")
     with pytest.warns(UserWarning, match="C compiler"):
         assert native._load.__wrapped__() is None
+
+
+@pytest.mark.parametrize(("rows", "stored", "wanted"), [(1, 4, 9), (17, 40, 2), (150, 1000, 32)])
+def test_nearest_finds_what_sorting_finds(kernels, rows, stored, wanted):
+    queries, keys = torch.randn(3, rows, 7), torch.randn(3, stored, 7)
+    found = nearest(queries, keys, keys.square().sum(-1)[:, None] / 2, wanted)
+    sorted_by_distance = torch.cdist(queries.double(), keys.double()).argsort()[..., :wanted]
+    assert (found.sort().values == sorted_by_distance.sort().values).all()
+    assert nearest(queries * torch.nan, keys, keys[..., 0][:, None], wanted).max() < stored

@@ -1,0 +1,24 @@
+"""Find each query's nearest keys."""
+
+import torch
+from torch import Tensor
+
+from . import native
+
+STRIDE = 4  # the number of keys is a multiple of this
+
+
+def nearest(queries: Tensor, keys: Tensor, bias: Tensor, wanted: int) -> Tensor:
+    """The positions of the lowest ``bias - query · key``, in no order.
+
+    (members, rows, width), (members, keys, width), (members, 1, keys) -> (members, rows, wanted)
+    """
+    (members, stored, width), wanted = keys.shape, min(wanted, keys.shape[1])
+    fits = bias.numel() == members * stored and queries.shape[::2] == (members, width)
+    if fits and not stored % STRIDE and all(map(native.handles, (queries, keys, bias))):
+        out = torch.empty(members, rows := queries.shape[1], wanted, dtype=torch.int64)
+        inputs = [own.contiguous() for own in (queries, keys, bias)]
+        native.call("nearest", *inputs, out, members, rows, stored, width, wanted)
+        return out
+    each = zip(bias, queries, keys.mT, strict=True)  # one member's scores at a time
+    return torch.stack([torch.addmm(*own, alpha=-1).topk(wanted, largest=False)[1] for own in each])
