@@ -22,7 +22,7 @@ from .remembering import remember
 from .schedule import Schedule
 from .validation import Fold, Validation
 
-_WITH_MEMORY = 1.08  # a time limit, over the part of it that training may take
+_TRAINING_SHARE = 0.925  # of a time limit; the rest is for the memory
 
 
 @dataclass(frozen=True)
@@ -80,7 +80,7 @@ def fit_members(
             max(len(fold.train) for fold in folds),
             validated=bool(recipe.validation_fraction or rule.given),
             full_batch=validation is None,
-            deadline=Deadline(deadline.share(_WITH_MEMORY)) if recipe.neighbours else deadline,
+            deadline=_before_memory(deadline) if recipe.neighbours else deadline,
             stop_on=stop_on,
         )
         rows = Rows.of(arrays, device)
@@ -103,6 +103,11 @@ def fit_members(
         "kernels": "compiled" if compiled else "torch",
     }
     return Trained(recipe, network.cpu(), outcome, folds, runtime)  # so a pickle opens anywhere
+
+
+def _before_memory(deadline: Deadline) -> Deadline:
+    left = deadline.share()
+    return Deadline(left and type(left)(_TRAINING_SHARE * left))  # on the same clock
 
 
 def _no_better_than_constant(outcome: Outcome, targets: np.ndarray, weights: np.ndarray) -> bool:

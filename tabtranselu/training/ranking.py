@@ -25,6 +25,6 @@ def strongest_first(
     for column in groups.T:
         counts = np.bincount(column)
         sums = np.stack([np.bincount(column, own) for own in values.T])
-        freedom = max(np.count_nonzero(counts) - 1, 1) * len(sums)
+        freedom = max(int(np.count_nonzero(counts)) - 1, 1) * len(sums)
         scores.append(((sums**2 / counts.clip(1)).sum() - freedom) / freedom**0.5)
     return np.argsort(-np.array(scores), kind="stable")
