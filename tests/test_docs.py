@@ -56,7 +56,8 @@ def test_the_reference_page_is_that_of_the_docstrings():
 
 
 def readme_table(corner):
-    table = re.search(rf"(?m)^\| {corner}.*\n.*\n((?:\|.*\n)+)", (ROOT / "README.md").read_text())
+    pattern = rf"(?m)^ *\| {corner}.*\n.*\n((?: *\|.*\n)+)"
+    table = re.search(pattern, (ROOT / "README.md").read_text())
     return [[cell.strip() for cell in row.split("|")[1:-1]] for row in table[1].splitlines()]
 
 
@@ -83,3 +84,11 @@ def test_the_readmes_table_2_is_the_references():
         assert shown == wanted, model
     matches = (cells["verdict"] == "matches").sum()
     assert f"{matches} of its 12 Table 2 cells match" in (ROOT / "README.md").read_text()
+
+
+def test_the_readmes_ratings_are_the_references():
+    ratings = pd.read_csv(ROOT / "results/reference/arena/ratings.csv")
+    ratings = ratings.set_index(["model", "protocol", "tables"]).sort_index()
+    for model, protocol, *shown in readme_table("Elo"):
+        rows = (ratings.loc[model.strip("`"), protocol, own] for own in ("confirmation", "all"))
+        assert shown == [f"{row.elo:.0f} ({row.low:.0f} to {row.high:.0f})" for row in rows]

@@ -20,6 +20,10 @@ def _or_dash(value: float, form: str) -> str:
     return "-" if pd.isna(value) else format(value, form)
 
 
+def _times(duel: Duel) -> str:
+    return format(duel.time_ratio, ".2g" if duel.time_ratio < 10 else ".0f")
+
+
 def _lead(duel: Duel) -> str:
     ends = f" ({duel.interval[0]:+.0f} to {duel.interval[1]:+.0f})" if duel.interval else ""
     return f"{duel.lead:+.0f}{ends}"
@@ -73,7 +77,7 @@ class Arena:
                 f"Against the best rival, {names.model(rival)}, {names.model(own)} stands at "
                 f"{_lead(duel)} Elo, which {'is clear' if sure else 'could be chance'}: it has the "
                 f"lower error on {duel.wins} of {duel.tables} tables, and takes "
-                f"{duel.time_ratio:.2g} times as long on the median one."
+                f"{_times(duel)} times as long on the median one."
             )
         apart = self.sets.get("confirmation")
         if apart and (duel := ratings.duel(apart, own, rival)):
@@ -139,7 +143,7 @@ class Arena:
         own = self.results.against
         rows = [
             [names.model(other), name, _lead(duel), f"{duel.wins} of {duel.tables}"]
-            + [f"{duel.error_change:+.1%}", f"{duel.worst_change:+.1%}", f"{duel.time_ratio:.2g}"]
+            + [f"{duel.error_change:+.1%}", f"{duel.worst_change:+.1%}", _times(duel)]
             for other in self.sets["all"].table.index.drop(own, errors="ignore")
             for name, rated in self.sets.items()
             if (duel := ratings.duel(rated, own, other))
@@ -147,6 +151,8 @@ class Arena:
         header = ["other model", "tables", "Elo lead", "lower error on", "median error"]
         header += ["worst error", "median time ratio"]
         caption = "Errors and times are relative to the other model's, table by table."
+        if self.scores.rows["elsewhere"].any():
+            caption += " Some ratios compare times from two machines."
         return Table(f"{names.model(own)} against each model", header, rows, caption, set(), False)
 
     def _errors_table(self, names: Names) -> Table:
