@@ -4,7 +4,7 @@ name: screen
 title: A screen of changes to the recipe
 metric: error
 protocol: bagged
-sections: [changes]
+sections: [ratings]
 split: {kind: stratified, test_size: 0.33}
 seeds: [100]
 datasets: [abalone, airfoil_self_noise, amazon_employee_access, anneal, bank_balanced, credit_g,
