@@ -7,7 +7,7 @@ from collections.abc import Callable
 from tabtranselu.nn.kernels import native
 from tabtranselu.runners import environment
 
-from . import reading, scale, serving, speed
+from . import cores, reading, scale, serving, speed
 
 parser = argparse.ArgumentParser(prog="make bench ARGS=")
 parts: dict[str, Callable[[], None]] = {
@@ -20,6 +20,7 @@ parts: dict[str, Callable[[], None]] = {
     "intervals": serving.intervals,
     "cuda": speed.cuda,
     "fit": speed.fit,
+    "cores": cores.cores,
     "table2": lambda: speed.table2(args.seeds),
 }
 parser.add_argument("parts", nargs="*", help=f"any of {', '.join(parts)}; all by default")

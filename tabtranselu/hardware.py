@@ -1,12 +1,17 @@
 """Choose the device and precision, and keep a fit from changing the process's state."""
 
+import functools
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 
 import torch
+from threadpoolctl import ThreadpoolController
 
 from .errors import InputError
+
+_THREADS: ContextVar[int] = ContextVar("threads", default=0)
 
 
 def check_device(name: str) -> None:
@@ -56,3 +61,27 @@ def flushing_denormals() -> Iterator[None]:
         yield
     finally:
         torch.set_flush_denormal(was_flushing)
+
+
+def threads() -> int:
+    """How many the compiled kernels may use: as many as torch was allowed."""
+    return _THREADS.get() or torch.get_num_threads()
+
+
+@functools.cache
+def _openmp() -> ThreadpoolController:
+    return ThreadpoolController().select(user_api="openmp")
+
+
+@contextmanager
+def threads_for_kernels(compiled: bool) -> Iterator[None]:
+    """Keep this thread's torch operations on one thread, and leave the others to the kernels.
+
+    Torch's threads spin while they wait for each other, which is very slow on a busy machine.
+    """
+    token = _THREADS.set(threads())
+    try:
+        with _openmp().limit(limits=1 if compiled else None):
+            yield
+    finally:
+        _THREADS.reset(token)

@@ -1,15 +1,19 @@
 """Run a fitted network over many rows. Shapes: M members, B rows, K outputs."""
 
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Iterator
 
 import numpy as np
 import torch
 from torch import Tensor
 
+from .. import hardware
 from ..errors import DivergenceError
+from .compiled import program
 from .network import TabTranSELU
 
-_TOKENS_AT_ONCE = 4_096  # on a CPU: few enough for activations to stay in cache
+_TOKENS_AT_ONCE = 4_096  # for torch on a CPU: few enough for activations to stay in cache
+_FLOATS_AT_ONCE = 2**20  # that the compiled network hands back
 
 
 def for_members(network: TabTranSELU, numbers: Tensor, codes: Tensor) -> list[Tensor]:
@@ -17,8 +21,26 @@ def for_members(network: TabTranSELU, numbers: Tensor, codes: Tensor) -> list[Te
     return [x.expand(network.members, *x.shape) for x in (numbers, codes.long())]
 
 
-def rows_at_once(network: TabTranSELU, codes: Tensor) -> int:
-    return max(8, _TOKENS_AT_ONCE // (codes.shape[1] * network.members) // 8 * 8)
+def passes(
+    network: TabTranSELU, numbers: Tensor, codes: Tensor, index: Tensor, features: bool = False
+) -> Iterator[tuple[Tensor, Tensor]]:
+    """Batch by batch over the rows ``index`` (M, B): the head's inputs, and its outputs.
+
+    They are (M, B, F), which may be empty unless ``features``, and (M, B, heads, K).
+    """
+    if program.handles(network):
+        compiled = program.Compiled(network)
+        # Features go on to the memory, which gathers about a thousand floats for a row.
+        floats = max(compiled.features, 512) if features else math.prod(compiled.outputs)
+        for batch in index.split(max(_FLOATS_AT_ONCE // floats // len(index) // 64, 1) * 64, 1):
+            yield compiled.run(numbers, codes, batch, features)
+        return
+    rows = max(8, _TOKENS_AT_ONCE // (codes.shape[1] * network.members) // 8 * 8)
+    for batch in index.split(rows * (1 if index.is_cpu else 16), 1):
+        with torch.no_grad():
+            found = network.features(numbers[batch], codes[batch].long())
+            outputs = network.head(found)
+        yield found, outputs
 
 
 def answers(
@@ -29,17 +51,17 @@ def answers(
     aided: bool = True,
 ) -> np.ndarray:
     """``combine`` turns the members' outputs (M, B, heads, K) into one answer a row."""
-    numbers, codes = map(torch.from_numpy, inputs)
-    batch = rows_at_once(network, codes) * (1 if device.type == "cpu" else 16)
+    numbers, codes = (torch.from_numpy(own).to(device) for own in inputs)
+    index = torch.arange(len(codes), device=device).expand(network.members, -1)
+    aided = aided and hasattr(network, "memory")
     moved = device.type != "cpu"  # a walk over all of its parts costs as much as one row
     if moved:
         network.to(device)
     try:
-        with torch.inference_mode():
-            run = network if aided else network.unaided
+        with torch.inference_mode(), hardware.threads_for_kernels(program.handles(network)):
             outputs = (
-                run(*for_members(network, n.to(device), c.to(device)))
-                for n, c in zip(numbers.split(batch), codes.split(batch), strict=True)
+                network.memory(features, own) if aided else own
+                for features, own in passes(network, numbers, codes, index, aided)
             )
             result = torch.cat([combine(part.double()).cpu() for part in outputs])
     finally:

@@ -16,9 +16,10 @@ from ..nn.kernels import native
 from ..nn.network import TabTranSELU, build
 from ..recipes import Recipe
 from ..table.encoding import Encoding
-from .loop import Outcome, Rows, train
-from .ranking import strongest_first
+from .loop import Outcome, train
+from .ranking import column_orders
 from .remembering import remember
+from .rows import Rows
 from .schedule import Schedule
 from .validation import Fold, Validation
 
@@ -64,16 +65,19 @@ def fit_members(
     precision = hardware.choose_precision(recipe.precision, device)
     rule = validation or Validation.stratified()
     recipe = replace(recipe, members=max(recipe.members, len(rule.given)))
-    with randomness.seeded(seed, device), hardware.flushing_denormals():
+    compiled = device.type == "cpu" and precision == "float32" and native.available()
+    with (
+        randomness.seeded(seed, device),
+        hardware.flushing_denormals(),
+        hardware.threads_for_kernels(compiled),
+    ):
         network = build(recipe, encoding, outputs).to(device)
         shuffled = randomness.permutation(len(targets)).numpy()
         fraction = recipe.validation_fraction if validation else 0
         drawn = rule.folds(targets, recipe.members, fraction, shuffled)
         folds = list(islice(cycle(drawn), recipe.members))
-        if hasattr(network, "grouping"):  # by each member's own rows, so that its fold stays new
-            for order, (own, _) in zip(network.grouping.order, folds, strict=True):
-                found = strongest_first(arrays[0][own, :, 0], *(array[own] for array in arrays[1:]))
-                order.copy_(torch.from_numpy(found))
+        if hasattr(network, "grouping"):
+            network.grouping.order.copy_(torch.from_numpy(column_orders(arrays, folds)))
         schedule = Schedule(
             recipe,
             len(targets),
@@ -96,7 +100,6 @@ def fit_members(
             "counts repeated rows, repeat them or set validation_fraction=0.",
             stacklevel=3,
         )
-    compiled = device.type == "cpu" and precision == "float32" and native.available()
     runtime = {
         "device": hardware.device_name(device),
         "precision": precision,

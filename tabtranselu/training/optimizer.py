@@ -6,7 +6,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-_BETA1 = 0.9
+BETA1 = 0.9
 
 
 class Treatment(NamedTuple):
@@ -72,7 +72,7 @@ class FlatOptimizer:
         gradients = torch.autograd.grad(loss, self.parameters, materialize_grads=True)
         torch.cat([piece.reshape(-1) for piece in gradients], out=self.gradient)
         self.steps += 1
-        self.mean.lerp_(self.gradient, 1 - _BETA1)
+        self.mean.lerp_(self.gradient, 1 - BETA1)
         if self.decays is not None:
             self.weights.addcmul_(self.weights, self.decays, value=-learning_rate)
         for matrices, mean, size in self.matrices:
@@ -84,5 +84,5 @@ class FlatOptimizer:
         divisor = torch.sqrt(self.square, out=gradient).add_(self.epsilon * correction)
         if self.rates is not None:
             divisor.div_(self.rates)
-        size = learning_rate * correction / (1 - _BETA1**self.steps)
+        size = learning_rate * correction / (1 - BETA1**self.steps)
         weights.addcdiv_(mean, divisor, value=-size)

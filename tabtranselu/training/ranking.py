@@ -1,12 +1,22 @@
 """Order a wide table's columns by how much each one alone says about the target."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from scipy.stats import rankdata
 
 from ..table.encoding import MISSING
+from .validation import Fold
 
 _BINS = 5
 _MOST_ROWS = 20_000
+
+
+def column_orders(arrays: Sequence[np.ndarray], folds: Sequence[Fold]) -> np.ndarray:
+    """(members, columns). Each is from the member's own rows, so that its fold stays new to it."""
+    numbers, *others = arrays
+    each = (strongest_first(numbers[own, :, 0], *(a[own] for a in others)) for own, _ in folds)
+    return np.stack(list(each))
 
 
 def strongest_first(

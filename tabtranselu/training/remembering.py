@@ -12,12 +12,13 @@ import torch
 from torch import Tensor, nn
 
 from ..deadline import Deadline
-from ..nn.inference import rows_at_once
+from ..nn.inference import passes
 from ..nn.kernels.nearest import STRIDE
 from ..nn.memory import FAR, Memory, Neighbours, averaged, moved
 from ..nn.network import TabTranSELU
 from ..nn.randomness import permutation
-from .loop import Outcome, Rows
+from .loop import Outcome
+from .rows import Rows
 from .validation import Fold
 
 _MOST_ROWS, _MOST_VALUES = 2**15, 2**21  # that a member stores
@@ -31,12 +32,12 @@ _EVIDENCE, _LEAST_GAIN = 1.5, 0.002  # in standard errors, and as a share
 
 def _batches(
     network: TabTranSELU, rows: Rows, index: Tensor, deadline: Deadline
-) -> Iterator[Tensor]:
-    """The head's inputs (M, B, F) for each member's own rows."""
-    for batch in index.split(rows_at_once(network, rows.codes), 1):
+) -> Iterator[tuple[Tensor, Tensor]]:
+    """The head's inputs (M, B, F) and outputs for each member's own rows."""
+    for batch in passes(network, rows.numbers, rows.codes, index, features=True):
         if deadline.passed:
             raise TimeoutError
-        yield network.features(*rows.inputs(batch))
+        yield batch
 
 
 def _projection(network: TabTranSELU, features: Tensor) -> Tensor:
@@ -59,11 +60,12 @@ def _stored(
 ) -> Memory:
     """With heads that do nothing yet. ``index`` is (N,), in a random order."""
     shared, keys, answers = index.expand(network.members, -1), [], []
-    sample = torch.cat(list(_batches(network, rows, shared[:, :_SLOPE_ROWS], deadline)), 1)
+    some = _batches(network, rows, shared[:, :_SLOPE_ROWS], deadline)
+    sample = torch.cat([features for features, _ in some], 1)
     centre, projection = sample.mean(1, keepdim=True), _projection(network, sample)
-    for features in _batches(network, rows, shared, deadline):
+    for features, outputs in _batches(network, rows, shared, deadline):
         keys.append((features - centre) @ projection)
-        answers.append(averaged(network.head(features), outcome.temperature))
+        answers.append(averaged(outputs, outcome.temperature))
     targets, weights = rows.targets[index], rows.weights[index]
     if not targets.is_floating_point():
         targets = nn.functional.one_hot(targets, answers[0].shape[-1])
@@ -133,7 +135,7 @@ def remember(
 
     def near(index: Tensor) -> Iterator[Neighbours]:
         bias = memory.bias.masked_fill(unseen, FAR)
-        return (memory.near(own, bias) for own in _batches(network, rows, index, deadline))
+        return (memory.near(own, bias) for own, _ in _batches(network, rows, index, deadline))
 
     places = permutation(held_out.shape[1], held_out.device)[:_JUDGING_ROWS]
     judging = held_out[:, places]
@@ -146,6 +148,9 @@ def remember(
     answers = outcome.held_out[:, places]
     _choose_heads(memory, found, answers, rows.targets[judging], rows.weights[judging])
     if memory.heads[:, 2].any():
-        batches = outcome.held_out.split(rows_at_once(network, rows.codes), 1)
-        outcome.held_out = torch.cat(list(map(memory.corrected, batches, near(held_out))), 1)
+        corrected, done = [], 0
+        for own in near(held_out):
+            answers = outcome.held_out[:, done : (done := done + own.weights.shape[1])]
+            corrected.append(memory.corrected(answers, own))
+        outcome.held_out = torch.cat(corrected, 1)
         network.memory, outcome.temperature = memory, 1.0

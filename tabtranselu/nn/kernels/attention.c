@@ -87,10 +87,9 @@ static vec *zeroed(count vectors) { return memset(scratch(vectors * sizeof(vec))
 
 void attention_forward(const float *query, const float *key, const float *value, float *out,
                        count query_pitch, count memory_pitch, count members, count rows,
-                       count tokens, count width, count heads, count threads) {
+                       count tokens, count width, count heads) {
     const shape s = shape_of(tokens, width, heads);
     const count size = s.padded * s.pitch;
-    EACH_MEMBER_IN_PARALLEL
     for (count m = 0; m < members; m++) {
         vec *q = zeroed(3 * size + s.padded * s.padded), *k = q + size, *v = k + size, *p = v + size;
         for (count first = 0; first < rows; first += LANES) {
@@ -112,10 +111,9 @@ void attention_forward(const float *query, const float *key, const float *value,
 void attention_backward(const float *query, const float *key, const float *value,
                         const float *d_out, float *d_query, float *d_key, float *d_value,
                         count query_pitch, count memory_pitch, count members, count rows,
-                        count tokens, count width, count heads, count threads) {
+                        count tokens, count width, count heads) {
     const shape s = shape_of(tokens, width, heads);
     const count size = s.padded * s.pitch, square = s.padded * s.padded;
-    EACH_MEMBER_IN_PARALLEL
     for (count m = 0; m < members; m++) {
         vec *q = zeroed(4 * size + 2 * square), *k = q + size, *v = k + size, *g = v + size;
         vec *p = g + size, *d_p = p + square;

@@ -65,9 +65,7 @@ static void apply_selu(float *z, count size) {
 }
 
 void dense_forward(const float *x, const float *weight, const float *bias, const float *residual,
-                   float *out, count members, count rows, count inputs, count outputs, count selu,
-                   count threads) {
-    EACH_MEMBER_IN_PARALLEL
+                   float *out, count members, count rows, count inputs, count outputs, count selu) {
     for (count m = 0; m < members; m++)
         for (count first = 0; first < rows; first += CHUNK) {
             count height = least(CHUNK, rows - first), row = m * rows + first;
@@ -85,8 +83,7 @@ void dense_forward(const float *x, const float *weight, const float *bias, const
    residual's; it and d_x may be NULL when they are not wanted. */
 void dense_backward(const float *x, const float *weight, const float *out, const float *d_out,
                     float *d_sum, float *d_x, float *d_weight, float *d_bias, count members,
-                    count rows, count inputs, count outputs, count threads) {
-    EACH_MEMBER_IN_PARALLEL
+                    count rows, count inputs, count outputs) {
     for (count m = 0; m < members; m++) {
         const float *w = weight + m * inputs * outputs;
         float *d_w = d_weight + m * inputs * outputs, *d_b = d_bias + m * outputs;

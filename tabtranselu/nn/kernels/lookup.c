@@ -3,9 +3,7 @@
 #include "simd.h"
 
 void lookup_forward(const float *table, const count *index, const float *share, float *out,
-                    count members, count entries, count width, count tokens, count terms,
-                    count threads) {
-    EACH_MEMBER_IN_PARALLEL
+                    count members, count entries, count width, count tokens, count terms) {
     for (count m = 0; m < members; m++)
         for (count t = m * tokens; t < (m + 1) * tokens; t++)
             for (count c = 0; c < width; c += LANES) {
@@ -17,9 +15,7 @@ void lookup_forward(const float *table, const count *index, const float *share, 
 }
 
 void lookup_backward(float *d_table, const count *index, const float *share, const float *d_out,
-                     count members, count entries, count width, count tokens, count terms,
-                     count threads) {
-    EACH_MEMBER_IN_PARALLEL
+                     count members, count entries, count width, count tokens, count terms) {
     for (count m = 0; m < members; m++)
         for (count t = m * tokens; t < (m + 1) * tokens; t++)
             for (count k = t * terms; k < (t + 1) * terms; k++)

@@ -1,11 +1,8 @@
-"""Compile the C kernels once for this machine, cache the library, and call it."""
+"""Load the compiled kernels for this processor, and call them."""
 
 import ctypes
 import functools
-import hashlib
 import os
-import subprocess
-import tempfile
 import warnings
 from pathlib import Path
 
@@ -13,43 +10,25 @@ import torch
 from platformdirs import user_cache_path
 from torch import Tensor
 
+from . import building
+
 LANES = 8
-_FOLDER = Path(__file__).parent
-_FLAGS = ["-O2", "-shared", "-fPIC", "-ffp-contract=fast", "-fno-math-errno"]
-# Apple's compiler has no OpenMP, and some Arm compilers know no "native".
-_OPTIONAL_FLAGS = [["-march=native", "-fopenmp"], ["-march=native"], []]
 
 
-def _build() -> Path:
-    compiler = os.environ.get("CC", "cc").split()
-    # The predefined macros name the compiler's version and this processor's instructions, so
-    # machines that share a home folder each get a library that they can run.
-    target = subprocess.run(
-        [*compiler, "-march=native", "-dM", "-E", "-x", "c", os.devnull], capture_output=True
-    ).stdout
-    sources = sorted(_FOLDER.glob("*.[ch]"))
-    digest = hashlib.sha256(b"".join([target, *(path.read_bytes() for path in sources)]))
-    cache = Path(os.environ.get("TABTRANSELU_CACHE") or user_cache_path("tabtranselu"))
-    path = cache / "kernels" / f"{digest.hexdigest()[:16]}.so"
-    if path.exists():
-        return path
-    path.parent.mkdir(parents=True, exist_ok=True)
-    units = [source for source in sources if source.suffix == ".c"]
-    with tempfile.TemporaryDirectory(dir=path.parent) as folder:
-        built = Path(folder) / path.name
-        for flags in _OPTIONAL_FLAGS:
-            done = subprocess.run(
-                [*compiler, *_FLAGS, *flags, *units, "-o", built, "-lm"], capture_output=True
-            )
-            if done.returncode == 0:
-                return built.replace(path)
-    raise OSError(f"{compiler[0]} failed: {done.stderr.decode(errors='replace')[-200:]}")
+def level() -> str:
+    """The widest vector instructions that torch finds, and that there are kernels for."""
+    found = torch.backends.cpu.get_cpu_capability()
+    return found if found in building.LEVELS else "DEFAULT"
 
 
 @functools.cache
 def _load() -> ctypes.CDLL | None:
+    """A wheel holds the library. In a checkout it is built on first use, and cached."""
+    shipped = Path(__file__).with_name(building.file_name(level()))
+    cache = Path(os.environ.get("TABTRANSELU_CACHE") or user_cache_path("tabtranselu"))
     try:
-        return ctypes.CDLL(str(_build()))
+        path = shipped if shipped.exists() else building.build(level(), cache / "kernels")
+        return ctypes.CDLL(str(path))
     except OSError as error:
         warnings.warn(
             f"The CPU kernels could not be built ({error}), so stock torch operations run instead, "
@@ -76,10 +55,12 @@ def handles(tensor: Tensor) -> bool:
     )
 
 
-def call(name: str, *arguments: Tensor | int | None) -> None:
-    """Run a kernel. Tensors pass as addresses; the caller answers for their layout."""
-    values = [
-        ctypes.c_int64(a.data_ptr() if isinstance(a, Tensor) else a or 0)
-        for a in (*arguments, torch.get_num_threads())
-    ]
-    getattr(_load(), name)(*values)
+def address(value: Tensor | ctypes.Structure | int | None) -> int:
+    """A tensor or a structure as its address. The caller answers for its layout, and its life."""
+    if isinstance(value, ctypes.Structure):
+        return ctypes.addressof(value)
+    return value.data_ptr() if isinstance(value, Tensor) else value or 0
+
+
+def call(name: str, *arguments: Tensor | ctypes.Structure | int | None) -> None:
+    getattr(_load(), name)(*(ctypes.c_int64(address(own)) for own in arguments))

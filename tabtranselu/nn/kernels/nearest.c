@@ -44,26 +44,34 @@ INLINE void search(const wide *queries, const float *keys, const float *bias, co
     }
 }
 
+typedef struct {
+    const float *queries, *keys, *bias;
+    count *out, rows, stored, width, wanted;
+} request;
+
+static void search_member(void *asked, count m) {
+    const request r = *(request *)asked;
+    const count width = r.width, wanted = r.wanted;
+    float *block = scratch(4 * BLOCK * (width + 1 + wanted)), *limits = block + BLOCK * width;
+    float *scores = limits + BLOCK;
+    const float *own = r.keys + m * r.stored * width, *start = r.bias + m * r.stored;
+    for (count first = 0; first < r.rows; first += BLOCK) {
+        count n = least(BLOCK, r.rows - first), row = m * r.rows + first, *found = r.out + row * wanted;
+        for (count q = 0; q < BLOCK; q++) { /* a spare lane finds nothing */
+            limits[q] = q < n ? __builtin_inff() : -__builtin_inff();
+            for (count d = 0; d < width; d++)
+                block[d * BLOCK + q] = q < n ? r.queries[(row + q) * width + d] : 0;
+        }
+        for (count e = 0; e < n * wanted; e++) scores[e] = __builtin_inff(), found[e] = 0;
+        if (n <= WIDE)
+            search((wide *)block, own, start, r.stored, width, wanted, limits, scores, found, 1);
+        else
+            search((wide *)block, own, start, r.stored, width, wanted, limits, scores, found, VECTORS);
+    }
+    free(block);
+}
+
 void nearest(const float *queries, const float *keys, const float *bias, count *out, count members,
              count rows, count stored, count width, count wanted, count threads) {
-    EACH_MEMBER_IN_PARALLEL
-    for (count m = 0; m < members; m++) {
-        float *block = scratch(4 * BLOCK * (width + 1 + wanted)), *limits = block + BLOCK * width;
-        float *scores = limits + BLOCK;
-        const float *own = keys + m * stored * width, *start = bias + m * stored;
-        for (count first = 0; first < rows; first += BLOCK) {
-            count n = least(BLOCK, rows - first), row = m * rows + first, *found = out + row * wanted;
-            for (count q = 0; q < BLOCK; q++) { /* a spare lane finds nothing */
-                limits[q] = q < n ? __builtin_inff() : -__builtin_inff();
-                for (count d = 0; d < width; d++)
-                    block[d * BLOCK + q] = q < n ? queries[(row + q) * width + d] : 0;
-            }
-            for (count e = 0; e < n * wanted; e++) scores[e] = __builtin_inff(), found[e] = 0;
-            if (n <= WIDE)
-                search((wide *)block, own, start, stored, width, wanted, limits, scores, found, 1);
-            else
-                search((wide *)block, own, start, stored, width, wanted, limits, scores, found, VECTORS);
-        }
-        free(block);
-    }
+    in_parallel(search_member, &(request){queries, keys, bias, out, rows, stored, width, wanted}, members, threads);
 }

@@ -3,6 +3,7 @@
 import torch
 from torch import Tensor
 
+from ... import hardware
 from . import native
 
 STRIDE = 4  # the number of keys is a multiple of this
@@ -18,7 +19,8 @@ def nearest(queries: Tensor, keys: Tensor, bias: Tensor, wanted: int) -> Tensor:
     if fits and not stored % STRIDE and all(map(native.handles, (queries, keys, bias))):
         out = torch.empty(members, rows := queries.shape[1], wanted, dtype=torch.int64)
         inputs = [own.contiguous() for own in (queries, keys, bias)]
-        native.call("nearest", *inputs, out, members, rows, stored, width, wanted)
+        sizes = members, rows, stored, width, wanted
+        native.call("nearest", *inputs, out, *sizes, hardware.threads())
         return out
     each = zip(bias, queries, keys.mT, strict=True)  # one member's scores at a time
     return torch.stack([torch.addmm(*own, alpha=-1).topk(wanted, largest=False)[1] for own in each])

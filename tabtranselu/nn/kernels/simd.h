@@ -1,25 +1,28 @@
 /* Portable vectors (GCC and Clang extensions): the compiler maps them to AVX2, NEON or SSE. */
+#pragma once
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
+#ifdef __AVX__
+#include <immintrin.h>
+#endif
 
 #define LANES 8
 #define INLINE static inline __attribute__((always_inline))
 #define UNROLL _Pragma("GCC unroll 8")
-/* Members are independent, so the result does not depend on the number of threads. */
-#define EACH_MEMBER_IN_PARALLEL _Pragma("omp parallel for num_threads(threads) if(threads > 1)")
 
 typedef int64_t count;
 typedef float vec __attribute__((vector_size(4 * LANES), aligned(4), may_alias));
 typedef int32_t mask __attribute__((vector_size(4 * LANES), aligned(4), may_alias));
 typedef uint32_t bits __attribute__((vector_size(4 * LANES)));
 
-#ifndef WIDE /* floats in the widest register */
-#ifdef __AVX512F__
+/* WIDE is the number of floats in the widest register. */
+#if defined __AVX512F__
 #define WIDE 16
-#else
+#elif defined __AVX__
 #define WIDE 8
-#endif
+#else
+#define WIDE 4
 #endif
 typedef float wide __attribute__((vector_size(4 * WIDE), aligned(4), may_alias));
 
@@ -30,12 +33,15 @@ INLINE vec splat(float x) { return (vec){x, x, x, x, x, x, x, x}; }
 INLINE vec pick(mask when, vec yes, vec no) { return (vec)((when & (mask)yes) | (~when & (mask)no)); }
 /* Gives b if either is NaN. */
 #ifdef __AVX__
-INLINE vec larger(vec a, vec b) { return __builtin_ia32_maxps256(a, b); }
+INLINE vec larger(vec a, vec b) { return _mm256_max_ps(a, b); }
 #else
 INLINE vec larger(vec a, vec b) { return pick(a > b, a, b); }
 #endif
 
-static void *scratch(count bytes) {
+/* parallel.c: work(request, task) for each task. The result does not depend on the threads. */
+void in_parallel(void (*work)(void *, count), void *request, count tasks, count threads);
+
+static inline void *scratch(count bytes) {
     void *memory = aligned_alloc(64, (bytes + 63) / 64 * 64);
     if (!memory) abort();
     return memory;

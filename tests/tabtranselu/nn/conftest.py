@@ -1,3 +1,5 @@
+import shutil
+
 import pytest
 import torch
 
@@ -7,8 +9,9 @@ from tabtranselu.nn.kernels import native
 @pytest.fixture(params=["compiled", "torch"])
 def kernels(request, monkeypatch):
     monkeypatch.setenv("TABTRANSELU_KERNELS", request.param)
-    if request.param == "compiled" and not native.available():
+    if request.param == "compiled" and not shutil.which("cc"):
         pytest.skip("no C compiler")
+    assert native.available() == (request.param == "compiled")
     torch.manual_seed(0)
 
 

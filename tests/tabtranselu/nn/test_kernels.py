@@ -43,7 +43,8 @@ def test_lookup_equals_stock_torch(kernels, agree):
         lookup(table, index + 9, share)
 
 
-def test_without_a_compiler_torch_takes_over(monkeypatch):
+def test_without_a_compiler_torch_takes_over(monkeypatch, tmp_path):
+    monkeypatch.setenv("TABTRANSELU_CACHE", str(tmp_path))
     monkeypatch.setenv("CC", "no-such-compiler")
     with pytest.warns(UserWarning, match="C compiler"):
         assert native._load.__wrapped__() is None
