@@ -279,7 +279,8 @@ class _TabTranSELUEstimator(Gated):
         self.history_, self.temperature_ = trained.outcome.history, trained.outcome.temperature
         self.oof_predictions_ = self._decoded(trained.out_of_fold(rows, size, self.n_outputs_))
         self.timed_out_, self.network_ = trained.outcome.timed_out, trained.network
-        self.feature_importances_ = self._importances(*arrays[:2])
+        with hardware.threads_for_kernels(self.runtime_["kernels"] == "compiled"):
+            self.feature_importances_ = self._importances(*arrays[:2])
         return self
 
     def _importances(self, numbers: np.ndarray, codes: np.ndarray) -> np.ndarray:

@@ -1,13 +1,11 @@
 """Choose the device and precision, and keep a fit from changing the process's state."""
 
-import functools
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 
 import torch
-from threadpoolctl import ThreadpoolController
 
 from .errors import InputError
 
@@ -68,20 +66,19 @@ def threads() -> int:
     return _THREADS.get() or torch.get_num_threads()
 
 
-@functools.cache
-def _openmp() -> ThreadpoolController:
-    return ThreadpoolController().select(user_api="openmp")
-
-
 @contextmanager
 def threads_for_kernels(compiled: bool) -> Iterator[None]:
     """Keep this thread's torch operations on one thread, and leave the others to the kernels.
 
     Torch's threads spin while they wait for each other, which is very slow on a busy machine.
     """
-    token = _THREADS.set(threads())
+    if not compiled or (allowed := torch.get_num_threads()) == 1:
+        yield
+        return
+    token = _THREADS.set(allowed)
+    torch.set_num_threads(1)
     try:
-        with _openmp().limit(limits=1 if compiled else None):
-            yield
+        yield
     finally:
+        torch.set_num_threads(allowed)
         _THREADS.reset(token)

@@ -22,6 +22,7 @@ datasets: [
 models:
   - tabtranselu_memory
   - tabtranselu_memory_no_transformer
+  - tabtranselu_memory_no_encoder
   - tabtranselu_plus
   - tabtranselu_plus_no_transformer
   - catboost

@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import sys
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -174,14 +175,16 @@ def test_sinusoids_of_any_size(stock):
 
 
 def test_neither_threads_nor_the_length_of_a_run_nor_other_rows_change_an_answer(
-    churn, monkeypatch
+    churn, monkeypatch, request
 ):
+    request.addfinalizer(partial(torch.set_num_threads, torch.get_num_threads()))
     X, y, answers = churn[["amount", "branch", "country"]], churn["Churn"], []
     for threads, seconds in (1, 0.0), (3, 10.0):
-        monkeypatch.setattr(torch, "get_num_threads", lambda own=threads: own)
+        torch.set_num_threads(threads)
         monkeypatch.setattr(loop, "_RUN_SECONDS", seconds)
         model = TabTranSELUClassifier(epochs=2, neighbours=0, random_state=0).fit(X, y)
         answers.append(model.predict_proba(X))
+        assert torch.get_num_threads() == threads
     np.testing.assert_array_equal(*answers)
     np.testing.assert_allclose(model.predict_proba(X[7:8]), answers[0][7:8], rtol=1e-12)
 
