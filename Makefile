@@ -57,6 +57,7 @@ reference:
 	for name in table2 table3 sensitivity figures arena leaderboard ablation tuned; do \
 		if [ -d "$(OUTPUT)/$$name" ]; then \
 			rm -rf results/reference/$$name && cp -r "$(OUTPUT)/$$name" results/reference/ && \
-			rm -rf results/reference/$$name/experiment.json results/reference/$$name/plots; \
+			rm -rf results/reference/$$name/experiment.json results/reference/$$name/plots \
+				results/reference/$$name/.drawn; \
 		fi; \
 	done

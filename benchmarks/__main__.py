@@ -7,13 +7,15 @@ from collections.abc import Callable
 from tabtranselu.nn.kernels import native
 from tabtranselu.runners import environment
 
-from . import cores, reading, scale, serving, speed
+from . import cores, release, scale, serving, speed
 
 parser = argparse.ArgumentParser(prog="make bench ARGS=")
 parts: dict[str, Callable[[], None]] = {
     "tables": scale.tables,
     "wide": scale.wide,
-    "csv": reading.csv,
+    "csv": release.csv,
+    "predict": release.predict,
+    "again": release.again,
     "records": scale.records,
     "requests": serving.requests,
     "memory": serving.memory,

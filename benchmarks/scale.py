@@ -9,7 +9,7 @@ import pandas as pd
 from sklearn.metrics import roc_auc_score
 from threadpoolctl import threadpool_limits
 
-from tabtranselu import TabTranSELUClassifier, save_model
+from tabtranselu import TabTranSELUClassifier
 from tabtranselu.runners.records import keys
 from tabtranselu.runners.records.store import Store
 
@@ -38,18 +38,6 @@ def tables() -> None:
             costs.append(float((folder / "rows.seconds").read_text()))
         figure = f"{costs[1] / costs[0]:.1f}x the time, {usage.gigabytes:.2f} GB"
         show("An epoch on ten times Adult's rows", figure, "11x, 2 GB")
-
-        model = TabTranSELUClassifier(epochs=1).fit(adult.X[::10], adult.y[::10])
-        save_model(model, folder / "model")
-        adult.X.sample(1_000_000, replace=True, random_state=0).to_csv(
-            folder / "rows.csv", index=False
-        )
-        usage = command(
-            "predict", folder / "model", folder / "rows.csv", "--out", folder / "out.csv"
-        )
-        show(
-            "predict on a million rows", f"{usage.gigabytes:.2f} GB, {usage.seconds:.0f} s", "1 GB"
-        )
 
 
 def wide() -> None:

@@ -37,7 +37,7 @@ def fit() -> None:
     plain, ours = PlainClassifier(PAPER), TabTranSELUClassifier.paper(device="cpu")
     plain.fit(X[::200], y[::200]), ours.fit(X[::200], y[::200])  # imports, and the kernels' build
     slow, fast = seconds(lambda: plain.fit(X, y)), seconds(lambda: ours.fit(X, y))
-    show("Fit on Adult, one core", f"{slow / fast:.2f}x ({slow:.1f} s, {fast:.1f} s)", "2x")
+    show("Fit on Adult, one core", f"{slow / fast:.2f}x ({slow:.1f} s, {fast:.1f} s)", "2.5x")
     # A row's products: 20 D x D matrices and 6 T x D products a token; three times that to train.
     work = 14 * (20 * 64 * 64 + 6 * 14 * 64) * 2 * 3 * len(y) * 3 / 1e9
     show(
@@ -45,7 +45,7 @@ def fit() -> None:
         f"{work / slow:.0f}, {work / fast:.0f}, {rate:.0f}",
     )
     slow, fast = seconds(lambda: plain.predict_proba(X)), seconds(lambda: ours.predict_proba(X))
-    show("Prediction, one core", f"{slow / fast:.2f}x ({len(X) / fast:,.0f} rows/s)", "3x")
+    show("Prediction, one core", f"{slow / fast:.2f}x ({len(X) / fast:,.0f} rows/s)", "4x")
 
 
 def table2(seeds: int) -> None:
@@ -54,7 +54,6 @@ def table2(seeds: int) -> None:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         ours = command("run", *overrides, results=folder)
-        again = command("run", *overrides, results=folder)
         trials = pd.read_csv(folder / "table2" / "trials.csv")
         with config.composer() as composer:
             requests = composer.requests([overrides])
@@ -78,7 +77,7 @@ def table2(seeds: int) -> None:
     figure = (
         f"{plain / ours.seconds:.2f}x ({plain:.0f} s on {threads} threads, {ours.seconds:.0f} s)"
     )
-    show(f"Table 2, {seeds} seeds, {environment.cores()} cores", figure, "3x")
+    show(f"Table 2, {seeds} seeds, {environment.cores()} cores", figure, "3.5x")
     overhead = ours.seconds - trials["cpu_seconds"].sum() / environment.cores()
     show(
         "  harness overhead", f"{overhead / ours.seconds:.1%} ({overhead:.0f} s)", "5% at 10 seeds"
@@ -87,7 +86,6 @@ def table2(seeds: int) -> None:
         "  wall time / summed fit time", f"{ours.seconds / trials['fit_seconds'].sum():.2f}", "0.6"
     )
     show("  largest process", f"{ours.gigabytes:.2f} GB", "1.5 GB")
-    show("  again, with every trial finished", f"{again.seconds:.1f} s", "10 s")
 
 
 def _better_threads() -> int:

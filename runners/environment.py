@@ -11,6 +11,8 @@ from urllib.parse import quote
 import yaml
 from platformdirs import user_cache_path
 
+from .. import errors
+
 KEYED = False  # see records/code.py
 _PACKAGE = Path(__file__).parents[1]
 CONF = _PACKAGE / "conf"
@@ -19,6 +21,12 @@ CONF = _PACKAGE / "conf"
 @functools.cache
 def conf_file(name: str) -> Any:
     return yaml.safe_load((CONF / f"{name}.yaml").read_text(encoding="utf-8"))
+
+
+def sources() -> list[Path]:
+    """The files of code that reports and MLflow's runs come from."""
+    folders = Path(__file__).parent, Path(errors.__file__).parent
+    return [path for own in folders for end in ("py", "j2") for path in own.rglob(f"*.{end}")]
 
 
 def results_folder() -> Path:

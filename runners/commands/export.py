@@ -5,13 +5,7 @@ from argparse import Namespace
 from ...deploy.exporting import export_onnx
 from ...deploy.predictor import Predictor
 from .flags import require_writable
-
-
-def privacy(predictor: Predictor) -> list[str]:
-    """What to say of a file that holds training rows."""
-    told = f"The file holds {predictor.rows_held:,} training rows, so guard it as you do the table."
-    fix = " Our recipe holds none with --set neighbours=0."
-    return [told + fix] * bool(predictor.rows_held)
+from .privacy import privacy
 
 
 def export(args: Namespace) -> int:

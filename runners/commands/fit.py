@@ -20,9 +20,9 @@ from .. import environment
 from ..data.own import read_own
 from ..data.splits import inner_folds
 from ..trials.final import Final
-from .export import privacy
 from .flags import dataset_spec, pairs, require_writable, split_spec
 from .keeping import Kept
+from .privacy import privacy
 
 _FLAGS = {"column_types": "--type", "categorical_features": "--type", "keep_case": "--keep-case"}
 

@@ -44,11 +44,11 @@ def run(
     tracker = Tracker(store.folder, planned.experiment.name) if planned.settings.mlflow else None
     _run(planned, store, tracker, launch)
     results = Results(planned.experiment, store)
-    text = report.write(results)
+    text = report.write(results, anew=False)
     if shown:
         print(f"\n{text}", flush=True)
     if tracker:
-        tracker.log(results)
+        tracker.log_changes(results)
     return results, text
 
 

@@ -166,6 +166,11 @@ class Store:
         path = self.folder / experiment.name / "experiment.json"
         atomic.write(path, experiment.model_dump_json())
 
+    def outputs(self, name: str) -> list[Path]:
+        """The files of an experiment's report."""
+        paths = sorted((self.folder / name).glob("**/[!.]*"))
+        return [path for path in paths if path.is_file() and path.name != "experiment.json"]
+
     def experiment_names(self) -> list[str]:
         return sorted(path.parent.name for path in self.folder.glob("*/experiment.json"))
 

@@ -6,6 +6,7 @@ from ... import atomic
 from ..analysis.results import Results
 from ..analysis.scores import own_trials
 from ..paper import claims, embeddings
+from ..records.seal import Seal
 from . import formats, outputs, page
 from .content import Content
 from .names import Names
@@ -27,15 +28,15 @@ def _markdown(text: Text, judged: list[claims.Claim]) -> str:
     return "\n".join([*parts, *map(formats.as_markdown, further + text.tables[1:])])
 
 
-def write(results: Results, extra_warnings: tuple[str, ...] = ()) -> str:
-    """Write the files, and return the text for the terminal."""
+def write(results: Results, extra_warnings: tuple[str, ...] = (), anew: bool = True) -> str:
+    """Write the files, and return the text for the terminal.
+
+    Unless ``anew``, a report that would come out the same is left alone: its plots take seconds.
+    """
     experiment, content = results.experiment, Content(results, extra_warnings)
     folder, names = results.store.folder / experiment.name, Names(experiment, readable=True)
     plain, readable = content.text(Names(results.experiment, readable=False)), content.text(names)
     provenance = outputs.provenance(results)
-    shown = {"provenance": provenance, "readings": experiment.readings, "rule": claims.RULE}
-    shown |= {"plots": page.images(content.plots(names), folder, embeddings.CAPTIONS)}
-    html = page.html(experiment.title or experiment.name, readable, claims=content.claims, **shown)
     files = {
         "summary.csv": outputs.summary_csv(results),
         "trials.csv": formats.as_csv(own_trials(results)),
@@ -43,9 +44,16 @@ def write(results: Results, extra_warnings: tuple[str, ...] = ()) -> str:
         "provenance.json": json.dumps(provenance, indent=1) + "\n",
         "table.md": _markdown(plain, content.claims),
         "table.tex": formats.as_latex(readable.tables[0]),
-        "report.html": html,
         "answer.txt": "".join(f"{sentence}\n" for sentence in plain.headline),
-    }
-    for name, text in (files | (content.arena.files() if content.arena else {})).items():
-        atomic.write(folder / name, text)
+    } | (content.arena.files() if content.arena else {})
+    inputs = experiment.model_dump_json(), files
+    seal = Seal(folder / ".drawn", inputs, lambda: results.store.outputs(experiment.name))
+    if anew or not seal.holds:
+        shown = {"provenance": provenance, "readings": experiment.readings, "rule": claims.RULE}
+        shown |= {"plots": page.images(content.plots(names), folder, embeddings.CAPTIONS)}
+        title = experiment.title or experiment.name
+        files = files | {"report.html": page.html(title, readable, claims=content.claims, **shown)}
+        for name, text in files.items():
+            atomic.write(folder / name, text)
+        seal.renew()
     return page.terminal(plain, folder / "report.html")

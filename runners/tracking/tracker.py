@@ -15,6 +15,7 @@ from filelock import FileLock
 
 from ..analysis.cells import CellResult
 from ..analysis.results import Results
+from ..records.seal import Seal
 from ..records.store import Store
 from . import connection, runs, view, writing
 from .writing import Run
@@ -53,6 +54,20 @@ class Tracker:
             if self.failed:
                 self.failed = False
                 print("MLflow answers again, and has caught up.", file=sys.stderr)
+
+    def log_changes(self, results: Results) -> None:
+        """``log``, unless a local store already has this very report: MLflow is slow to start."""
+
+        def files() -> list[Path]:
+            held = [*self.folder.glob("mlflow.db*"), *self.folder.glob("mlartifacts/**/*")]
+            return held + results.store.outputs(self.name)
+
+        seal, local = Seal(self.folder / ".logged", self.name, files), not connection.server_uri()
+        if not (local and seal.holds):
+            self.log(results)
+            if local and not self.failed:
+                with self._guard():
+                    seal.renew()
 
     def log_earlier(self, cells: Iterable[CellResult]) -> None:
         """Trials that the latest command did not ask for. They stay out of the view."""
@@ -144,8 +159,8 @@ class Tracker:
             writing.update(self._client, self._made(run, known.get(run.key)), run)
 
     def _summary(self, run: Run, old: Any) -> str:
-        paths = sorted((self.folder / self.name).glob("[!.]*"))
-        files = [path for path in paths if path.is_file() and path.name != "experiment.json"]
+        folder = self.folder / self.name
+        files = [own for own in Store(self.folder).outputs(self.name) if own.parent == folder]
         content = hashlib.sha256(b"".join(path.read_bytes() for path in files)).hexdigest()
         old = self._made(run, old)
         run_id, logged = old.info.run_id, old.data.tags.get("files")

@@ -1,5 +1,8 @@
 """The device that trials run on, and how workers share GPUs."""
 
+import sys
+from importlib.metadata import version
+
 from ...errors import InputError
 
 # The networks are small: a second trial fills the first one's pauses, and more only queue.
@@ -7,6 +10,8 @@ TRIALS_A_GPU = 2
 
 
 def _gpus() -> int:
+    if "torch" not in sys.modules and version("torch").endswith("+cpu"):
+        return 0  # importing it takes seconds, and there may be nothing to train
     import torch
 
     return torch.cuda.device_count()  # this starts no CUDA, which forked workers could not reuse

@@ -14,6 +14,7 @@ from mlflow import MlflowClient
 
 from tabtranselu.runners.analysis.results import Results
 from tabtranselu.runners.records.store import Store
+from tabtranselu.runners.reporting.content import Content
 from tabtranselu.runners.tracking import connection
 from tabtranselu.runners.tracking.tracker import Tracker
 from tests.processes import SAMPLES, Command, free_port, listening, serving, wait_for
@@ -242,3 +243,27 @@ def test_team_server_goes_down_and_sync_fills_the_gap(own, results, tmp_path, mo
         assert next(logged.file("earlier", tmp_path).glob("*/report.html")).read_bytes() == report
     assert not (results / "mlflow.db").exists()
     assert not any(b"s3cret" in p.read_bytes() for p in results.rglob("*") if p.is_file())
+
+
+def test_a_finished_command_redoes_only_what_was_disturbed(cli, results, monkeypatch):
+    done, log = Counter(), Tracker.log
+    monkeypatch.setattr(Content, "plots", lambda *_: done.update(["drawn"]) or iter(()))
+    monkeypatch.setattr(Tracker, "log", lambda *own: done.update(["logged"]) or log(*own))
+
+    def work(*words):
+        done.clear()
+        assert "Report: " in cli(*words)
+        return set(done)
+
+    words, both = (
+        ["run", "dataset=wine_cultivars", "model=majority", "seeds=2"],
+        {"drawn", "logged"},
+    )
+    assert work(*words) == both and not work(*words)
+    logged = Logged(results)
+    logged.client.delete_run(logged["summary"].info.run_id)
+    assert work(*words) == {"logged"} and Logged(results).kinds["summary"] == 1
+    (results / "run" / "report.html").unlink()
+    assert work(*words) == both and not work(*words)
+    assert work(*words, "seeds=1") == both
+    assert "drawn" in work("report", "run")
