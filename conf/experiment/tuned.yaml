@@ -5,8 +5,8 @@ metric: log_loss
 seeds: 3
 datasets: [credit_g]
 models:
-  - tabtranselu_plus
-  - {model: tabtranselu_plus, tune: 8}
+  - tabtranselu_memory
+  - {model: tabtranselu_memory, tune: 8}
   - catboost
   - {model: catboost, tune: 8}
   - lightgbm

@@ -30,6 +30,7 @@ def passes(
     """
     if program.handles(network):
         compiled = program.Compiled(network)
+        compiled.check(codes)
         # Features go on to the memory, which gathers about a thousand floats for a row.
         floats = max(compiled.features, 512) if features else math.prod(compiled.outputs)
         for batch in index.split(max(_FLOATS_AT_ONCE // floats // len(index) // 64, 1) * 64, 1):

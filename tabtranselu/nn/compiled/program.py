@@ -62,6 +62,12 @@ class Compiled:
             **constants,
         )
 
+    def check(self, codes: Tensor) -> None:
+        """A damaged saved model could give codes beyond its embeddings, which C would read."""
+        entries = codes.numpy().max(0, initial=0) + self.program.held["first"].numpy()
+        if (highest := entries[self.embedded].max(initial=0)) >= self.entries:
+            raise IndexError(f"The embedding table has {self.entries} rows; got {highest}.")
+
     def run(
         self, numbers: Tensor, codes: Tensor, index: Tensor, features: bool = False
     ) -> tuple[Tensor, Tensor]:
@@ -113,6 +119,8 @@ class Compiled:
             names = "trust", "bins", "curve_first", "curve_gain"
             constants = {name: getattr(values, name) for name in names}
             constants["resolutions"] = len(values.bins)
+        self.entries = values.table.shape[1]
+        self.embedded = slice(numeric if kind == Kind.SINUSOIDS else 0, None)  # of the columns
         constants |= {"first": first, "columns": len(first), "numeric": numeric}
         numbers = [self._add(Kind.NUMBERS, [], [], scalings, numeric)] if numeric else []
         layer = self._add(kind, numbers, parameters, values.table.shape[-1], len(first))

@@ -17,6 +17,7 @@ import torch
 from tabtranselu import TabTranSELUClassifier
 from tabtranselu.nn import randomness
 from tabtranselu.nn.compiled.program import Compiled
+from tabtranselu.nn.inference import passes
 from tabtranselu.nn.kernels import building, native
 from tabtranselu.nn.network import build
 from tabtranselu.recipes import MEMORY, PAPER, PLUS
@@ -164,6 +165,15 @@ def test_noise_and_dropout_cost_what_torchs_do(changes):
         with randomness.seeded(100):
             losses.append(float(kind(network, rows, schedule)(row.expand(-1, 18_000))))
     assert losses[0] > 0.1 and losses[1] == pytest.approx(losses[0], rel=0.06)
+
+
+@pytest.mark.parametrize("recipe", [PAPER, SMALL])
+def test_a_code_beyond_the_embeddings_is_refused(recipe):
+    network, rows, _, index = setting(recipe, 2, 1, 2)
+    assert list(passes(network, rows.numbers, rows.codes, index))
+    rows.codes[3, -1] = rows.codes[:, -1].max() + 1
+    with pytest.raises(IndexError):
+        list(passes(network, rows.numbers, rows.codes, index))
 
 
 def test_sinusoids_of_any_size(stock):
