@@ -31,7 +31,7 @@ def passes(
     if program.handles(network):
         compiled = program.Compiled(network)
         compiled.check(codes)
-        # Features go on to the memory, which gathers about a thousand floats for a row.
+        # Features go on to the memory, which gathers each neighbour's targets.
         floats = max(compiled.features, 512) if features else math.prod(compiled.outputs)
         for batch in index.split(max(_FLOATS_AT_ONCE // floats // len(index) // 64, 1) * 64, 1):
             yield compiled.run(numbers, codes, batch, features)

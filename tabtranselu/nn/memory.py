@@ -72,10 +72,8 @@ class Memory(nn.Module):
 
     def near(self, features: Tensor, bias: Tensor) -> Neighbours:
         queries = (features - self.centre) @ self.projection
-        index = nearest(queries, self.keys, bias, self.neighbours)
+        index, distances = nearest(queries, self.keys, bias, self.neighbours)
         member = torch.arange(len(index), device=index.device)[:, None, None]
-        # Measured again: the product that ranked them is too coarse for a row's own copy.
-        distances = (self.keys[member, index] - queries[:, :, None]).square().sum(-1).sqrt()
         weights = self.weights[index] * (bias[:, 0][member, index] < FAR)
         return Neighbours(distances, weights, self.targets[index], self.residuals[member, index])
 

@@ -52,8 +52,10 @@ def test_without_a_compiler_torch_takes_over(monkeypatch, tmp_path):
 
 @pytest.mark.parametrize(("rows", "stored", "wanted"), [(1, 4, 9), (17, 40, 2), (150, 1000, 32)])
 def test_nearest_finds_what_sorting_finds(kernels, rows, stored, wanted):
-    queries, keys = torch.randn(3, rows, 7), torch.randn(3, stored, 7)
-    found = nearest(queries, keys, keys.square().sum(-1)[:, None] / 2, wanted)
-    sorted_by_distance = torch.cdist(queries.double(), keys.double()).argsort()[..., :wanted]
+    queries, keys = torch.randn(3, rows, 19), torch.randn(3, stored, 19)
+    found, distances = nearest(queries, keys, keys.square().sum(-1)[:, None] / 2, wanted)
+    every = torch.cdist(queries.double(), keys.double())
+    sorted_by_distance = every.argsort()[..., :wanted]
+    torch.testing.assert_close(distances, every.gather(-1, found).float())
     assert (found.sort().values == sorted_by_distance.sort().values).all()
-    assert nearest(queries * torch.nan, keys, keys[..., 0][:, None], wanted).max() < stored
+    assert nearest(queries * torch.nan, keys, keys[..., 0][:, None], wanted)[0].max() < stored
