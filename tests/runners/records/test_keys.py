@@ -98,12 +98,16 @@ def wording_and_places(copy):
         path.write_text(re.sub(r"\btarget\.(?=[a-z])", "labels.", path.read_text()))
 
 
+def our_compiled_network(copy):
+    copy.edit("nn/compiled/muon.c", "3.4445f", "3.4f")
+
+
 def our_network_and_training(copy):
     copy.edit("nn/network.py", "mul_(0.1)", "mul_(0.2)")
     copy.edit("nn/tokens.py", "_ROUGH = 3.0", "_ROUGH = 4.0")
     copy.edit("nn/layers.py", "selu=True", "selu=False")
-    copy.edit("training/loop.py", "5 / optimizer.steps", "6 / optimizer.steps")
-    copy.edit("training/optimizer.py", "_BETA1 = 0.9", "_BETA1 = 0.8")
+    copy.edit("training/steps.py", "_AVERAGED = 5.0", "_AVERAGED = 6.0")
+    copy.edit("training/optimizer.py", "BETA1 = 0.9", "BETA1 = 0.8")
     copy.edit("recipes.py", "dropout=0.05", "dropout=0.06")
 
 
@@ -112,6 +116,7 @@ def our_network_and_training(copy):
     [
         (wording_and_places, set()),
         (our_network_and_training, {"tabtranselu_plus"}),
+        (our_compiled_network, {"tabtranselu_plus"}),
         (("nn/kernels/dense.c", "CHUNK 96", "CHUNK 48"), {"tabtranselu_plus", "tabtransformer"}),
         (("baselines/neural.py", "fused=True", "fused=False"), {"resnet", "tabtransformer"}),
         (
