@@ -1,6 +1,7 @@
 """The command line. It imports a command's libraries only once that command is chosen."""
 
 import argparse
+import atexit
 import gc
 import importlib
 import os
@@ -200,7 +201,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     if args.command in _TRIALS_USE_ONE_THREAD:  # so results do not depend on the number of workers
         for name in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
             os.environ[name] = "1"
-    gc.set_threshold(100_000)  # by default, a fifth of the start goes on searching new modules
+    # Searching the libraries' objects for garbage is a fifth of the start, and most of the exit.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     previous = signal.signal(signal.SIGTERM, _stop)
     try:
         module = importlib.import_module(f".commands.{args.module}", __package__)

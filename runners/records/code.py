@@ -81,9 +81,15 @@ def _visit(found: Reach, module: str, path: Path, inner: str, asked: bool) -> It
         text, uses = _definition(module, path, own)
         found.texts.add(text)
         yield from uses
-    for file in path.parent.glob("*.[ch]"):
-        found.texts.add(" ".join(re.sub(r"(?s)/\*.*?\*/|//[^\n]*", " ", file.read_text()).split()))
-        found.compiled = True
+    found.texts.update(compiled := _c_sources(path.parent))
+    found.compiled |= bool(compiled)
+
+
+@functools.cache
+def _c_sources(folder: Path) -> list[str]:
+    """Without their comments."""
+    texts = (file.read_text() for file in folder.glob("*.[ch]"))
+    return [" ".join(re.sub(r"(?s)/\*.*?\*/|//[^\n]*", " ", text).split()) for text in texts]
 
 
 def _is_ours(dotted: str) -> bool:
@@ -109,23 +115,26 @@ def _versions(top: str) -> dict[str, str]:
     return {top: found.version} | {name: v for own in under for name, v in own.items()}
 
 
-@functools.cache
 def _locate(dotted: str) -> tuple[str, Path] | None:
     """The module, and its file, that holds a name such as ``package.module.Class``."""
-    top, *rest = dotted.split(".")
-    spec = importlib.util.find_spec(top) if top else None
-    if spec is None:
-        return None
-    found = (top, Path(spec.origin)) if spec.origin else None
-    folders = [Path(folder) for folder in spec.submodule_search_locations or []]
-    if top == PACKAGE:  # in a checkout, baselines/ and runners/ lie beside the library
-        folders.append(Path(__file__).parents[2])
-    for part in rest:
-        top = f"{top}.{part}"
+    return _search(dotted)[0]
+
+
+@functools.cache
+def _search(dotted: str) -> tuple[tuple[str, Path] | None, list[Path]]:
+    """``_locate``'s answer, and the folders in which a longer name may go on."""
+    parent, dot, part = dotted.rpartition(".")
+    if dot:
+        found, folders = _search(parent)
         files = [f / file for f in folders for file in (f"{part}.py", f"{part}/__init__.py")]
-        found = next(((top, file) for file in files if file.is_file()), found)
-        folders = [folder / part for folder in folders]
-    return found
+        found = next(((dotted, file) for file in files if file.is_file()), found)
+        return found, [folder / part for folder in folders if (folder / part).is_dir()]
+    if not (spec := dotted and importlib.util.find_spec(dotted)):
+        return None, []
+    folders = [Path(folder) for folder in spec.submodule_search_locations or []]
+    if dotted == PACKAGE:  # in a checkout, baselines/ and runners/ lie beside the library
+        folders.append(Path(__file__).parents[2])
+    return (dotted, Path(spec.origin)) if spec.origin else None, folders
 
 
 @functools.cache
@@ -211,5 +220,5 @@ class _Essence(ast.NodeTransformer):
 
 def forget() -> None:
     """Read the source again, as a new process would."""
-    for cached in (reach, _versions, _locate, _parse, _definition):
+    for cached in (reach, _versions, _search, _c_sources, _parse, _definition):
         cached.cache_clear()
