@@ -7,7 +7,7 @@ from collections.abc import Callable
 from tabtranselu.nn.kernels import native
 from tabtranselu.runners import environment
 
-from . import cores, release, scale, serving, speed
+from . import cores, release, rival, scale, serving, speed
 
 parser = argparse.ArgumentParser(prog="make bench ARGS=")
 parts: dict[str, Callable[[], None]] = {
@@ -23,6 +23,7 @@ parts: dict[str, Callable[[], None]] = {
     "cuda": speed.cuda,
     "fit": speed.fit,
     "cores": cores.cores,
+    "catboost": rival.catboost,
     "table2": lambda: speed.table2(args.seeds),
 }
 parser.add_argument("parts", nargs="*", help=f"any of {', '.join(parts)}; all by default")

@@ -66,7 +66,7 @@ class PlainTabTransformer(nn.Module):
         self.categories = _Categories(encoding, width)
         self.attention = nn.ModuleList(_attention(width, 4) for _ in range(3))
         self.feed_forward = nn.ModuleList(nn.Linear(width, width) for _ in range(3))
-        self.norms = nn.ModuleList(nn.LayerNorm(width) for _ in range(6))
+        self.norms = nn.ModuleList(nn.LayerNorm(width) for _ in range(9))
         self.number_norm, self.dropout = nn.LayerNorm(len(encoding.numbers)), nn.Dropout(0.2)
         size = len(encoding.categories) * width + len(encoding.numbers)
         self.head = nn.Sequential(
@@ -78,8 +78,9 @@ class PlainTabTransformer(nn.Module):
     def forward(self, numbers: Tensor, codes: Tensor) -> Tensor:
         x = self.categories(codes)
         for i, (attention, dense) in enumerate(zip(self.attention, self.feed_forward, strict=True)):
-            x = self.norms[2 * i](x + self.dropout(_read(attention, x, x)))
-            x = self.norms[2 * i + 1](x + self.dropout(functional.gelu(dense(x))))
+            first, inner, second = (self.norms[3 * i + j] for j in range(3))
+            x = first(x + self.dropout(_read(attention, x, x)))
+            x = second(x + self.dropout(functional.gelu(dense(inner(x)))))
         return self.head(torch.cat([self.number_norm(numbers[..., 0]), x.flatten(1)], 1))
 
 

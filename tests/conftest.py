@@ -7,7 +7,9 @@ os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
 import numpy as np  # noqa: E402
 import pandas as pd  # noqa: E402
 import pytest  # noqa: E402
+import torch  # noqa: E402
 
+from tabtranselu.nn.kernels import native  # noqa: E402
 from tabtranselu.runners.cli import main  # noqa: E402
 from tabtranselu.runners.reporting.content import Content  # noqa: E402
 from tabtranselu.runners.tracking import connection  # noqa: E402
@@ -81,3 +83,25 @@ def own(tmp_path, churn, monkeypatch):
     for name in ("moody", "my_models"):
         sys.modules.pop(name, None)
     forget_code()
+
+
+@pytest.fixture(params=["compiled", "torch"])
+def kernels(request, monkeypatch):
+    monkeypatch.setenv("TABTRANSELU_KERNELS", request.param)
+    if request.param == "compiled" and not shutil.which("cc"):
+        pytest.skip("no C compiler")
+    assert native.available() == (request.param == "compiled")
+    torch.manual_seed(0)
+
+
+@pytest.fixture
+def agree():
+    """Check that two outputs are equal, and so are their gradients."""
+
+    def check(ours, theirs, inputs):
+        torch.testing.assert_close(ours, theirs, rtol=1e-4, atol=2e-5)
+        direction = torch.randn_like(ours)
+        gradients = (torch.autograd.grad(out, inputs, direction) for out in (ours, theirs))
+        torch.testing.assert_close(*gradients, rtol=1e-4, atol=2e-4)
+
+    return check
