@@ -10,7 +10,7 @@ import tempfile
 from pathlib import Path
 
 _SOURCES = Path(__file__).parents[1]
-_FLAGS = "-O2 -ftree-vectorize -ffp-contract=fast -fno-math-errno -shared -fPIC -pthread"
+_FLAGS = "-O2 -ftree-vectorize -ffp-contract=fast -fno-math-errno -shared -fPIC -pthread -w"
 # By torch's names for them. The last is SSE2 on x86-64, and NEON on Arm.
 LEVELS = {"DEFAULT": ""}
 if platform.machine() == "x86_64":

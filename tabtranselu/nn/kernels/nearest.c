@@ -15,7 +15,8 @@ INLINE uint64_t below(wide a, wide b) {
 #elif WIDE == 8
     return _mm256_movemask_ps((__m256)(a < b));
 #else
-    __auto_type lanes = (a < b) & (__typeof__(a < b)){1, 2, 4, 8};
+    typedef int32_t four __attribute__((vector_size(16)));
+    four lanes = (a < b) & (four){1, 2, 4, 8};
     return lanes[0] | lanes[1] | lanes[2] | lanes[3];
 #endif
 }
