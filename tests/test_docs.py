@@ -55,9 +55,9 @@ def test_the_reference_page_is_that_of_the_docstrings():
     assert interface.PAGE.read_text() == interface.page(), "Run python scripts/interface.py"
 
 
-def readme_table(corner):
+def table_in(page, corner):
     pattern = rf"(?m)^ *\| {corner}.*\n.*\n((?: *\|.*\n)+)"
-    table = re.search(pattern, (ROOT / "README.md").read_text())
+    table = re.search(pattern, (ROOT / page).read_text())
     return [[cell.strip() for cell in row.split("|")[1:-1]] for row in table[1].splitlines()]
 
 
@@ -73,7 +73,7 @@ def test_the_readmes_table_2_is_the_references():
         "tabtransformer",
         "majority",
     ]
-    for model, (_, *shown) in zip(models, readme_table("Accuracy"), strict=True):
+    for model, (_, *shown) in zip(models, table_in("README.md", "Accuracy"), strict=True):
         wanted = []
         for dataset in ("adult", "bank_balanced", "bank"):
             cell = cells.loc[model, dataset]
@@ -89,6 +89,22 @@ def test_the_readmes_table_2_is_the_references():
 def test_the_readmes_ratings_are_the_references():
     ratings = pd.read_csv(ROOT / "results/reference/arena/ratings.csv")
     ratings = ratings.set_index(["model", "protocol", "tables"]).sort_index()
-    for model, protocol, *shown in readme_table("Elo"):
+    for model, protocol, *shown in table_in("README.md", "Elo"):
         rows = (ratings.loc[model.strip("`"), protocol, own] for own in ("confirmation", "all"))
         assert shown == [f"{row.elo:.0f} ({row.low:.0f} to {row.high:.0f})" for row in rows]
+
+
+def test_the_arenas_page_quotes_the_reference():
+    reference = table_in("results/reference/arena/table.md", "other model")
+    for row in table_in("docs/arena.md", "Against"):
+        assert [row[0].replace("`", ""), *row[1:]] in reference
+
+
+def test_the_recipes_ablation_is_the_references():
+    trials = pd.read_csv(ROOT / "results/reference/ablation/trials.csv")
+    trials["loss"] = trials["log_loss"].fillna(trials["rmse"])
+    losses = trials.pivot_table("loss", "model", "dataset")[["bank_balanced", "phoneme", "abalone"]]
+    rises = (100 * (losses / losses.loc["tabtranselu_memory"] - 1)).round(1)
+    rows = table_in("docs/recipe.md", "Ablation")
+    shown = {name: [float(cell.strip("%")) for cell in cells] for name, *cells in rows}
+    assert shown == rises.drop("tabtranselu_memory").T.to_dict("list")
