@@ -108,3 +108,10 @@ def test_the_recipes_ablation_is_the_references():
     rows = table_in("docs/recipe.md", "Ablation")
     shown = {name: [float(cell.strip("%")) for cell in cells] for name, *cells in rows}
     assert shown == rises.drop("tabtranselu_memory").T.to_dict("list")
+
+
+def test_the_readmes_speeds_are_those_of_the_page_on_speed():
+    bullet = re.search(r"\*\*Speed\.\*\*(.*?)See ", (ROOT / "README.md").read_text(), re.DOTALL)[1]
+    headlines = re.findall(r"\*\*(\d+\.\d+)×\*\*", (ROOT / "docs" / "speed.md").read_text())
+    fit, prediction, recipe = (f"{float(figure):.1f}" for figure in headlines[:3])
+    assert re.findall(r"\d+\.\d+", bullet) == [fit, prediction, recipe]
