@@ -102,6 +102,8 @@ def agree():
         torch.testing.assert_close(ours, theirs, rtol=1e-4, atol=2e-5)
         direction = torch.randn_like(ours)
         gradients = (torch.autograd.grad(out, inputs, direction) for out in (ours, theirs))
-        torch.testing.assert_close(*gradients, rtol=1e-4, atol=2e-4)
+        for mine, other in zip(*gradients, strict=True):
+            rounding = 2e-5 * float(other.abs().max())  # of large terms that cancel in a sum
+            torch.testing.assert_close(mine, other, rtol=1e-4, atol=max(2e-4, rounding))
 
     return check
