@@ -53,6 +53,7 @@ ui: $(INSTALLED)
 bench: $(INSTALLED)
 	$(BIN)/python -m benchmarks $(ARGS)
 
+# The arena is filled in parts, and its comparisons.csv covers only the last.
 reference:
 	for name in table2 table3 sensitivity figures arena leaderboard ablation tuned; do \
 		if [ -d "$(OUTPUT)/$$name" ]; then \
@@ -61,3 +62,4 @@ reference:
 				results/reference/$$name/.drawn; \
 		fi; \
 	done
+	rm -f results/reference/arena/comparisons.csv

@@ -1,6 +1,8 @@
 """Scores kept from another run, in its trials.csv. They count only for the same data and split."""
 
+import json
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
@@ -30,6 +32,15 @@ def read(folder: str) -> pd.DataFrame:
     if rows.duplicated(TRIAL).any() or rows[TRIAL].isna().any(axis=None):
         raise InputError(f"The reference {path} names a trial twice, or not in full. {fix}")
     return rows
+
+
+def provenance(folder: str) -> dict[str, Any]:
+    """Empty for a folder that holds scores alone."""
+    path = Path(folder) / "provenance.json"
+    try:
+        return dict(json.loads(path.read_bytes())) if path.exists() else {}
+    except (OSError, TypeError, ValueError) as error:
+        raise InputError(f"{path} cannot be read ({error}). Restore it, or delete it.") from None
 
 
 def agreeing(rows: pd.DataFrame, cell: Cell, splits: Splits) -> pd.DataFrame:

@@ -6,9 +6,10 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from ..analysis import ratings, scores
+from ..analysis import ratings
 from ..analysis.ratings import Duel, Ratings
 from ..analysis.results import Results
+from ..analysis.scores import Scores
 from .cautions import listed
 from .formats import as_csv
 from .names import Names
@@ -30,8 +31,8 @@ def _lead(duel: Duel) -> str:
 
 
 class Arena:
-    def __init__(self, results: Results) -> None:
-        self.results, self.scores = results, scores.with_reference(results)
+    def __init__(self, results: Results, scores: Scores) -> None:
+        self.results, self.scores = results, scores
         self.sets = ratings.by_set(self.scores.rows, results.experiment.anchor)
 
     @cached_property

@@ -1,6 +1,8 @@
 """What a reader must know before the table, and what may wait until after it."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
+
+import pandas as pd
 
 from ..analysis.answer import answer, resolution
 from ..analysis.results import RANK_RULE, Results
@@ -14,20 +16,19 @@ def listed(words: list[str], most: int = _MOST_LISTED) -> str:
     return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
 
 
-def _of_trials(results: Results, names: Names) -> list[str]:
+def _of_trials(results: Results, trials: pd.DataFrame, names: Names) -> list[str]:
     problems = defaultdict(list)
-    stopped: dict[str, int] = defaultdict(int)
     for result in results.cells:
         place = f"{names.dataset(result.cell.dataset)} / {names.model(result.cell.model)}"
         for reason in dict.fromkeys(result.problems.values()):
             seeds = [str(seed) for seed, why in result.problems.items() if why == reason]
             problems[reason].append(f"{place}, seed {', '.join(seeds)}")
-        stopped[names.model(result.cell.model)] += len(result.timed_out)
     found = [
         f"{'; '.join(places[:3])}{f'; and {len(places) - 3} more cells' * (len(places) > 3)}: {why}"
         for why, places in problems.items()
     ]
-    if counts := [f"{count} of {model}" for model, count in stopped.items() if count]:
+    stopped = Counter(trials["label"][trials["status"] == "timed out"])
+    if counts := [f"{count} of {names.model(model)}" for model, count in stopped.most_common()]:
         found.append(f"Trials that the time limit stopped at their best so far: {listed(counts)}.")
     return found
 
@@ -52,7 +53,8 @@ def _of_evidence(results: Results, names: Names) -> list[str]:
     return found
 
 
-def warnings(results: Results, names: Names) -> list[str]:
+def warnings(results: Results, trials: pd.DataFrame, names: Names) -> list[str]:
+    """``trials`` is all that the report draws on, a reference's included: see ``Scores``."""
     experiment = results.experiment
     found = [
         f"{names.dataset(dataset)}: " * (len(results.by_dataset) > 1)
@@ -61,7 +63,7 @@ def warnings(results: Results, names: Names) -> list[str]:
         for line in lines
         if line.startswith("Warning: ")
     ]
-    found += [*experiment.unavailable.values(), *_of_trials(results, names)]
+    found += [*experiment.unavailable.values(), *_of_trials(results, trials, names)]
     if "ratings" not in experiment.sections:  # which draw on all tables, not on one's splits
         found += _of_evidence(results, names)
     if experiment.metric not in ("accuracy", "log_loss", "error"):  # the defaults

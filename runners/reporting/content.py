@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from functools import cached_property
 
-from ..analysis import ranks
+from ..analysis import ranks, scores
 from ..analysis.answer import answer
 from ..analysis.results import Results
 from ..paper import claims, embeddings
@@ -22,7 +22,8 @@ class Content:
     def __init__(self, results: Results, extra_warnings: tuple[str, ...] = ()) -> None:
         self.results, self.sections = results, results.experiment.sections
         self.claims = claims.judge(results) if "claims" in self.sections else []
-        self.arena = Arena(results) if "ratings" in self.sections else None
+        self.scores = scores.with_reference(results)
+        self.arena = Arena(results, self.scores) if "ratings" in self.sections else None
         self._rated = self.arena if self.arena and self.arena.sets else None
         self._extra_warnings = extra_warnings
 
@@ -54,7 +55,7 @@ class Content:
 
     def text(self, names: Names) -> Text:
         results = self.results
-        warnings = [*cautions.warnings(results, names), *self._extra_warnings]
+        warnings = [*cautions.warnings(results, self.scores.rows, names), *self._extra_warnings]
         warnings += self.arena.warnings(names) if self.arena else []
         notes = cautions.notes(results, names)
         return Text(

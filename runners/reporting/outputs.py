@@ -7,11 +7,25 @@ from typing import Any
 import pandas as pd
 
 from ..analysis.results import Results
-from ..records import metrics
+from ..analysis.scores import Scores
+from ..records import metrics, reference
 from .formats import as_csv
 
 
-def summary_csv(results: Results) -> str:
+def _with_borrowed(summary: pd.DataFrame, scores: Scores) -> pd.DataFrame:
+    """Cells with a reference's trials are summed up from ``scores``, and have no standing."""
+    trials, cell = scores.rows, ["dataset", "model", "protocol"]
+    lent = trials.merge(trials.loc[trials["source"] == "reference", cell].drop_duplicates())
+    measured = [name for name in (*metrics.CLASSIFICATION, *metrics.REGRESSION) if name in lent]
+    values = lent.melt(cell, measured, "metric").dropna().astype({"value": float})
+    added = values.groupby([*cell, "metric"])["value"].agg(mean="mean", std="std", n="size")
+    summary = summary[~summary.set_index(cell).index.isin(lent.set_index(cell).index)]
+    whole = pd.concat([summary, added.reset_index()])
+    whole.loc[whole["dataset"].isin(lent["dataset"]), "standing"] = ""
+    return whole.sort_values(cell, kind="stable")
+
+
+def summary_csv(results: Results, scores: Scores) -> str:
     columns = ["dataset", "model", "metric", "mean", "std", "n"]
     columns += ["published_mean", "published_std", "verdict", "protocol", "standing"]
     settings = dict.fromkeys(name for result in results.cells for name in result.cell.swept)
@@ -32,7 +46,8 @@ def summary_csv(results: Results) -> str:
             values += [result.verdict if published else "", cell.setup.protocol]
             values += [standing.mark if standing and metric == result.metric else ""]
             rows.append([*values, *(cell.swept.get(name) for name in swept)])
-    return as_csv(pd.DataFrame(rows, columns=[*columns, *swept.values()]))
+    summary = pd.DataFrame(rows, columns=[*columns, *swept.values()])
+    return as_csv(_with_borrowed(summary, scores) if scores.borrowed else summary)
 
 
 def comparisons_csv(results: Results) -> str:
@@ -48,6 +63,20 @@ def comparisons_csv(results: Results) -> str:
 
 
 def provenance(results: Results) -> dict[str, Any]:
+    """With a reference, the runs behind its scores too."""
+    own, experiment = _own_provenance(results), results.experiment
+    if not experiment.reference:
+        return own
+    stored = reference.provenance(experiment.reference)
+    runs = list(stored.get("reference", {}).values())
+    if environment := stored.get("environment"):
+        runs.append("; ".join([stored["command"], *map(" ".join, environment.items())]))
+    for part in ("models", "warnings") if experiment.fills_reference else ():
+        own[part] = stored.get(part, {}) | own[part]
+    return own | {"reference": {f"run {place}": run for place, run in enumerate(runs, 1)}}
+
+
+def _own_provenance(results: Results) -> dict[str, Any]:
     seen, warnings = defaultdict(set), defaultdict(set)
     for result in results.cells:
         for record in result.records:
@@ -68,6 +97,7 @@ def provenance(results: Results) -> dict[str, Any]:
             f"{c.model} ({c.data.task})": f"{json.dumps(c.setup.model_dump(exclude_defaults=True))}"
             f"; source {c.code.source}; seeds {list(c.seeds)}"
             for c in cells
+            if c.seeds
         },
         "warnings": {
             model: " | ".join(sorted(texts)) for model, texts in warnings.items() if texts

@@ -38,7 +38,7 @@ def write(results: Results, extra_warnings: tuple[str, ...] = (), anew: bool = T
     plain, readable = content.text(Names(results.experiment, readable=False)), content.text(names)
     provenance = outputs.provenance(results)
     files = {
-        "summary.csv": outputs.summary_csv(results),
+        "summary.csv": outputs.summary_csv(results, content.scores),
         "trials.csv": formats.as_csv(own_trials(results)),
         "comparisons.csv": outputs.comparisons_csv(results),
         "provenance.json": json.dumps(provenance, indent=1) + "\n",

@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import pandas as pd
+
 from ...errors import InputError, unknown
 from ..data.dataset import Dataset
 from ..data.loading import UnavailableError, load
@@ -112,6 +114,18 @@ def _obstacle(cell: Cell, model: ModelSpec) -> str | None:
     return None
 
 
+def _reference(settings: Settings) -> pd.DataFrame | None:
+    """Its scores. A fault in it shows now, and not after the training."""
+    if not settings.reference:
+        if settings.fill_reference:
+            raise InputError("fill_reference needs a reference. Add reference=<folder>.")
+        return None
+    if "ratings" not in settings.sections:
+        raise InputError("A reference is used only for ratings. Add 'sections=[ratings]'.")
+    reference.provenance(settings.reference)
+    return reference.read(settings.reference)
+
+
 def plan(
     requests: Sequence[Request],
     tables: Tables,
@@ -130,10 +144,8 @@ def plan(
     device = devices.resolved(settings.device)
     cells = _cells(requests, tables, device)
     splits = _splits([cell for cell, _ in cells], tables)
-    stored = reference.read(settings.reference) if settings.reference else None
-    if settings.fill_reference:
-        if stored is None:
-            raise InputError("fill_reference needs a reference. Add reference=<folder>.")
+    stored = _reference(settings)
+    if stored is not None and settings.fill_reference:
         cells = [(reference.lacking(stored, cell, splits), model) for cell, model in cells]
     pending: dict[str, Trial] = {}
     hopeless: dict[str, str] = {}

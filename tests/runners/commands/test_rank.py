@@ -1,3 +1,4 @@
+import json
 import shutil
 
 import pandas as pd
@@ -50,3 +51,28 @@ def test_filling_a_reference_trains_only_what_it_lacks(reference, cli, results):
         "linear": {"reference"},
         "majority": {"reference"},
     }
+
+
+def test_every_output_of_a_filled_reference_covers_all_its_trials(reference, cli, results):
+    trials = pd.read_csv(reference / "trials.csv")
+    trials.loc[trials["model"] == "majority", "status"] = "timed out"
+    trials[(trials["model"] != "linear") | (trials["fold"] > 0)].to_csv(reference / "trials.csv")
+    words = ["reproduce", "arena", *SMALL, "models=[linear]", f"reference='{reference}'"]
+    assert "so far: 6 of majority." in cli(*words, "fill_reference=true")
+    whole, filled = (
+        pd.read_csv(folder / "summary.csv", index_col=["dataset", "model", "metric"]).sort_index()
+        for folder in (reference, results / "arena")
+    )
+    pd.testing.assert_frame_equal(filled[["mean", "std", "n"]], whole[["mean", "std", "n"]])
+    assert filled["standing"].isna().all()
+
+    shutil.copytree(results / "arena", reference, dirs_exist_ok=True)
+    assert "0 to run" in cli(*words, "fill_reference=true")
+    provenance = json.loads((results / "arena" / "provenance.json").read_text())
+    first, second = provenance["reference"].values()
+    assert "fill_reference" not in first and "fill_reference" in second and "sklearn" in first
+    assert "majority (classification)" in provenance["models"]
+
+    assert "only for ratings" in cli(*words, "sections=[]", status=2)
+    (reference / "provenance.json").write_text("{")
+    assert "Restore it" in cli(*words, status=2)
