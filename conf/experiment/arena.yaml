@@ -29,17 +29,20 @@ models:
   - lightgbm
   - xgboost_native
   - realmlp
+  - {model: tabtranselu_memory_single, protocol: default}
   - {model: tabtranselu, protocol: default}
   - {model: catboost, protocol: default}
   - {model: random_forest, protocol: default}
   - {model: linear, protocol: default}
-  # These are far slower. All of them run on the small tables that have at most 20 columns.
+  # One fit of some of these takes most of the time limit, so a bag of eight would stop untrained.
+  # All of them run once, on the tables that have at most 10,000 cells.
   - model: tabm
-    datasets: &small [airfoil_self_noise, credit_g, diabetes_pima, segment, website_phishing,
-                      blood_transfusion, concrete, maternal_health_risk, qsar_fish_toxicity]
-  - {model: resnet, datasets: *small}
-  - {model: ft_transformer, datasets: *small}
-  - {model: tabtransformer, datasets: *small}
-  - {model: saint, datasets: *small}
-  - {model: excelformer, datasets: *small}
-  - {model: transtab, datasets: *small}
+    protocol: default
+    datasets: &small [airfoil_self_noise, diabetes_pima, blood_transfusion, concrete,
+                      maternal_health_risk, qsar_fish_toxicity]
+  - {model: resnet, protocol: default, datasets: *small}
+  - {model: ft_transformer, protocol: default, datasets: *small}
+  - {model: tabtransformer, protocol: default, datasets: *small}
+  - {model: saint, protocol: default, datasets: *small}
+  - {model: excelformer, protocol: default, datasets: *small}
+  - {model: transtab, protocol: default, datasets: *small}
