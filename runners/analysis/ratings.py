@@ -47,6 +47,25 @@ def _wins(errors: np.ndarray) -> np.ndarray:
     return ((own < other) + (own == other) / 2).mean(0) * (1 - np.eye(errors.shape[1]))
 
 
+def _resample(wins: np.ndarray, elo: pd.Series) -> pd.DataFrame:
+    """(tables, models, models) -> the ratings on each resample of the tables. A model has none
+    where no table of its own was drawn, or if it ran on too few."""
+    ran = (wins + wins.transpose(0, 2, 1)).any(2)
+    tables = ran.sum(0)
+    draws = np.random.RandomState(0).randint(len(wins), size=(_RESAMPLES, len(wins)))
+    samples = [
+        np.where(
+            ran[draw].any(0) & (tables >= _FEWEST_TO_RESAMPLE), _elo(wins[draw].sum(0)), np.nan
+        )
+        for draw in draws
+        if len(wins) >= _FEWEST_TO_RESAMPLE
+    ]
+    resampled = pd.DataFrame(samples, columns=elo.index, dtype=float)
+    # A model on few tables swings widely, and in the centre it would widen every interval.
+    centre = elo.index[tables == tables.max()]
+    return resampled.sub((resampled[centre] - elo[centre]).mean(axis=1), axis=0)
+
+
 def rate(rows: pd.DataFrame, anchor: str | None) -> Ratings | None:
     """``rows`` as in ``Scores``. A failed trial loses to every model that finished."""
     rows = rows.assign(error=rows["error"].astype(float).mask(rows["status"] == "failed", np.inf))
@@ -60,9 +79,7 @@ def rate(rows: pd.DataFrame, anchor: str | None) -> Ratings | None:
     wins = np.stack([_wins(own.to_numpy()) for _, own in errors.groupby("dataset")])
     total, elo = wins.sum(0), pd.Series(_elo(wins.sum(0)), errors.columns)
     shift = 1000 - elo.get(anchor, 0)
-    draws = np.random.RandomState(0).randint(len(wins), size=(_RESAMPLES, len(wins)))
-    samples = [_elo(wins[draw].sum(0)) for draw in draws if len(wins) >= _FEWEST_TO_RESAMPLE]
-    resampled = pd.DataFrame(samples, columns=errors.columns, dtype=float) + shift
+    resampled = _resample(wins, elo + shift)
 
     def by_table(frame: pd.DataFrame) -> pd.DataFrame:
         return frame.groupby("dataset").mean().mask(errors.isna().groupby("dataset").any())
@@ -119,5 +136,5 @@ def duel(ratings: Ratings, first: str, second: str) -> Duel | None:
         worst_change=change.max(),
         time_ratio=(ratings.seconds[first] / ratings.seconds[second]).median(),
         lead=elo[first] - elo[second],
-        interval=tuple(gaps.quantile([0.025, 0.975])) if len(gaps) else None,
+        interval=tuple(gaps.quantile([0.025, 0.975])) if gaps.count() else None,
     )

@@ -46,3 +46,20 @@ def test_confirmation_tables_are_rated_apart():
     rated = ratings.by_set(rows({"a": [3, 3, 1, 1, 1], "b": [2] * 5}), "b")
     leaders = {name: own.table.index[0] for name, own in rated.items()}
     assert leaders == {"all": "a", "development": "a", "confirmation": "b"}
+
+
+def test_a_resample_without_a_models_tables_does_not_rate_it():
+    field = {"a": [1] * 40, "b": [2] * 40}
+    rated = ratings.rate(rows(field | {"worst": [3] * 3, "rare": [0] * 2}), "b")
+    assert rated.table.loc["worst", "high"] < rated.table.loc["b", "low"]
+    assert rated.table.loc["rare", ["low", "high"]].isna().all()
+    assert ratings.duel(rated, "rare", "b").interval is None
+
+
+def test_a_model_on_few_tables_leaves_the_others_intervals_alone():
+    field = {"a": [1, 1, 3] * 10, "b": [2] * 30}
+    alone, joined = (
+        ratings.rate(rows(own), "b").table.eval("high - low")["a"]
+        for own in (field, field | {"c": [0, 9, 9]})
+    )
+    assert joined == pytest.approx(alone, rel=0.1)
