@@ -1,4 +1,5 @@
 classifier: {_target_: my_models.BaggedNeighbours}
+regressor: {_target_: my_models.BaggedNeighboursRegressor}
 params: {neighbours: 7}
 input: one_hot
 search:

@@ -1,5 +1,6 @@
 import json
 import shutil
+from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -76,3 +77,15 @@ def test_every_output_of_a_filled_reference_covers_all_its_trials(reference, cli
     assert "only for ratings" in cli(*words, "sections=[]", status=2)
     (reference / "provenance.json").write_text("{")
     assert "Restore it" in cli(*words, status=2)
+
+
+def test_the_manuals_example_takes_both_of_the_arenas_tasks(cli, results, tmp_path):
+    example = shutil.copytree(Path(__file__).parents[3] / "docs" / "example", tmp_path / "example")
+    table = pd.DataFrame({"x": [row % 17 for row in range(90)], "z": [0.5, 1.5] * 45})
+    table.eval("y = x * z").to_csv(tmp_path / "line.csv", index=False)
+    (example / "dataset" / "line.yaml").write_text(f"path: {tmp_path / 'line.csv'}\ntarget: y\n")
+    words = ["datasets=[wine_cultivars,line]", "protocol=default", "mlflow=false", "-cd", example]
+    cli("reproduce", "arena", "models=[linear]", *words)
+    cli("rank", "bagged_neighbours", *words, "--reference", results / "arena")
+    trials = pd.read_csv(results / "rank-bagged_neighbours" / "trials.csv", index_col="model")
+    assert trials.loc["bagged_neighbours", ["log_loss", "rmse"]].count().tolist() == [3, 3]
