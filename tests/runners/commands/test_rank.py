@@ -1,6 +1,5 @@
 import json
 import shutil
-from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -79,12 +78,11 @@ def test_every_output_of_a_filled_reference_covers_all_its_trials(reference, cli
     assert "Restore it" in cli(*words, status=2)
 
 
-def test_the_manuals_example_takes_both_of_the_arenas_tasks(cli, results, tmp_path):
-    example = shutil.copytree(Path(__file__).parents[3] / "docs" / "example", tmp_path / "example")
+def test_the_manuals_example_takes_both_of_the_arenas_tasks(own, cli, results):
     table = pd.DataFrame({"x": [row % 17 for row in range(90)], "z": [0.5, 1.5] * 45})
-    table.eval("y = x * z").to_csv(tmp_path / "line.csv", index=False)
-    (example / "dataset" / "line.yaml").write_text(f"path: {tmp_path / 'line.csv'}\ntarget: y\n")
-    words = ["datasets=[wine_cultivars,line]", "protocol=default", "mlflow=false", "-cd", example]
+    table.eval("y = x * z").to_csv(own / "line.csv", index=False)
+    (own / "dataset" / "line.yaml").write_text("path: line.csv\ntarget: y\n")
+    words = ["datasets=[wine_cultivars,line]", "protocol=default", "mlflow=false", "-cd", own]
     cli("reproduce", "arena", "models=[linear]", *words)
     cli("rank", "bagged_neighbours", *words, "--reference", results / "arena")
     trials = pd.read_csv(results / "rank-bagged_neighbours" / "trials.csv", index_col="model")
