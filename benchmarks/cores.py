@@ -9,16 +9,19 @@ import torch
 
 from tabtranselu import TabTranSELUClassifier
 
-from .measuring import dataset, seconds, show
+from .measuring import by_turns, dataset, seconds, show
 
 
 def _speed_up(X: pd.DataFrame, y: np.ndarray) -> tuple[float, float]:
     """The ratio, and the seconds on two threads."""
-    model, costs = TabTranSELUClassifier(device="cpu", random_state=100), []
-    for threads in (1, 2):
+    model = TabTranSELUClassifier(device="cpu", random_state=100)
+
+    def cost(threads: int) -> float:
         torch.set_num_threads(threads)
-        costs.append(seconds(lambda: model.fit(X, y)))
-    return costs[0] / costs[1], costs[1]
+        return seconds(lambda: model.fit(X, y))
+
+    one, two = by_turns(lambda: cost(1), lambda: cost(2))
+    return one / two, two
 
 
 def cores() -> None:

@@ -1,6 +1,7 @@
 """Timing, peak memory and data, for all the benchmarks."""
 
 import os
+import statistics
 import subprocess
 import sys
 import time
@@ -30,6 +31,14 @@ def seconds(work: Callable[[], object]) -> float:
     start = time.perf_counter()
     work()
     return time.perf_counter() - start
+
+
+def by_turns(*timed: Callable[[], float]) -> list[float]:
+    """The median seconds of each, taken in turn for 25 s: one timing of short work is noisy."""
+    rounds: list[list[float]] = []
+    while sum(map(sum, rounds)) < 25:
+        rounds.append([own() for own in timed])
+    return [statistics.median(own) for own in zip(*rounds, strict=True)]
 
 
 def python(*arguments: object, results: Path | None = None) -> Usage:

@@ -11,7 +11,7 @@ import pandas as pd
 
 from tabtranselu import load_model
 
-from .measuring import Usage, dataset, python, show
+from .measuring import Usage, by_turns, dataset, python, show
 
 RELEASE, ROWS = "9611ec6", 1_000_000
 # Each script's first argument is a folder that it imports the package from, if it is there.
@@ -103,9 +103,11 @@ def predict() -> None:
 
 def again() -> None:
     """Table 2 with one seed, when every trial has finished."""
-    words, costs = ("reproduce", "table2", "seeds=[100]"), []
-    with _versions() as folders:
-        for folder in folders:
-            _command(folder, *words)
-            costs.append(_command(folder, *words).seconds)
+
+    def cost(folder: Path) -> float:
+        return _command(folder, "reproduce", "table2", "seeds=[100]").seconds
+
+    with _versions() as (then, now):
+        cost(then), cost(now)
+        costs = by_turns(lambda: cost(then), lambda: cost(now))
     show("Table 2 again, with every trial finished", _against(*costs), "2x")

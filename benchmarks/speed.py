@@ -111,4 +111,4 @@ def cuda() -> None:
         return seconds(lambda: model.fit(adult.X, adult.y))
 
     cost(1)
-    show("Ten members against one on CUDA", f"{cost(10) / cost(1):.2f}x the time", "2x")
+    show("Ten members against one on CUDA", f"{cost(10) / cost(1):.2f}x the time", "1.5x")

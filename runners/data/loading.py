@@ -99,7 +99,9 @@ def canonical(spec: DatasetSpec, table: pd.DataFrame) -> pd.DataFrame:
         if column.dtype.kind in "iuf" and not is_label:
             columns[name] = column.astype("float64")
         else:
-            text = column.astype(object).map(str).where(column.notna())
+            text = column
+            if column.dtype != "str":  # a call for each cell is slow
+                text = column.astype(object).map(str).where(column.notna())
             columns[name] = (text.replace(spec.labels) if is_label else text).astype("category")
     table = pd.DataFrame(columns)
     # OpenML and UCI order some tables differently.

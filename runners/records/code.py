@@ -7,6 +7,7 @@ that names do not show. A module of ours that says ``KEYED = False`` counts only
 """
 
 import ast
+import copy
 import functools
 import hashlib
 import importlib.metadata
@@ -144,22 +145,23 @@ def _parse(module: str, path: Path) -> _Module:
         tree = ast.parse(path.read_bytes(), path)
     except (SyntaxError, ValueError):  # importing it will say what is wrong
         tree = ast.Module([ast.Expr(ast.Constant(path.read_bytes()))], [])
-    for node in ast.walk(tree):
+    statements = (essence := _Essence(_is_ours(module))).visit(tree).body
+    for node in essence.imports:
         if isinstance(node, ast.Import):
             for alias in node.names:
                 top = alias.name.partition(".")[0]
                 source.imports[alias.asname or top].append(alias.name if alias.asname else top)
                 source.imports[f"{alias.name} itself"].append(alias.name)
-        elif isinstance(node, ast.ImportFrom) and (parent or not node.level):
+        elif parent or not node.level:
             base = importlib.util.resolve_name("." * node.level + (node.module or ""), parent)
             for alias in node.names:
                 target = f"{base}.{alias.name}".removesuffix(".*")
                 source.imports[alias.asname or alias.name].append(target)
-    for statement in _Essence(source if _is_ours(module) else None).visit(tree).body:
+    for statement in statements:
         targets = getattr(statement, "targets", [getattr(statement, "target", statement)])
         names = [getattr(own, "name", None) or _chain(own).partition(".")[0] for own in targets]
-        for name in names:
-            source.statements[name].append(statement)
+        for place, name in enumerate(names):  # each has its own, which _definition changes
+            source.statements[name].append(copy.deepcopy(statement) if place else statement)
     return source
 
 
@@ -186,22 +188,24 @@ def _definition(module: str, path: Path, name: str) -> tuple[str, frozenset[str]
                 return ast.Name(rest)  # whatever that module of ours is called
             return node
 
-    statements = [ast.parse(ast.unparse(own)) for own in source.statements[name]]
-    return "\n".join(ast.unparse(Uses().visit(own)) for own in statements), frozenset(uses)
+    text = "\n".join(ast.unparse(Uses().visit(own)) for own in source.statements[name])
+    return text, frozenset(uses)
 
 
 class _Essence(ast.NodeTransformer):
     """Leave out what cannot change a result. From a user's module, only the docstrings."""
 
-    def __init__(self, ours: _Module | None) -> None:
+    def __init__(self, ours: bool) -> None:
         self.ours = ours
+        self.imports: list[ast.Import | ast.ImportFrom] = []
 
     def visit(self, node: ast.AST) -> Any:
         if isinstance(node, ast.Expr) and isinstance(getattr(node.value, "value", None), str):
             return None
+        if isinstance(node, ast.Import | ast.ImportFrom):
+            self.imports.append(node)
+            return None if self.ours else node
         if self.ours:
-            if isinstance(node, ast.Import | ast.ImportFrom):
-                return None
             if isinstance(node, ast.Assign) and _chain(node.targets[0]) == "__doc__":
                 return None
             if isinstance(node, ast.FunctionDef):

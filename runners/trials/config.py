@@ -128,6 +128,7 @@ class Job:
     dataset: DatasetSpec
     model: ModelSpec
     uses_launcher: bool
+    choices: dict[str, str]  # the file that each of Hydra's groups took
 
 
 def quoted(text: str) -> str:
@@ -241,7 +242,15 @@ class Composer:
             parse(DatasetSpec, dataset, f"dataset {choices.dataset}"),
             parse(ModelSpec, model, f"model {choices.model}"),
             not launcher.endswith("BasicLauncher"),
+            {"dataset": choices.dataset, "model": choices.model},
         )
+
+    def _choosing(self, overrides: Sequence[str], group: str, name: str) -> Job:
+        """Composing is slow, so a job that has this choice already is used as it is."""
+        job = self.job(overrides)
+        if job.choices[group] == name:
+            return job
+        return self.job([*overrides, f"{group}={quoted(name)}"])
 
     def sweep(self, overrides: Sequence[str], multirun: bool) -> list[list[str]]:
         """The overrides of each job."""
@@ -284,13 +293,11 @@ class Composer:
         chosen = {line.partition("=")[0] for line in overrides}
         datasets, models = [job], [(Entry(model=job.model.name), job.model)]
         if job.settings.datasets and "dataset" not in chosen:
-            datasets = [
-                self.job([*overrides, f"dataset={quoted(n)}"])
-                for n in _tasks(job.settings.datasets)
-            ]
+            listed = _tasks(job.settings.datasets)
+            datasets = [self._choosing(overrides, "dataset", name) for name in listed]
         if job.settings.models and "model" not in chosen:
             names = dict.fromkeys(entry.model for entry in job.settings.models)
-            specs = {n: self.job([*overrides, f"model={quoted(n)}"]).model for n in names}
+            specs = {n: self._choosing(overrides, "model", n).model for n in names}
             models = [(entry, specs[entry.model]) for entry in job.settings.models]
         return [
             _request(row, entry, model, overrides)

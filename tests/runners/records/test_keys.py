@@ -7,7 +7,7 @@ import sys
 import pandas as pd
 import pytest
 
-from tabtranselu.runners.records import keys
+from tabtranselu.runners.records import code, keys
 from tabtranselu.runners.trials import config
 from tabtranselu.runners.trials.models import resolve
 from tests.processes import ROOT, forget_code
@@ -39,7 +39,7 @@ def test_key_covers_the_models_own_code_and_libraries():
 KEYS = """
 import json
 from tabtranselu.runners.environment import conf_file
-from tabtranselu.runners.records import keys
+from tabtranselu.runners.records import code, keys
 from tabtranselu.runners.records.specs import Cell, Setup
 found = {}
 for name in "tabtranselu_plus resnet tabtransformer xgboost mlp_scaled xgboost+".split():
@@ -160,3 +160,10 @@ def test_device_kind_and_kernels_count_where_they_are_used(monkeypatch):
     assert keys.current_code(theirs, "cuda") == on_cpu[1]
     monkeypatch.setenv("TABTRANSELU_KERNELS", "torch")
     assert keys.current_code(ours) != on_cpu[0] and keys.current_code(theirs) == on_cpu[1]
+
+
+def test_each_name_of_a_chained_assignment_leads_to_what_it_uses(tmp_path):
+    (path := tmp_path / "chained.py").write_text("from . import recipes\na = b = recipes.PAPER\n")
+    for name in "ab":
+        uses = code._definition("tabtranselu.chained", path, name)[1]
+        assert "tabtranselu.chained.recipes.PAPER" in uses
