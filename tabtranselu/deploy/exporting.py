@@ -40,7 +40,7 @@ class _Graph(nn.Module):
 def _program(model: Model) -> Any:
     numbers = torch.zeros(7, len(model.encoding_.numbers), len(model.scalings))
     codes = torch.zeros(7, len(model.encoding_.columns), dtype=torch.int16)
-    rows = torch.export.Dim("rows")
+    rows = torch.export.Dim("rows", min=2)  # for tracing only: the graph takes one row too
     logger = logging.getLogger("torch.onnx")
     level = logger.level
     logger.setLevel(logging.ERROR)  # it lists the torchvision operators that it skips

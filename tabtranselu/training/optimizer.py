@@ -70,7 +70,8 @@ class FlatOptimizer:
 
     def step(self, loss: Tensor, learning_rate: float) -> None:
         gradients = torch.autograd.grad(loss, self.parameters, materialize_grads=True)
-        torch.cat([piece.reshape(-1) for piece in gradients], out=self.gradient)
+        # Detached, since in an older torch the zeros of an unused parameter require gradients.
+        torch.cat([piece.detach().reshape(-1) for piece in gradients], out=self.gradient)
         self.steps += 1
         self.mean.lerp_(self.gradient, 1 - BETA1)
         if self.decays is not None:
