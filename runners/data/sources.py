@@ -8,12 +8,16 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import pandas as pd
+from packaging.version import Version
 
 from .. import environment
 from ..files.arff import read_arff
 from .fetching import download, python
 from .openml import openml_file
 from .specs import DatasetSpec, Source
+
+# An older pandas rounds long decimals unless it is asked not to, which changes a fingerprint.
+_EXACT = {"float_precision": "round_trip"} if Version(pd.__version__) < Version("3.1") else {}
 
 
 def cache_file(spec: DatasetSpec) -> Path:
@@ -56,7 +60,7 @@ def _parse(spec: DatasetSpec, contents: Sequence[bytes]) -> pd.DataFrame:
         if file.name.endswith(".arff")
         else pd.read_csv(
             io.BytesIO(content),
-            **{"keep_default_na": False, **file.csv},
+            **{"keep_default_na": False, **_EXACT, **file.csv},
         )
         for file, content in zip(spec.files, contents, strict=True)
     ]
