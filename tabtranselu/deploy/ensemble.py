@@ -1,5 +1,6 @@
 """Any models behind one schema: a single fit, a bag, or a blend of them."""
 
+import sys
 import warnings
 from dataclasses import asdict, dataclass
 from typing import Any
@@ -125,14 +126,29 @@ def unpacked(description: dict[str, Any], files: archive.Files) -> Ensemble:
         estimator = form.read(bool(own["classes"]), *contents)
         return Member(estimator, own["classes"], present, scaler, timed_out=False)
 
-    parts = [
-        Part(
-            p["name"],
-            p["weight"],
-            _restored_input(p["input"]),
-            list(map(member, p["members"])),
-            p["libraries"],
-        )
-        for p in description["parts"]
+    def part(own: dict[str, Any]) -> Part:
+        try:
+            members = list(map(member, own["members"]))
+        except (ModuleNotFoundError, InputError):
+            raise
+        except Exception as error:  # whatever its library raises
+            if not (changed := _changed(own["libraries"])):
+                raise
+            raise InputError(
+                f"{own['name']} does not open with these libraries ({str(error)[:100]}). "
+                f"Install the versions that saved it: {', '.join(changed)}."
+            ) from None
+        prepare = _restored_input(own["input"])
+        return Part(own["name"], own["weight"], prepare, members, own["libraries"])
+
+    return Ensemble(restored(description["schema"]), list(map(part, description["parts"])))
+
+
+def _changed(libraries: dict[str, str]) -> list[str]:
+    """Those that are loaded in another version."""
+    loaded = {name: getattr(sys.modules.get(name), "__version__", None) for name in libraries}
+    return [
+        f"{name} {version} (here {loaded[name]})"
+        for name, version in libraries.items()
+        if loaded[name] not in (None, version)
     ]
-    return Ensemble(restored(description["schema"]), parts)

@@ -7,9 +7,11 @@ import onnxruntime
 import pandas as pd
 import pytest
 import skops.io
+import xgboost
 from sklearn.preprocessing import FunctionTransformer
 
 from tabtranselu import InputError, Predictor, export_onnx, load_model
+from tabtranselu.deploy import archive
 from tabtranselu.runners.data.own import FRAME, own_frame
 from tabtranselu.runners.data.specs import DatasetSpec, SplitSpec
 from tabtranselu.runners.trials import config, models
@@ -150,6 +152,22 @@ def test_realmlp_as_arrays_answers_as_its_package(target, columns, specs, churn,
     ("name", "asked"), [("predictor-v3", {"interval": 0.8, "reasons": 1}), ("networks-v3", {})]
 )
 def test_a_stored_predictor_opens(name, asked):
+    if name == "predictor-v3":
+        pytest.importorskip("xgboost", "3.2")  # which saved it
     rows = pd.read_csv(SAMPLES / f"{name}.csv")
     found = Predictor.load(SAMPLES / f"{name}.tts").predict(rows, **asked)
     pd.testing.assert_frame_equal(found, rows[list(found)], check_dtype=False)
+
+
+@pytest.mark.parametrize(
+    ("version", "told"),
+    [("99.0", r"saved it: xgboost 99.0 \(here"), (xgboost.__version__, "damaged")],
+)
+def test_a_part_that_does_not_open_names_the_libraries_that_changed(version, told, tmp_path):
+    description, files = archive.read(SAMPLES / "predictor-v3.tts", lambda *both: both)
+    (part,) = (own for own in description["parts"] if "xgboost" in own["libraries"])
+    description["parts"] = [part | {"libraries": {"xgboost": version}}]
+    unknown = {name: b"{}" for name in files if name.endswith(".ubj")}
+    archive.write(tmp_path / "m.tts", description, unknown)
+    with pytest.raises(InputError, match=told):
+        Predictor.load(tmp_path / "m.tts")
