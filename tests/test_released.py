@@ -56,6 +56,8 @@ def test_flags_and_config_keys():
 
 @pytest.mark.parametrize("name", ["recipe", "paper", "tabtransformer", "mlp", "svm", "catboost"])
 def test_pickles(stored, name):
+    if name == "svm":
+        pytest.importorskip("sklearn", "1.9")  # its parts do not open in a version before theirs
     model = pickle.loads((stored / f"{name}.pkl").read_bytes())
     same_answers(stored, name, answers_of(model, stored))
     same_answers(stored, name, answers_of(pickle.loads(pickle.dumps(model)), stored))

@@ -20,7 +20,8 @@ def _with_borrowed(summary: pd.DataFrame, scores: Scores) -> pd.DataFrame:
     values = lent.melt(cell, measured, "metric").dropna().astype({"value": float})
     added = values.groupby([*cell, "metric"])["value"].agg(mean="mean", std="std", n="size")
     summary = summary[~summary.set_index(cell).index.isin(lent.set_index(cell).index)]
-    whole = pd.concat([summary, added.reset_index()])
+    rows = [*summary.to_dict("records"), *added.reset_index().to_dict("records")]
+    whole = pd.DataFrame(rows, columns=summary.columns).astype({"standing": object})
     whole.loc[whole["dataset"].isin(lent["dataset"]), "standing"] = ""
     return whole.sort_values(cell, kind="stable")
 

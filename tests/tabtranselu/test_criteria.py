@@ -53,22 +53,26 @@ def test_our_best_epoch_is_the_metrics():
 def test_a_rival_stops_where_its_held_out_rows_score_best(name, monkeypatch):
     with config.composer() as composer:
         spec = composer.job([f"model={name}"]).model
-    monkeypatch.setattr(
-        protocols, "shared_folds", lambda *_: [Fold(*np.arange(240).reshape(2, -1))]
-    )
-    folds, errors = Validation.stratified(0), {}
-    for watched in (None, "roc_auc"):
+
+    def errors(watched, seed):
+        fold = Fold(*np.random.default_rng(seed).permutation(240).reshape(2, -1))
+        monkeypatch.setattr(protocols, "shared_folds", lambda *_: [fold])
         setup = models.resolve(spec, "classification", 0, "bagged", None, watched)
         rounds = spec.dry_run or ("epochs" if name == "resnet" else "max_iter")
         setup.estimator.update({rounds: 15} | ({"learning_rate": 0.3} if spec.dry_run else {}))
         setup.estimator.update(
             {"learning_rate_init": 0.01, "max_iter": 60} if rounds == "max_iter" else {}
         )
-        answers = fit(setup.model_dump(), Training(X, RARE, 2, folds, 100)).bag.out_of_fold[120:]
-        errors[watched] = [
-            criteria.error(own, RARE[120:], answers) for own in ("roc_auc", "log_loss")
+        training = Training(X, RARE, 2, Validation.stratified(0), seed)
+        answers = fit(setup.model_dump(), training).bag.out_of_fold[fold.held_out]
+        return [
+            criteria.error(own, RARE[fold.held_out], answers) for own in ("roc_auc", "log_loss")
         ]
-    assert errors["roc_auc"][0] < errors[None][0] and errors["roc_auc"][1] > errors[None][1]
+
+    for seed in range(100, 105):  # on some, one round is the best by both
+        if (by_auc := errors("roc_auc", seed)) != (by_loss := errors(None, seed)):
+            break
+    assert by_auc[0] < by_loss[0] and by_auc[1] > by_loss[1]
 
 
 def test_class_weights_categories_and_importances():

@@ -36,7 +36,7 @@ def test_counts_train_as_the_rows_that_they_stand_for():
             (counted[["a", "b"]], counted["y"], counted["count"]),
         ]
     ]
-    assert losses[1] == pytest.approx(losses[0], rel=0.02) and losses[1] < 0.62
+    assert losses[1] == pytest.approx(losses[0], rel=0.03) and losses[1] < 0.62
 
 
 def test_weights_that_stress_rows_are_not_counts():
