@@ -54,6 +54,7 @@ bench: $(INSTALLED)
 	$(BIN)/python -m benchmarks $(ARGS)
 
 # The arena is filled in parts, and its comparisons.csv covers only the last.
+# The leaderboard's page is over a megabyte of plots.
 reference:
 	for name in table2 table3 sensitivity figures arena leaderboard ablation tuned; do \
 		if [ -d "$(OUTPUT)/$$name" ]; then \
@@ -62,4 +63,4 @@ reference:
 				results/reference/$$name/.drawn; \
 		fi; \
 	done
-	rm -f results/reference/arena/comparisons.csv
+	rm -f results/reference/arena/comparisons.csv results/reference/leaderboard/report.html

@@ -115,3 +115,12 @@ def test_the_readmes_speeds_are_those_of_the_page_on_speed():
     headlines = re.findall(r"\*\*(\d+\.\d+)×\*\*", (ROOT / "docs" / "speed.md").read_text())
     fit, prediction, recipe = (f"{float(figure):.1f}" for figure in headlines[:3])
     assert re.findall(r"\d+\.\d+", bullet) == [fit, prediction, recipe]
+
+
+def test_the_recipes_page_quotes_the_leaderboard():
+    trials = pd.read_csv(ROOT / "results/reference/leaderboard/trials.csv")
+    trials["loss"] = trials["log_loss"].fillna(trials["rmse"])
+    means = trials.groupby(["model", "dataset"])[["loss", "cpu_seconds"]].mean()
+    ours, theirs = means.loc["tabtranselu_plus"], means.loc["catboost"]
+    wins, share = (ours < theirs)["loss"].sum(), (ours.sum() / theirs.sum())["cpu_seconds"]
+    assert f"on {wins} of the 10, in {share:.2f} of" in (ROOT / "docs" / "recipe.md").read_text()
