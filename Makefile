@@ -60,7 +60,7 @@ reference:
 		if [ -d "$(OUTPUT)/$$name" ]; then \
 			rm -rf results/reference/$$name && cp -r "$(OUTPUT)/$$name" results/reference/ && \
 			rm -rf results/reference/$$name/experiment.json results/reference/$$name/plots \
-				results/reference/$$name/.drawn; \
+				results/reference/$$name/.drawn results/reference/$$name/.tabtranselu-outputs; \
 		fi; \
 	done
 	rm -f results/reference/arena/comparisons.csv results/reference/leaderboard/report.html

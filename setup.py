@@ -21,7 +21,8 @@ class Build(build_py):
         except OSError as error:
             self.warn(f"The wheel has no CPU kernels: {error}")
             built = set()
-        for stale in set(folder.glob("*.so")) - built:
+        digests = set(folder.glob("*.sha256"))  # pip checks the files of a wheel itself
+        for stale in (set(folder.glob("*.so")) - built) | digests:
             stale.unlink()
 
 

@@ -26,7 +26,7 @@ from ..errors import DivergenceError, InputError
 from ..table import target
 from ..table.encoding import Encoding
 from ..table.frames import as_frame
-from ..table.gated import Gated
+from ..table.gated import Gated, all_or_nothing
 from ..training.validation import Validation
 
 _FEWEST_TO_VALIDATE, _EPOCHS_WITHOUT = 32, 40
@@ -122,6 +122,8 @@ class NeuralRival(Gated):
         rules.check(self.get_params(deep=False), self.RULES)
         hardware.check_device(str(self.device))
 
+    @all_or_nothing
+    @hardware.torch_defaults()
     def fit(
         self,
         X: Any,
@@ -138,14 +140,13 @@ class NeuralRival(Gated):
         """
         self.check_params()
         criteria.check(stop_on, is_classifier(self))
-        self._forget()
         self.stop_on_ = stop_on
         deadline = Deadline(self.time_limit)
         if (X_val is None) != (y_val is None):
             raise InputError("Give X_val and y_val together.")
         y = target.check_targets(y, len(as_frame(X)))
         weights = target.check_weights(sample_weight, len(y))
-        rows = np.flatnonzero(weights)
+        rows = np.flatnonzero(weights * self._is_data(X, y))
         table, targets = self._fit_schema(X, rows), self._fit_targets(y[rows])
         self.encoding_ = self._fit_encoding(table)
         weights = (weights[rows] / weights[rows].mean()).astype(np.float32)
@@ -255,6 +256,7 @@ class NeuralRival(Gated):
         with torch.no_grad():
             return torch.cat([self._combine(_run(network, *batch).double()) for batch in batches])
 
+    @hardware.torch_defaults()
     def _predict(self, X: Any) -> np.ndarray:
         device = hardware.predicting_device(str(self.device))
         inputs = [torch.from_numpy(array).to(device) for array in self.encode(X)]

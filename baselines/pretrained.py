@@ -19,7 +19,7 @@ from .. import parameters as rules
 from ..errors import InputError
 from ..table import target
 from ..table.frames import as_frame
-from ..table.gated import Gated
+from ..table.gated import Gated, all_or_nothing
 
 
 def _downloaded(repository: str, name: str) -> Path:
@@ -82,9 +82,9 @@ class Pretrained(Gated):
         hardware.check_device(str(self.device))
         self._weights()
 
+    @all_or_nothing
     def fit(self, X: Any, y: Any) -> Self:
         self.check_params()
-        self._forget()
         targets = self._fit_targets(target.check_targets(y, len(as_frame(X))))
         table = self._fit_schema(X)
         columns = {

@@ -15,6 +15,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, is_clas
 from .. import hardware
 from .. import parameters as rules
 from ..deadline import Deadline
+from ..table.gated import all_or_nothing
 from ..training.validation import Validation
 from .realmlp_weights import RealMLPWeights, weights_of
 
@@ -78,6 +79,8 @@ class _RealMLP(BaseEstimator):
         flags = X[self.gaps_].isna().astype(float).add_suffix(" is missing")
         return pd.concat([X.fillna(self.medians_), flags], axis=1)
 
+    @all_or_nothing
+    @hardware.torch_defaults()
     @_quietly()
     def fit(
         self,

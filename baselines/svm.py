@@ -7,6 +7,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.linear_model import LogisticRegression
 from sklearn.svm import SVC
 
+from ..table.gated import all_or_nothing
 from ..training.validation import Validation
 
 _FOLDS = 5
@@ -31,6 +32,7 @@ class CalibratedSVC(ClassifierMixin, BaseEstimator):
     ) -> None:
         self.C, self.gamma, self.random_state, self.cv = C, gamma, random_state, cv
 
+    @all_or_nothing
     def fit(self, X: np.ndarray, y: np.ndarray) -> Self:
         X, (self.classes_, labels) = np.asarray(X), np.unique(y, return_inverse=True)
         shuffled = np.random.RandomState(self.random_state).permutation(len(X))

@@ -13,7 +13,7 @@ from tabtranselu import Predictor, TabTranSELUClassifier, TabTranSELURegressor
 from tabtranselu.deploy.saving import weights
 from tabtranselu.runners.data.dataset import Dataset
 from tabtranselu.runners.tracking.serving import log_model
-from tabtranselu.table.cells import Reading
+from tabtranselu.table.reading import Reading
 
 from .measuring import dataset, seconds, show
 

@@ -5,16 +5,18 @@ import atexit
 import gc
 import importlib
 import os
-import shlex
 import signal
 import sys
 import warnings
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from .. import __version__
 from ..errors import InputError
+from ..quoting import shell_command
+from . import interrupts, terminal
 
 _TRIALS_USE_ONE_THREAD = ("run", "reproduce", "rank", "compare", "verify")
 
@@ -32,6 +34,8 @@ def _file_options(parser: argparse.ArgumentParser) -> None:
     add("--member", metavar="NAME", help="the table in a zip that holds several")
     add("--date-order", choices=["dmy", "mdy", "ymd"], help="how to read 01/02/2024")
     add("--missing", action="append", default=[], metavar="TEXT", help="also means missing")
+    unreadable = "treat a cell such as '>120' among numbers or dates as missing, and do not stop"
+    add("--unreadable-as-missing", action="store_true", help=unreadable)
 
 
 def _table_options(parser: argparse.ArgumentParser) -> None:
@@ -39,7 +43,9 @@ def _table_options(parser: argparse.ArgumentParser) -> None:
     add("file", help="CSV, TSV (also compressed), Parquet, a workbook, ARFF, or openml:<id>")
     add("--target", required=True, metavar="COLUMN", help="its name, its number, or 'last'")
     add("--task", choices=["classification", "regression"])
-    kinds = "number, category, boolean, date, time, duration, text or ignore; may be repeated"
+    kinds = (
+        "number, category, boolean, date, time, duration, text, private or ignore; may be repeated"
+    )
     add("--type", action="append", default=[], metavar="COLUMN=TYPE", dest="types", help=kinds)
     add(
         "--keep-case", action="store_true", help="keep AA, Aa and aa apart, as labels or categories"
@@ -125,7 +131,9 @@ def parser() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentParser
     add("--threshold", metavar="GOAL", help=f"where to divide two classes: {goals}")
     add("--positive", metavar="CLASS", help="the class that is looked for (default: the rarer)")
     add("--config-dir", type=Path, help=own)
-    add("--recipe", metavar="NAME", help="without --model: memory (default), plus or paper")
+    add(
+        "--recipe", metavar="NAME", help="without --model: compact (default), memory, plus or paper"
+    )
     add("--paper", action="store_true", help="the published model: short for --recipe paper")
     add("--test-size", type=float, help="the share of rows that each member holds out")
     add("--device", default="auto", help="cpu, cuda, cuda:N, or auto (default) for a GPU if any")
@@ -182,29 +190,22 @@ def parser() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentParser
     return top, commands.choices
 
 
-def _stop(number: int, frame: object) -> None:
-    raise KeyboardInterrupt(number)
-
-
 def _show_warning(message: Warning | str, *place: Any, **more: Any) -> None:
     print(f"Warning: {message}", file=sys.stderr)
 
 
-def main(argv: Sequence[str] | None = None) -> int:
-    words = list(sys.argv[1:] if argv is None else argv)
+def _parse(words: list[str]) -> argparse.Namespace:
     top, commands = parser()
     if words and words[0] in commands:  # flags may stand between overrides
         args = commands[words[0]].parse_intermixed_args(words[1:])
     else:
         args = top.parse_args(words or ["--help"])
-    args.command_line = shlex.join(["tabtranselu", *words])
-    if args.command in _TRIALS_USE_ONE_THREAD:  # so results do not depend on the number of workers
-        for name in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
-            os.environ[name] = "1"
-    # Searching the libraries' objects for garbage is a fifth of the start, and most of the exit.
-    gc.set_threshold(100_000)
-    atexit.register(gc.freeze)
-    previous = signal.signal(signal.SIGTERM, _stop)
+    args.command_line = shell_command(["tabtranselu", *words])
+    return args
+
+
+def _run(args: argparse.Namespace) -> int:
+    """The command's exit status. What a user can mend is a message, not a traceback."""
     try:
         module = importlib.import_module(f".commands.{args.module}", __package__)
         with warnings.catch_warnings():
@@ -218,9 +219,26 @@ def main(argv: Sequence[str] | None = None) -> int:
         advice = "Check the path, its permissions and the free space"
         print(f"Error: {error.strerror or error}{place}. {advice}.", file=sys.stderr)
         return 2
+    except MemoryError:
+        print("Error: Out of memory. Use fewer rows, or a smaller model.", file=sys.stderr)
+        return 2
     except KeyboardInterrupt as interrupt:
-        kept = " Finished trials are kept; the same command carries on."
-        print("\nStopped." + kept * (args.module in ("run", "compare")), file=sys.stderr)
+        message = "\nStopped."
+        if args.module in ("run", "compare"):
+            message += " Finished trials are kept; the same command carries on."
+        with suppress(OSError):  # after a hang-up there is no terminal
+            print(message, file=sys.stderr)
         return 128 + (interrupt.args[0] if interrupt.args else signal.SIGINT)
-    finally:
-        signal.signal(signal.SIGTERM, previous)
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    with terminal.filtered(), interrupts.raising():
+        args = _parse(list(sys.argv[1:] if argv is None else argv))
+        if args.command in _TRIALS_USE_ONE_THREAD:  # so results do not depend on the workers
+            for name in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
+                os.environ[name] = "1"
+        # Searching the libraries' objects for garbage is a fifth of the start, and most of the
+        # exit.
+        gc.set_threshold(100_000)
+        atexit.register(gc.freeze)
+        return _run(args)

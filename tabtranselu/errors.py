@@ -1,7 +1,11 @@
 """Errors that name a cause and a fix. The command line prints them without a traceback."""
 
 import difflib
+import inspect
+import warnings
 from collections.abc import Iterable
+
+from .quoting import printable
 
 KEYED = False  # wording changes no result: see runners/records/code.py
 
@@ -18,6 +22,16 @@ class TableWarning(UserWarning):
     """A value was read in a way that may not be what was meant."""
 
 
+def warn(message: str, category: type[Warning] = UserWarning) -> None:
+    """Warn at the line of the user's code that led here, however deep the call went."""
+    level = 1
+    frame = inspect.currentframe()
+    while frame and frame.f_globals.get("__name__", "").startswith(("tabtranselu.", "contextlib")):
+        frame = frame.f_back
+        level += 1
+    warnings.warn(message, category, stacklevel=level)
+
+
 def shown(value: object, most: int = 60) -> str:
     """A user's value as a message quotes it: short, and on one line."""
     text = str(value)
@@ -30,5 +44,5 @@ def unknown(what: str, name: object, choices: Iterable[object]) -> InputError:
     folded = {choice.casefold(): choice for choice in names}
     nearest = difflib.get_close_matches(str(name)[:60].casefold(), folded, n=1)
     hint = f" Did you mean {folded[nearest[0]]!r}?" if nearest else ""
-    listed = ", ".join(names[:50]) + (", ..." if len(names) > 50 else "")
+    listed = printable(", ".join(names[:50])) + (", ..." if len(names) > 50 else "")
     return InputError(f"Unknown {what} {shown(name)}.{hint} Choose from: {listed or '(none)'}.")

@@ -1,6 +1,5 @@
 """TabTranSELU as scikit-learn estimators."""
 
-import warnings
 from collections.abc import Sequence
 from typing import Any, Literal, Self
 
@@ -13,7 +12,7 @@ from torch import Tensor
 
 from . import criteria, hardware
 from .deadline import Deadline
-from .errors import InputError, unknown
+from .errors import InputError, unknown, warn
 from .inspect import internals
 from .manual import REFERENCE
 from .nn.inference import answers
@@ -33,7 +32,7 @@ from .recipes import (
 from .table import target
 from .table.encoding import Encoding
 from .table.frames import as_frame
-from .table.gated import Gated
+from .table.gated import Gated, all_or_nothing
 from .training import repeats
 from .training.members import fit_members
 from .training.validation import Validation
@@ -162,8 +161,9 @@ class _TabTranSELUEstimator(Gated):
 
     @classmethod
     def from_recipe(cls, recipe: str | Recipe, **changes: Any) -> Self:
-        """An estimator from a fitted model's ``recipe_``, or from "memory", "plus" or "paper".
+        """An estimator from a fitted model's ``recipe_``, or from a recipe's name.
 
+        The names are "compact", "memory", "plus" and "paper".
         A name means the same values in every release, whatever the defaults have become.
         """
         if not isinstance(recipe, Recipe) and recipe not in RECIPES:
@@ -175,6 +175,12 @@ class _TabTranSELUEstimator(Gated):
     def paper(cls, **changes: Any) -> Self:
         """The model exactly as published, with any parameters changed."""
         return cls.from_recipe("paper", **changes)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A pickle leaves out ``oof_predictions_``, which come close to each row's target."""
+        state = dict(super().__getstate__())
+        state.pop("oof_predictions_", None)
+        return state
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         """A pickle from 0.2 or before lacks the later parameters, and a recipe."""
@@ -195,6 +201,8 @@ class _TabTranSELUEstimator(Gated):
         if self.class_weight is not None and not is_classifier(self):
             raise InputError("class_weight is for a classifier. Give fit a sample_weight.")
 
+    @all_or_nothing
+    @hardware.torch_defaults()
     def fit(
         self,
         X: Any,
@@ -221,7 +229,6 @@ class _TabTranSELUEstimator(Gated):
             Rows to stop and calibrate on. Every member then trains on all of ``X``.
         """
         self.check_params()
-        self._forget()
         deadline = Deadline(self.time_limit)
         recipe, frame = Recipe.of(self.get_params(deep=False)), as_frame(X)
         y, size = target.check_targets(y, len(frame)), len(frame)
@@ -233,8 +240,10 @@ class _TabTranSELUEstimator(Gated):
         holds_out = X_val is None and bool(recipe.validation_fraction or rule.given)
 
         counted = repeats.are_counts(frame, y, weights)
+        is_data = self._is_data(X, y)
+        weights = weights * is_data
         rows, spread = repeats.expanded(weights, counted)
-        table = self._fit_schema(X, None if sample_weight is None else rows)
+        table = self._fit_schema(X, None if sample_weight is None and is_data.all() else rows)
         if counted and not holds_out:  # copies matter only to folds
             kept = np.unique(rows, return_index=True)[1]
             table, rows, spread = table.iloc[kept], rows[kept], weights[rows[kept]]
@@ -242,7 +251,7 @@ class _TabTranSELUEstimator(Gated):
         if tiny:
             table, rows, spread = table.iloc[tiny[0]], rows[tiny[0]], tiny[1]
             if chosen:
-                warnings.warn("With so few distinct rows, none is held out.", stacklevel=2)
+                warn("With so few distinct rows, none is held out.")
         targets = self._fit_targets(y[rows], recipe)
         seen = repeats.unmerged(spread) if tiny else slice(None)
         self.encoding_ = Encoding.fit(table.iloc[seen], targets[seen])
@@ -319,6 +328,7 @@ class _TabTranSELUEstimator(Gated):
     def n_rows_held_(self) -> int:
         return self.network_.rows_held
 
+    @hardware.torch_defaults()
     def answer(self, features: pd.DataFrame) -> np.ndarray:
         """Probabilities, or a column of values, for rows that have passed ``schema_``."""
         inputs = self.encoding_.apply(features, self.scalings)
@@ -337,6 +347,7 @@ class _TabTranSELUEstimator(Gated):
         found = {} if names is None else {"columns": names}
         return found | {f"categories/{name}": frame for name, frame in categories.items()}
 
+    @hardware.torch_defaults()
     def unit_activity(self, X: Any) -> dict[str, float]:
         """On these rows: the share of ``dead_units``, and of ``flat_activations``."""
         numbers, codes = map(torch.from_numpy, self.encode(X))
@@ -373,9 +384,14 @@ class TabTranSELUClassifier(ClassifierMixin, _TabTranSELUEstimator):
         return self._answers(X)
 
     def predict(self, X: Any) -> np.ndarray:
-        """The likeliest class of each row."""
-        best = self._answers(X).argmax(1)
-        return self.classes_[best]
+        """The likeliest class of each row, unless it was loaded from a file with a threshold."""
+        probabilities = self._answers(X)
+        threshold = getattr(self, "metadata_", {}).get("threshold")
+        if threshold is None:
+            return self.classes_[probabilities.argmax(1)]
+        positive = threshold["positive"]
+        is_positive = probabilities[:, positive] >= threshold["probability"]
+        return self.classes_[np.where(is_positive, positive, 1 - positive)]
 
 
 class TabTranSELURegressor(RegressorMixin, _TabTranSELUEstimator):
@@ -406,6 +422,7 @@ class TabTranSELURegressor(RegressorMixin, _TabTranSELUEstimator):
     def combine(self, outputs: Tensor) -> Tensor:
         return outputs.mean((0, 2)) * self.target_scale_ + self.target_mean_
 
+    @hardware.torch_defaults()
     def disagreement(self, features: pd.DataFrame) -> np.ndarray:
         """The variance among the members' answers, for rows that have passed ``schema_``."""
         inputs, cpu = self.encoding_.apply(features, self.scalings), torch.device("cpu")

@@ -1,13 +1,12 @@
 """Choose the device and precision, and keep a fit from changing the process's state."""
 
-import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
 
 import torch
 
-from .errors import InputError
+from .errors import InputError, warn
 
 _THREADS: ContextVar[int] = ContextVar("threads", default=0)
 
@@ -45,9 +44,30 @@ def has_bfloat16(device: torch.device) -> bool:
 
 def choose_precision(name: str, device: torch.device) -> str:
     if name == "bfloat16" and not has_bfloat16(device):
-        warnings.warn(f"This {device.type} has no bfloat16; training in float32.", stacklevel=4)
+        warn(f"This {device.type} has no bfloat16; training in float32.")
         return "float32"
     return name
+
+
+@contextmanager
+def torch_defaults() -> Iterator[None]:
+    """Run with torch as it starts, whatever dtype, device or mode the caller's own code has set.
+
+    It also serves as a decorator. Gradients are on, as a fit needs them.
+    """
+    with ExitStack() as stack:
+        dtype = torch.get_default_dtype()
+        if dtype != torch.float32:
+            torch.set_default_dtype(torch.float32)
+            stack.callback(torch.set_default_dtype, dtype)
+        if torch.get_default_device().type != "cpu":
+            stack.enter_context(torch.device("cpu"))
+        for device in ("cpu", "cuda"):
+            if torch.is_autocast_enabled(device):
+                stack.enter_context(torch.autocast(device, enabled=False))
+        stack.enter_context(torch.inference_mode(False))
+        stack.enter_context(torch.enable_grad())
+        yield
 
 
 @contextmanager

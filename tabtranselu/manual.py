@@ -1,7 +1,7 @@
 """The estimators' parameters and attributes, as ``help()`` shows them for both."""
 
 REFERENCE = """
-    The defaults are the recipe ``"memory"``; ``paper()`` and ``from_recipe()`` give the others.
+    The defaults are the recipe ``"compact"``; ``paper()`` and ``from_recipe()`` give the others.
 
     Parameters
     ----------
@@ -30,7 +30,7 @@ REFERENCE = """
         Follow the encoder layer with a decoder layer.
     neighbours : int
         Attention across rows: the training rows that each new row reads, to correct the head's
-        answer. The model keeps those rows only if that helps on held-out ones. 0 for none.
+        answer. The model then stores its training rows, if that helps on held-out ones. 0 for none.
     most_tokens : int
         With more columns than this, the weaker ones share an eighth of the tokens. 0 for no limit.
     pooling : "flatten" or "mean"
@@ -103,7 +103,8 @@ REFERENCE = """
         Standardise a regression target.
     column_types : dict or Schema
         Kinds for the columns that should not be guessed, by name or an array's position:
-        "number", "category", "boolean", "date", "time", "duration", "text" or "ignore".
+        "number", "category", "boolean", "date", "time", "duration", "text", "private" or "ignore".
+        A "category" keeps its names in a saved model; a "private" one is stored as hashes.
         A ``Schema`` from ``Schema.infer`` fixes how all of them are read.
     categorical_features : None, or a list of names, of positions, or of flags
         Columns that are categories, whatever they hold: short for ``column_types``.
@@ -139,7 +140,7 @@ REFERENCE = """
     oof_predictions_ : ndarray
         For each training row, the probabilities or the value from the members that held it out,
         and NaN if none did. With ``X_val``, for each of its rows. Early stopping chose on these
-        rows, so their score is a little kind. Pickles keep them; ``save_model`` does not.
+        rows, so their score is a little kind. Neither a pickle nor ``save_model`` keeps them.
     feature_importances_ : ndarray
         Each input column's share of how far the outputs move with its tokens, to first order, on
         a sample of the training rows. Permutation importance on new rows says more.

@@ -228,6 +228,7 @@ PAPER = replace(
     member_average="logits",
 )
 MEMORY = replace(PLUS, decoder=False, neighbours=32, most_tokens=64)
-RECIPES = {"paper": PAPER, "plus": PLUS, "memory": MEMORY}
-DEFAULT_NAME = "memory"
+COMPACT = replace(MEMORY, neighbours=0)  # it stores no training rows
+RECIPES = {"paper": PAPER, "plus": PLUS, "memory": MEMORY, "compact": COMPACT}
+DEFAULT_NAME = "compact"
 DEFAULT = RECIPES[DEFAULT_NAME]

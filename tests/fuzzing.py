@@ -17,7 +17,7 @@ from tabtranselu.runners.data.own import read_own
 from tabtranselu.runners.data.specs import DatasetSpec, SplitSpec
 from tabtranselu.runners.files.formats import TableFile
 from tabtranselu.runners.files.options import ReadOptions
-from tabtranselu.table.cells import Reading
+from tabtranselu.table.reading import Reading
 from tabtranselu.table.schema import KINDS
 
 CELLS = [

@@ -118,10 +118,13 @@ def test_records_and_the_mlflow_store(stored, cli, results):
     pd.testing.assert_frame_equal(pd.read_csv(results / name / "summary.csv"), reported)
 
 
-def test_its_records_verify_against_their_table(stored, cli, results, expected):
+def test_its_records_give_their_scores_again(stored, cli, results, expected):
+    """Their table has amounts such as $5K, which that release misread. `verify` says just that."""
     for path in results.glob("**/*.json"):  # they name the table where it stood then
         path.write_text(path.read_text().replace(expected["folder"], str(stored)))
-    assert "8 records checked, 0 retrained, 0 with faults" in cli("verify")
+    *faults, total = cli("verify", status=1).splitlines()
+    assert total.startswith("8 records checked")
+    assert len(faults) == 8 and all(fault.endswith("or how it is read") for fault in faults)
 
 
 def test_the_same_commands_replace_its_outputs(stored, cli):

@@ -9,4 +9,4 @@ split: {kind: stratified, test_size: 0.33}
 seeds: [100]
 datasets: [abalone, airfoil_self_noise, amazon_employee_access, anneal, bank_balanced, credit_g,
            diabetes_pima, hr_job_change, phoneme, seismic_bumps, telco_churn, website_phishing]
-models: [tabtranselu_memory]
+models: [tabtranselu_compact]

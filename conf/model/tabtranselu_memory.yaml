@@ -1,4 +1,4 @@
-# The estimators' default, by name, so that this stays the same model if the defaults change.
+# The default recipe with attention across rows. A saved one can hold its training rows.
 defaults: [tabtranselu_plus, _self_]
 title: TabTranSELU memory
 look: ["#a3123a", "X"]

@@ -8,8 +8,9 @@ import pandas as pd
 from ...deploy import profile
 from ...deploy.predictor import Predictor
 from ...errors import InputError, shown, unknown
-from ...table.cells import Cells, Reading
+from ...table.cells import Cells
 from ...table.kinds import Category
+from ...table.reading import Reading
 from ...table.schema import Schema, guess_kind
 from ...table.target import read_known
 from ..data.own import find_column
@@ -72,6 +73,9 @@ def _segments(column: pd.Series, reading: Reading) -> pd.Series:
     kind = guess_kind(Cells(column, reading)).name
     options = (reading.decimal, reading.date_order, reading.missing, reading.keep_case)
     own = Reading({str(column.name): kind}, *options, reading.separator, reading.from_file)
+    own.unreadable_as_missing = reading.unreadable_as_missing
+    for (_, option), clues in reading.column_clues.items():
+        own.clear[option] |= clues
     ranged = column.nunique() > _MOST_VALUES and kind in ("number", "date", "datetime")
     own.types = own.types if ranged else {str(column.name): Category.name}
     values = Schema.learn(column.to_frame(), own)[1].iloc[:, 0]
@@ -106,8 +110,13 @@ def evaluate(
     if metric and metric not in offered:
         raise unknown("metric for this model", metric, offered)
     labels = _column(target or predictor.target, raw, "target column")
-    segments = _segments(_column(by, raw, "column to score by"), reading) if by else None
-    y, warnings = read_known(Cells(labels, reading), classes), []
+    by_column = _column(by, raw, "column to score by") if by else None
+    with reading.collecting_faults():
+        # All rows are read, so that one without a target can still show the file's conventions.
+        values = predictor.schema.read(raw, reading)
+        y = read_known(Cells(labels, reading), classes)
+    segments = None if by_column is None else _segments(by_column, reading)
+    warnings = []
     if not (kept := ~np.isnan(y)).any():
         known = (
             "" if classes is None else f" The classes are {', '.join(map(shown, classes[:10]))}."
@@ -117,7 +126,7 @@ def evaluate(
         warnings.append(f"{(~kept).sum():,} rows are left out: their target is missing or unknown.")
     if kept.sum() < _FEW:
         warnings.append(f"With {kept.sum()} rows, the intervals and the drift say next to nothing.")
-    features = predictor.schema.features(predictor.schema.read(raw[kept], reading))
+    features = predictor.schema.features(values[kept])
     answers, ends = predictor.model.answer(features), None
     y, answers = (y[kept], answers[:, 0]) if classes is None else (y[kept].astype(int), answers)
     if predictor.intervals:

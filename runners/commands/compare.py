@@ -1,17 +1,24 @@
 """``compare``: the benchmark on a user's table."""
 
+import re
 from argparse import Namespace
 from dataclasses import replace
+from itertools import chain, count
 from pathlib import Path
 
 from ...errors import InputError
+from .. import environment
+from ..data.dataset import Dataset
+from ..data.own import FRAME
 from ..data.specs import DatasetSpec, SplitSpec
 from ..environment import conf_file
 from ..records import keys
+from ..records.store import Store
 from ..spec import parse
 from ..trials import config
+from ..trials.planning import read_tables
+from . import pipeline
 from .flags import dataset_spec, split_spec, table_flags
-from .pipeline import execute
 
 _FOLDS, _REPEATS, _HOLD_OUTS = 5, 3, 10
 _FEWER_REPEATS = {5_000: 2, 20_000: 1}  # from so many rows, a gap shows with these
@@ -51,7 +58,46 @@ def splitting(args: Namespace) -> tuple[SplitSpec, str]:
 
 def compare(args: Namespace) -> int:
     asked = requests(args, dataset_spec(args), table_flags(args))
-    return execute(asked, args.command_line, config_folder(args))
+    tables = read_tables(asked)
+    if not args.name:
+        for dataset in tables.loaded.values():
+            asked = with_own_name(asked, dataset, Store(environment.results_folder()))
+    results, _ = pipeline.run(asked, tables, args.command_line, config_folder(args))
+    return 0 if results.complete else 1
+
+
+def with_own_name(
+    requests: list[config.Request], dataset: Dataset, store: Store
+) -> list[config.Request]:
+    """Number the experiment's name if another table has it, as `2024/sales.csv` would."""
+    first = requests[0]
+    stem = first.settings.name
+    taken = store.experiment_names()
+    numbered = [name for name in taken if re.fullmatch(rf"{re.escape(stem)}(-\d+)?", name)]
+    name = next((n for n in numbered if _is_about(store, n, first.dataset, dataset)), None)
+    if name is None:
+        names = chain([stem], (f"{stem}-{number}" for number in count(2)))
+        name = next(name for name in names if name not in taken)
+    settings = first.settings.model_copy(update={"name": name})
+    return [replace(request, settings=settings) for request in requests]
+
+
+def _is_about(store: Store, name: str, spec: DatasetSpec, dataset: Dataset) -> bool:
+    """Whether an experiment is of these rows, or of this file and target as they were then."""
+    try:
+        cells = store.experiment(name).cells
+    except InputError:  # damaged: its command writes it again
+        return True
+    if len({cell.data.fingerprint for cell in cells}) != 1:
+        return False
+    earlier = cells[0].spec
+    if cells[0].data.fingerprint == dataset.summary.fingerprint:
+        return earlier.name == spec.name
+    return (
+        spec.path != FRAME
+        and (earlier.path, earlier.target) == (spec.path, spec.target)
+        and (earlier.read.sheet, earlier.read.member) == (spec.read.sheet, spec.read.member)
+    )
 
 
 def config_folder(args: Namespace) -> Path | None:

@@ -2,15 +2,15 @@
 
 from argparse import Namespace
 
-from ...deploy.exporting import export_onnx
+from ... import output
+from ...deploy.exporting import EXPORTED_MODEL, export_onnx
 from ...deploy.predictor import Predictor
-from .flags import require_writable
 from .privacy import privacy
 
 
 def export(args: Namespace) -> int:
     out = args.out or args.model.with_suffix(".onnx")
-    require_writable(out, args.model)
+    output.File(out, EXPORTED_MODEL, inputs=[args.model]).check()
     export_onnx(predictor := Predictor.load(args.model), out)
     print(f"Wrote {out}. Its inputs are described in docs/estimators.md.")
     for line in privacy(predictor):

@@ -1,6 +1,5 @@
 """``fit``: train on a table and save the model."""
 
-import shlex
 import sys
 import time
 import warnings
@@ -11,16 +10,18 @@ from typing import Any
 import numpy as np
 from omegaconf import OmegaConf
 
-from ... import criteria
+from ... import criteria, output
+from ...deploy.archive import SAVED_MODEL
 from ...deploy.thresholds import Goal
 from ...errors import InputError, TableWarning, unknown
 from ...estimators import TabTranSELUClassifier, TabTranSELURegressor
+from ...quoting import shell_word
 from ...recipes import DEFAULT_NAME
 from .. import environment
 from ..data.own import read_own
 from ..data.splits import inner_folds
 from ..trials.final import Final
-from .flags import dataset_spec, pairs, require_writable, split_spec
+from .flags import dataset_spec, pairs, split_spec
 from .keeping import Kept
 from .privacy import privacy
 
@@ -94,7 +95,7 @@ def _told(kept: Kept, final: Final, out: Path) -> list[str]:
 
 
 def fit(args: Namespace) -> int:
-    require_writable(args.out, args.file)
+    output.File(args.out, SAVED_MODEL, inputs=[args.file]).check()
     goal, split = args.threshold and Goal.parse(args.threshold), split_spec(args)
     recipe, seed = "paper" if args.paper else args.recipe or DEFAULT_NAME, args.seed
     if in_harness := args.model or args.protocol or args.tune or args.models:
@@ -132,5 +133,5 @@ def fit(args: Namespace) -> int:
         known = {"y": dataset.table[dataset.target], "out_of_fold": kept.out_of_fold}
         folder, name = environment.results_folder(), args.out.name
         uri = log_model(kept.predictor, folder, name, seconds=seconds, params=source, **known)
-        print(f"To serve it: mlflow models serve --env-manager local -m {shlex.quote(uri)}")
+        print(f"To serve it: mlflow models serve --env-manager local -m {shell_word(uri)}")
     return 0

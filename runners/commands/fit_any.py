@@ -8,8 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from ...criteria import OWN_LOSS
-from ...errors import InputError, unknown
+from ...errors import InputError
 from ...recipes import DEFAULT_NAME
+from ...table.target import check_weighted_classes
 from .. import environment
 from ..analysis.results import Results
 from ..data.loading import splittable
@@ -101,6 +102,8 @@ def _compared(args: Namespace, final: Final) -> Results:
     print(f"No finished comparison suits, so {len(requests)} models are compared {how}.")
     tables = Tables({first.dataset_label: splittable(final.table.dataset, first.settings.split)})
     folder = compare.config_folder(args)
+    store = Store(environment.results_folder())
+    requests = compare.with_own_name(requests, final.table.dataset, store)
     return pipeline.run(requests, tables, args.command_line, folder, shown=False)[0]
 
 
@@ -109,9 +112,10 @@ def _named(args: Namespace, final: Final, params: dict[str, Any]) -> Candidate:
     model, own = request.model, request.settings
     if isinstance(weights := params.get("class_weight"), dict):  # a model gets classes by position
         places = {label: place for place, label in enumerate(final.table.dataset.classes)}
-        if strange := [label for label in map(str, weights) if label not in places]:
-            raise unknown("class in class_weight", strange[0], places)
-        params = params | {"class_weight": {places[str(k)]: v for k, v in weights.items()}}
+        by_label = {str(label): weight for label, weight in weights.items()}
+        check_weighted_classes(by_label, places)
+        by_place = {places[label]: by_label[label] for label in places if label in by_label}
+        params = params | {"class_weight": by_place}
     search = {name: space for name, space in model.search.items() if name not in params}
     model = model.model_copy(update={"params": model.params | params, "search": search})
     task = final.table.dataset.task
@@ -135,4 +139,5 @@ def fit_any(args: Namespace, final: Final, params: dict[str, Any]) -> keeping.Ke
         results, seconds = _compared(args, final), seconds and seconds / 2
     else:
         return keeping.trained(final, _named(args, final, params), seconds)
-    return keeping.from_results(final, results, args.model, seconds)
+    named = args.models.split(",") if args.models else ()
+    return keeping.from_results(final, results, args.model, seconds, named)

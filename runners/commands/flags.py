@@ -1,10 +1,9 @@
 """Turn the flags that describe a user's files into typed values."""
 
-import tempfile
 from argparse import Namespace
 from pathlib import Path
-from typing import Any
 
+from ... import output
 from ...errors import InputError
 from ..data.specs import DatasetSpec, SplitSpec
 from ..files.options import ReadOptions
@@ -43,6 +42,19 @@ def split_spec(args: Namespace) -> SplitSpec:
     return parse(SplitSpec, {"kind": args.split, "column": args.split_column} | size, "--split")
 
 
+def report_folder(args: Namespace, kind: output.Kind, suffix: str) -> output.Folder:
+    """`--out`, or a folder beside the model that also keeps its reports on other files."""
+    inputs = [path for path in (args.model, args.file) if path]
+    if args.out:
+        folder = output.Folder(args.out, kind, inputs)
+    else:
+        path = args.model.with_name(f"{args.model.stem}-{suffix}")
+        source = f"{Path(args.file).resolve()} {args.sheet} {args.member}" if args.file else ""
+        folder = output.Folder(path, kind, inputs, source)
+    folder.check()
+    return folder
+
+
 def table_flags(args: Namespace) -> list[str]:
     """All that was said of the file, in words that `compare` and `fit` both take."""
     options = {name: getattr(args, name) for name in ("target", "task", *ReadOptions.model_fields)}
@@ -59,11 +71,3 @@ def table_flags(args: Namespace) -> list[str]:
             elif value is not None:
                 words += [f"{flag}={value}"] if str(value).startswith("-") else [flag, str(value)]
     return words
-
-
-def require_writable(out: Path, *inputs: Any) -> None:
-    """Find out before the work, not after it."""
-    if out.is_dir() or any(out.resolve() == Path(path).resolve() for path in inputs):
-        raise InputError(f"--out {out} is a folder or one of the inputs. Name another file.")
-    out.parent.mkdir(parents=True, exist_ok=True)
-    tempfile.TemporaryFile(dir=out.parent).close()

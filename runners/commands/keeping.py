@@ -1,13 +1,14 @@
 """From a comparison's results to the predictor that is kept: for `fit`, and for Python."""
 
-import warnings
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from ...deploy.predictor import Predictor
-from ...errors import InputError, unknown
+from ...errors import InputError, unknown, warn
 from ...parameters import POSITIVE
+from ..analysis.cells import CellResult
 from ..analysis.choice import choose
 from ..analysis.results import Results
 from ..records.metrics import CLASSIFICATION, REGRESSION
@@ -43,20 +44,50 @@ def trained(final: Final, candidate: Candidate, seconds: float | None) -> Kept:
     return Kept(final.predictor(model, candidate.name, out_of_fold), out_of_fold)
 
 
-def from_results(final: Final, results: Results, wanted: str, seconds: float | None) -> Kept:
-    """``wanted`` is one of the comparison's models, "best" or "blend"."""
+def _named(cells: list[CellResult], names: Sequence[str]) -> list[CellResult]:
+    by_name = {result.cell.model.partition(" ")[0]: result for result in cells}
+    for name in names:
+        if name not in by_name:
+            raise unknown("model", name, [*CHOSEN, *by_name])
+    return [result for name, result in by_name.items() if name in names]
+
+
+def _without_stored_rows(final: Final, cells: list[CellResult]) -> list[CellResult]:
+    """A file that holds training rows is written only for a model that the user has named."""
+    storing = [r for r in cells if final.stores_rows(Candidate(r.cell.model, _setup(r.cell)))]
+    if not storing:
+        return cells
+    names = ", ".join(result.cell.model.partition(" ")[0] for result in storing)
+    fix = "To allow one, name it as the model, or among the models to choose from."
+    if len(storing) == len(cells):
+        raise InputError(f"Each of these models would store training rows: {names}. {fix}")
+    message = f"Passed over, since they would store training rows: {names}. {fix}"
+    warn(message)
+    return [result for result in cells if result not in storing]
+
+
+def from_results(
+    final: Final, results: Results, wanted: str, seconds: float | None, named: Sequence[str] = ()
+) -> Kept:
+    """``wanted`` is one of the comparison's models; or "best" or "blend", of any ``named``."""
     check_limit(seconds)
     cells = [r for r in results.cells if r not in results.blends and not r.problems]
     if not cells:
         raise InputError("No model finished all of its trials. See the comparison's warnings.")
     if wanted not in CHOSEN:
-        names = {result.cell.model.partition(" ")[0]: result for result in cells}
-        if wanted not in names:
-            raise unknown("model", wanted, [*CHOSEN, *names])
-        cells = [names[wanted]]
-    elif failed := [result.cell.model for result in results.cells if result.problems]:
-        message = f"Passed over, since some of their trials failed: {', '.join(failed)}."
-        warnings.warn(message, stacklevel=2)
+        cells = _named(cells, [wanted])
+    else:
+        failed = [result.cell.model for result in results.cells if result.problems]
+        if failed:
+            message = f"Passed over, since some of their trials failed: {', '.join(failed)}."
+            warn(message)
+        if named:
+            asked = _named(results.cells, [name.strip() for name in named])
+            cells = [result for result in cells if result in asked]
+        else:
+            cells = _without_stored_rows(final, cells)
+        if not cells:
+            raise InputError("None of these models finished all of its trials.")
     while True:
         choice = choose(results, cells, final.table.dataset, wanted == "blend")
         candidates = {
@@ -69,7 +100,7 @@ def from_results(final: Final, results: Results, wanted: str, seconds: float | N
         if not (cells := [result for result in cells if result not in obstacles]):
             raise InputError(next(iter(obstacles.values())))
         for why in obstacles.values():
-            warnings.warn(f"{why.rpartition('. ')[0]}. It is passed over.", stacklevel=2)
+            warn(f"{why.rpartition('. ')[0]}. It is passed over.")
     model, out_of_fold = final.train(list(candidates.values()), seconds)
     shares = [f"{own.weight:.0%} {own.name}" for own in candidates.values()]
     name = f"a blend of {', '.join(shares)}" if shares[1:] else shares[0].partition(" ")[2]

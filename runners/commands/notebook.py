@@ -12,13 +12,15 @@ import pandas as pd
 from ...deploy.predictor import Predictor
 from ...deploy.thresholds import Goal
 from ...errors import InputError
-from ...table.cells import Reading
-from ...table.frames import as_frame, has_names
+from ...table.frames import has_names
+from ...table.reading import Reading
+from .. import environment
 from ..analysis import evaluation
 from ..analysis.results import Results
 from ..data.loading import splittable
-from ..data.own import FRAME, OwnTable, own_frame
+from ..data.own import FRAME, OwnTable, frame_rows, own_frame
 from ..data.specs import DatasetSpec
+from ..records.store import Store
 from ..reporting import evaluation as reporting
 from ..reporting.page import terminal
 from ..spec import parse
@@ -26,7 +28,7 @@ from ..trials import devices
 from ..trials.final import Final
 from ..trials.planning import Tables
 from . import keeping, pipeline
-from .compare import config_folder, requests
+from .compare import config_folder, requests, with_own_name
 
 
 def _framed(page: str) -> str:
@@ -59,6 +61,7 @@ class Comparison:
         self,
         model: str = "best",
         *,
+        models: Sequence[str] | None = None,
         threshold: str | float | None = None,
         positive: Any = None,
         time_limit: float | None = None,
@@ -66,12 +69,15 @@ class Comparison:
     ) -> Predictor:
         """Train "best", "blend" or a model by its name on all of the rows.
 
+        ``models`` are those that "best" and "blend" choose from. Without it, they pass over any
+        model that would store training rows, such as nearest neighbours.
         ``threshold`` takes what `fit --threshold` takes, such as "f1" or "precision=0.9".
         """
         goal = None if threshold is None else Goal.parse(threshold)
         split, device = self._results.cells[0].cell.split, devices.resolved(self._device)
         final = Final(self._table, split, random_state, device, goal, positive)
-        return keeping.from_results(final, self._results, model, time_limit).predictor
+        named = models.split(",") if isinstance(models, str) else models or ()
+        return keeping.from_results(final, self._results, model, time_limit, named).predictor
 
     def __repr__(self) -> str:
         return self._text
@@ -108,6 +114,7 @@ def compare(
     """Benchmark the models on a dataframe. Each argument is a flag of `tabtranselu compare`.
 
     Trials are kept in ``folder`` (by default `results/`), so asking again trains nothing.
+    The report goes to `compare-<name>` there; for other rows, to `compare-<name>-2` and so on.
     """
     args = Namespace(**locals(), seeds=None, test_size=None, no_mlflow=not mlflow)
     args.name, args.models = None, models if isinstance(models, str | None) else ",".join(models)
@@ -118,7 +125,9 @@ def compare(
     asked = requests(args, spec := parse(DatasetSpec, values, ""), [])
     table = own_frame(frame, spec, rule := asked[0].settings.split)
     tables = Tables({name: splittable(table.dataset, rule)})
-    place = Path(folder).resolve() if folder else None
+    print(*table.dataset.notes, sep="\n", end="\n\n")
+    place = Path(folder).resolve() if folder else environment.results_folder()
+    asked = with_own_name(asked, table.dataset, Store(place))
     results, text = pipeline.run(asked, tables, "", config_folder(args), folder=place, shown=False)
     return Comparison(table, results, text, device)
 
@@ -145,7 +154,8 @@ def evaluate(
     metric: str | None = None,
 ) -> Evaluation:
     """Score a predictor, or a fitted TabTranSELU estimator, on new rows that hold the target."""
-    rows, reading = as_frame(frame).reset_index(drop=True), Reading()
+    reading = Reading()
+    rows = frame_rows(frame, reading)
     found = evaluation.evaluate(Predictor.of(model), rows, reading, target, by, metric)
     reading.warn()
     return Evaluation(found)

@@ -41,7 +41,9 @@ def run(
     """The results, and their summary for a terminal."""
     store = Store(folder or environment.results_folder())
     planned = plan(requests, tables, store, command, config_dir)
-    tracker = Tracker(store.folder, planned.experiment.name) if planned.settings.mlflow else None
+    tracker = None
+    if planned.settings.mlflow:
+        tracker = Tracker(store.folder, planned.experiment.name, restores=True)
     _run(planned, store, tracker, launch)
     results = Results(planned.experiment, store)
     text = report.write(results, anew=False)

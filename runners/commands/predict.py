@@ -5,12 +5,15 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from ...deploy.predictor import Predictor
+from ... import output
+from ...deploy.predictor import LEFT_EMPTY, Predictor
+from ...table import asides
 from ..data.own import find_column, opened
 from ..files.formats import TableFile
 from ..files.grid import positional
+from ..files.outputs import PREDICTIONS
 from ..files.writing import write_chunks
-from .flags import read_options, require_writable
+from .flags import read_options
 
 
 def with_names(predictor: Predictor, rows: pd.DataFrame) -> pd.DataFrame:
@@ -29,34 +32,46 @@ def told(file: TableFile) -> list[str]:
     return [*file.notes, *(f"Warning: {text}" for text in file.reading.warnings())]
 
 
+class _ReadAgainError(Exception):
+    """Later rows have shown that earlier ones were read with the wrong convention."""
+
+
 def _answers(predictor: Predictor, file: TableFile, args: Namespace) -> Iterator[pd.DataFrame]:
-    carried, asked = args.id, {"interval": args.interval, "reasons": args.reasons}
-    for chunk in named_chunks(predictor, file):
-        asides = chunk.index.intersection(list(file.asides))
-        if len(asides) < len(chunk):
-            result = predictor.predict(chunk.drop(index=asides), file.reading, **asked)
-        else:  # only for its columns and their types
-            result = predictor.blank(**asked)
-        if predictor.classes is not None:  # a type that can hold a gap
-            result["prediction"] = result["prediction"].convert_dtypes()
-        result = result.reindex(chunk.index)
-        for place in asides:
-            where = f"{str(chunk.index.name).capitalize()} {place}"
-            file.notes.append(
-                f"Warning: {where} is {file.asides[place]}. Its answer is left empty."
+    reading = file.reading
+    with reading.collecting_faults():
+        for chunk in named_chunks(predictor, file):
+            skipped = chunk.index.intersection(list(file.asides))
+            if reading.faults or reading.is_revised:  # nothing will be written: only read on
+                if len(skipped) < len(chunk):
+                    predictor.schema.read(chunk.drop(index=skipped), reading)
+                continue
+            result = predictor.predict_chunk(
+                chunk, skipped, reading, interval=args.interval, reasons=args.reasons
             )
-        if carried:
-            name = find_column(carried, list(chunk.columns), "id column")
-            ids = chunk[name].astype("string") if chunk[name].dtype == object else chunk[name]
-            result.insert(0, f"{name}_id" if name in result else name, ids)
-        yield result
+            if args.id:
+                name = find_column(args.id, list(chunk.columns), "id column")
+                ids = chunk[name]
+                if isinstance(ids.dtype, pd.CategoricalDtype):  # each chunk has its own categories
+                    ids = ids.astype(object).convert_dtypes()
+                if ids.dtype == object:
+                    ids = ids.astype("string")
+                result.insert(0, f"{name}_id" if name in result else name, ids)
+            yield result
+        if reading.is_revised:
+            raise _ReadAgainError
+    reading.notices += asides.sentences(file.asides, str(chunk.index.name), LEFT_EMPTY)
 
 
 def predict(args: Namespace) -> int:
-    require_writable(args.out, args.file, args.model)
+    destination = output.File(args.out, PREDICTIONS, inputs=[args.file, args.model])
+    destination.check()
     predictor = Predictor.load(args.model)
     predictor.check(args.interval, args.reasons)
     with opened(args.file, read_options(args), list(predictor.schema.used)) as file:
-        rows = write_chunks(_answers(predictor, file, args), args.out)
+        try:
+            rows = write_chunks(_answers(predictor, file, args), destination)
+        except _ReadAgainError:  # by now the reading has every clue that the file holds
+            file.reading.start_again()
+            rows = write_chunks(_answers(predictor, file, args), destination)
     print(*told(file), f"Wrote {rows:,} predictions to {args.out}", sep="\n")
     return 0

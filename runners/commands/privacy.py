@@ -8,5 +8,5 @@ def privacy(predictor: Predictor) -> list[str]:
         return []
     return [
         f"The file holds {rows:,} training rows, so guard it as you do the table. "
-        "Our recipe holds none with --set neighbours=0."
+        "The default recipe holds none."
     ]

@@ -45,11 +45,12 @@ def status(args: Namespace) -> int:
             listed = [" ".join(map(str, seeds[state])) for state in _STATES[1:]]
             rows.append([cell.dataset, cell.model, str(len(seeds["finished"])), *listed])
         caption = ", ".join(f"{totals[state]} {state}" for state in _STATES) + "."
+        resume = []
         if remaining:
             cores = environment.cores()
-            caption += f" About {math.ceil(remaining / cores / 60)} min to go on {cores} cores: "
-            caption += experiment.command
+            caption += f" About {math.ceil(remaining / cores / 60)} min to go on {cores} cores:"
+            resume = [f"  {experiment.command}"]  # a caption is wrapped, which would break it
         header = ["dataset", "model", "finished", *(f"{state} seeds" for state in _STATES[1:])]
         table = Table(experiment.name, header, rows, caption)
-        print(as_text(table), *errors, *experiment.unavailable.values(), sep="\n")
+        print(as_text(table), *resume, *errors, *experiment.unavailable.values(), sep="\n")
     return 0

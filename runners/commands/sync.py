@@ -17,6 +17,9 @@ from .selection import chosen
 def catch_up(experiment: Experiment, store: Store) -> bool:
     """Log an experiment's latest command; False if MLflow fails. A stale report is rewritten."""
     results, tracker = Results(experiment, store), Tracker(store.folder, experiment.name)
+    if tracker.is_deleted():
+        print(f"{experiment.name}: deleted in MLflow, and left so. Its command logs it again.")
+        return True
     folder, records = store.folder / experiment.name, [r for c in results.cells for r in c.records]
     changed = max([(folder / "experiment.json").stat().st_mtime, *(r.finished_at for r in records)])
     if not (report := folder / "answer.txt").exists() or report.stat().st_mtime < changed:
@@ -48,7 +51,10 @@ def sync(args: Namespace) -> int:
         return 1
     for name, cells in _earlier(store, experiments).items():
         if name in (args.experiments or [name]):
-            (tracker := Tracker(store.folder, name)).log_earlier(cells)
+            tracker = Tracker(store.folder, name)
+            if tracker.is_deleted():
+                continue
+            tracker.log_earlier(cells)
             if tracker.failed:
                 return 1
             print(f"{name}: {sum(len(c.records) for c in cells)} earlier trials in MLflow.")

@@ -26,7 +26,7 @@ def _held(folder: Path, names: list[str]) -> dict[str, Any]:
     try:
         with FileLock(folder / ".mlflow.lock"):
             client = connection.connect(folder)
-            found = {name: client.get_experiment_by_name(name) for name in names}
+            found = {name: connection.find_experiment(client, name) for name in names}
     except Exception as error:  # MLflow wraps some faults and lets others through
         reason = connection.without_credentials(str(error))[:200]
         raise InputError(f"The MLflow store cannot be read ({reason}). Is it up?") from None

@@ -33,7 +33,7 @@ class _Datasets(dict[str, Dataset | str]):
                 self[identity] = f"its data cannot be checked: {error}"
         dataset = self[identity]
         if isinstance(dataset, Dataset) and dataset.summary.fingerprint != cell.data.fingerprint:
-            return "the dataset's fingerprint has changed since it ran"
+            return "the dataset's fingerprint has changed since it ran: its file, or how it is read"
         return dataset
 
 

@@ -6,6 +6,7 @@ from sklearn.metrics import r2_score
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from ...errors import shown
+from ...table.reading import Reading
 from .dataset import Dataset
 from .specs import SplitSpec
 from .splits import split_column, split_rows
@@ -13,10 +14,10 @@ from .splits import split_column, split_rows
 _SAMPLE, _NEARLY_PERFECT, _MANY_REPEATS = 2_000, 0.98, 0.1
 
 
-def leak_warnings(dataset: Dataset, split: SplitSpec) -> list[str]:
+def leak_warnings(dataset: Dataset, split: SplitSpec, reading: Reading) -> list[str]:
     warnings = [
         f"Warning: {shown(name)} alone gives the target away. If it is not known at prediction "
-        f"time, use --type {shown(f'{name}=ignore', 80)}."
+        f"time, use {reading.to_type(name, 'ignore')}"
         for name in _leaking(dataset, split)
     ]
     rows = dataset.table[[*dataset.features, dataset.target]]

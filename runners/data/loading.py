@@ -9,7 +9,7 @@ import pandas as pd
 
 from ... import atomic
 from ...errors import InputError, unknown
-from ...table.cells import Reading
+from ...table.reading import Reading
 from ...table.schema import Schema
 from .. import environment
 from . import openml, sources
@@ -60,7 +60,8 @@ def _task(spec: DatasetSpec, split: SplitSpec) -> Dataset:
         raise UnavailableError(f"OpenML did not give {spec.path}: {error}") from None
     changes = {"path": str(task.file), "target": task.target, "task": task.kind}
     drop = (*spec.drop, *task.ignored)
-    own = read_own(spec.model_copy(update=changes | {"drop": drop}), split)
+    # The task's splits count every row.
+    own = read_own(spec.model_copy(update=changes | {"drop": drop}), split, finds_asides=False)
     given = tuple(tuple(np.flatnonzero(np.isin(own.rows, side)) for side in s) for s in task.splits)
     return replace(own.dataset, given=given)  # type: ignore[arg-type]
 

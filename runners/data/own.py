@@ -9,12 +9,16 @@ import numpy as np
 import pandas as pd
 
 from ...errors import InputError, shown, unknown
-from ...table.cells import Cells, Reading
+from ...quoting import printable
+from ...table import asides
+from ...table.cells import Cells
 from ...table.frames import as_frame, matching
 from ...table.kinds import Category, Ignored, Number
+from ...table.reading import Reading
 from ...table.schema import Schema, guess_kind
 from ...table.target import read_target
 from ...table.text import Text
+from ..files import grid
 from ..files.formats import TableFile
 from ..files.options import ReadOptions
 from .dataset import Dataset, fingerprint
@@ -23,6 +27,7 @@ from .openml import local_file
 from .specs import DatasetSpec, SplitSpec
 
 MAX_CELLS, _FEW_IN_A_CLASS = 200_000_000, 10
+_LEFT_OUT = "It is left out."
 FRAME = "(a dataframe)"  # in place of a path
 
 
@@ -37,10 +42,12 @@ class OwnTable:
 
 
 @contextmanager
-def opened(path: str, options: ReadOptions, expected: list[str]) -> Iterator[TableFile]:
+def opened(
+    path: str, options: ReadOptions, expected: list[str], finds_asides: bool = True
+) -> Iterator[TableFile]:
     with local_file(path) as (local, ignored):
         marked = dict.fromkeys(ignored, "marked so on OpenML")
-        yield TableFile(local, options, expected, not_features=marked)
+        yield TableFile(local, options, expected, finds_asides, not_features=marked)
 
 
 def find_column(name: str, columns: list[str], role: str = "column") -> str:
@@ -60,30 +67,40 @@ def data_rows(file: TableFile) -> pd.DataFrame:
         chunks.append(chunk)
         if (cells := cells + chunk.size) > MAX_CELLS:
             raise InputError(f"The table has over {MAX_CELLS:,} cells, the limit. Use a sample.")
-    table = pd.concat(chunks)
-    # Chunks with different categories join as plain text, but the column is still a declared one.
-    table = table.astype(dict.fromkeys(chunks[0].select_dtypes("category"), "category"))
-    file.notes += [f"Left out {table.index.name} {i} as {what}." for i, what in file.asides.items()]
+    table = grid.joined(chunks)
+    file.notes += asides.sentences(file.asides, str(table.index.name), _LEFT_OUT)
+    if len(file.asides) == len(table):
+        raise InputError(f"{file.path} has no rows of data. {file.notes[-1]}")
     return table.drop(index=list(file.asides)) if file.asides else table
 
 
-def _split_values(column: pd.Series, reading: Reading, kind: str | None) -> pd.Series:
+def frame_rows(frame: Any, reading: Reading) -> pd.DataFrame:
+    """A dataframe's rows that are data, numbered from 0. ``reading`` is told of the others."""
+    table = as_frame(frame).reset_index(drop=True)
+    return asides.without_asides(table, reading, _LEFT_OUT).reset_index(drop=True)
+
+
+def _split_values(
+    column: pd.Series, reading: Reading, kind: str | None, by_group: bool
+) -> pd.Series:
     """Read even where the column is no feature, as an identifier is not."""
     cells = Cells(column, reading)
-    if kind in (None, "ignore", "identifier"):
-        kind = guess_kind(cells).name
+    if kind in (None, "ignore", "identifier", "private"):
+        kind = Category.name if cells.loses_digits and by_group else guess_kind(cells).name
     types = {cells.name: Category.name if kind == Text.name else str(kind)}
     return Schema.learn(column.to_frame(), replace(reading, types=types))[1][cells.name]
 
 
-def read_own(spec: DatasetSpec, split: SplitSpec) -> OwnTable:
-    with opened(str(spec.path), spec.read, [spec.target]) as file:
+def read_own(spec: DatasetSpec, split: SplitSpec, finds_asides: bool = True) -> OwnTable:
+    with opened(str(spec.path), spec.read, [spec.target], finds_asides) as file:
         return _own(data_rows(file), spec, split, file)
 
 
 def own_frame(frame: Any, spec: DatasetSpec, split: SplitSpec) -> OwnTable:
     """The same for a dataframe, whose labels stay as they were given."""
-    table = _own(raw := as_frame(frame).reset_index(drop=True), spec, split, _Frame(spec.read))
+    source = _Frame(spec.read)
+    raw = frame_rows(frame, source.reading)
+    table = _own(raw, spec, split, source)
     dataset = table.dataset
     given = pd.Series(raw[dataset.target].to_numpy(object)[table.rows]).groupby(dataset.y).first()
     return replace(table, labels=given.infer_objects().to_numpy()) if dataset.classes else table
@@ -125,15 +142,16 @@ def _own(
     if spec.task == "regression" or guess_kind(labels) is Number:
         reading.clear["decimal"] |= Number.clues(labels)["decimal"]
     reading.types = asked | dict.fromkeys(unused, Ignored.name)
-    schema, values = Schema.learn(raw.drop(columns=target), reading)
+    with reading.collecting_faults():
+        schema, values = Schema.learn(raw.drop(columns=target), reading)
+        y, kind = read_target(labels, spec.task and spec.task == "classification")
     reasons = {name: Ignored(reason=why) for name, why in unused.items()}
     schema = replace(schema, columns=schema.columns | reasons)
-    y, kind = read_target(labels, spec.task and spec.task == "classification")
     task = "classification" if isinstance(kind, Category) else "regression"
 
     columns = {**values, target: y}
     if by and by not in values:
-        columns[by] = _split_values(raw[by], reading, asked.get(by))
+        columns[by] = _split_values(raw[by], reading, asked.get(by), by_group=split.kind == "group")
     order = dict.fromkeys([*(name for name in names if name in columns), *columns])
     labelled = y.notna().to_numpy()
     table = pd.DataFrame({name: columns[name] for name in order})[labelled].reset_index(drop=True)
@@ -144,7 +162,8 @@ def _own(
     pad = min(max(map(len, names)), 30)
     for name in names:
         notes.append(
-            f"  {name[:60]:<{pad}}  {lines[name]}" + f" ({flags[1]})" * (name not in columns)
+            f"  {printable(name[:60]):<{pad}}  {lines[name]}"
+            + f" ({flags[1]})" * (name not in columns)
         )
     notes += [f"Left out {len(raw) - len(table):,} rows without a target."] * (not labelled.all())
     notes += [f"Warning: {text}" for text in reading.warnings()]
@@ -153,11 +172,17 @@ def _own(
             f"Warning: The class {shown(sizes.idxmin())} has only {sizes.min()} of the rows, too "
             "few to learn or to score it well. Add rows, or merge rare classes."
         )
+    counts_as_classes = task == "classification" and y.nunique() > 2 and Number.recognises(labels)
+    if counts_as_classes and not (spec.task or labels.declared or reading.from_file):
+        notes.append(
+            f"Warning: The target {shown(target)} has {y.nunique()} different numbers, so the task "
+            'is classification. If they are amounts or counts, pass task="regression".'
+        )
     if file.weights is not None:
         notes.append("The rows have weights: `fit` trains with them, and comparisons do not.")
     texts = tuple(name for name, own in schema.columns.items() if isinstance(own, Text))
     dataset = Dataset(table, target, task, list(values), notes, texts)  # type: ignore[arg-type]
-    notes += leak_warnings(dataset, split.model_copy(update={"column": by}))
+    notes += leak_warnings(dataset, split.model_copy(update={"column": by}), reading)
     _check_fingerprint(spec, dataset)
     if by and by != split.column:  # under the spelling that was asked for, too
         dataset = replace(dataset, table=table.assign(**{str(split.column): table[by]}))

@@ -11,7 +11,9 @@ from ...errors import InputError, shown
 from ...table.frames import MAX_COLUMNS
 
 _TOKEN = re.compile(r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+"|%.*|[{}]|[^\s,{}%'"]+|['"]""")
-_ESCAPES = {"n": "\n", "t": "\t", "r": "\r"}
+_ESCAPES = {"n": "\n", "t": "\t", "r": "\r", "b": "\b", "f": "\f"}
+_CODE_POINTS = r"(?:\\u[0-9a-fA-F]{4})+"  # a run, since a pair of them may be one character
+_ESCAPE = re.compile(rf"{_CODE_POINTS}|\\[0-3][0-7][0-7]|\\.")
 # Java's date patterns, by their letter or by a longer run of it.
 _JAVA = {"yy": "%y", "y": "%Y", "MMM": "%b", "MMMM": "%B", "M": "%m", "d": "%d", "D": "%j"}
 _JAVA |= {"H": "%H", "h": "%I", "m": "%M", "s": "%S", "S": "%f", "a": "%p", "Z": "%z", "X": "%z"}
@@ -53,10 +55,19 @@ class _Attribute(NamedTuple):
         return float(text) if self.kind == "numeric" else text
 
 
+def _unescaped(found: re.Match[str]) -> str:
+    escape = found[0]
+    if len(escape) == 2:
+        return _ESCAPES.get(escape[1], escape[1])
+    if escape[1] == "u":
+        return bytes.fromhex(escape.replace("\\u", "")).decode("utf-16-be")
+    return chr(int(escape[1:], 8))
+
+
 def _text(token: str) -> str:
-    if token[0] not in "'\"":
-        return token
-    return re.sub(r"\\(.)", lambda found: _ESCAPES.get(found[1], found[1]), token[1:-1])
+    if token[0] in "'\"":
+        return _ESCAPE.sub(_unescaped, token[1:-1])
+    return re.sub(_CODE_POINTS, _unescaped, token) if "\\" in token else token
 
 
 def _strptime(java: str) -> str:

@@ -1,11 +1,12 @@
 """Split lines of text into cells."""
 
 import csv
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
 from ...errors import InputError
-from .grid import Row
+from .headers import Row
 
 MAX_CELL = 200_000  # characters
 _SEPARATORS = "\t;|,"  # in a tie the comma loses: it may be a decimal mark
@@ -30,6 +31,8 @@ def split_lines(
 
     def remembered() -> Iterator[str]:
         for line in lines:
+            if '\\"' in line and not current:
+                line = _with_quotes_doubled(line, separator)
             current.append(line)
             yield line
 
@@ -50,6 +53,24 @@ def split_lines(
     except csv.Error as error:
         problem = f"a cell has over {MAX_CELL:,} characters" if "limit" in str(error) else error
         raise InputError(f"Line {start}: {problem}. Check its quotes, or shorten it.") from None
+
+
+def _with_quotes_doubled(line: str, separator: str) -> str:
+    r"""Databases write a quote inside a cell as \", where CSV has "".
+
+    A line that is valid as it stands, as one with "C:\data\" is, stays so.
+    """
+    mark = re.escape(separator)
+
+    def has_cells(quoted: str) -> bool:
+        cell = rf'(?: *+"(?:{quoted})*+" *+|(?! *")[^{mark}]*+)'
+        return bool(re.fullmatch(rf"{cell}(?:{mark}{cell})*+", line.rstrip("\r\n")))
+
+    if has_cells(r'[^"]|""') and not re.search(rf'\\"{mark}[^"]*(?<!{mark})"(?:{mark}|\s*$)', line):
+        return line
+    if not has_cells(r'[^"\\]|\\.'):
+        return line
+    return re.sub(r"\\(.)", lambda found: '""' if found[1] == '"' else found[0], line)
 
 
 def _swallowed(lines: list[str], cells: list[str], separator: str, start: int) -> str | None:

@@ -1,95 +1,34 @@
-"""Find the table in rows of cells: below its titles, under its header."""
+"""Turn rows of cells into chunks of a table."""
 
-import re
-from collections import Counter
 from collections.abc import Collection, Iterator
 from itertools import chain, islice
-from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow
 
-from ...errors import InputError, shown
-from ...table.frames import MAX_COLUMNS, fold
+from ...errors import InputError
 from ...table.values import TEXT
+from .headers import Row, filled, find_top
 from .options import ReadOptions
+from .short_rows import ShortRows, wrong_width
 
-Row = tuple[int, list[Any]]  # the line that it starts on, and its cells
 SAMPLE = 200
 CHUNK_CELLS = 400_000
-_NUMERIC = re.compile(r"[-+(]?[$€£]?[\d.,][\d.,' :/-]*+([eE][-+]?\d+)?[%)]?")
-
-
-def _filled(cells: list[Any]) -> list[Any]:
-    return [cell for cell in cells if str(cell).strip()]
-
-
-def _is_title(cells: list[str], width: int) -> bool:
-    filled = _filled(cells)
-    if cells[0].startswith("#") and len(cells) != width:
-        return True
-    if len(cells) < width:
-        return len(filled) <= max(1, width // 2)
-    return len(filled) <= min(2, (width - 1) // 2) and not _NUMERIC.fullmatch(filled[0].strip())
-
-
-def _is_header(first: list[str], body: list[list[str]], expected: Collection[str]) -> bool:
-    heads = [fold(cell) for cell in first]
-    columns = [{fold(row[i]) for row in body if i < len(row)} for i in range(len(first))]
-    new = [head for head, column in zip(heads, columns, strict=True) if head not in column]
-    if {fold(name) for name in expected if not name.isdigit()} & set(new):
-        return True
-    if len(heads) > 2 and heads == list(map(str, range(len(heads)))):
-        return True
-    over_numbers = [
-        head
-        for head, column in zip(heads, columns, strict=True)
-        if head not in ("", "?", "na", "nan")
-        and 2 * sum(bool(_NUMERIC.fullmatch(cell)) for cell in column) > len(column)
-    ]
-    if over_numbers:
-        return not all(_NUMERIC.fullmatch(head) for head in over_numbers)
-    return 2 * len(new) >= len(heads)
 
 
 def positional(width: int) -> list[str]:
     return [f"column_{i}" for i in range(1, width + 1)]
 
 
-def check_width(columns: int) -> None:
-    if columns > MAX_COLUMNS + 1:
-        raise InputError(
-            f"The file has {columns:,} columns; the limit is {MAX_COLUMNS:,} and the target. "
-            "Select columns first."
-        )
+def chunk_rows(width: int) -> int:
+    return max(CHUNK_CELLS // max(width, 1), SAMPLE)
 
 
-def _top(
-    rows: list[Row], options: ReadOptions, expected: Collection[str], notes: list[str]
-) -> tuple[Row, bool]:
-    """The table's first row, and whether that is a header."""
-    sample = [(line, [str(cell) for cell in cells]) for line, cells in rows if _filled(cells)]
-    if not sample:
-        raise InputError("The file is empty. Give a table with a header and rows.")
-    widths = Counter(len(cells) for _, cells in sample)
-    width = max(widths, key=lambda size: (widths[size], size))
-    check_width(width)
-    wanted = {fold(name) for name in expected if not name.isdigit()}
-    while options.skip_rows is None and len(sample) > 2 and _is_title(sample[0][1], width):
-        line, cells = sample[0]
-        if len(cells) == width and len(wanted) > 1 and wanted <= set(map(fold, cells)):
-            break
-        notes.append(f"Skipped line {line} as a title: {shown(_filled(cells)[0])} (--skip-rows).")
-        del sample[0]
-    first, header = sample[0][1], options.header
-    check_width(len(first))
-    if header is None:
-        header = _is_header(first, [cells for _, cells in sample[1:]], expected)
-        if not header:
-            last = f"column_{len(first)}"
-            notes.append(f"No header found: the columns are column_1 to {last} (--header).")
-    return sample[0], header
+def joined(chunks: list[pd.DataFrame]) -> pd.DataFrame:
+    """Chunks with different categories join as plain text, but the column is still declared."""
+    declared = chunks[0].select_dtypes("category")
+    return pd.concat(chunks).astype(dict.fromkeys(declared, "category"))
 
 
 def frames(
@@ -104,11 +43,13 @@ def frames(
     A row whose cells are all empty is a row. A line with nothing on it is none, except in a table
     of one column. ``typed`` cells, from a workbook, stay the objects that they are.
     """
-    sample, filled = [], 0
-    while filled < SAMPLE and (row := next(rows, None)):
+    sample = []
+    filled_rows = 0
+    while filled_rows < SAMPLE and (row := next(rows, None)):
         sample.append(row)
-        filled += bool(_filled(row[1]))
-    (top, first), header = _top(sample, options, expected, notes)
+        filled_rows += bool(filled(row[1]))
+    (top, first), header = find_top(sample, options, expected, notes)
+    sample = [row for row in sample if row[0] >= top + header]
     names = positional(width := len(first))
     if header:
         names = [" ".join(cell.split()) or name for cell, name in zip(first, names, strict=True)]
@@ -116,26 +57,30 @@ def frames(
     skipped: dict[str, list[int]] = {"empty": [], "the header again": []}
 
     def body() -> Iterator[Row]:
-        for line, cells in chain((row for row in sample if row[0] >= top + header), rows):
+        short_rows = ShortRows(sample, least)
+        last_line = 0
+        for line, cells in chain(sample, rows):
             if header and cells == first:
                 skipped["the header again"].append(line)
-            elif len(cells) == width:
-                yield line, cells
-            elif not _filled(cells) and len(cells) < 2 <= width:
-                skipped["empty"].append(line)
-            elif _filled(cells) and (len(cells) < least or _filled(cells[width:])):
-                raise InputError(
-                    f"Line {line} has {len(cells)} cells, but the table has {width} columns. "
-                    "Correct that line, or set --separator or --skip-rows."
-                )
-            else:
-                yield line, (cells + [""] * width)[:width]
+                continue
+            if len(cells) != width:
+                if not filled(cells) and len(cells) < 2 <= width:
+                    skipped["empty"].append(line)
+                    continue
+                if filled(cells[width:]):
+                    raise wrong_width(line, len(cells), width)
+                if filled(cells) and len(cells) < least:
+                    cells = short_rows.padded(line, cells)
+                cells = (cells + [""] * width)[:width]
+            last_line = line
+            yield line, cells
+        short_rows.check(last_line)
 
     remaining, found = body(), False
     while True:
         # One flat list: rows kept as lists would have the garbage collector walk them all.
         lines, flat = [], []
-        for line, cells in islice(remaining, max(CHUNK_CELLS // width, SAMPLE)):
+        for line, cells in islice(remaining, chunk_rows(width)):
             lines.append(line)
             flat += cells
         if not lines:

@@ -15,6 +15,7 @@ ColumnType = Literal[
     "time",
     "duration",
     "text",
+    "private",
     "identifier",
     "ignore",
 ]
@@ -32,5 +33,6 @@ class ReadOptions(Spec):
     member: str | None = None
     date_order: Literal["dmy", "mdy", "ymd"] | None = None
     missing: tuple[str, ...] = ()
+    unreadable_as_missing: bool = False
     keep_case: bool = False
     types: dict[str, ColumnType] = {}

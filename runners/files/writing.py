@@ -1,16 +1,16 @@
 """Write a table chunk by chunk. Users' text stays text in a spreadsheet."""
 
 import re
+import tempfile
 from collections.abc import Iterable
 from contextlib import ExitStack
-from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import pandas as pd
 import pyarrow
 import pyarrow.parquet
 
-from ... import atomic
+from ... import output
 from ...errors import InputError
 
 _FORMULA = re.compile(r"[=@\t\r]|[+-](?![\d.]+([eE][+-]?\d+)?$).", re.DOTALL)
@@ -29,24 +29,39 @@ def spreadsheet_safe(frame: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(columns)
 
 
-def write_chunks(chunks: Iterable[pd.DataFrame], path: Path) -> int:
-    """The number of rows. After an error, no partial file is left."""
-    suffix, rows = path.suffix.lower(), 0
+def write_chunks(chunks: Iterable[pd.DataFrame], destination: output.File) -> int:
+    """Write CSV, TSV or Parquet, by the file's suffix, and return the number of rows."""
+    path = destination.path
+    suffix = path.suffix.lower()
     if suffix not in (".csv", ".tsv", ".parquet"):
         raise InputError(f"--out must end in .csv, .tsv or .parquet; got {path.name!r}.")
-    with atomic.replacing(path) as temporary, ExitStack() as stack:
+    folder = next(parent for parent in path.resolve().parents if parent.exists())
+    # The chunks may take hours to come. A file without a name leaves nothing, however that ends.
+    with tempfile.TemporaryFile(dir=folder) as stream:
+        if suffix == ".parquet":
+            rows = _write_parquet(chunks, stream)
+        else:
+            rows = _write_text(chunks, stream, separator="\t" if suffix == ".tsv" else ",")
+        destination.write(stream)
+    return rows
+
+
+def _write_text(chunks: Iterable[pd.DataFrame], stream: IO[bytes], separator: str) -> int:
+    rows = 0
+    for chunk in chunks:
+        text = spreadsheet_safe(chunk).to_csv(sep=separator, header=not rows, index=False)
+        stream.write(text.encode())
+        rows += len(chunk)
+    return rows
+
+
+def _write_parquet(chunks: Iterable[pd.DataFrame], stream: IO[bytes]) -> int:
+    rows = 0
+    with ExitStack() as stack:
         for chunk in chunks:
-            if suffix == ".parquet":
-                table = pyarrow.Table.from_pandas(chunk, preserve_index=False)
-                if not rows:
-                    writer = stack.enter_context(
-                        pyarrow.parquet.ParquetWriter(temporary, table.schema)
-                    )
-                writer.write_table(table.cast(writer.schema))
-            else:
-                separator = "\t" if suffix == ".tsv" else ","
-                spreadsheet_safe(chunk).to_csv(
-                    temporary, sep=separator, mode="a", header=not rows, index=False
-                )
+            table = pyarrow.Table.from_pandas(chunk, preserve_index=False)
+            if not rows:
+                writer = stack.enter_context(pyarrow.parquet.ParquetWriter(stream, table.schema))
+            writer.write_table(table.cast(writer.schema))
             rows += len(chunk)
     return rows

@@ -17,8 +17,9 @@ from typing import Any
 import numpy as np
 from pydantic import BaseModel, ValidationError
 
-from ... import atomic
+from ... import atomic, output
 from ...errors import InputError
+from ..files import outputs
 from ..spec import STORED
 from .keys import scoring_key
 from .metrics import score
@@ -163,13 +164,19 @@ class Store:
         return self.folder / "studies" / f"{key}.json"
 
     def write_experiment(self, experiment: Experiment) -> None:
+        """Begin an experiment. If its report could not be written later, that is refused now."""
+        self.report_folder(experiment).check(outputs.REPORT_FILES)
         path = self.folder / experiment.name / "experiment.json"
-        atomic.write(path, experiment.model_dump_json())
+        output.File(path, outputs.EXPERIMENT).write(experiment.model_dump_json())
+
+    def report_folder(self, experiment: Experiment) -> output.Folder:
+        tables = {cell.spec.path for cell in experiment.cells if cell.spec.path}
+        return output.Folder(self.folder / experiment.name, outputs.REPORT, inputs=sorted(tables))
 
     def outputs(self, name: str) -> list[Path]:
-        """The files of an experiment's report."""
-        paths = sorted((self.folder / name).glob("**/[!.]*"))
-        return [path for path in paths if path.is_file() and path.name != "experiment.json"]
+        """The files of an experiment's report, without any that a user has put beside them."""
+        folder = output.Folder(self.folder / name, outputs.REPORT)
+        return [folder.path / file for file in folder.names()]
 
     def experiment_names(self) -> list[str]:
         return sorted(path.parent.name for path in self.folder.glob("*/experiment.json"))

@@ -1,11 +1,10 @@
 """An evaluation as sentences, tables, plots and files."""
 
 from collections.abc import Iterator
-from pathlib import Path
 
 import pandas as pd
 
-from ... import atomic
+from ... import output
 from ...deploy.profile import DRIFTED
 from ...errors import shown
 from ..analysis.evaluation import LEVEL, Evaluation
@@ -122,20 +121,25 @@ def _plots(found: Evaluation) -> Iterator[Plot]:
         yield Plot("by", f"The score by {found.by.index.name}.", reading, axes.figure)
 
 
-def html(found: Evaluation, title: str, folder: Path | None = None) -> str:
-    drawn = page.images((("Plots", plot) for plot in _plots(found)), folder)
-    return page.html(title, text(found), plots=drawn)
+def _images(found: Evaluation) -> page.Images:
+    return page.images(("Plots", plot) for plot in _plots(found))
 
 
-def write(found: Evaluation, title: str, folder: Path) -> str:
+def html(found: Evaluation, title: str) -> str:
+    return page.html(title, text(found), plots=_images(found).by_heading)
+
+
+def write(found: Evaluation, title: str, folder: output.Folder) -> str:
     """Write the files, and return the text for the terminal."""
-    tables = {"scores": found.scores.rename_axis("metric"), "by": found.by}
-    tables["drift"] = None if found.drift is None else found.drift.rename_axis("column")
+    tables = {"scores.csv": found.scores.rename_axis("metric")}
+    if found.by is not None:
+        tables["by.csv"] = found.by.rename_axis("value")
+    if found.drift is not None:
+        tables["drift.csv"] = found.drift.rename_axis("column")
+    images = _images(found)
+    files: dict[str, output.Content] = dict(images.files)
     for name, table in tables.items():
-        if table is None:
-            (folder / f"{name}.csv").unlink(missing_ok=True)
-        else:
-            table = table.rename_axis("value") if name == "by" else table
-            atomic.write(folder / f"{name}.csv", as_csv(table.reset_index()))
-    atomic.write(folder / "report.html", html(found, title, folder))
-    return page.terminal(text(found), folder / "report.html")
+        files[name] = as_csv(table.reset_index())
+    files["report.html"] = page.html(title, text(found), plots=images.by_heading)
+    folder.write(files, remove_stale=True)
+    return page.terminal(text(found), folder.path / "report.html")

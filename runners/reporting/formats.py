@@ -8,6 +8,7 @@ from collections.abc import Callable
 
 import pandas as pd
 
+from ...quoting import printable
 from ..files.writing import spreadsheet_safe
 from .tables import Table
 
@@ -41,8 +42,12 @@ def _cells(table: Table, escape: Callable[[str], str], bold: str) -> list[list[s
     ]
 
 
+def one_line(text: str) -> str:
+    return printable(re.sub(r"[\n\t]", " ", text))
+
+
 def as_text(table: Table) -> str:
-    rows = _cells(table, lambda text: re.sub(r"[\x00-\x1f]", " ", text), "%s *")
+    rows = _cells(table, one_line, "%s *")
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     rows.insert(1, ["-" * width for width in widths])
     lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
@@ -52,7 +57,7 @@ def as_text(table: Table) -> str:
 
 def wrapped(text: str) -> str:
     """For a terminal, at its width; in a file or a pipe, a paragraph stays one line."""
-    text = re.sub(r"[\x00-\x1f]", " ", text)
+    text = one_line(text)
     if not sys.stdout.isatty():
         return text
     width = min(shutil.get_terminal_size().columns, 110)
@@ -62,7 +67,7 @@ def wrapped(text: str) -> str:
 def markdown_text(text: str) -> str:
     """An underscore inside a word means nothing in Markdown, so it stays readable."""
     special = r"[\\`*\[\]<>|&$#~]|(?<![^\W_])_|_(?![^\W_])"
-    return re.sub(special, r"\\\g<0>", text).replace("\n", " ")
+    return re.sub(special, r"\\\g<0>", one_line(text))
 
 
 def as_markdown(table: Table) -> str:

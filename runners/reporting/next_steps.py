@@ -1,8 +1,8 @@
 """The commands that follow from a comparison on a user's table."""
 
 import re
-import shlex
 
+from ...quoting import shell_command
 from ..analysis.answer import answer, guesses
 from ..analysis.results import Results
 
@@ -36,4 +36,4 @@ def next_steps(results: Results) -> list[tuple[str, str]]:
     out = re.sub(r"^\W+", "", found.best.cell.dataset) + ".tts"
     keep = ["fit", *flags, "--model", kept, *options, "--out", out]
     steps += [("To keep the best model", keep)] * (not all(map(guesses, found.ranked)))
-    return [(why, shlex.join(["tabtranselu", *words])) for why, words in steps]
+    return [(why, shell_command(["tabtranselu", *words])) for why, words in steps]

@@ -1,7 +1,6 @@
 """A report's text and plots as one offline page, and for a terminal."""
 
 import base64
-import shutil
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,7 +8,6 @@ from typing import Any
 
 import jinja2
 
-from ... import atomic
 from ...inspect.plotting import render
 from . import formats
 from .plots import Plot
@@ -27,24 +25,26 @@ class Text:
     notes: list[str]
 
 
-def images(
-    plots: Iterable[tuple[str, Plot]], folder: Path | None, pictured: Iterable[str] = ()
-) -> dict[str, list[dict[str, str]]]:
-    """Each plot for the page, by its heading. In ``folder``, as a PDF; if named, as a picture."""
-    if folder:
-        shutil.rmtree(folder / "plots", ignore_errors=True)
-    found: dict[str, list[dict[str, str]]] = {}
+@dataclass(frozen=True)
+class Images:
+    by_heading: dict[str, list[dict[str, str]]]  # as the page shows them
+    files: dict[str, bytes]  # by their paths in the report's folder
+
+
+def images(plots: Iterable[tuple[str, Plot]], pictured: Iterable[str] = ()) -> Images:
+    """Draw each plot for the page and as a PDF. Those named in ``pictured`` are pictures too."""
+    drawn = Images({}, {})
     for heading, plot in plots:
-        own, svg = found.setdefault(heading, []), render(plot.figure, "svg")
+        svg = render(plot.figure, "svg")
         plot.figure.set_layout_engine("none")  # it has been laid out
         source = f"data:image/svg+xml;base64,{base64.b64encode(svg).decode()}"
-        own.append({"title": plot.title, "reading": plot.reading, "source": source})
-        if folder:
-            atomic.write(folder / f"plots/{len(found)}-{plot.name}.pdf", render(plot.figure, "pdf"))
-        if folder and plot.name in pictured:
-            atomic.write(folder / f"{plot.name}.svg", svg)
-            atomic.write(folder / f"{plot.name}.png", render(plot.figure, "png"))
-    return found
+        image = {"title": plot.title, "reading": plot.reading, "source": source}
+        drawn.by_heading.setdefault(heading, []).append(image)
+        drawn.files[f"plots/{len(drawn.by_heading)}-{plot.name}.pdf"] = render(plot.figure, "pdf")
+        if plot.name in pictured:
+            drawn.files[f"{plot.name}.svg"] = svg
+            drawn.files[f"{plot.name}.png"] = render(plot.figure, "png")
+    return drawn
 
 
 def html(title: str, text: Text, **values: Any) -> str:

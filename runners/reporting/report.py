@@ -2,7 +2,6 @@
 
 import json
 
-from ... import atomic
 from ..analysis.results import Results
 from ..analysis.scores import own_trials
 from ..paper import claims, embeddings
@@ -44,16 +43,17 @@ def write(results: Results, extra_warnings: tuple[str, ...] = (), anew: bool = T
         "provenance.json": json.dumps(provenance, indent=1) + "\n",
         "table.md": _markdown(plain, content.claims),
         "table.tex": formats.as_latex(readable.tables[0]),
-        "answer.txt": "".join(f"{sentence}\n" for sentence in plain.headline),
+        "answer.txt": "".join(f"{formats.one_line(sentence)}\n" for sentence in plain.headline),
     } | (content.arena.files() if content.arena else {})
     inputs = experiment.model_dump_json(), files
     seal = Seal(folder / ".drawn", inputs, lambda: results.store.outputs(experiment.name))
     if anew or not seal.holds:
         shown = {"provenance": provenance, "readings": experiment.readings, "rule": claims.RULE}
-        shown |= {"plots": page.images(content.plots(names), folder, embeddings.CAPTIONS)}
+        images = page.images(content.plots(names), pictured=embeddings.CAPTIONS)
+        shown |= {"plots": images.by_heading}
         title = experiment.title or experiment.name
-        files = files | {"report.html": page.html(title, readable, claims=content.claims, **shown)}
-        for name, text in files.items():
-            atomic.write(folder / name, text)
+        html = page.html(title, readable, claims=content.claims, **shown)
+        destination = results.store.report_folder(experiment)
+        destination.write({**images.files, **files, "report.html": html}, remove_stale=True)
         seal.renew()
     return page.terminal(plain, folder / "report.html")

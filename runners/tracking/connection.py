@@ -8,6 +8,10 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote, unquote, urlsplit
 
+from .writing import digest
+
+ALL_STAGES = 3  # MLflow's ViewType.ALL: deleted runs and experiments too
+_NAME_TAG = "tabtranselu.name"
 _SETTINGS = {
     "MLFLOW_DISABLE_TELEMETRY": "true",
     "MLFLOW_MODEL_CATALOG_URI": "",
@@ -62,13 +66,26 @@ def connect(folder: Path) -> Any:
     return client
 
 
-def experiment_id(client: Any, folder: Path, name: str) -> str:
+def find_experiment(client: Any, name: str) -> Any:
+    """The experiment that was made under this name, even if it has been renamed; or None."""
     found = client.get_experiment_by_name(name)
+    if found is not None:
+        return found
+    query = f"tags.`{_NAME_TAG}` = '{digest(name)}'"
+    renamed = client.search_experiments(ALL_STAGES, filter_string=query, max_results=1)
+    return renamed[0] if renamed else None
+
+
+def experiment_id(client: Any, folder: Path, name: str) -> str:
+    """Of the experiment to log a new command to. It is made, or restored, if need be."""
+    found = find_experiment(client, name)
     if found is None:
-        kind = {"mlflow.experimentKind": "custom_model_development"}
-        return client.create_experiment(name, None if server_uri() else artifact_root(folder), kind)
+        tags = {"mlflow.experimentKind": "custom_model_development", _NAME_TAG: digest(name)}
+        return client.create_experiment(name, None if server_uri() else artifact_root(folder), tags)
     if found.lifecycle_stage == "deleted":  # it would block its name
         client.restore_experiment(found.experiment_id)
+    if _NAME_TAG not in found.tags:
+        client.set_experiment_tag(found.experiment_id, _NAME_TAG, digest(name))
     return found.experiment_id
 
 

@@ -11,6 +11,7 @@ from typing import Any
 from ..analysis.cells import CellResult
 from ..analysis.results import Results
 from ..records import keys
+from ..records.metrics import CLASSIFICATION, REGRESSION
 from ..records.specs import Cell
 from ..records.store import Record
 from .writing import Run, curves
@@ -18,6 +19,21 @@ from .writing import Run, curves
 SUMMARY = "summary"
 _TRAINING = ("fit_seconds", "tuning_seconds")
 _FAILED = "failed: "  # how a failure starts in `CellResult.problems`
+_FIGURES = (*CLASSIFICATION, *REGRESSION, *_TRAINING, "predict_seconds", "cpu_seconds", "published")
+_CELL_METRICS = frozenset(
+    [
+        "mean",
+        "std",
+        "rank",
+        "wins",
+        "p",
+        "p_holm",
+        "difference",
+        "difference_low",
+        "difference_high",
+    ]
+    + [f"{name}_{part}" for name in _FIGURES for part in ("mean", "std")]
+)
 
 
 def identity(cell: Cell) -> str:
@@ -97,6 +113,7 @@ def cell_run(result: CellResult, results: Results | None) -> Run:
         status=status,
         seconds=_seconds(*result.records),
         start=min((r.finished_at - _seconds(r) for r in result.records), default=time.time()),
+        retractable=_CELL_METRICS,
     )
 
 

@@ -13,8 +13,9 @@ from filelock import FileLock
 from ...deploy.predictor import Predictor
 from ...deploy.saving import Model
 from ...errors import InputError
-from ...table.cells import Cells, Reading
+from ...table.cells import Cells
 from ...table.kinds import Number
+from ...table.reading import Reading
 from ..files.formats import TableFile
 from ..files.options import ReadOptions
 from . import connection
@@ -36,7 +37,10 @@ class _Served:
         except InputError as error:  # as any other kind, a client would get a traceback
             raise MlflowException.invalid_parameter_value(str(error)) from None
         reading.warn()
-        return result.assign(warning=" ".join(reading.warnings())) if reading.doubts else result
+        if reading.kept_rows is not None:  # JSON has null for an empty answer, and no NaN
+            result = result.astype(object).where(result.notna(), None)
+        messages = reading.warnings()
+        return result.assign(warning=" ".join(messages)) if messages else result
 
 
 def _csv_request(csv_input: Any, schema: Any = None) -> pd.DataFrame:
@@ -49,12 +53,13 @@ def _csv_request(csv_input: Any, schema: Any = None) -> pd.DataFrame:
         is_stream = isinstance(csv_input, io.TextIOBase)
         path.write_bytes(csv_input.read().encode() if is_stream else Path(csv_input).read_bytes())
         try:
-            file = TableFile(path, ReadOptions(header=True, skip_rows=0))
+            names = schema.input_names() if schema else ()
+            file = TableFile(path, ReadOptions(header=True), names, finds_asides=False)
             rows = pd.concat(file.chunks())
             # A reply has no place for the reader's doubts, and must line up with the request.
-            doubts = [f"Line {line} is {what}." for line, what in file.asides.items()]
-            if doubts := doubts + [note for note in file.notes if not note.endswith("as empty.")]:
-                raise InputError(f"{doubts[0]} Send only a header and data rows, or send JSON.")
+            for note in file.notes:
+                if not (note.endswith("as empty.") or " as a title: " in note):
+                    raise InputError(f"{note} Send only a header and data rows, or send JSON.")
             # The signature of a model logged by 0.2 insists on numbers or on text.
             for column in schema.inputs if schema else ():
                 if column.name in rows and column.type == DataType.double:
@@ -105,7 +110,8 @@ def log_model(
     from mlflow.types.schema import AnyType, ColSpec, Schema
 
     # Of any type, since the gate decides what a value means; optional, so that it may be null.
-    inputs = [ColSpec(AnyType(), column, required=False) for column in predictor.schema.used]
+    # MLflow drops other columns, and one that the model leaves out may have a total's label.
+    inputs = [ColSpec(AnyType(), column, required=False) for column in predictor.schema.columns]
     inferred = infer_signature(None, predictor.blank(), {"interval": 0.0, "reasons": 0})
     outputs, asked = inferred.outputs, inferred.params
     folder.mkdir(parents=True, exist_ok=True)

@@ -26,10 +26,20 @@ _PARENTS = "tags.kind != 'trial' and tags.kind != 'model'"
 class Tracker:
     """Never raises: at the first fault it warns and sets ``failed``. Only ``log`` tries again."""
 
-    def __init__(self, folder: Path, name: str) -> None:
+    def __init__(self, folder: Path, name: str, restores: bool = False) -> None:
+        """One that ``restores`` brings back the deleted runs that its command asks for again."""
+        self.restores = restores
         self.folder, self.name, self.failed = folder, name, False
         self._client: Any = None
         self._experiment, self._begun = "", False
+
+    def is_deleted(self) -> bool:
+        """Whether a user has deleted the experiment. Only a new command brings it back."""
+        with self._guard():
+            self._client = self._client or connection.connect(self.folder)
+            found = connection.find_experiment(self._client, self.name)
+            return found is not None and found.lifecycle_stage == "deleted"
+        return False
 
     def log_cell(self, result: CellResult) -> None:
         """A cell that has just ended. With the first, the view turns to the running command."""
@@ -76,6 +86,8 @@ class Tracker:
             known = self._existing(_PARENTS)
             for result in cells:
                 old: Any = known.get(writing.digest(runs.identity(result.cell)))
+                if old and writing.is_deleted(old):
+                    continue
                 count = old.data.metrics.get("n", 0) if old else 0
                 if old and ("latest" in old.data.tags or len(result.records) <= count):
                     self._trials(result, old)  # they join their cell, and leave its figures alone
@@ -108,15 +120,24 @@ class Tracker:
         self._experiment = connection.experiment_id(self._client, self.folder, self.name)
 
     def _existing(self, query: str) -> dict[str, Any]:
+        """By identity. A deleted run counts, so that it is not made again."""
         found: dict[str, Any] = {}
         token = None
         while True:
-            page = self._client.search_runs([self._experiment], query, page_token=token)
-            found |= {run.data.tags["identity"]: run for run in page if "identity" in run.data.tags}
+            page = self._client.search_runs(
+                [self._experiment], query, connection.ALL_STAGES, page_token=token
+            )
+            for run in page:
+                identity = run.data.tags.get("identity")
+                if identity and not (identity in found and writing.is_deleted(run)):
+                    found[identity] = run
             if not (token := page.token):
                 return found
 
     def _made(self, run: Run, old: Any) -> Any:
+        if old and writing.is_deleted(old) and self.restores:
+            self._client.restore_run(old.info.run_id)
+            return self._client.get_run(old.info.run_id)
         return old or writing.create(self._client, self._experiment, run)
 
     def _latest(self, results: Results, ended: bool) -> None:
@@ -131,22 +152,24 @@ class Tracker:
         self._tag({view.tag(view.RESULTS): view.of_results(results)})
         for row, (result, run) in enumerate(cells.items(), 1):
             self._cell(runs.in_view(run, row), result, known.get(run.key))
-        description = ""
+        description = view.RUNNING
         if ended:
             run_id = self._summary(runs.in_view(summary, 0), known.get(summary.key))
             description = view.description(view.sentences(results), self._experiment, run_id)
-        self._tag({view.DESCRIPTION: description, view.STAMP: view.stamp(results.experiment)})
+        held = self._client.get_experiment(self._experiment).tags
+        self._tag(view.described(held, description) | {view.STAMP: view.stamp(results.experiment)})
 
     def _tag(self, tags: dict[str, str]) -> None:
         held = self._client.get_experiment(self._experiment).tags
         for name, text in tags.items():
-            old = held.get(name, "")
-            if text != old and (name != view.DESCRIPTION or view.is_ours(old)):
+            if text != held.get(name, ""):
                 self._client.set_experiment_tag(self._experiment, name, text)
 
     def _cell(self, run: Run, result: CellResult, old: Any) -> None:
         """The parent's ``children`` tag is written last, and says that they are up to date."""
         old = self._made(run, old)
+        if writing.is_deleted(old):
+            return
         children = [[record.seed, record.metrics] for record in result.records]
         seal = writing.digest(json.dumps([children, result.problems]))
         if old.data.tags.get("children") != seal:
@@ -163,6 +186,8 @@ class Tracker:
         files = [own for own in Store(self.folder).outputs(self.name) if own.parent == folder]
         content = hashlib.sha256(b"".join(path.read_bytes() for path in files)).hexdigest()
         old = self._made(run, old)
+        if writing.is_deleted(old):
+            return old.info.run_id
         run_id, logged = old.info.run_id, old.data.tags.get("files")
         held = [file.path for file in self._client.list_artifacts(run_id) if not file.is_dir]
         if logged != content or not {path.name for path in files} <= set(held):

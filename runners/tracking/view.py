@@ -16,6 +16,9 @@ from .writing import digest, safe_key
 RESULTS, MODELS = "results", "models"  # the views' keys
 STAMP = "tabtranselu.shows"  # an experiment's tag: the command whose cells are in the view
 DESCRIPTION = "mlflow.note.content"
+RUNNING = "The report arrives when the command ends."
+_OUR_TEXT = "tabtranselu.description"  # an experiment's tag: our part of its description
+_REPLACED = "tabtranselu.earlier_description"
 _TRAINING = "workflowType=machine_learning"  # or else MLflow opens its GenAI pages
 _LINK = "[Open the report]"
 _NAME, _CREATED = "attributes.`Run Name`", "runDateAndNestInfo"  # MLflow's own columns
@@ -122,6 +125,22 @@ def description(told: list[str], experiment_id: str, summary_id: str) -> str:
     return f"{_LINK}({address}?{_TRAINING}). {text}"
 
 
-def is_ours(description: str) -> bool:
-    """A description that someone wrote in the dashboard is left alone."""
-    return not description or description.startswith(_LINK)
+def described(held: dict[str, str], text: str) -> dict[str, str]:
+    """The tags that put ``text`` in place of our earlier text, and keep all that a user wrote.
+
+    If a user has rewritten our text, the description is theirs, and nothing changes.
+    """
+    description = held.get(DESCRIPTION, "")
+    earlier = held.get(_OUR_TEXT)
+    if not description and earlier is None:
+        return {DESCRIPTION: text, _OUR_TEXT: text}
+    if earlier is not None and earlier in description:
+        return {DESCRIPTION: description.replace(earlier, text, 1), _OUR_TEXT: text}
+    if text in description:
+        return {_OUR_TEXT: text}
+    line = re.search(rf"{re.escape(_LINK)}.*", description)
+    if earlier is None and line:
+        # Nothing says where our text ends, so the line is kept in case a user added to it.
+        replaced = description.replace(line[0], text, 1)
+        return {_REPLACED: line[0], DESCRIPTION: replaced, _OUR_TEXT: text}
+    return {}

@@ -1,13 +1,22 @@
 """Make an MLflow run hold what it should, sending only what differs. A repeat changes nothing."""
 
 import hashlib
+import json
 import math
 import re
 import time
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
 _METRICS, _PARAMS = 800, 100  # in one request; with the tags, under MLflow's 1,000 entries
+_WRITTEN = "tabtranselu.written"  # a run's tag: a digest of each tag as it was last written here
+# The tracker finds and orders runs by these, so an edit to one does not stand.
+_BOOKKEEPING = {"kind", "identity", "latest", "row", "children", "files", "mlflow.parentRunId"}
+# The notes that the tracker writes, for a run whose `_WRITTEN` lacks its note.
+_STANDING = r"(best|as good|cannot tell|worse)"
+_REASON = r"(\d+ of \d+ (not run|failed: .*)|on its own \d+ seeds|failed: .*|not run)"
+_NOTE = re.compile(rf"{_STANDING}(; {_REASON})?|{_REASON}|the report|stopped by the time limit")
 
 
 @dataclass(frozen=True)
@@ -20,6 +29,7 @@ class Run:
     status: str = "FINISHED"
     seconds: float = 0.0  # of training, which MLflow shows as the duration
     start: float = field(default_factory=time.time)
+    retractable: frozenset[str] = frozenset()  # metrics that it may have had, and have no more
 
     @property
     def key(self) -> str:
@@ -42,14 +52,18 @@ def create(client: Any, experiment: str, run: Run) -> Any:
 
 
 def update(client: Any, old: Any, run: Run) -> None:
-    """The tags go last, so a tag vouches for the metrics and parameters."""
+    """The tags go last, so a tag vouches for the metrics and parameters.
+
+    What a user has done to the run stands: its deletion, its name, and their tags and metrics.
+    """
     from mlflow.entities import Param, RunTag
 
+    if is_deleted(old):
+        return
     run_id, metrics = old.info.run_id, _new_metrics(old, run)
     named = {safe_key(name): str(value)[:6000] for name, value in run.params.items()}
     params = [Param(k, v) for k, v in named.items() if k not in old.data.params]  # they are final
-    texts = {name: text[:5000] for name, text in run.tags.items()}
-    changed = {name: text for name, text in texts.items() if text != old.data.tags.get(name, "")}
+    changed = _changed_tags(old.data.tags, run)
     while len(metrics) > _METRICS or len(params) > _PARAMS:
         client.log_batch(run_id, metrics[:_METRICS], params[:_PARAMS])
         metrics, params = metrics[_METRICS:], params[_PARAMS:]
@@ -63,6 +77,39 @@ def update(client: Any, old: Any, run: Run) -> None:
         client.set_terminated(run_id, run.status, end)
 
 
+def is_deleted(old: Any) -> bool:
+    return old.info.lifecycle_stage == "deleted"
+
+
+def _short_digest(text: str) -> str:
+    return digest(text)[:6]
+
+
+def _is_edited(name: str, held: dict[str, str], written: dict[str, str]) -> bool:
+    """Whether a user has set, changed or removed this tag since it was last written here."""
+    if name in _BOOKKEEPING:
+        return False
+    if name in written:
+        return written[name] != _short_digest(held.get(name, ""))
+    return name == "note" and name in held and not _NOTE.fullmatch(held[name])
+
+
+def _changed_tags(held: dict[str, str], run: Run) -> dict[str, str]:
+    """Those to set or, with an empty text, to remove."""
+    written = {}
+    with suppress(ValueError, TypeError):
+        written = dict(json.loads(held.get(_WRITTEN, "{}")))
+    wanted = {}
+    for name, text in run.tags.items():
+        if text[:5000] == held.get(name, "") or not _is_edited(name, held, written):
+            wanted[name] = text[:5000]
+            written.pop(name, None)
+            if text and name not in _BOOKKEEPING:
+                written[name] = _short_digest(text[:5000])
+    wanted[_WRITTEN] = json.dumps(written, sort_keys=True)
+    return {name: text for name, text in wanted.items() if text != held.get(name, "")}
+
+
 def _new_metrics(old: Any, run: Run) -> list[Any]:
     from mlflow.entities import Metric
 
@@ -71,7 +118,8 @@ def _new_metrics(old: Any, run: Run) -> list[Any]:
     last = {name: value for name, value, _ in points}
     points = [point for point in points if held.get(point[0]) != last[point[0]]]
     # A metric cannot be deleted. Its history keeps the earlier value.
-    points += [(k, math.nan, 0) for k, v in held.items() if k not in last and not math.isnan(v)]
+    retracted = sorted((run.retractable & set(held)) - set(last))
+    points += [(name, math.nan, 0) for name in retracted if not math.isnan(held[name])]
     # MLflow shows a metric's newest value, and drops a point that it already has at that time.
     now, start = int(time.time() * 1000), old.info.start_time
     return [Metric(k, v, now if k in held and not step else start, step) for k, v, step in points]

@@ -12,12 +12,14 @@ import pandas as pd
 from ...deadline import Deadline, ProcessorSeconds
 from ...deploy import ensemble
 from ...deploy.formats import format_of
+from ...deploy.held_rows import rows_held
 from ...deploy.predictor import Predictor
 from ...deploy.saving import Model
 from ...deploy.thresholds import Goal
 from ...errors import InputError, unknown
 from ...table.frames import matching
 from ...table.schema import Schema
+from ...training.validation import Validation
 from ..data.own import OwnTable
 from ..data.specs import SplitSpec
 from ..data.splits import inner_folds
@@ -79,15 +81,35 @@ class Final:
             features, dataset.y, len(dataset.classes), folds, self.seed, (), self.device
         )
 
-    def obstacle(self, candidate: Candidate) -> str | None:
-        """Why it could not be saved, found from a moment's fit on a few rows."""
-        if format_of(build(candidate.setup.estimator, 0)) != "skops":
-            return None
+    def _probe(self, candidate: Candidate) -> Fit | None:
+        """A moment's fit on a few rows, to see what the fitted object holds."""
         rows = np.random.RandomState(0).permutation(len(self.training.y))[:_PROBED_ROWS]
         quick = candidate.setup.model_dump() | {"protocol": "default", "time_limit": 0.0}
         try:
-            fitted = fit(quick, self.training.take(np.sort(rows)))
+            return fit(quick, self.training.take(np.sort(rows)))
         except ValueError:  # too few rows for it; the real fit will tell
+            return None
+
+    def stores_rows(self, candidate: Candidate) -> bool:
+        """Whether its file could hold training rows."""
+        estimator = build(candidate.setup.estimator, 0)
+        if isinstance(estimator, Model):
+            return bool(estimator.neighbours) or "neighbours" in candidate.setup.search
+        if format_of(estimator) != "skops":  # a booster
+            return False
+        if hasattr(type(estimator), "n_rows_held_"):
+            return True
+        fitted = self._probe(candidate)
+        if fitted is None:
+            fitted = self._fit(candidate, seconds=None)
+        return rows_held(fitted.estimator) > 0
+
+    def obstacle(self, candidate: Candidate) -> str | None:
+        """Why it could not be saved."""
+        if format_of(build(candidate.setup.estimator, 0)) != "skops":
+            return None
+        fitted = self._probe(candidate)
+        if fitted is None:
             return None
         try:
             ensemble.packed(ensemble.Ensemble(self.schema, [_part(candidate, fitted)]))
@@ -152,4 +174,7 @@ class Final:
 def _part(candidate: Candidate, fitted: Fit) -> ensemble.Part:
     libraries = keys.model_reach(candidate.setup.estimator, candidate.setup.input).libraries
     members = fitted.bag.members
+    for member in members:
+        if isinstance(getattr(member.estimator, "cv", None), Validation):
+            member.estimator.cv = None  # it has each training row's fold or group
     return ensemble.Part(candidate.name, candidate.weight, fitted.prepare, members, libraries)

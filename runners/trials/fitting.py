@@ -17,6 +17,7 @@ from threadpoolctl import ThreadpoolController
 from ...baselines import protocols
 from ...deadline import ProcessorSeconds
 from ...errors import TableWarning
+from ...table.gated import Gated
 from ...table.schema import Schema
 from ...training.validation import Validation
 
@@ -53,6 +54,10 @@ def build(config: dict[str, Any], seed: int, **offers: Any) -> Any:
             unset |= {name: offers["device"]} if value == "auto" and "device" in offers else {}
         elif name in offers and value is None:
             unset[name] = offers[name]
+        elif name == "column_types" and isinstance(value, dict):
+            unset[name] = offers.get(name, {}) | value
+    if isinstance(estimator, Gated) and "column_types" not in params:
+        estimator.column_types = offers.get("column_types")
     if unset:
         estimator.set_params(**unset)
     return estimator
@@ -105,7 +110,8 @@ def fit(setup: dict[str, Any], training: Training) -> Fit:
     """By the setup's protocol. Text and the input are encoded once, from the features alone."""
     X, seed, texts = training.X, training.seed, training.texts
     # The gate has decided what each column is. Some of the rows must not decide it again.
-    types = dict.fromkeys(X.select_dtypes("floating"), "number") or None
+    types = dict.fromkeys(X.select_dtypes("floating"), "number")
+    types |= {name: "category" for name in X.select_dtypes("category") if name not in texts}
 
     def make(member: int, cv: Validation) -> Any:
         offers = {"cv": cv, "device": training.device, "column_types": types}

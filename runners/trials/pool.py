@@ -1,5 +1,6 @@
 """Run trials in worker processes, so that a crash or a hang costs one trial."""
 
+import atexit
 import ctypes
 import math
 import multiprocessing
@@ -18,6 +19,7 @@ from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
 from ...baselines.protocols import BAG_SIZE
+from .. import interrupts
 from ..data.dataset import Dataset
 from ..records.specs import Cell
 from ..records.store import Store
@@ -72,8 +74,7 @@ def _use_one_thread() -> None:
 def _serve(
     pipe: Connection, parent: int, store: Store, datasets: Mapping[str, Dataset], experiment: str
 ) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent ends its workers itself
-    signal.signal(signal.SIGTERM, signal.SIG_DFL)
+    interrupts.leave_to_parent()
     threading.Thread(target=_end_with, args=(parent,), daemon=True).start()
     _keep_freed_memory()
     _use_one_thread()
@@ -101,7 +102,11 @@ class _Worker:
         context: Any = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
         self.pipe, far_end = context.Pipe()
         self.process = context.Process(target=_serve, args=(far_end, os.getpid(), *shared))
-        self.process.start()
+        # At exit, multiprocessing waits for its children. One that an interrupt made the pool
+        # lose sight of would wait for its next trial for ever, so it is ended before that.
+        atexit.register(self.stop)
+        with interrupts.postponed():
+            self.process.start()
         far_end.close()
         self.started = 0.0
 
@@ -127,8 +132,10 @@ class _Worker:
         return False, None
 
     def stop(self) -> None:
-        self.process.kill()
-        self.process.join()
+        if self.process.pid is not None:
+            self.process.kill()
+            self.process.join()
+        atexit.unregister(self.stop)
 
 
 def run_trials(
@@ -202,6 +209,7 @@ def run_trials(
                         free.append(worker.device)
                     idle.append(worker)
     finally:
-        for worker in idle + busy:
-            worker.stop()
+        with interrupts.postponed():
+            for worker in idle + busy:
+                worker.stop()
         bar.close()

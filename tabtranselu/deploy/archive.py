@@ -1,5 +1,6 @@
 """The `.tts` file: a zip of ``model.json`` and the files that it names."""
 
+import io
 import json
 import zipfile
 from collections.abc import Callable, Mapping
@@ -9,13 +10,22 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from .. import __version__, atomic
+from .. import __version__, output
 from ..errors import InputError
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 STAMP = {"format_version": FORMAT_VERSION, "tabtranselu": __version__}
 Files = Mapping[str, bytes]
 T = TypeVar("T")
+
+
+def _is_saved_model(path: Path) -> bool:
+    """By its first bytes, so that a model that was cut short can be fitted again."""
+    start = output.first_bytes(path, 128)
+    return start.startswith(b"PK") and b'model.json{"format_version": ' in start
+
+
+SAVED_MODEL = output.Kind("a saved model", _is_saved_model, uses_ledger=False)
 
 
 def to_json(values: Any) -> str:
@@ -28,11 +38,12 @@ def to_json(values: Any) -> str:
 
 
 def write(path: str | PathLike[str], description: dict[str, Any], files: Files) -> None:
-    text = to_json(description)
-    with atomic.replacing(Path(path)) as temporary, zipfile.ZipFile(temporary, "w") as archive:
-        archive.writestr("model.json", text)
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w") as archive:
+        archive.writestr("model.json", to_json(description))
         for name, content in files.items():
             archive.writestr(name, content)
+    output.File(Path(path), SAVED_MODEL).write(buffer)
 
 
 def read(path: str | PathLike[str], restore: Callable[[dict[str, Any], Files], T]) -> T:

@@ -73,12 +73,6 @@ class Ensemble:
             return np.sum([p.weight**2 * p.disagreement(features) for p in self.parts], axis=0)
 
 
-def rows_held(estimator: Any) -> int:
-    """Our own estimators count them; scikit-learn's have neighbours or support vectors."""
-    stock = getattr(estimator, "n_samples_fit_", 0) or len(getattr(estimator, "support_", ()))
-    return getattr(estimator, "n_rows_held_", stock)
-
-
 def stored_input(prepare: Any) -> dict[str, Any] | None:
     return prepare and {"kind": type(prepare).__name__, "encoding": asdict(prepare.encoding_)}
 

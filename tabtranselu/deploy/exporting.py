@@ -12,11 +12,23 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from .. import atomic
+from .. import output
 from ..errors import InputError
+from ..hardware import torch_defaults
 from ..nn.inference import for_members
 from .predictor import Predictor
 from .saving import Model, describe, to_json
+
+_METADATA_KEY = "tabtranselu"
+
+
+def _is_exported_model(path: Path) -> bool:
+    """By the bytes that protobuf gives the key of our metadata, which needs no ONNX library."""
+    entry = b"\n%c%s\x12" % (len(_METADATA_KEY), _METADATA_KEY.encode())
+    return output.first_bytes(path, 1) == b"\x08" and entry in path.read_bytes()
+
+
+EXPORTED_MODEL = output.Kind("an ONNX model", _is_exported_model, uses_ledger=False)
 
 
 class _Graph(nn.Module):
@@ -37,6 +49,7 @@ class _Graph(nn.Module):
         return answers.to(self.offset.dtype) + self.offset
 
 
+@torch_defaults()
 def _program(model: Model) -> Any:
     numbers = torch.zeros(7, len(model.encoding_.numbers), len(model.scalings))
     codes = torch.zeros(7, len(model.encoding_.columns), dtype=torch.int16)
@@ -67,6 +80,8 @@ def export_onnx(model: Model | Predictor, path: str | PathLike[str]) -> None:
 
     The encoding itself is in the file's metadata, as JSON under the key ``tabtranselu``.
     """
+    destination = output.File(Path(path), EXPORTED_MODEL)
+    destination.check()
     predictor = Predictor.of(model)
     ours = isinstance(predictor.model, Model)
     for needed in ["onnxscript", *["onnxruntime", "skl2onnx", "onnxmltools"] * (not ours)]:
@@ -80,5 +95,5 @@ def export_onnx(model: Model | Predictor, path: str | PathLike[str]) -> None:
         graph, description = merged(predictor, lambda network: _program(network).model_proto)
     description |= {"training_rows_held": predictor.rows_held}
     description |= {"threshold": predictor.threshold and asdict(predictor.threshold)}
-    graph.metadata_props.add(key="tabtranselu", value=to_json(description))
-    atomic.write(Path(path), graph.SerializeToString())
+    graph.metadata_props.add(key=_METADATA_KEY, value=to_json(description))
+    destination.write(graph.SerializeToString())

@@ -10,13 +10,17 @@ import pandas as pd
 from ..errors import InputError
 from ..inspect import reasons as explaining
 from ..parameters import check, whole
-from ..table.cells import Reading
+from ..table import asides
+from ..table.frames import as_frame, has_names
+from ..table.reading import Reading
 from ..table.schema import Schema
 from . import archive, ensemble, saving
+from .held_rows import rows_held
 from .intervals import FEWEST_ROWS, Intervals
 from .profile import Profile
 from .thresholds import Goal, Threshold
 
+LEFT_EMPTY = "Its answer is left empty."
 _FOREST = "intervals.skops"
 _REFIT = "Fit it with `tabtranselu fit` or `compare(...).fit()`"
 _NO_FOLDS = f"This model has too few out-of-fold predictions for %s. {_REFIT}, as a bag, "
@@ -52,10 +56,15 @@ class Predictor:
         if isinstance(model, cls):
             return model
         saving.require_saveable(model)
-        file = getattr(model, "metadata_", {}).get("reading", {})
+        metadata = getattr(model, "metadata_", {})
+        file = metadata.get("reading", {})
         target = file.get("target", "target")
         columns = file.get("columns", [*model.schema_.columns, target])
-        return cls(model, getattr(model, "classes_", None), target, tuple(columns))
+        predictor = cls(model, getattr(model, "classes_", None), target, tuple(columns))
+        if "threshold" not in metadata:
+            return predictor
+        threshold = Threshold(**metadata["threshold"])
+        return replace(predictor, positive=threshold.positive, threshold=threshold)
 
     def calibrated(
         self,
@@ -108,8 +117,8 @@ class Predictor:
                 own["columns"] = tuple(own["columns"])
                 own["threshold"] = own["threshold"] and Threshold(**own["threshold"])
                 own["profile"] = own["profile"] and Profile(**own["profile"])
-                own["intervals"] = own["intervals"] and Intervals(
-                    files[_FOREST], **own["intervals"]
+                own["intervals"] = own["intervals"] and Intervals.restored(
+                    own["intervals"] | {"forest": files[_FOREST]}
                 )
             return replace(bare, **own)
 
@@ -123,7 +132,7 @@ class Predictor:
     def rows_held(self) -> int:
         """The most training rows that any of its models holds."""
         members = [member for part in getattr(self.model, "parts", ()) for member in part.members]
-        return max(map(ensemble.rows_held, [own.estimator for own in members] or [self.model]))
+        return max(map(rows_held, [own.estimator for own in members] or [self.model]))
 
     @property
     def outputs(self) -> list[str]:
@@ -157,11 +166,39 @@ class Predictor:
         """A row for each row. What the gate doubts is a warning, or else goes to ``reading``.
 
         ``interval=0.9`` adds ``lower`` and ``upper``; ``reasons=3`` adds the strongest columns.
+        A row that is no data, such as a subtotal or an empty row, gets an empty answer.
         """
         self.check(interval, reasons)
-        features = self.schema.features(self.schema.read(rows, own := reading or Reading()))
-        if reading is None:
-            own.warn()
+        warns = reading is None
+        reading = reading or Reading()
+        frame = as_frame(rows) if has_names(rows) else self.schema.select(rows)
+        data = asides.without_asides(frame, reading, LEFT_EMPTY)
+        result = self._answers(data, reading, interval=interval, reasons=reasons)
+        if reading.kept_rows is not None:
+            result = self._with_gaps(result.set_axis(reading.kept_rows), pd.RangeIndex(len(frame)))
+            result = result.set_axis(frame.index)
+        if warns:
+            reading.warn()
+        return result
+
+    def predict_chunk(
+        self, chunk: pd.DataFrame, skipped: pd.Index, reading: Reading, **asked: Any
+    ) -> pd.DataFrame:
+        """As ``predict``, for part of a file whose reader knows the rows that are no data."""
+        result = self._answers(chunk.drop(index=skipped), reading, **asked)
+        return self._with_gaps(result, chunk.index)
+
+    def _with_gaps(self, result: pd.DataFrame, index: pd.Index) -> pd.DataFrame:
+        if self.classes is not None:  # a type that can hold a gap
+            result["prediction"] = result["prediction"].convert_dtypes()
+        return result.reindex(index)
+
+    def _answers(
+        self, rows: pd.DataFrame, reading: Reading, interval: float | None = None, reasons: int = 0
+    ) -> pd.DataFrame:
+        if not len(rows):  # only for the columns and their types
+            return self.blank(interval=interval, reasons=reasons).iloc[:0]
+        features = self.schema.features(self.schema.read(rows, reading))
         answers = self.model.answer(features)
         columns: dict[str, Any] = {"prediction": answers[:, 0]}
         if self.classes is not None:
@@ -200,4 +237,4 @@ class Predictor:
     def blank(self, **asked: Any) -> pd.DataFrame:
         """The answer for a row that has nothing in it."""
         row = pd.DataFrame(dict.fromkeys(self.schema.used, [None]), [-1])
-        return self.predict(row, Reading(), **asked)
+        return self._answers(row, Reading(), **asked)

@@ -1,6 +1,5 @@
 """One TabTranSELU estimator as plain values and safetensors. Loading runs no code."""
 
-import warnings
 from dataclasses import asdict
 from os import PathLike
 from typing import Any
@@ -11,6 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from ..errors import InputError
 from ..estimators import TabTranSELUClassifier, TabTranSELURegressor
+from ..hardware import torch_defaults
 from ..nn.network import build
 from ..nn.randomness import seeded
 from ..recipes import Recipe
@@ -82,14 +82,15 @@ def load_model(path: str | PathLike[str]) -> Model:
     def estimator(description: dict[str, Any], files: archive.Files) -> Model:
         if "parts" in description:
             raise InputError(f"{path} holds other models than ours. Use Predictor.load.")
-        if description.get("predictor", {}).get("threshold"):
-            message = "The estimator ignores this file's threshold. Predictor.load applies it."
-            warnings.warn(message, stacklevel=4)
+        threshold = description.get("predictor", {}).get("threshold")
+        if threshold:
+            description["metadata"]["threshold"] = threshold
         return restore(description, files[WEIGHTS])
 
     return archive.read(path, estimator)
 
 
+@torch_defaults()
 def restore(description: dict[str, Any], tensors: bytes) -> Model:
     version = description["format_version"]
     recipe = Recipe.of(description["params"], description.get("recipe_version", version))

@@ -8,10 +8,11 @@ from matplotlib.figure import Figure
 from torch import Tensor
 
 from ..errors import InputError
+from ..hardware import torch_defaults
 from ..nn.inference import for_members
 from ..nn.kernels import attention_weights
 from ..nn.network import TabTranSELU
-from ..table.cells import Reading
+from ..table.reading import Reading
 from .plotting import literal, new_axes
 
 _MOST_SHOWN = 30
@@ -32,6 +33,7 @@ def attention(model: Any, X: Any) -> pd.DataFrame:
     return attention_on(model, values)
 
 
+@torch_defaults()
 def attention_on(model: Any, values: pd.DataFrame) -> pd.DataFrame:
     """The same, for rows that the model's schema has read."""
     if not model.recipe_.encoder:

@@ -7,7 +7,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from .. import criteria
-from ..table.cells import Reading
+from ..table.reading import Reading
 from ..table.target import check_targets, codes_among
 from .plotting import BLUE, literal, new_axes
 

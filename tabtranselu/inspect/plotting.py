@@ -8,13 +8,18 @@ import matplotlib
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
+from ..quoting import printable
+
 BLUE = "#1f6fb2"
 COLUMN = 3.5  # inches: a column of a paper
 
 
 def literal(text: object, most: int = 60) -> str:
-    """A name as matplotlib must be given it, so that ``$`` starts no formula."""
-    name = str(text)
+    """A name as matplotlib must be given it, so that ``$`` starts no formula.
+
+    A control character is spelled out, since it would make an SVG file invalid.
+    """
+    name = printable(text)
     return (name if len(name) <= most else name[: most - 1] + "…").replace("$", r"\$")
 
 

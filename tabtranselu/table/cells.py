@@ -1,62 +1,19 @@
-"""A column as its distinct values, and one pass of the gate over a table."""
+"""A column as its distinct values."""
 
-import warnings
-from collections import Counter, defaultdict
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections import Counter
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ..errors import InputError, TableWarning, shown
+from ..errors import InputError, shown
 from . import values
+from .reading import CELLS_NAMED, Fault, Reading
 
 
 class _NestedError(InputError, TypeError):
     """scikit-learn expects a TypeError here."""
-
-
-@dataclass
-class Reading:
-    """The user's options, and what a table has shown so far. It may span a file's chunks."""
-
-    types: Mapping[str, str] = field(default_factory=dict)
-    decimal: str | None = None
-    date_order: str | None = None
-    missing: tuple[str, ...] = ()
-    keep_case: bool = False
-    separator: str | None = None  # of a text file: a hint at its decimal mark
-    from_file: bool = False
-    clear: dict[str, set[str]] = field(default_factory=lambda: defaultdict(set))
-    doubts: Counter[tuple[str, str]] = field(default_factory=Counter)  # rows, by column and problem
-    examples: dict[tuple[str, str], str] = field(default_factory=dict)
-
-    def settled(self, option: str, own: set[str], otherwise: str | None) -> str | None:
-        """The option; or what the column's clear values say, or the table's; or ``otherwise``."""
-        clear = next((found for found in (own, self.clear[option]) if len(found) == 1), None)
-        return getattr(self, option) or (min(clear) if clear else otherwise)
-
-    def to_set(self, option: str, value: str) -> str:
-        flag = f"--{option.replace('_', '-')} {value}"
-        return f"use {flag}" if self.from_file else "convert the column first"
-
-    def to_type(self, column: str, kind: str) -> str:
-        if self.from_file:
-            return f"--type {shown(f'{column}={kind}', 80)}"
-        return f"column_types={{{shown(column)}: {kind!r}}}"
-
-    def warnings(self) -> list[str]:
-        return [
-            (f"In {rows:,} of the rows, " if rows else "Column ")
-            + f"{shown(name)} {problem.replace('…?', self.examples.get((name, problem), ''))}"
-            for (name, problem), rows in self.doubts.items()
-        ]
-
-    def warn(self) -> None:
-        for message in self.warnings():
-            warnings.warn(message, TableWarning, stacklevel=4)
 
 
 class Cells:
@@ -72,6 +29,7 @@ class Cells:
         self.raw, self.name, self.reading = raw, str(raw.name), reading
         self.declared = isinstance(raw.dtype, pd.CategoricalDtype) or "dictionary" in str(raw.dtype)
         self.numeric = raw.dtype.kind in "biuf"
+        self._refused: set[str] = set()
 
     @cached_property
     def _factors(self) -> tuple[np.ndarray, Any]:
@@ -109,6 +67,14 @@ class Cells:
         return texts[~texts.isin(["", "?", *self.reading.missing])]
 
     @cached_property
+    def rows_by_text(self) -> Counter[str]:
+        rows = Counter[str]()
+        counts = self.counts[self.texts.index].tolist()
+        for text, count in zip(self.texts.tolist(), counts, strict=True):
+            rows[text] += count
+        return rows
+
+    @cached_property
     def candidates(self) -> pd.Series:
         """The same, without the words that mean missing among numbers and dates."""
         return self.texts[~self.texts.str.lower().isin(values.MISSING_WORDS)]
@@ -127,6 +93,14 @@ class Cells:
         return amounts
 
     @cached_property
+    def loses_digits(self) -> bool:
+        """Whether it has whole numbers that a float cannot tell apart, as long codes are."""
+        if self.raw.dtype.kind in "bf" or (self.numeric and not self.raw.abs().max() >= 2**53):
+            return False
+        long = self.candidates[values.matches(self.candidates, r"-?\d{16,300}")].unique()
+        return len(set(map(float, long))) < len(set(map(int, long)))
+
+    @cached_property
     def dates(self) -> pd.DataFrame:
         return values.date_parts(self.candidates)
 
@@ -137,22 +111,42 @@ class Cells:
         rows = distinct.array.take(places[self._factors[0]], allow_fill=True)
         return pd.Series(rows, self.raw.index, copy=False)
 
-    def place(self, position: int) -> str:
+    def _row(self, position: int) -> str:
         index = self.raw.index
-        numbered = self.reading.from_file and index.name
-        row = f"{str(index.name).capitalize()} {index[position]}" if numbered else None
-        return f"{row or f'Row {position + 1}'}, column {shown(self.name)}"
+        if self.reading.from_file and index.name:
+            return f"{str(index.name).capitalize()} {index[position]}"
+        return f"Row {self.reading.row_number(position)}"
 
-    def refuse(self, bad: pd.Series, problem: str) -> None:
-        """Raise if there are such texts, naming the first."""
-        if len(bad):
-            place = self.place(int(np.argmax(self._factors[0] == bad.index[0])))
-            raise InputError(f"{place}: {shown(bad.iloc[0])} {problem}")
+    def place(self, position: int) -> str:
+        return f"{self._row(position)}, column {shown(self.name)}"
 
-    def require(self, read: pd.Series, what: str) -> None:
-        skip = "--missing" if self.reading.from_file else "an empty cell"
-        fix = f"use {skip}, or train with {self.reading.to_type(self.name, 'category')}"
-        self.refuse(self.candidates[read.isna()], f"is not {what}. Correct it, {fix}.")
+    def settle(self, option: str, clues: set[str], default: str | None) -> str | None:
+        return self.reading.settle(self.name, option, clues, default)
+
+    def refuse(self, bad: pd.Series, problem: str, unreadable: bool = False) -> None:
+        """If there are such texts, raise an error that names their cells, now or at the end."""
+        if not len(bad) or problem in self._refused:  # learning and reading both look
+            return
+        self._refused.add(problem)
+        codes = self._factors[0]
+        positions = np.flatnonzero(np.isin(codes, bad.index))
+        fault = self.reading.faults.setdefault(
+            (self.name, problem), Fault(self.name, problem, unreadable)
+        )
+        for position in positions[: CELLS_NAMED - len(fault.cells)]:
+            fault.cells.append((self._row(position), bad.loc[codes[position]]))
+        fault.count += len(positions)
+        if not self.reading.collects_faults:
+            self.reading.raise_faults()
+
+    def require(self, read: pd.Series, what: str) -> pd.Series:
+        """Return ``read``, which has a gap for each candidate that is not ``what``."""
+        unreadable = self.candidates[read.isna()]
+        if self.reading.unreadable_as_missing:
+            self.doubt(f"has …? or the like, which is not {what}, read as missing.", unreadable)
+        else:
+            self.refuse(unreadable, f"is not {what}.", unreadable=True)
+        return read
 
     def overruled(self, option: str, usual: str, unclear: pd.Series, evidence: int = 0) -> None:
         """Tell of texts that other values gave a new meaning, unless very many agree on it."""

@@ -57,11 +57,16 @@ def fold(text: str) -> str:
     return folded.removesuffix(".") or folded
 
 
+def plain_name(name: str) -> str:
+    """A column's name without case, spaces or dashes."""
+    return "".join(character for character in fold(name) if character not in " _-")
+
+
 def matching(name: str, choices: Iterable[str]) -> str | None:
     """The exact name, or else the only one that differs from it in case, spaces or dashes."""
     if name in (choices := list(choices)):
         return name
-    for form in (fold, lambda text: "".join(c for c in fold(text) if c not in " _-")):
+    for form in (fold, plain_name):
         if len(found := [choice for choice in choices if form(choice) == form(name)]) == 1:
             return found[0]
     return None

@@ -1,8 +1,9 @@
 """What an estimator needs to stand behind the gate, ours and the rivals' alike."""
 
-from collections.abc import Mapping
+import functools
+from collections.abc import Callable, Mapping
 from dataclasses import replace
-from typing import Any
+from typing import Any, TypeVar, cast
 
 import numpy as np
 import pandas as pd
@@ -10,13 +11,36 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from ..errors import InputError
+from ..errors import InputError, TableWarning, warn
 from ..recipes import Scaling
-from .cells import Reading
+from . import asides
 from .encoding import Encoding
 from .frames import as_frame, has_names
+from .reading import Reading
 from .schema import Schema
 from .storing import restored
+
+Method = TypeVar("Method", bound=Callable[..., Any])
+
+
+def all_or_nothing(fit: Method) -> Method:
+    """For ``fit``: it starts afresh, but if it fails or is stopped, the earlier fit stands."""
+
+    @functools.wraps(fit)
+    def guarded(estimator: Any, *arguments: Any, **options: Any) -> Any:
+        state = vars(estimator)
+        earlier = dict(state)
+        for name in earlier:
+            if name.endswith("_"):
+                del state[name]
+        try:
+            return fit(estimator, *arguments, **options)
+        except BaseException:
+            state.clear()
+            state.update(earlier)
+            raise
+
+    return cast(Method, guarded)
 
 
 class Gated(BaseEstimator):
@@ -33,9 +57,22 @@ class Gated(BaseEstimator):
         """The forms in which the fitted network reads each number."""
         raise NotImplementedError
 
-    def _forget(self) -> None:
-        for name in [name for name in vars(self) if name.endswith("_")]:
-            delattr(self, name)
+    def _is_data(self, X: Any, y: np.ndarray) -> np.ndarray:
+        """For each training row, whether it is neither a total nor a second header."""
+        is_data = np.ones(len(y), bool)
+        types = self.column_types
+        if not has_names(X) or isinstance(types, Schema):
+            return is_data
+        frame = as_frame(X)
+        if isinstance(types, Mapping) and set(frame) <= set(types):  # it has been read already
+            return is_data
+        table = pd.concat([frame.reset_index(drop=True), pd.Series(y, name="")], axis=1)
+        found = asides.in_frame(table)
+        is_data[list(found)] = False
+        numbered = {position + 1: what for position, what in found.items()}
+        for sentence in asides.sentences(numbered, "row", "It is left out."):
+            warn(sentence, TableWarning)
+        return is_data
 
     def adopt_schema(self, schema: Schema) -> None:
         self.schema_, self.n_features_in_ = schema, len(schema.kinds)
@@ -53,7 +90,7 @@ class Gated(BaseEstimator):
             if not has_names(X):
                 types = {f"x{k}" if isinstance(k, int) else k: v for k, v in types.items()}
             types = dict.fromkeys(self._categorical(frame), "category") | dict(types)
-            reading = Reading(types, keep_case=self.keep_case)
+            reading = Reading(types, keep_case=self.keep_case, kept_rows=rows)
             schema, values = Schema.learn(frame, reading)
             schema = replace(schema, by_name=has_names(X))
             reading.warn()

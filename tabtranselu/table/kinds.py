@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from ..errors import InputError, shown
+from . import magnitudes, spellings
 from .cells import Cells
 from .encoding import MAX_CATEGORIES
 from .frames import fold
@@ -17,6 +18,7 @@ from .values import CURRENCY, TEXT, amounts, matches
 
 _READ_AS_GAPS = frozenset(["NA", "N/A", "n/a", "None", "NULL", "null", "NaN", "nan", "#N/A"])
 _MOST_VERSIONS = 50
+_NO_PERCENT_SIGN = "has no % sign, but the column holds percentages. Add it, or give a share of 1."
 _TRUTHS = {"false": 0.0, "true": 1.0, "no": 0.0, "yes": 1.0, "0": 0.0, "1": 1.0}
 _ID_NAME = re.compile(
     r"(?i:(^|[\W_])(id|uuid|guid|key|index|no|nr|number)\W*$|^unnamed"
@@ -107,17 +109,25 @@ class Number(Kind):
     units: tuple[str, ...] = ()  # with several, the unit is a feature of its own
     low: float = 0.0
     high: float = 0.0
+    shortened: bool = False  # 1.2K is 1,200, even without a currency
 
     @classmethod
     def recognises(cls, cells: Cells) -> bool:
+        if cells.loses_digits and cells.candidates.nunique() <= cells.raw.count() / 2:
+            return False  # long codes. Nanoseconds since 1970 would not repeat
         if cells.numeric:
             return True
         read = (
             cells.amounts if len(cells.sample) == len(cells.candidates) else amounts(cells.sample)
         )
+        read = magnitudes.expanded(read, bare=magnitudes.are_meant(read, cells.sample))
         numeric = read["."].notna() | read[","].notna()
         units = _measures(read["unit"][numeric])
-        if not mostly(numeric) or (len(units) and (len(read) < 10 or units.nunique() > 3)):
+        rows = cells.counts[read.index]
+        few_words = numeric.sum() >= 20 and rows[numeric.to_numpy()].sum() >= 0.9 * rows.sum()
+        if not (mostly(numeric) or few_words):
+            return False
+        if len(units) and (len(read) < 10 or units.nunique() > 3):
             return False  # 1st, 2nd, 3rd and 12A, 12B are names
         if matches(cells.sample, r"\d{1,3}(\.\d{1,3}){3}").all():  # network addresses
             return False
@@ -145,21 +155,26 @@ class Number(Kind):
             return cls()
         commas = reading.separator != "," and matches(cells.candidates, ".*,.*").any()
         usual = None if commas or reading.separator == ";" else "."
-        decimal = reading.settled("decimal", cls.clues(cells)["decimal"], usual)
+        decimal = cells.settle("decimal", cls.clues(cells)["decimal"], usual)
         if usual and decimal != usual and not cls.clues(cells)["decimal"]:
             cells.overruled("decimal", usual, _unclear(cells))
-        unit = cells.amounts["unit"][cells.amounts[decimal or "."].fillna(0) != 0]
-        if len(measures := _measures(unit)) < len(unit) / 2:  # as 12k among 12000: it is refused
+        shortened = magnitudes.are_meant(cells.amounts, cells.candidates)
+        read = magnitudes.expanded(cells.amounts, bare=shortened)
+        unit = read["unit"][read[decimal or "."].fillna(0) != 0]
+        if len(measures := _measures(unit)) < len(unit) / 2:  # as 12x among 12: it is refused
             unit = unit.drop(measures.index)
             unit = unit[unit != ""]
-        return cls(decimal=decimal, units=tuple(sorted(unit.unique())))
+        return cls(decimal=decimal, units=tuple(sorted(unit.unique())), shortened=shortened)
+
+    def _amounts(self, cells: Cells) -> pd.DataFrame:
+        return magnitudes.expanded(cells.amounts, bare=self.shortened, kept=self.units)
 
     def read(self, cells: Cells) -> dict[str, pd.Series]:
         raw, parts = cells.raw, {}
         if raw.dtype.kind == "m":
             values = raw.dt.total_seconds().astype(float)
             if self.missing is not None:
-                cells.doubt("is a duration, read as seconds. Give the numbers, as in training.")
+                cells.refuse(cells.texts, "is a duration. Give a number, as in training.")
         elif cells.numeric:
             values = pd.Series(raw.to_numpy(float, na_value=np.nan), raw.index)
         elif matches(cells.sample, "(?i)true|false").all():
@@ -180,12 +195,14 @@ class Number(Kind):
                 "Replace it, or leave it empty."
             )
         if len(self.units) > 1:
-            unit = cells.amounts["unit"]
+            unit = self._amounts(cells)["unit"]
             bare = cells.candidates[
                 (unit == "") & (cells.amounts["."] != 0) & ("" not in self.units)
             ]
-            cells.doubt("has no unit, as in …?, but had several in training. Add it.", bare)
+            cells.refuse(bare, "has no unit, but the column has several. Add it.")
             parts["unit"] = cells.spread(unit.mask(unit == "").astype("category"))
+        if cells.numeric and self.missing is not None:
+            self._require_share(cells, cells.raw)
         if spread := self.high - self.low:
             far = int(((values < self.low - 3 * spread) | (values > self.high + 3 * spread)).sum())
             problem = f"is far outside its training range, {self.low:g} to {self.high:g}."
@@ -207,36 +224,54 @@ class Number(Kind):
         problem = f"has …?, read as the same number as without its last 0. For names, use {fix}."
         cells.doubt(problem, twins(cells))
 
-    def _parsed(self, cells: Cells) -> pd.Series:
-        read, texts, reading = cells.amounts, cells.candidates, cells.reading
-        decimal = reading.settled("decimal", self.clues(cells)["decimal"], self.decimal)
+    def _decimal(self, cells: Cells) -> str | None:
+        """The mark to read these rows with. Values that it leaves unclear are refused."""
+        read = cells.amounts
         unclear = _unclear(cells)
-        if self.decimal and decimal != self.decimal:
+        default = self.decimal
+        has_commas = matches(unclear, ".*,.*").any()
+        if (cells.reading.separator, default) == (";", ".") and has_commas:
+            default = None  # programs write semicolons where the comma is the decimal mark
+        decimal = cells.settle("decimal", self.clues(cells)["decimal"], default)
+        if decimal is None:
+            fix = "Set --decimal . or --decimal ,"
+            if not cells.reading.from_file:
+                fix = "Convert the column to numbers first."
+            cells.refuse(unclear, f"can be read two ways. {fix}")
+        elif self.decimal and decimal != self.decimal:
             evidence = int((read[decimal].notna() & read[self.decimal].isna()).sum())
             cells.overruled("decimal", self.decimal, unclear, evidence)
-        elif (reading.separator, decimal, reading.decimal) == (";", ".", None):
-            problem = "has …?, read as thousands. If that is a decimal comma, use --decimal ,"
-            settled = bool(self.clues(cells)["decimal"]) or self.missing is None
-            cells.doubt(problem, unclear[matches(unclear, ".*,.*") & (not settled)])
-        unclear = unclear[: 0 if decimal else None]
-        if reading.from_file:
-            cells.refuse(unclear, "can be read two ways. Set --decimal . or --decimal ,")
-        cells.doubt("is read with a decimal point, as in …?. If not, convert it first.", unclear)
-        values, unit = read[decimal or "."], read["unit"]
+        return decimal
+
+    def _parsed(self, cells: Cells) -> pd.Series:
+        read = self._amounts(cells)
+        texts = cells.candidates
+        values = read[self._decimal(cells) or "."]
+        unit = read["unit"]
         other = unit[~unit.isin([*self.units, ""])]
-        other = other if self.units else _measures(other)
-        if self.units:
+        if not self.units:
+            other = _measures(other)
+        if self.units and not cells.reading.unreadable_as_missing:
             known = ", ".join(map(shown, self.units))
             cells.refuse(texts[other.index], f"is not in the unit {known}. Convert it.")
+            values = values.mask(values.index.isin(other.index), 0)  # they have been named
+        else:
+            values = values.mask(values.index.isin(other.index))
         if "%" in self.units:
-            problem = "has …? without a % sign, read as a hundred times that percentage. Add it."
-            cells.doubt(problem, texts[((unit == "") & (values.abs() > 1)).to_numpy(bool)])
-        elif self.high > 2:
-            problem = "has a percentage, such as …?, read as a share of 1, unlike in training."
-            cells.doubt(f"{problem} If it is not one, remove the sign.", texts[unit == "%"])
+            bare = texts[((unit == "") & (values.abs() > 1)).to_numpy(bool)]
+            cells.refuse(bare, _NO_PERCENT_SIGN)
+        elif self.high > 2 and not self.units:
+            problem = "is a percentage, but training had bare numbers. Write it as they were."
+            cells.refuse(texts[unit == "%"], problem)
         only_unit = texts.str.lower().isin(self.units).to_numpy(bool)  # a gap, written " kg"
-        cells.require(values.mask(values.index.isin(other.index)).mask(only_unit, 0), "a number")
+        cells.require(values.mask(only_unit, 0), "a number")
         return values
+
+    def _require_share(self, cells: Cells, numbers: pd.Series) -> None:
+        """Where training had 12%, a workbook gives 0.12. A bare 12 could be either."""
+        limit = max(1, 3 * self.high)
+        if "%" in self.units and (numbers.abs() > limit).any():
+            cells.refuse(cells.candidates[cells.amounts["."].abs() > limit], _NO_PERCENT_SIGN)
 
     def having_read(self, values: pd.Series) -> Self:
         low, high = np.nan_to_num([values.min(), values.max()]).tolist()
@@ -278,7 +313,7 @@ class Boolean(Kind):
 
     def read(self, cells: Cells) -> dict[str, pd.Series]:
         words = cells.candidates.str.lower().str.removesuffix(".0")
-        cells.require(truths := words.map(_TRUTHS).astype(float), "true or false")
+        truths = cells.require(words.map(_TRUTHS).astype(float), "true or false")
         return {"": cells.spread(truths)}
 
     def plain(self, items: list[Any]) -> Any:
@@ -296,18 +331,15 @@ class Category(Kind):
 
     @classmethod
     def learn(cls, cells: Cells) -> Self:
-        """Spellings that differ only in case are one category, under the commonest of them."""
-        texts, reading = cells.texts, cells.reading
-        counts = Counter[str]()
-        for text, rows in zip(texts.tolist(), cells.counts[texts.index].tolist(), strict=True):
-            counts[text] += rows
-        ranked = sorted(counts, key=lambda text: (counts[text], text), reverse=True)
+        """Spellings of one word are one category, under the commonest of them."""
+        reading = cells.reading
+        rows = cells.rows_by_text
+        ranked = sorted(rows, key=lambda text: (rows[text], text), reverse=True)
         if not (reading.keep_case or cells.declared):
-            kept = {fold(text): text for text in reversed(ranked)}
-            merged = counts.keys() - kept.values()
+            merged = spellings.merged(rows)
             fix = "--keep-case" if reading.from_file else "keep_case=True"
             problem = "has …? or the like, merged with a spelling that differs only in case."
-            cells.doubt(f"{problem} {fix} keeps them apart.", texts[texts.isin(merged)])
+            cells.doubt(f"{problem} {fix} keeps them apart.", cells.texts[cells.texts.isin(merged)])
             ranked = [text for text in ranked if text not in merged]
         return cls(known=tuple(sorted(ranked[:MAX_CATEGORIES])), keep_case=reading.keep_case)
 
@@ -327,14 +359,15 @@ class Category(Kind):
         exact = spelled[spelled.isin(self.known) & ~spelled.isin(cells.reading.missing)]
         read = exact.combine_first(texts) if len(texts) < len(spelled) else texts.copy()
         read[exact.index] = exact
-        for form in (str.strip if self.keep_case else fold, _as_number):
+        forms_of_text = [str.strip] if self.keep_case else [spellings.cased, fold]
+        for form in [*forms_of_text, digits_only_form]:
             if not (len(rest := read[~read.isin(self.known)]) or cells.numeric):
                 break
             shared = Counter(forms := [form(text) for text in self.known])
             only = {f: text for f, text in zip(forms, self.known, strict=True) if shared[f] == 1}
             read[rest.index] = [only.get(form(text), text) for text in rest]
         if cells.numeric and self.missing is not None:  # 2.1 may have been 2.10
-            unsure = read[[shared[_as_number(text)] > 1 for text in read]]
+            unsure = read[[shared[digits_only_form(text)] > 1 for text in read]]
             cells.doubt("has …?, which several categories spell. Give the column as text.", unsure)
         if (
             self.missing is not None or len(self.known) < MAX_CATEGORIES
@@ -355,7 +388,7 @@ class Category(Kind):
         return f"category, {values.nunique():,} values, such as {examples}"
 
 
-def _as_number(text: str) -> str:
+def digits_only_form(text: str) -> str:
     """01, 1 and 1.0 alike. By their digits, since long codes do not fit a float."""
     if not (found := re.fullmatch(r"(-?)(\d+)(?:[.,](\d*))?", text)):
         return text

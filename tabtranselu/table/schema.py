@@ -8,18 +8,21 @@ import numpy as np
 import pandas as pd
 
 from ..errors import InputError, shown, unknown
-from .cells import Cells, Reading
+from .cells import Cells
 from .frames import MAX_COLUMNS, as_frame, has_names, matching
 from .kinds import Boolean, Category, Ignored, Kind, Number
+from .private import Private, is_private_category, is_private_number
+from .reading import Reading
 from .text import Text
 from .times import Date, DateTime, Duration, TimeOfDay
 from .values import MONTH_OF_YEAR, matches
 
 # In the order in which they are tried. What none of them recognises is a category.
 _RECOGNISED: tuple[type[Kind], ...] = (Boolean, Date, TimeOfDay, Duration, Number, Text)
-_OTHERS: tuple[type[Kind], ...] = (DateTime, Category, Ignored)
+_OTHERS: tuple[type[Kind], ...] = (DateTime, Category, Private, Ignored)
 KINDS = {kind.name: kind for kind in _RECOGNISED + _OTHERS} | {"identifier": Ignored}
 _PLAIN_NUMBER = r"-?(?:\d{1,7}|\d*[.,]\d+)"  # eight digits may be a date
+_FEW_VALUES = 50  # so few numbers and words lose nothing as categories
 _FEW_ROWS = 16  # as in a served request, where the cost of each column is what counts
 _COMPONENTS, _ALL_COMPONENTS = 30, 240  # of one text column, and of all of a table's
 
@@ -31,10 +34,12 @@ class Schema:
     columns: dict[str, Kind]
     by_name: bool = True  # False for arrays, whose columns go by position
     missing: tuple[str, ...] = ()  # the user's own spellings of a gap
+    unreadable_as_missing: bool = False
 
     @classmethod
     def infer(cls, X: Any, **options: Any) -> "Schema":
-        """Options: ``types``, ``decimal``, ``date_order``, ``missing`` and ``keep_case``."""
+        """Options: ``types``, ``decimal``, ``date_order``, ``missing``, ``keep_case`` and
+        ``unreadable_as_missing``."""
         schema, values = cls.learn(X, reading := Reading(**options))
         reading.warn()
         return schema.fitted(values)
@@ -59,14 +64,15 @@ class Schema:
         guessed = {name: asked.get(name) or guess_kind(own) for name, own in cells.items()}
         _gather(reading, (kind.clues(cells[name]) for name, kind in guessed.items()))
         columns, parts = {}, {}
-        for name, own in cells.items():
-            columns[name], parts[name] = _learned(guessed[name], own, name in asked)
+        with reading.collecting_faults():
+            for name, own in cells.items():
+                columns[name], parts[name] = _learned(guessed[name], own, name in asked)
         if not any(parts.values()):
             raise InputError(
                 "No column is left to learn from: each is empty, an identifier or left out. "
                 f"Keep one with {reading.to_type(frame.columns[0], 'category')}."
             )
-        schema = cls(columns, has_names(X), tuple(reading.missing))
+        schema = cls(columns, has_names(X), tuple(reading.missing), reading.unreadable_as_missing)
         return schema, schema._joined(parts, frame.index)
 
     def fitted(self, values: pd.DataFrame) -> "Schema":
@@ -108,6 +114,7 @@ class Schema:
         """The values, as they were meant in training. What is in doubt goes to ``reading``."""
         frame, parts = self.select(X, reader), {}
         reading.missing = tuple({*reading.missing, *self.missing})
+        reading.unreadable_as_missing |= self.unreadable_as_missing
         rest = self.used
         if len(frame) <= _FEW_ROWS and not (reading.missing or np.float32 in list(frame.dtypes)):
             for name, items in zip(frame, frame.to_numpy(object).T.tolist(), strict=True):
@@ -115,16 +122,18 @@ class Schema:
             rest = {name: kind for name, kind in rest.items() if parts[name][""] is None}
         cells = {name: Cells(frame[name], reading) for name in rest}
         _gather(reading, (kind.news(cells[name]) for name, kind in rest.items()))
+        with reading.collecting_faults():
+            for name, kind in rest.items():
+                parts[name] = kind.read(cells[name])
         for name, kind in rest.items():
-            parts[name] = kind.read(cells[name])
             if _too_many(gaps := int(parts[name][""].isna().sum()), len(frame), kind.missing):
                 problem = f"is missing, against {kind.missing:.0%} of the rows in training."
                 cells[name].doubt(f"{problem} Check where it comes from.", rows=gaps)
         return self._joined(parts, frame.index)
 
     def features(self, values: pd.DataFrame) -> pd.DataFrame:
-        """float64 and ``category`` columns, with dates and text expanded."""
-        if not any(isinstance(kind, Date | Text) for kind in self.columns.values()):
+        """float64 and ``category`` columns, with dates and text expanded, and ids hashed."""
+        if not any(isinstance(kind, Date | Text | Private) for kind in self.columns.values()):
             return values
         parts = {n: self.columns.get(n, Kind()).features(values[n]) for n in values}
         return self._joined(parts, values.index)
@@ -167,7 +176,9 @@ class Schema:
 
 
 def guess_kind(cells: Cells) -> type[Kind]:
-    if cells.declared or (cells.numeric and not cells.raw.count()):
+    if cells.declared:
+        return Text if Text.recognises(cells) else Category
+    if cells.numeric and not cells.raw.count():
         return Category
     plain = not cells.numeric and len(cells.sample) and matches(cells.sample, _PLAIN_NUMBER).all()
     if plain and not matches(cells.sample, MONTH_OF_YEAR).all():
@@ -194,18 +205,38 @@ def _too_many(gaps: int, rows: int, usual: float | None) -> bool:
 
 def _learned(guess: type[Kind], cells: Cells, asked: bool) -> tuple[Kind, dict[str, pd.Series]]:
     reading = cells.reading
-    if ignored := None if asked else Ignored.instead_of(guess, cells):
-        if not reading.from_file:  # a file's columns are all listed
-            keep = reading.to_type(cells.name, guess.name)
-            cells.doubt(f"is left out as {ignored.reason}. {keep} keeps it.")
-        return ignored, {}
-    try:
-        parts = (kind := guess.learn(cells)).read(cells)
-    except InputError as error:
-        if asked or reading.from_file or cells.numeric or guess is Category:
-            raise
-        cells.doubt(f"is taken as a category. {error}")  # a frame has no --missing to mend it
+    ignored = None if asked else Ignored.instead_of(guess, cells)
+    if ignored:
+        return _left_out(ignored, guess, cells), {}
+    if not asked and _is_private(guess, cells):
+        private = Private.learn(cells)
+        if not private.known:  # no value has enough rows to learn from
+            return _left_out(Ignored(reason="an identifier"), guess, cells), {}
+        kind: Kind = private
+    else:
+        kind = guess.learn(cells)
+    parts = kind.read(cells)
+    faults = [fault for fault in reading.faults.values() if fault.column == cells.name]
+    only_words = bool(faults) and all(fault.unreadable for fault in faults)
+    is_small_scale = guess is Number and len(cells.texts) <= _FEW_VALUES  # 1 to 20, and ">20"
+    if only_words and is_small_scale and not (asked or reading.from_file):
+        for fault in faults:
+            del reading.faults[fault.column, fault.problem]
+        cells.doubt(f"is taken as a category. {faults[0]}")
         return _learned(Category, cells, asked=False)
     if not asked:
         kind.review(cells)
     return kind.having_read(parts[""]) if parts else kind, parts
+
+
+def _is_private(guess: type[Kind], cells: Cells) -> bool:
+    if guess is Category:
+        return is_private_category(cells)
+    return guess is Number and is_private_number(cells)
+
+
+def _left_out(ignored: Ignored, guess: type[Kind], cells: Cells) -> Ignored:
+    if not cells.reading.from_file:  # a file's columns are all listed
+        keep = cells.reading.to_type(cells.name, guess.name)
+        cells.doubt(f"is left out as {ignored.reason}. {keep} keeps it.")
+    return ignored

@@ -28,6 +28,7 @@ _KINDS: dict[str, Any] = KINDS | {Blank.name: Blank}
 def stored(schema: Schema) -> dict[str, Any]:
     details = {name: asdict(kind) for name, kind in schema.columns.items()}
     shared = {"by_name": schema.by_name, "missing": schema.missing}
+    shared["unreadable_as_missing"] = schema.unreadable_as_missing
     return {"kinds": schema.kinds, "details": details} | shared
 
 
@@ -40,7 +41,8 @@ def restored(
     for name, kind in values["kinds"].items():
         fields = values["details"][name].items()
         columns[name] = _KINDS[kind](**{k: tuple(v) if type(v) is list else v for k, v in fields})
-    return Schema(columns, values["by_name"], tuple(values["missing"]))
+    lenient = values.get("unreadable_as_missing", False)
+    return Schema(columns, values["by_name"], tuple(values["missing"]), lenient)
 
 
 def _upgraded(values: dict[str, Any], encoding: Encoding, file: dict[str, Any]) -> Schema:

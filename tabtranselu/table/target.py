@@ -1,7 +1,6 @@
 """The target and the weights that come with a table."""
 
-import warnings
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 
 import numpy as np
@@ -9,8 +8,10 @@ import pandas as pd
 from sklearn.utils.multiclass import type_of_target
 from sklearn.utils.validation import column_or_1d
 
-from ..errors import InputError, TableWarning, shown, unknown
+from ..errors import InputError, TableWarning, shown, unknown, warn
 from ..parameters import POSITIVE, check
+from ..quoting import shell_flag
+from . import spellings
 from .cells import Cells
 from .kinds import Boolean, Category, Kind, Number, twins
 from .values import MISSING_WORDS, matches
@@ -61,17 +62,23 @@ def class_codes(y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         )
     if gaps := [c for c in classes.tolist() if str(c).strip().lower() in ("", "?", *MISSING_WORDS)]:
         message = f"y has the class {gaps[0]!r}. If that means no label, leave those rows out."
-        warnings.warn(message, TableWarning, stacklevel=4)
+        warn(message, TableWarning)
     return classes, codes.astype(np.int64)
+
+
+def check_weighted_classes(named: Collection[Any], classes: Collection[Any]) -> None:
+    """A fold may lack a class. As in scikit-learn, that is a typo only if another goes unnamed."""
+    absent = [label for label in named if label not in classes]
+    if absent and any(label not in named for label in classes):
+        raise unknown("class in class_weight", absent[0], map(str, classes))
 
 
 def class_weights(given: Any, classes: np.ndarray, codes: np.ndarray, weights: Any) -> np.ndarray:
     """Each class's weight, scaled so that the rows' mean weight stays what it was."""
     sizes = np.bincount(codes, weights, len(classes))
     if isinstance(given, Mapping):
-        for label, weight in given.items():
-            if label not in classes.tolist():
-                raise unknown("class in class_weight", label, map(str, classes))
+        check_weighted_classes(given, classes.tolist())
+        for weight in given.values():
             check({"A class's weight": weight}, {"A class's weight": POSITIVE})
         shares = np.array([given.get(label, 1) for label in classes.tolist()], float)
     elif isinstance(given, str) and given == "balanced":
@@ -96,10 +103,26 @@ def as_numbers(y: np.ndarray) -> np.ndarray:
         raise InputError(f"y must hold numbers ({error}). Use a classifier.") from None
 
 
+def _refuse_unclear_case(cells: Cells) -> None:
+    """Classes that are merged wrongly, or kept apart wrongly, make it another task."""
+    if cells.reading.keep_case or cells.declared:
+        return
+    unclear = spellings.unclear_classes(cells.rows_by_text)
+    if unclear:
+        keep = "add --keep-case" if cells.reading.from_file else "pass keep_case=True"
+        raise InputError(
+            f"The target {shown(cells.name)} has {', '.join(map(shown, unclear[:6]))}, which "
+            f"differ only in letter case. If they are different classes, {keep}. If they are one "
+            "class, spell them alike."
+        )
+
+
 def read_target(cells: Cells, classify: bool | None) -> tuple[pd.Series, Kind]:
     """A file's target: categories or numbers, with gaps. Unless told, the values decide which."""
     kind: Kind | None = None
     numeric = not (cells.declared or Boolean.recognises(cells)) and Number.recognises(cells)
+    if cells.loses_digits and (classify or len(cells.texts) <= _MOST_NUMBERED_CLASSES):
+        numeric = False  # as floats, these labels would be fewer classes
     if numeric or classify is False:
         y = (kind := Number.learn(cells)).read(cells)[""]
         if len(kind.units) > 1:
@@ -115,12 +138,18 @@ def read_target(cells: Cells, classify: bool | None) -> tuple[pd.Series, Kind]:
             cells.doubt(f"{problem} {fix}", twins(cells)[: 0 if classify else None])
         if classify:
             plain = cells.numeric or (whole and matches(cells.candidates, r"-?[\d., ]+").all())
-            labels = y if plain else cells.spread(cells.candidates)
+            exact = not y.abs().max() >= 2**53  # beyond that, a float changes the digits
+            labels = y if plain and exact else cells.spread(cells.candidates)
             cells = Cells(labels.rename(cells.name), cells.reading)
     if kind is None or classify:
+        _refuse_unclear_case(cells)
         y = (kind := Category.learn(cells)).read(cells)[""]
         gaps = cells.texts.drop(cells.candidates.index)
-        cells.doubt("is …?, taken as a class. If that means no label, use --missing …?.", gaps)
+        if len(gaps):
+            fix = "leave those rows out."
+            if cells.reading.from_file:
+                fix = f"use {shell_flag('--missing', gaps.iloc[0])}"
+            cells.doubt(f"is …?, taken as a class. If that means no label, {fix}", gaps)
     distinct, rows = y.nunique(), y.count()
     if distinct < 2:
         found = f"has only one class or value, {shown(y.dropna().iloc[0])}" if rows else "is empty"

@@ -12,8 +12,10 @@ import pandas as pd
 from ..errors import shown
 from .cells import Cells
 from .kinds import Kind
+from .private import FEWEST_ROWS, pseudonym, with_pseudonyms
 
 _MOST_GRAMS, _MOST_FITTED, _MOST_CHARACTERS, _AT_ONCE = 8_192, 10_000, 2_000, 5_000
+_FEWEST_TEXTS = 3  # that must share an n-gram. A rarer one may spell out a name or a number
 _GRAMS: dict[str, Any] = {"analyzer": "char_wb", "ngram_range": (2, 4), "dtype": np.float32}
 _WORDS = (
     re.compile(r"[^\W\d_]\S*"),  # between spaces
@@ -29,6 +31,7 @@ class Text(Kind):
     # float16 in base64, a column for each n-gram: its weight, then its share in each component.
     matrix: str = field(default="", repr=False)
     common: tuple[str, ...] = field(default=(), repr=False)  # whole texts, as a category
+    hashed: bool = False  # whether ``common`` holds their pseudonyms
 
     @classmethod
     def recognises(cls, cells: Cells) -> bool:
@@ -53,16 +56,22 @@ class Text(Kind):
         if counts.empty:
             return self
         texts = counts.index[:: len(counts) // _MOST_FITTED + 1].str[:_MOST_CHARACTERS]
-        counter = TfidfVectorizer(max_features=_MOST_GRAMS, sublinear_tf=True, **_GRAMS)
-        weighted = counter.fit_transform(texts)
+        common = counts[counts >= FEWEST_ROWS]
+        whole_texts = common.index if common.sum() >= counts.sum() / 2 else ()
+        kind = replace(self, common=tuple(sorted(map(pseudonym, whole_texts))), hashed=True)
+        counter = TfidfVectorizer(
+            max_features=_MOST_GRAMS, min_df=_FEWEST_TEXTS, sublinear_tf=True, **_GRAMS
+        )
+        try:
+            weighted = counter.fit_transform(texts)
+        except ValueError:  # the texts share no n-gram
+            return kind
         basis = randomized_svd(weighted, min(components, *weighted.shape), random_state=0)[2]
         matrix = np.vstack([counter.idf_, basis]).astype("<f2")
-        common = counts[counts >= 5]
         return replace(
-            self,
+            kind,
             grams=tuple(counter.get_feature_names_out()),
             matrix=base64.b64encode(matrix.tobytes()).decode(),
-            common=tuple(common.index) if common.sum() >= counts.sum() / 2 else (),
         )
 
     @cached_property
@@ -70,6 +79,14 @@ class Text(Kind):
         return {gram: column for column, gram in enumerate(self.grams)}
 
     def features(self, values: pd.Series) -> dict[str, Any]:
+        found = self._components(values)
+        if self.common:
+            common = set(self.common)
+            names = {t: pseudonym(t) if self.hashed else t for t in values.dropna().unique()}
+            found[""] = with_pseudonyms(values, {t: n for t, n in names.items() if n in common})
+        return found
+
+    def _components(self, values: pd.Series) -> dict[str, Any]:
         from sklearn.feature_extraction.text import CountVectorizer
         from sklearn.preprocessing import normalize
 
@@ -84,10 +101,7 @@ class Text(Kind):
             counts = counter.transform(distinct[start : start + _AT_ONCE]).astype(float)
             counts.data = (1 + np.log(counts.data)) * weights[counts.indices]
             vectors[start : start + counts.shape[0]] = normalize(counts) @ basis
-        found: dict[str, Any] = {f"text {i}": v for i, v in enumerate(vectors[codes].T, 1)}
-        if self.common:
-            found[""] = values.where(values.isin(self.common)).astype(object).astype("category")
-        return found
+        return {f"text {i}": vector for i, vector in enumerate(vectors[codes].T, 1)}
 
     def describe(self, values: pd.Series) -> str:
         example = f", such as {shown(values.dropna().iloc[0], 40)}" if values.count() else ""

@@ -45,16 +45,16 @@ class Date(Kind):
     def clues(cls, cells: Cells) -> dict[str, set[str]]:
         if cells.raw.dtype.kind == "M":
             return {"date_order": set()}
-        either = cells.dates[cells.dates["either"]]
-        orders = {order for order, part in (("dmy", "d"), ("mdy", "m")) if either[part].max() > 12}
-        dotted = either["dotted"].any()  # no locale writes month.day.year
-        return {"date_order": orders or ({"dmy"} if dotted else set())}
+        return {"date_order": _orders_shown(cells.dates)}
+
+    def news(self, cells: Cells) -> dict[str, set[str]]:
+        return {} if self.order == "ymd" else super().news(cells)  # 24-11-30 shows no "dmy"
 
     @classmethod
     def learn(cls, cells: Cells) -> "Date":
         order = first_year = None
         if cells.raw.dtype.kind != "M" and cells.dates["either"].any():
-            order = cells.reading.settled("date_order", cls.clues(cells)["date_order"], None)
+            order = cells.settle("date_order", cls.clues(cells)["date_order"], None)
             order = "ymd" if _year_first(cells) else order
         if cells.raw.dtype.kind != "M" and cells.dates["short"].any():
             # The century turns in the middle of the longest run of years that nobody has.
@@ -103,16 +103,15 @@ class Date(Kind):
             utc = moments.dt.tz_convert(None) if moments.dt.tz else wall.where(wall.isna())
             return wall, (wall - utc).dt.total_seconds()
         parts = cells.dates
-        order = cells.reading.settled("date_order", self.clues(cells)["date_order"], self.order)
-        if self.order == "ymd" and (parts["short"] | ~parts["either"]).all():
-            order = cells.reading.date_order or self.order
-        either, clear = (
-            parts["either"] & (parts["d"] != parts["m"]),
-            parts[["d", "m"]].max(axis=1) > 12,
-        )
-        if self.order and order != self.order:
+        # After training on 24-11-30, a date with a short year is always read in that way.
+        year_first = parts["short"] & (self.order == "ymd" and not cells.reading.date_order)
+        default = None if self.order == "ymd" else self.order
+        order = cells.settle("date_order", _orders_shown(parts[~year_first]), default)
+        either = parts["either"] & (parts["d"] != parts["m"]) & ~year_first
+        clear = parts[["d", "m"]].max(axis=1) > 12
+        if default and order != default:
             unclear, evidence = cells.candidates[either & ~clear], int((either & clear).sum())
-            cells.overruled("date_order", self.order, unclear, evidence)
+            cells.overruled("date_order", default, unclear, evidence)
         if order is None:
             fix = "Set --date-order dmy or mdy" if cells.reading.from_file else "Use to_datetime"
             cells.refuse(cells.candidates[either], f"can be read two ways. {fix}.")
@@ -120,7 +119,11 @@ class Date(Kind):
             problem = "has a two-digit year, as in …?, taken as 1950 to 2049. Give four digits."
             cells.doubt(problem, cells.candidates[parts["short"]])
         wall = values.wall_clock(parts, order, self.first_year or 1950)
-        cells.require(wall, f"a date{f' in {order} order' * bool(order)}, in a known zone if any")
+        if year_first.any():
+            wall = wall.mask(year_first, values.wall_clock(parts, "ymd", self.first_year or 1950))
+        what = f"a date in {order} order" if order else "a date"
+        named = either & (order is None)  # as unclear, above
+        cells.require(wall.mask(named, pd.Timestamp(0)), f"{what}, in a known zone if any")
         return cells.spread(wall), cells.spread(parts["offset"])
 
     def read(self, cells: Cells) -> dict[str, pd.Series]:
@@ -153,6 +156,13 @@ class Date(Kind):
         if self.first_year:
             text += f"; two-digit years are {self.first_year} to {self.first_year + 99}"
         return text
+
+
+def _orders_shown(parts: pd.DataFrame) -> set[str]:
+    either = parts[parts["either"]]
+    orders = {order for order, part in (("dmy", "d"), ("mdy", "m")) if either[part].max() > 12}
+    dotted = either["dotted"].any()  # no locale writes month.day.year
+    return orders or ({"dmy"} if dotted else set())
 
 
 def _year_first(cells: Cells) -> bool:
@@ -195,7 +205,8 @@ class TimeOfDay(Kind):
         if cells.raw.dtype.kind == "m":  # since midnight
             return {"": cells.raw.dt.total_seconds().astype(float) / 3_600}
         seconds = pd.Series(values.clock_seconds(cells.candidates), cells.candidates.index)
-        cells.require(seconds.where(~values.matches(cells.candidates, r"\d\d?")), "a time of day")
+        bare_hour = values.matches(cells.candidates, r"\d\d?")
+        seconds = cells.require(seconds.mask(bare_hour), "a time of day")
         return {"": cells.spread(seconds / 3_600)}
 
     def describe(self, values: pd.Series) -> str:
@@ -208,17 +219,21 @@ class Duration(Kind):
     minutes_first: bool = False  # 59:30 beside 1:00:30
     least: float = 0.0  # of training's durations, other than zero
     most: float = 0.0
+    bare_seconds: bool | None = None  # whether training had numbers alone; None before format 4
 
     @classmethod
     def learn(cls, cells: Cells) -> "Duration":
-        if cells.numeric or cells.raw.dtype.kind == "m":
-            return cls()
+        if cells.raw.dtype.kind == "m":
+            return cls(bare_seconds=False)
+        if cells.numeric or values.matches(cells.candidates, r"-?[\d.]+").all():
+            cells.doubt("has bare numbers, which are read as seconds.")
+            return cls(bare_seconds=True)
         short, long = (values.matches(cells.candidates, own) for own in (_TWO, _TWO + r":.*"))
         problem = "has …?, read as minutes and seconds, since others have hours before them."
         cells.doubt(
             f"{problem} If it is not, add its seconds.", cells.candidates[short & long.any()]
         )
-        return cls(minutes_first=bool(short.any() and long.any()))
+        return cls(minutes_first=bool(short.any() and long.any()), bare_seconds=False)
 
     def having_read(self, values: pd.Series) -> "Duration":
         sizes = values[values != 0].abs()
@@ -245,10 +260,13 @@ class Duration(Kind):
         seconds = pd.Series(values.duration_seconds(cells.candidates), cells.candidates.index)
         seconds[values.matches(cells.candidates, _TWO) & self.minutes_first] /= 60
         bare = cells.amounts["."][cells.amounts["unit"] == ""].dropna()
-        problem = "has a bare number, such as …?, read as seconds. If it is not, add its unit."
-        cells.doubt(problem, cells.candidates[bare.index[bare != 0]])
+        unitless = cells.candidates[bare.index[bare != 0]]
+        if self.bare_seconds is None:
+            cells.doubt("has a bare number, such as …?, read as seconds.", unitless)
+        elif not self.bare_seconds:
+            cells.refuse(unitless, "is a bare number. Add its unit.")
         seconds = seconds.fillna(bare)
-        cells.require(seconds.where(seconds.abs() < 1e30), "a duration")
+        seconds = cells.require(seconds.where(seconds.abs() < 1e30), "a duration")
         return cells.spread(seconds)
 
     def describe(self, values: pd.Series) -> str:

@@ -25,9 +25,10 @@ _GROUPING = " '’\u00a0\u202f"
 _AMOUNT = (
     rf"(?P<sign>[-+(]?)\pZ?(?P<before>{CURRENCY}?)\pZ?(?P<minus>[-(]?)"
     rf"(?P<digits>[.,]?\d(?:[\d.,{_GROUPING}]*\d)?[.,]?(?:[eE][-+]?\d+)?|(?i:inf(?:inity)?))"
-    r"(?P<last>-?)\)?\pZ?(?P<after>(?:[\pL\p{Sc}°%‰][\pL\p{Sc}°/.²³]{0,11}[23]?(?: ft| m)?)?)\)?"
+    r"(?P<last>-?)\)?\pZ?(?P<after>(?:[\pL\p{Sc}°%‰][\pL\p{Sc}°/.²³]{0,11}[23]?"
+    rf"(?: ft| m| {CURRENCY})?)?)\)?"
 )
-_SIGNS = {"usd": "$", "us$": "$", "eur": "€", "gbp": "£", "inr": "₹", "rs": "₹", "rs.": "₹"}
+SIGNS = {"usd": "$", "us$": "$", "eur": "€", "gbp": "£", "inr": "₹", "rs": "₹", "rs.": "₹"}
 _MONTHS = {
     m: i
     for i, m in enumerate(
@@ -112,7 +113,7 @@ def amounts(texts: pd.Series) -> pd.DataFrame:
         signs = [matches(parts[name], "[-(]") for name in ("sign", "minus", "last")]
         sides = (parts[name].fill_null("").to_pylist() for name in ("before", "after"))
         unit[dressed] = [
-            _SIGNS.get(own := (a + b).lower(), own) for a, b in zip(*sides, strict=True)
+            SIGNS.get(own := (a + b).lower(), own) for a, b in zip(*sides, strict=True)
         ]
         scale[dressed] = np.where(np.any(signs, 0), -1, 1) * np.where(unit[dressed] == "%", 100, 1)
         digits = compute.replace_with_mask(digits, dressed, parts["digits"])

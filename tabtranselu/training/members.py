@@ -1,6 +1,5 @@
 """Fit a recipe's members to encoded rows: a fold each, and their out-of-fold predictions."""
 
-import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import cycle, islice
@@ -11,9 +10,11 @@ from scipy.stats import entropy
 
 from .. import hardware
 from ..deadline import Deadline
+from ..errors import warn
 from ..nn import randomness
 from ..nn.kernels import native
 from ..nn.network import TabTranSELU, build
+from ..nn.size import check_size
 from ..recipes import Recipe
 from ..table.encoding import Encoding
 from .loop import Outcome, train
@@ -65,6 +66,7 @@ def fit_members(
     precision = hardware.choose_precision(recipe.precision, device)
     rule = validation or Validation.stratified()
     recipe = replace(recipe, members=max(recipe.members, len(rule.given)))
+    check_size(recipe, encoding, outputs)
     compiled = device.type == "cpu" and precision == "float32" and native.available()
     with (
         randomness.seeded(seed, device),
@@ -95,10 +97,9 @@ def fit_members(
             except TimeoutError:
                 outcome.timed_out = True
     if np.ptp(weights) and _no_better_than_constant(outcome, targets, weights):
-        warnings.warn(
+        warn(
             "The model is no better than a constant on its validation rows. If sample_weight "
-            "counts repeated rows, repeat them or set validation_fraction=0.",
-            stacklevel=3,
+            "counts repeated rows, repeat them or set validation_fraction=0."
         )
     runtime = {
         "device": hardware.device_name(device),

@@ -11,6 +11,11 @@ from sklearn.model_selection import check_cv
 
 from ..errors import InputError
 from ..parameters import whole
+from ..table.cells import Cells
+from ..table.kinds import Category
+from ..table.reading import Reading
+from ..table.schema import Schema, guess_kind
+from ..table.text import Text
 
 MAX_FOLDS = 100
 
@@ -56,6 +61,8 @@ class Validation:
     def forward(cls, times: Any) -> "Validation":
         """Each fold trains on the rows before a cut, and holds out all the rows after it."""
         column = _column(times).infer_objects()
+        if column.dtype.kind in "OU" and not _are_dates(column):
+            column = _read_times(column)
         if column.isna().any() or not (column.dtype.kind in "iufMm" or _are_dates(column)):
             raise InputError("To validate forward in time, each row needs a date or a number.")
         return cls("time", pd.factorize(column, sort=True)[0])
@@ -150,6 +157,16 @@ def _column(values: Any) -> pd.Series:
     if np.ndim(values) != 1:
         raise InputError("Groups and times need one value for each row, not a name or a table.")
     return values if isinstance(values, pd.Series) else pd.Series(np.asarray(values))
+
+
+def _read_times(texts: pd.Series) -> pd.Series:
+    """Dates or numbers that are given as text, as the gate reads them. Other text stays."""
+    name = "times" if texts.name is None else str(texts.name)
+    texts = texts.astype(object).rename(name)
+    kind = guess_kind(Cells(texts, Reading()))
+    if kind in (Category, Text):
+        return texts
+    return Schema.learn(texts.to_frame(), Reading({name: kind.name}))[1][name]
 
 
 def _are_dates(column: pd.Series) -> bool:

@@ -28,9 +28,25 @@ def file_name(level: str) -> str:
     return f"{sys.platform}-{platform.machine()}-{level.lower()}-{digest.hexdigest()[:16]}.so"
 
 
+def _digest(path: Path) -> str:
+    return hashlib.sha256(path.read_bytes()).hexdigest()
+
+
+def _is_whole(path: Path) -> bool:
+    """Loading a library that was cut short kills the process, so each has its digest beside it."""
+    try:
+        return _digest(path).encode() == path.with_suffix(".sha256").read_bytes()
+    except FileNotFoundError:
+        return False
+
+
 def build(level: str, folder: Path) -> Path:
-    """The library in this folder, compiled if it is not there. A failure is an ``OSError``."""
-    if (path := folder / file_name(level)).exists():
+    """The library in this folder, compiled if it is absent or damaged.
+
+    A failure is an ``OSError``.
+    """
+    path = folder / file_name(level)
+    if _is_whole(path):
         return path
     folder.mkdir(parents=True, exist_ok=True)
     command = shlex.split(f"{os.environ.get('CC') or 'cc'} {_FLAGS} {LEVELS[level]}")
@@ -39,4 +55,7 @@ def build(level: str, folder: Path) -> Path:
         done = subprocess.run([*command, *units, "-o", built, "-lm"], capture_output=True)
         if done.returncode:
             raise OSError(f"{command[0]} failed: {done.stderr.decode(errors='replace')[-200:]}")
+        digest = built.with_suffix(".sha256")
+        digest.write_text(_digest(built))
+        digest.replace(path.with_suffix(".sha256"))
         return built.replace(path)

@@ -145,7 +145,7 @@ def test_ctrl_c_while_writing_leaves_the_earlier_file(command, file, cli, tmp_pa
     fit = ["fit", file, "--target", "Churn", "--model", "linear", "--out", folder / "m.tts"]
     predict = ["predict", folder / "m.tts", file, "--out", folder / "p.csv"]
     cli(*fit)
-    (folder / "p.csv").write_text("earlier")
+    cli(*predict, "--id", "id")
     before = {path: path.read_bytes() for path in folder.iterdir()}
 
     def interrupt_before_the_rename():

@@ -88,7 +88,7 @@ def test_output_lines_up_with_the_input(cells, fitted, churn, cli, tmp_path, mon
         assert told in printed
     out = pd.read_parquet(tmp_path / "out.parquet")
     assert out["id"].tolist() == ["", *churn["id"][:9], "", *churn["id"][9:198], "Total"]
-    assert out.index[out["prediction"].isna()].tolist() == [0, 200]
+    assert out.index[out["prediction"].isna()].tolist() == [0, 10, 200]
     expected = load_model(fitted).predict_proba(churn[:198])[:, 1]
     np.testing.assert_allclose(out["probability_Yes"].drop([0, 10, 200]), expected, atol=1e-6)
 

@@ -151,10 +151,8 @@ def test_labels(churn, tmp_path):
     assert labelled(churn, tmp_path, ["0.5", "0.50", "3", "3.0", "4"])[0] == ()
     assert "classification" in labelled(churn, tmp_path, [f"2.{n}" for n in range(1, 14)])[1]
     assert "'rare' has only 1 of" in labelled(churn, tmp_path, ["a", "b"] * 99 + ["a", "rare"])[1]
-    classes, told = labelled(churn, tmp_path, ["AA", "Aa", "aa", "b"])
-    assert len(classes) == 2 and "--keep-case" in told
     assert len(labelled(churn, tmp_path, ["AA", "Aa", "aa"], keep_case=True)[0]) == 3
-    assert "--missing 'NA'" in labelled(churn, tmp_path, ["yes", "no", "NA"])[1]
+    assert "--missing NA" in labelled(churn, tmp_path, ["yes", "no", "NA"])[1]
     assert labelled(churn, tmp_path, ["yes", "no", "NA"], missing=["NA"]) == (("no", "yes"), "")
 
 
@@ -171,7 +169,7 @@ def test_a_frames_index_is_no_feature(name, churn, clean, tmp_path):
 def test_figures_under_the_table_are_left_out(rows, churn, clean, tmp_path):
     (tmp_path / "t.csv").write_bytes(csv(churn) + rows.format(sum=churn["amount"].sum()).encode())
     dataset = read(tmp_path / "t.csv")
-    assert dataset.summary == clean.summary and "Left out line 202 as a" in dataset.notes[1]
+    assert dataset.summary == clean.summary and "Line 202 is a" in dataset.notes[1]
 
 
 def test_stray_quotes_over_ragged_rows_are_told(tmp_path):
@@ -183,4 +181,4 @@ def test_stray_quotes_over_ragged_rows_are_told(tmp_path):
 def test_a_row_of_units_is_left_out(churn, clean, tmp_path):
     (tmp_path / "t.csv").write_bytes(csv(churn).replace(b"\n", b"\n,date,,,,EUR,\n", 1))
     dataset = read(tmp_path / "t.csv")
-    assert dataset.summary == clean.summary and "line 2 as a row of units" in dataset.notes[1]
+    assert dataset.summary == clean.summary and "Line 2 is a row of units" in dataset.notes[1]

@@ -6,6 +6,7 @@ from pathlib import Path
 from urllib.parse import unquote, urlparse
 
 import numpy as np
+import pandas as pd
 import pytest
 import requests
 from mlflow import MlflowClient
@@ -78,5 +79,9 @@ def test_served_from_its_own_requirements(blend, churn, results, tmp_path, monke
         explained = ask(rows, "json", params={"reasons": 6}).json()["predictions"]
         expected = blend.predict(rows, reasons=1)["contribution_1"]
         np.testing.assert_allclose([row["contribution_1"] for row in explained], expected)
-        totalled = ask(rows.assign(id=["a", "b", "c", "Total"]), "csv")
-        assert totalled.status_code == 400 and "Line 5 is a 'Total' row" in totalled.text
+        total = {"id": "Total", "amount": rows["amount"].sum()}
+        totalled = pd.concat([rows, pd.DataFrame([total, {}])], ignore_index=True)
+        for form in ("json", "csv"):
+            answers = ask(totalled, form).json()["predictions"]
+            assert [row["prediction"] is None for row in answers] == [False] * 4 + [True] * 2
+            assert "Row 5 is a 'Total' row" in answers[0]["warning"]

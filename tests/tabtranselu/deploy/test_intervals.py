@@ -28,7 +28,7 @@ def test_they_cover_their_share_and_widen_with_the_noise(unit):
 
 def test_levels_that_cannot_be_kept():
     intervals = Intervals.fit(*rows(39, 100, 1))
-    assert intervals.ends(0.95) == (min(intervals.scores), max(intervals.scores))
+    assert intervals.ends(0.95) == (min(intervals.lows), max(intervals.highs))
     for level, message in ((0.99, "0.95 at most"), (90, "such as 0.9")):
         with pytest.raises(InputError, match=message):
             intervals.ends(level)

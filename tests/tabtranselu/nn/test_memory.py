@@ -21,6 +21,7 @@ from tabtranselu.nn.memory import Memory
 from tests.processes import SAMPLES
 
 QUICK = {"members": 4, "validation_fraction": 0.25, "epochs": 3, "random_state": 100}
+QUICK |= {"neighbours": 32}
 
 
 @pytest.mark.parametrize(("rows", "outputs"), [(32, 1), (1024, 1), (1024, 3)])
@@ -65,7 +66,7 @@ def fitted():
 def test_it_learns_what_the_head_cannot(fitted):
     (X, y, _), (X_new, y_new, _) = places(1), places(2)
     assert fitted.n_rows_held_ == 600 and fitted.score(X_new, y_new) > 0.75
-    without = TabTranSELURegressor(**QUICK, neighbours=0).fit(X, y)
+    without = TabTranSELURegressor(**QUICK | {"neighbours": 0}).fit(X, y)
     assert without.n_rows_held_ == 0 and without.score(X_new, y_new) < 0.3
     errors = np.std(fitted.oof_predictions_ - y), np.std(fitted.predict(X_new) - y_new)
     assert errors[1] < errors[0] < 2 * errors[1]
@@ -104,9 +105,9 @@ def test_fit_says_that_the_file_holds_rows(cli, tmp_path):
     X, y, _ = places(1)
     X.assign(price=y).to_csv(file := tmp_path / "places.csv", index=False)
     words = ["fit", file, "--target", "price", "--out", tmp_path / "m", "--set", "epochs=1"]
-    assert "holds 600 training rows" in cli(*words)
+    assert "holds 600 training rows" in cli(*words, "--recipe", "memory")
     assert "holds 525 training rows" in cli(*words[:6], "--model", "knn")
-    assert "training rows" not in cli(*words, "--set", "neighbours=0")
+    assert "training rows" not in cli(*words)
 
 
 def test_a_stored_one_opens():

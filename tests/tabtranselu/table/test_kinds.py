@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 from tabtranselu import InputError, Schema, TableWarning
-from tabtranselu.table.cells import Reading
+from tabtranselu.table.reading import Reading
 
 MANY = [str(number) for number in range(11, 25)]
 HOUR = datetime.timedelta(hours=1)
@@ -110,17 +110,22 @@ def test_mixed_units_are_not_one_scale():
 @pytest.mark.parametrize(
     ("cells", "message"),
     [
-        ([*MANY, "12k"], "'12k' is not a number"),
+        ([*map(str, range(60)), "12k"], "'12k' is not a number"),
+        (["1,234", "5,678"], "two ways"),
         (["2024-03-01 10:00 IST"], "known zone"),
         (["01/02/2024"], "two ways"),
         (["2024-02-30", *(f"2024-01-{n}" for n in MANY)], "is not a date"),
     ],
 )
-def test_a_file_is_refused_where_a_frame_is_told(cells, message):
+@pytest.mark.parametrize("from_file", [True, False])
+def test_what_cannot_be_read_is_refused(cells, message, from_file):
     with pytest.raises(InputError, match=message):
-        learned(cells, from_file=True)
-    with pytest.warns(TableWarning, match=f"taken as a category.*{message}"):
-        assert Schema.infer(pd.DataFrame({"x": cells * 2})).kinds == {"x": "category"}
+        learned(cells, from_file=from_file)
+
+
+def test_a_frames_small_scale_with_a_word_is_a_category():
+    with pytest.warns(TableWarning, match="taken as a category.*'>24' is not a number"):
+        assert Schema.infer(pd.DataFrame({"x": [*MANY, ">24"] * 2})).kinds == {"x": "category"}
 
 
 def test_identifiers_and_overrides():
@@ -167,17 +172,14 @@ UTC = list(TOKYO.tz_convert(None))
             [at("2024-03-04"), at("2024-04-13")],
             "'dmy'",
         ),
-        ([0, 99], ["80%"], [0.8], "read as a share of 1, unlike in training"),
         ([0.1, 0.9], ["80%"], [0.8], ""),
-        (["5%", "9000%"], ["45", "7%"], [45, 0.07], "without a % sign"),
+        (["5%", "90%"], [0.5, 0.07], [0.5, 0.07], ""),
         ([5, 495], [True, False], [1, 0], "had other numbers in training"),
         (["2024-01-02"], ["1970-01-20"], [at("1970-01-20")], "far outside its training range"),
         ([HOUR, 2 * HOUR], pd.to_timedelta([3], "ms"), [0.003], "far outside its training range"),
         (["1,5", "2,5"], [1.234, "1,234"], [1.234, 1.234], ""),
-        (["5%", "90%"], [50, 70], [50, 70], "far outside its training range"),
+        ([5, 9], [500, 700], [500, 700], "far outside its training range"),
         (1.7e9 + np.arange(60), np.float32([1.7e9]), [1.7e9], "lost digits as float32"),
-        ([1.0, 9.0], pd.to_timedelta([5], "s"), [5], "read as seconds"),
-        ([HOUR, 2 * HOUR], [90], [90], "read as seconds"),
         (TOKYO, TOKYO.tz_convert("America/Lima"), UTC, ""),
         (TOKYO, TOKYO.astype(str), UTC, ""),
         (TOKYO, TOKYO.tz_localize(None), UTC, "no time zone, and is taken to be in Asia/Tokyo"),
@@ -198,6 +200,11 @@ def test_a_later_value_means_the_same_or_the_user_is_told(trained, given, read, 
         ([f"{n} kg" for n in MANY], ["3 lb"], "not in the unit 'kg'"),
         (["$3", "$4"], ["€3"], "not in the unit"),
         ([1, 2], TOKYO, "not a number"),
+        ([0, 99], ["80%"], "training had bare numbers"),
+        (["5%", "9000%"], ["45", "7%"], "no % sign"),
+        (["5%", "90%"], [50, 70], "no % sign"),
+        ([1.0, 9.0], pd.to_timedelta([5], "s"), "is a duration"),
+        ([HOUR, 2 * HOUR], [90], "Add its unit"),
         ([1, 2], ["x" * 10**6], "not a number"),
         (TOKYO, [1_700_000_000], "not a date"),
         (["2024-01-02"], ["01/02/2024"], "two ways"),

@@ -1,0 +1,110 @@
+"""The kinds of output that the commands write, and how each is known where no ledger lists it.
+
+That is so in a folder that was copied without its hidden files, or written before ledgers were.
+"""
+
+import csv
+import re
+from itertools import islice
+from pathlib import Path
+
+import pyarrow
+import pyarrow.parquet
+
+from ...output import Kind, first_bytes
+
+REPORT_FILES = (
+    "answer.txt",
+    "comparisons.csv",
+    "provenance.json",
+    "report.html",
+    "summary.csv",
+    "table.md",
+    "table.tex",
+    "trials.csv",
+)
+_OPTIONAL_REPORT_FILES = re.compile(r"ratings\.csv|figure[23]\.(png|svg)")
+_PAGE_STYLE = b"#answer p:first-child"
+_ANSWER_COLUMN = re.compile(
+    r"probability_.*|lower|upper|explained|base_value|(reason|contribution)_\d+|other_contributions"
+)
+_EVALUATION_HEADERS = {
+    "scores.csv": b"metric,score,low,high,constant",
+    "by.csv": b"value,rows,low,high,",
+    "drift.csv": b"column,stability_index,p,",
+}
+_FIGURE_NAME = re.compile(r"attention|importance|learning|columns|categories-\d+-\w*")
+
+
+def _is_page(path: Path) -> bool:
+    return _PAGE_STYLE in first_bytes(path)
+
+
+def _is_plot(path: Path) -> bool:
+    """Ours lie in `plots/` beside a page and, unlike matplotlib's usual PDF, hold no date."""
+    if path.suffix != ".pdf" or not _is_page(path.parent.parent / "report.html"):
+        return False
+    content = path.read_bytes()
+    return b"/Creator (Matplotlib" in content and b"/CreationDate" not in content
+
+
+def _is_report_file(path: Path) -> bool:
+    if path.name in REPORT_FILES or _OPTIONAL_REPORT_FILES.fullmatch(path.name):
+        summary = first_bytes(path.with_name("summary.csv"))
+        return summary.startswith(b"dataset,model,metric,mean,std,n,published_mean,")
+    return _is_plot(path)
+
+
+def _is_experiment(path: Path) -> bool:
+    """By its first bytes, so that one that was cut short can be written again."""
+    start = b'{"format_version":'
+    return start.startswith(first_bytes(path, len(start)))
+
+
+def _is_evaluation_file(path: Path) -> bool:
+    if not first_bytes(path.parent / "scores.csv").startswith(_EVALUATION_HEADERS["scores.csv"]):
+        return _is_plot(path)
+    if path.name in _EVALUATION_HEADERS:
+        return first_bytes(path).startswith(_EVALUATION_HEADERS[path.name])
+    return path.name == "report.html" and _is_page(path)
+
+
+def _is_explanation_file(path: Path) -> bool:
+    """A figure is three files: its numbers, a PNG, and an SVG that holds no date."""
+    if not (_FIGURE_NAME.fullmatch(path.stem) and path.suffix in (".csv", ".png", ".svg")):
+        return False
+    svg = first_bytes(path.with_suffix(".svg"))
+    numbers = first_bytes(path.with_suffix(".csv"))
+    return b"Matplotlib" in svg and b"<dc:date>" not in svg and numbers.startswith(b",")
+
+
+def _first_rows(path: Path) -> list[list[str]]:
+    """The header and a few rows, as text."""
+    if first_bytes(path, 4) == b"PAR1":
+        with pyarrow.parquet.ParquetFile(path) as file:
+            rows = [row for batch in islice(file.iter_batches(20), 1) for row in batch.to_pylist()]
+            return [file.schema_arrow.names, *(list(map(str, row.values())) for row in rows)]
+    lines = first_bytes(path, 65_536).decode(errors="replace").splitlines()[:20]
+    return list(csv.reader(lines, delimiter="\t" if path.suffix.lower() == ".tsv" else ","))
+
+
+def _is_predictions(path: Path) -> bool:
+    try:
+        header, *rows = _first_rows(path)
+    except (ValueError, csv.Error, pyarrow.ArrowException):
+        return False
+    if "prediction" not in header[:2]:  # after the column that --id carries, if any
+        return False
+    position = header.index("prediction")
+    others = header[position + 1 :]
+    if others:
+        return all(map(_ANSWER_COLUMN.fullmatch, others))
+    # Anyone's table may have a column "prediction". Ours holds numbers to their last digit.
+    return any(re.fullmatch(r"-?\d*\.\d{9,}(e.\d+)?", row[-1]) for row in rows if row)
+
+
+PREDICTIONS = Kind("a file of predictions", _is_predictions)
+EXPERIMENT = Kind("an experiment", _is_experiment, uses_ledger=False)
+REPORT = Kind("part of a report", _is_report_file, patterns=("*", "plots/*"))
+EVALUATION = Kind("part of an evaluation", _is_evaluation_file, patterns=("*", "plots/*"))
+EXPLANATION = Kind("part of an explanation", _is_explanation_file, patterns=("*",))

@@ -1,0 +1,48 @@
+"""Users' text as it may be shown: in a terminal, in a figure, or in a command to paste."""
+
+import os
+import re
+import shlex
+from collections.abc import Iterable
+
+KEYED = False  # wording changes no result: see runners/records/code.py
+
+# Control characters, those that reorder or break a line, and those that XML forbids.
+_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+
+
+def printable(text: object, keep: str = "") -> str:
+    r"""The text with each control character, except those in ``keep``, spelled out.
+
+    >>> print(printable("red\x1b[31m"))
+    red\x1b[31m
+    """
+
+    def spelled(found: re.Match[str]) -> str:
+        character = found[0]
+        return character if character in keep else ascii(character)[1:-1]
+
+    return _UNPRINTABLE.sub(spelled, str(text))
+
+
+def shell_word(word: str) -> str:
+    """One word for a shell, which runs nothing and holds no control character."""
+    if not _UNPRINTABLE.search(word):
+        return shlex.quote(word)
+
+    def octal(found: re.Match[str]) -> str:
+        return "".join(f"\\{byte:03o}" for byte in os.fsencode(found[0]))
+
+    # A shell that lacks $'...' must still find the word's end, so no quote stands inside it.
+    escaped = re.sub(r"[\\'!]", octal, word)
+    return f"$'{_UNPRINTABLE.sub(octal, escaped)}'"
+
+
+def shell_command(words: Iterable[str]) -> str:
+    return " ".join(map(shell_word, words))
+
+
+def shell_flag(flag: str, value: str) -> str:
+    """A flag with its value. A value that starts with a dash would be taken for another flag."""
+    separator = "=" if value.startswith("-") else " "
+    return f"{flag}{separator}{shell_word(value)}"
