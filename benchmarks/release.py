@@ -9,8 +9,6 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from tabtranselu import load_model
-
 from .measuring import Usage, by_turns, dataset, python, show
 
 RELEASE, ROWS = "9611ec6", 1_000_000
@@ -22,9 +20,7 @@ import pandas
 from tabtranselu import TabTranSELUClassifier, save_model
 X = pandas.read_parquet(sys.argv[1])
 y = X.pop("y")
-model = TabTranSELUClassifier(random_state=100)
-if not hasattr(model, "neighbours"):  # with no memory to keep or drop, training changes no time
-    model.set_params(epochs=1)
+model = TabTranSELUClassifier(epochs=1, random_state=100)  # more epochs predict no slower
 save_model(model.fit(X, y), sys.argv[2])
 """
 _TIMED = """
@@ -96,9 +92,8 @@ def predict() -> None:
         for folder in folders:
             python("-c", _START + _FIT, folder, train, model := folder / "model.tts")
             usages.append(_command(folder, "predict", model, rows, "--out", folder / "out.csv"))
-        held = load_model(model).n_rows_held_
     figure = f"{_against(*(own.seconds for own in usages))}, {usages[1].gigabytes:.2f} GB"
-    show("predict on a million rows of Adult", f"{figure}; {held:,} rows held", "4x, 1 GB")
+    show("predict on a million rows of Adult", figure, "4x, 1 GB")
 
 
 def again() -> None:

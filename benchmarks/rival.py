@@ -1,4 +1,4 @@
-"""The default recipe's time beside bagged CatBoost's, on the arena's development tables."""
+"""The time of the recipe "memory" beside bagged CatBoost's, on the arena's development tables."""
 
 import tempfile
 from concurrent.futures import ThreadPoolExecutor

@@ -29,7 +29,7 @@ def requests() -> None:
 
     adult = dataset("adult")
     X, y = adult.X[::5], adult.y[::5]
-    model = TabTranSELUClassifier(epochs=1, neighbours=0, random_state=100).fit(X, y)
+    model = TabTranSELUClassifier(epochs=1, random_state=100).fit(X, y)
     predictor = Predictor.of(model).calibrated(model.schema_.apply(X), y, None)
     rows = adult.X.dropna().sample(1_000, random_state=100)
     singles = [pd.DataFrame([row]) for row in rows[:200].to_dict("records")]
@@ -46,7 +46,8 @@ def requests() -> None:
 def memory() -> None:
     """The same model with its memory and without, on a table where it keeps a full one."""
     table = dataset("physiochemical_protein")
-    model = TabTranSELURegressor(epochs=1, random_state=100).fit(table.X[1_000:], table.y[1_000:])
+    model = TabTranSELURegressor.from_recipe("memory", epochs=1, random_state=100)
+    model.fit(table.X[1_000:], table.y[1_000:])
     rows = table.X[:1_000]
     for _ in range(2):
         with threadpool_limits(1):

@@ -104,13 +104,15 @@ def test_records_and_the_mlflow_store(stored, cli, results):
     client = MlflowClient(local_uri(results))
     experiment_id = client.get_experiment_by_name(name).experiment_id
     before = {run.info.run_id: run.data.metrics for run in client.search_runs([experiment_id])}
+    edited = client.get_experiment(experiment_id).tags["mlflow.note.content"] + "\nA user's line."
+    client.set_experiment_tag(experiment_id, "mlflow.note.content", edited)
     cli("sync", name)
     runs = client.search_runs([experiment_id])
     assert {run.info.run_id for run in runs} == set(before)
     for run in runs:
         assert run.data.metrics == pytest.approx(before[run.info.run_id], nan_ok=True)
     description = client.get_experiment(experiment_id).tags["mlflow.note.content"]
-    assert description.count("[Open the report]") == 1
+    assert description.count("[Open the report]") == 1 and description.endswith("A user's line.")
     (summary,) = (run for run in runs if run.info.run_name == "summary")
     assert "report.html" in [file.path for file in client.list_artifacts(summary.info.run_id)]
 

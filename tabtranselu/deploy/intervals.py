@@ -17,7 +17,9 @@ import pandas as pd
 from ..errors import InputError
 from . import objects
 
-_MOST_ROWS, _TREES, _MOST_LEAVES = 10_000, 40, 200
+_MOST_ROWS, _TREES = 10_000, 40
+_MOST_LEAVES = 32  # a thousand rows fill them, so more rows make the file no larger
+_FEWEST_IN_LEAF, _LEAST_SHARE_IN_LEAF = 15, 0.005
 _FLOOR = 0.05  # of the mean residual: added to each expected one, so that none is zero
 _MOST_ASKED, _NORMAL_MEDIAN = 1_000, 0.6745  # rows; the median size of a standard normal value
 _LEAST_LEFT = 0.5  # of the squared error, after averaging
@@ -101,7 +103,8 @@ class Intervals:
         unit = float(np.abs(residuals).mean()) or 1.0  # trees take tiny variances for none
         forest = RandomForestRegressor(
             _TREES,
-            min_samples_leaf=max(15, len(rows) // _MOST_LEAVES),
+            min_samples_leaf=max(_FEWEST_IN_LEAF, int(_LEAST_SHARE_IN_LEAF * len(rows))),
+            max_leaf_nodes=_MOST_LEAVES,
             max_features=0.4,
             oob_score=lambda *_: 0,
             random_state=0,

@@ -107,7 +107,8 @@ class _Chunk:
     def shapes(self, column: int) -> set[str] | None:
         """Those of a column's values. None for free text, which may have any."""
         if column not in self._shapes:
-            texts = _filled(_texts(self.columns[column][self.filled > 1].iloc[: 5 * _SAMPLE]))
+            fuller = self.filled > max(1, len(self.columns) // 2)
+            texts = _filled(_texts(self.columns[column][fuller].iloc[: 5 * _SAMPLE]))
             shapes = set(map(_shape, texts))
             is_prose = len(texts) > 0 and texts.str.count(" ").mean() >= 3
             self._shapes[column] = None if is_prose or not len(texts) else shapes

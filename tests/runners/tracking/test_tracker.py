@@ -267,3 +267,40 @@ def test_a_finished_command_redoes_only_what_was_disturbed(cli, results, monkeyp
     assert work(*words) == both and not work(*words)
     assert work(*words, "seeds=1") == both
     assert "drawn" in work("report", "run")
+
+
+def test_what_a_user_edits_survives_sync_and_later_commands(cli, results):
+    cli(*WORDS)
+    logged = Logged(results)
+    client = logged.client
+    experiment = logged["mlp"].info.experiment_id
+    mlp = logged["mlp"].info.run_id
+    edited = f"Ann's line above.\n{logged.description} More on its line.\n\nAnd one below."
+    client.set_experiment_tag(experiment, "mlflow.note.content", edited)
+    client.set_tag(mlp, "note", "best, but see the ticket")
+    client.set_tag(mlp, "owner", "Ann")
+    client.log_metric(mlp, "cost_mean", 3.5)
+    client.update_run(mlp, name="our pick")
+    client.delete_run(logged["majority"].info.run_id)
+    client.delete_run(logged["mlp / seed 0"].info.run_id)
+    client.rename_experiment(experiment, "wine study")
+    (results / "run" / "private.txt").write_text("not for the team")
+    before = dump(results)
+    cli("sync")
+    assert dump(results) == before
+
+    cli(*WORDS, "seeds=3")
+    assert client.get_experiment_by_name("run") is None
+    description = client.get_experiment(experiment).tags["mlflow.note.content"]
+    assert description.startswith("Ann's line above.\n[Open the report]") and description != edited
+    assert description.endswith(" More on its line.\n\nAnd one below.")
+    run = client.get_run(mlp)
+    assert (run.info.run_name, run.data.tags["note"]) == ("our pick", "best, but see the ticket")
+    assert (run.data.tags["owner"], run.data.metrics["cost_mean"]) == ("Ann", 3.5)
+    assert run.data.metrics["n"] == 3
+    assert len(client.search_runs([experiment], run_view_type=connection.ALL_STAGES)) == 1 + 2 + 6
+    assert not list(results.glob("mlartifacts/**/private.txt"))
+
+    client.delete_experiment(experiment)
+    assert "deleted in MLflow" in cli("sync")
+    assert client.get_experiment(experiment).lifecycle_stage == "deleted"

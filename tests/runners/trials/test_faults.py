@@ -72,8 +72,21 @@ def test_sigkill_at_twenty_random_moments(sweep, results, monkeypatch):
     assert "damaged" not in sweep.ends_undisturbed()
 
 
+def again_and_again(pid, number):
+    """As `timeout` does, or someone who hammers Ctrl-C: one arrives during the clean-up."""
+    for _ in range(20):
+        os.killpg(pid, number)
+        time.sleep(0.0002)
+
+
 @pytest.mark.parametrize(
-    ("send", "number"), [(os.killpg, signal.SIGINT), (os.kill, signal.SIGTERM)]
+    ("send", "number"),
+    [
+        (os.killpg, signal.SIGINT),
+        (os.kill, signal.SIGTERM),
+        (os.killpg, signal.SIGHUP),
+        (again_and_again, signal.SIGINT),
+    ],
 )
 def test_stopping_is_quick_and_leaves_no_workers(sweep, monkeypatch, send, number):
     monkeypatch.setenv("MOODY", "hang")

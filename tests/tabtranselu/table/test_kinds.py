@@ -6,6 +6,7 @@ import warnings
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 
 from tabtranselu import InputError, Schema, TableWarning
@@ -263,3 +264,58 @@ def test_training_rows_that_may_mean_something_else(columns, told):
 
 def test_gaps_as_in_training_are_no_news():
     assert later([1.5, None, None, 2], [None, None])[1] == ""
+
+
+@pytest.mark.parametrize(
+    ("cells", "meant"),
+    [
+        (["$872K", "$350M", "$1.1B", "$900"], [872e3, 350e6, 1.1e9, 900]),
+        (["872k€", "1,5 Mio. €", "3 €"], [872e3, 1.5e6, 3]),
+        (["USD 2 million", "$3bn"], [2e6, 3e9]),
+        (["1.1K", "3M", "950"], [1_100, 3e6, 950]),
+        (["1.2K", "45K", "950"], [1_200, 45_000, 950]),
+        ([f"{n} m" for n in MANY], list(map(int, MANY))),
+        ([f"{n}0K" for n in MANY] + ["235"], [10 * int(n) for n in MANY] + [235]),
+        ([f"kr {n}" for n in MANY], list(map(int, MANY))),
+    ],
+)
+def test_shortened_amounts_are_read_in_full_and_units_are_not(cells, meant):
+    assert learned(cells)[1].tolist()[: len(cells)] == meant
+
+
+def test_later_amounts_may_be_shortened_or_not():
+    assert later(["$872,000", "$9,000,000"], ["$1.5M", "20K"]) == ([1.5e6, 20e3], "")
+    assert later(["$872K", "$9M"], ["$1,500,000", "$0.01B"]) == ([1.5e6, 1e7], "")
+
+
+@pytest.mark.parametrize(
+    ("cells", "categories"),
+    [
+        (["AA", "Aa", "aa"], 3),
+        (["AABb", "AaBb", "aabb"], 3),
+        (["mW", "MW"], 2),
+        (["Paris", "PARIS", "paris"], 1),
+        (["Yes", "yes", "NO", "no"], 2),
+    ],
+)
+def test_common_spellings_are_merged_only_if_they_are_one_word(cells, categories):
+    assert learned(cells * 20)[1].nunique() == categories
+
+
+@pytest.mark.parametrize(
+    "make", [pd.Categorical, lambda texts: pa.array(texts).dictionary_encode()]
+)
+def test_sentences_are_text_whatever_their_dtype(make):
+    texts = [f"the parcel number {n} came late" for n in range(60)]
+    table = (
+        pa.table({"x": make(texts)})
+        if make is not pd.Categorical
+        else pd.DataFrame({"x": make(texts)})
+    )
+    assert Schema.infer(table) == Schema.infer(pd.DataFrame({"x": texts}))
+    assert Schema.infer(table).kinds == {"x": "text"}
+
+
+def test_a_year_first_column_is_read_so_beside_any_other_dates():
+    trained = [f"24-11-{day}" for day in range(30, 10, -1)]
+    assert later(trained, ["24-12-01", "13/12/2024"])[0] == [at("2024-12-01"), at("2024-12-13")]
