@@ -34,7 +34,7 @@ _NOTE = re.compile(
     r"|created|downloaded|prepared|report|(?:applied )?filters?|as of|last updated|page \d+"
     r"|confidential|copyright|end of|quelle)\b).*"
 )
-_RULE = re.compile(r"[-=_]{3,}")
+_RULE = re.compile(r"[-=_*~`]{3,}|\x1a")  # the last ends a file from DOS
 _SURVEY_HEADER = re.compile(r'(?:open-ended )?response|\{"importid".*')
 _NUMBER = r"[^\d\pL]{0,2}(?:\pL{2,3} )?\d[\d.,' ]*(?:[eE][-+]?\d+)?[^\d\pL]{0,3}"
 _NUMBER_OR_DATE = rf"{_NUMBER}|\d[\d.,:/T -]*Z?"

@@ -117,8 +117,9 @@ class Cells:
             return f"{str(index.name).capitalize()} {index[position]}"
         return f"Row {self.reading.row_number(position)}"
 
-    def place(self, position: int) -> str:
-        return f"{self._row(position)}, column {shown(self.name)}"
+    def in_rows(self, chosen: np.ndarray) -> pd.Series:
+        """The texts of the rows that this mask chooses."""
+        return self.spelled[np.unique(self._factors[0][chosen])]
 
     def settle(self, option: str, clues: set[str], default: str | None) -> str | None:
         return self.reading.settle(self.name, option, clues, default)

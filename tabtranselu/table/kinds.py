@@ -189,11 +189,11 @@ class Number(Kind):
             cells.doubt("is true or false, but had other numbers in training. Check it.")
         if cells.reading.missing:
             values = values.mask(values.isin(pd.to_numeric(cells.reading.missing, "coerce")))
-        if (huge := (values.abs() > np.finfo(np.float32).max).to_numpy()).any():
-            raise InputError(
-                f"{cells.place(int(huge.argmax()))} holds an infinite or too large value. "
-                "Replace it, or leave it empty."
-            )
+        huge = values.abs() > np.finfo(np.float32).max
+        if huge.any():
+            problem = "is an infinite or too large value. Replace it, or leave it empty."
+            cells.refuse(cells.in_rows(huge.to_numpy()), problem)
+            values = values.mask(huge)
         if len(self.units) > 1:
             unit = self._amounts(cells)["unit"]
             bare = cells.candidates[
