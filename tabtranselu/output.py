@@ -6,6 +6,7 @@ every such file that was written there. A file whose digest is not in the ledger
 """
 
 import hashlib
+import io
 import json
 import os
 import shutil
@@ -16,7 +17,7 @@ from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
-from typing import IO, NamedTuple
+from typing import IO, Any, NamedTuple
 
 from . import atomic
 from .errors import InputError
@@ -58,19 +59,27 @@ def _digest(path: Path) -> str:
     with suppress(FileNotFoundError):  # another command has just removed it
         if path.is_file():
             with path.open("rb") as stream:
-                return hashlib.file_digest(stream, "sha256").hexdigest()[:16]
+                return _digest_of(stream)
     return ""
+
+
+def _stream(content: Content) -> IO[bytes]:
+    if isinstance(content, str):
+        content = content.encode()
+    if isinstance(content, bytes):
+        return io.BytesIO(content)
+    content.seek(0)
+    return content
+
+
+def _digest_of(content: Content) -> str:
+    stream: Any = _stream(content)
+    return hashlib.file_digest(stream, "sha256").hexdigest()[:16]
 
 
 def _fill(path: Path, content: Content) -> None:
     with path.open("wb") as stream:
-        if isinstance(content, str):
-            stream.write(content.encode())
-        elif isinstance(content, bytes):
-            stream.write(content)
-        else:
-            content.seek(0)
-            shutil.copyfileobj(content, stream)
+        shutil.copyfileobj(_stream(content), stream)
         stream.flush()
         os.fsync(stream.fileno())  # a full disk may show only now
 
@@ -99,7 +108,10 @@ class Folder:
 
     def check(self, names: Collection[str] = ()) -> None:
         """Raise now what ``write`` would raise for these files, before any work is spent."""
-        for name, obstacle in self._obstacles(names).items():
+        self._check(dict.fromkeys(names, ""))
+
+    def _check(self, incoming: Mapping[str, str]) -> None:
+        for name, obstacle in self._obstacles(incoming).items():
             raise InputError(f"{self.path / name} {obstacle}")
         nearest = next(path for path in (self.path, *self.path.parents) if path.exists())
         if not nearest.is_dir():
@@ -115,16 +127,17 @@ class Folder:
         ``remove_stale`` deletes the files of this kind that an earlier command wrote and this one
         does not, unless they have been edited.
         """
-        self.check(files)
+        incoming = {name: _digest_of(content) for name, content in files.items()}
+        self._check(incoming)
         earlier_names = self.names() if self.kind.patterns else []
-        obstacles = self._obstacles(earlier_names)
+        obstacles = self._obstacles(dict.fromkeys(earlier_names, ""))
         untouched = [name for name in earlier_names if name not in obstacles]
         with ExitStack() as stack:
             entries = []
             for name, content in files.items():
                 temporary = stack.enter_context(atomic.replacing(self.path / name))
                 _fill(temporary, content)
-                entries.append(_Entry(self.kind.name, name, _digest(temporary), self._source_key))
+                entries.append(_Entry(self.kind.name, name, incoming[name], self._source_key))
             self._keep_if_about_another_source(untouched)
             if self.kind.uses_ledger:
                 self._record(entries, adopted=untouched)
@@ -162,22 +175,27 @@ class Folder:
         with suppress(PermissionError), (self.path / LEDGER).open("ab") as ledger:
             ledger.write(lines.encode())
 
-    def _obstacles(self, names: Collection[str]) -> dict[str, str]:
-        """Why each of these files may not be replaced, for those that may not."""
+    def _obstacles(self, incoming: Mapping[str, str]) -> dict[str, str]:
+        """Why each of these files may not be replaced, for those that may not.
+
+        ``incoming`` has the digest of each one's new content, where that is known.
+        """
         # Digests come first: another command adds its line to the ledger before it adds its file.
-        digests = {name: _digest(self.path / name) for name in names}
+        digests = {name: _digest(self.path / name) for name in incoming}
         entries = self._entries()
         written = {(entry.kind, entry.name, entry.digest) for entry in entries}
         kinds = {entry.name: entry.kind for entry in entries}
         is_listed_folder = bool(self.kind.patterns) and self.kind.name in kinds.values()
         obstacles = {}
-        for name in names:
+        for name in incoming:
             path = self.path / name
             if obstacle := self._obstacle_at(path):
                 obstacles[name] = obstacle
             elif not digests[name] or not first_bytes(path, 1):
                 continue  # absent, or empty as `mktemp` leaves it
-            elif (self.kind.name, name, digests[name]) in written:
+            elif (
+                digests[name] == incoming[name] or (self.kind.name, name, digests[name]) in written
+            ):
                 continue
             elif kinds.get(name) == self.kind.name:
                 obstacles[name] = (
@@ -193,8 +211,10 @@ class Folder:
 
     def _obstacle_at(self, path: Path) -> str | None:
         """What rules a path out, whoever wrote the file."""
+        if Path(os.path.realpath(path)).is_symlink():
+            return "is a link that leads in a circle. Name another file."
         for given in map(Path, self.inputs):
-            if given.is_dir() and given.resolve() in path.resolve().parents:
+            if given.is_dir() and given.resolve() in Path(os.path.realpath(path)).parents:
                 return f"is inside {given}, which is one of the inputs. Write to another place."
             if given.exists() and path.exists() and path.samefile(given):
                 return "is one of the inputs, so it is not replaced. Write to another place."

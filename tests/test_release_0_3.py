@@ -130,9 +130,9 @@ def test_its_records_give_their_scores_again(stored, cli, results, expected):
 
 
 def test_the_same_commands_replace_its_outputs(stored, cli):
-    given = pd.read_csv("memory.csv")
-    cli("predict", "memory.tts", "rows.csv", "--interval", 0.87, "--out", "memory.csv")
-    assert_same_answers(pd.read_csv("memory.csv"), given)
+    given = pd.read_csv("threshold.csv")
+    cli("predict", "threshold.tts", "rows.csv", "--reasons", 2, "--out", "threshold.csv")
+    assert_same_answers(pd.read_csv("threshold.csv"), given)
     scores = pd.read_csv("threshold-evaluated/scores.csv")
     cli("evaluate", "threshold.tts", "rows.csv")
     assert_same_answers(pd.read_csv("threshold-evaluated/scores.csv"), scores)

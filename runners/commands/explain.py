@@ -22,12 +22,11 @@ from ...table.cells import Cells
 from ...table.frames import matching
 from ...table.private import is_pseudonym
 from ...table.target import read_known
-from ..data.own import opened
 from ..files.formats import TableFile
 from ..files.outputs import EXPLANATION
 from ..files.writing import spreadsheet_safe
-from .flags import read_options, report_folder
-from .predict import named_chunks, told
+from .flags import report_folder
+from .predict import named_chunks, opened_for, told
 
 _ROWS = 2_000
 
@@ -96,7 +95,7 @@ def explain(args: Namespace) -> int:
     folder = report_folder(args, EXPLANATION, "explained")
     files: dict[str, output.Content] = {}
     if args.file:
-        with opened(args.file, read_options(args), list(predictor.schema.used)) as file:
+        with opened_for(predictor, args) as file:
             values, y = _sample(predictor, file)
         for line in told(file):
             print(line)

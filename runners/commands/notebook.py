@@ -155,7 +155,8 @@ def evaluate(
 ) -> Evaluation:
     """Score a predictor, or a fitted TabTranSELU estimator, on new rows that hold the target."""
     reading = Reading()
-    rows = frame_rows(frame, reading)
-    found = evaluation.evaluate(Predictor.of(model), rows, reading, target, by, metric)
+    predictor = Predictor.of(model)
+    rows = frame_rows(frame, reading, predictor.schema.categories)
+    found = evaluation.evaluate(predictor, rows, reading, target, by, metric)
     reading.warn()
     return Evaluation(found)

@@ -2,6 +2,7 @@
 
 from argparse import Namespace
 from collections.abc import Iterator
+from contextlib import contextmanager
 
 import pandas as pd
 
@@ -11,7 +12,7 @@ from ...table import asides
 from ..data.own import find_column, opened
 from ..files.formats import TableFile
 from ..files.grid import positional
-from ..files.outputs import PREDICTIONS
+from ..files.outputs import predictions
 from ..files.writing import write_chunks
 from .flags import read_options
 
@@ -25,6 +26,14 @@ def with_names(predictor: Predictor, rows: pd.DataFrame) -> pd.DataFrame:
 
 def named_chunks(predictor: Predictor, file: TableFile) -> Iterator[pd.DataFrame]:
     return (with_names(predictor, chunk) for chunk in file.chunks())
+
+
+@contextmanager
+def opened_for(predictor: Predictor, args: Namespace) -> Iterator[TableFile]:
+    """The command's file, to be read with what the model knows of its columns and values."""
+    with opened(args.file, read_options(args), list(predictor.schema.used)) as file:
+        file.known_values = predictor.schema.categories()
+        yield file
 
 
 def told(file: TableFile) -> list[str]:
@@ -63,11 +72,13 @@ def _answers(predictor: Predictor, file: TableFile, args: Namespace) -> Iterator
 
 
 def predict(args: Namespace) -> int:
-    destination = output.File(args.out, PREDICTIONS, inputs=[args.file, args.model])
-    destination.check()
     predictor = Predictor.load(args.model)
+    inputs = [args.file, args.model]
+    # A file that only looks like ours may yet turn out to hold these very predictions.
+    output.File(args.out, predictions(predictor.outputs, strictly=False), inputs).check()
+    destination = output.File(args.out, predictions(predictor.outputs), inputs)
     predictor.check(args.interval, args.reasons)
-    with opened(args.file, read_options(args), list(predictor.schema.used)) as file:
+    with opened_for(predictor, args) as file:
         try:
             rows = write_chunks(_answers(predictor, file, args), destination)
         except _ReadAgainError:  # by now the reading has every clue that the file holds

@@ -1,6 +1,6 @@
 """A user's table: from the cells of a file, through the gate, to a dataset."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Any
@@ -74,10 +74,12 @@ def data_rows(file: TableFile) -> pd.DataFrame:
     return table.drop(index=list(file.asides)) if file.asides else table
 
 
-def frame_rows(frame: Any, reading: Reading) -> pd.DataFrame:
+def frame_rows(
+    frame: Any, reading: Reading, known_values: Callable[[], Collection[str]] = tuple
+) -> pd.DataFrame:
     """A dataframe's rows that are data, numbered from 0. ``reading`` is told of the others."""
     table = as_frame(frame).reset_index(drop=True)
-    return asides.without_asides(table, reading, _LEFT_OUT).reset_index(drop=True)
+    return asides.without_asides(table, reading, _LEFT_OUT, known_values).reset_index(drop=True)
 
 
 def _split_values(

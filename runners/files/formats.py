@@ -40,12 +40,13 @@ _DAMAGED = (
 
 @dataclass
 class TableFile:
-    """The fields after ``finds_asides`` fill as the file is read."""
+    """The fields after ``known_values`` fill as the file is read."""
 
     path: Path
     options: ReadOptions
     expected: Collection[str] = ()  # names that help to recognise a header
     finds_asides: bool = True
+    known_values: Collection[str] = ()  # categories of a model: a row with one is data
     notes: list[str] = field(default_factory=list)
     asides: dict[int, str] = field(default_factory=dict)  # rows that are no data, and what they are
     not_features: dict[str, str] = field(default_factory=dict)  # columns, and what they are
@@ -83,7 +84,7 @@ class TableFile:
     def _marked(self, chunks: Iterator[pd.DataFrame]) -> Iterator[pd.DataFrame]:
         chunk: pd.DataFrame | None = next(chunks)
         usual_mark = "," if self.reading.separator == ";" else None
-        finder = asides.Finder(decimal=self.options.decimal or usual_mark)
+        finder = asides.Finder(self.options.decimal or usual_mark, self.known_values)
         while chunk is not None:
             following = next(chunks, None)
             while following is not None and len(following) < grid.SAMPLE:
@@ -196,6 +197,7 @@ class TableFile:
         if len(names) == 1:
             return names[0]
         merits = {}
+        columns = {}
         for name in names:
             top = book.get_sheet_by_name(name).to_python(nrows=grid.SAMPLE)
             rows = [cells for cells in top if headers.filled(cells)]
@@ -204,10 +206,17 @@ class TableFile:
                 # A sheet that lists the columns has the target's name too, but in a later row.
                 width = len(headers.filled(rows[place]))
                 is_top = all(len(headers.filled(cells)) < width for cells in rows[:place])
+                columns[name] = set(map(str, headers.filled(rows[place])))
                 found = headers.names_found(rows[place], self.expected)
                 merits[name] = (found, is_top and width > 1, len(rows) - place > 10)
             elif rows:
                 merits[name] = (0, False, len(rows) > 10 and len(rows[0]) > 1)
+        for (
+            name,
+            names_in_sheet,
+        ) in columns.items():  # a summary has only some of its table's columns
+            if any(names_in_sheet < others for others in columns.values()):
+                del merits[name]
         return max(merits, key=merits.__getitem__, default=None)
 
     def _parquet(self, parquet: Parquet) -> Iterator[pd.DataFrame]:

@@ -5,7 +5,6 @@ That is so in a folder that was copied without its hidden files, or written befo
 
 import csv
 import re
-from itertools import islice
 from pathlib import Path
 
 import pyarrow
@@ -78,32 +77,37 @@ def _is_explanation_file(path: Path) -> bool:
     return b"Matplotlib" in svg and b"<dc:date>" not in svg and numbers.startswith(b",")
 
 
-def _first_rows(path: Path) -> list[list[str]]:
-    """The header and a few rows, as text."""
-    if first_bytes(path, 4) == b"PAR1":
-        with pyarrow.parquet.ParquetFile(path) as file:
-            rows = [row for batch in islice(file.iter_batches(20), 1) for row in batch.to_pylist()]
-            return [file.schema_arrow.names, *(list(map(str, row.values())) for row in rows)]
-    lines = first_bytes(path, 65_536).decode(errors="replace").splitlines()[:20]
-    return list(csv.reader(lines, delimiter="\t" if path.suffix.lower() == ".tsv" else ","))
-
-
-def _is_predictions(path: Path) -> bool:
+def _answer_columns(path: Path) -> list[str]:
+    """Its columns from "prediction" on, if they are all such as `predict` writes; or none."""
     try:
-        header, *rows = _first_rows(path)
-    except (ValueError, csv.Error, pyarrow.ArrowException):
-        return False
+        if first_bytes(path, 4) == b"PAR1":
+            header = pyarrow.parquet.read_schema(path).names
+        else:
+            line = first_bytes(path, 65_536).decode(errors="replace").partition("\n")[0]
+            header = next(csv.reader([line], delimiter="\t" if "\t" in line else ","))
+    except (csv.Error, pyarrow.ArrowException):
+        return []
     if "prediction" not in header[:2]:  # after the column that --id carries, if any
-        return False
-    position = header.index("prediction")
-    others = header[position + 1 :]
-    if others:
-        return all(map(_ANSWER_COLUMN.fullmatch, others))
-    # Anyone's table may have a column "prediction". Ours holds numbers to their last digit.
-    return any(re.fullmatch(r"-?\d*\.\d{9,}(e.\d+)?", row[-1]) for row in rows if row)
+        return []
+    columns = header[header.index("prediction") :]
+    return columns if all(map(_ANSWER_COLUMN.fullmatch, columns[1:])) else []
 
 
-PREDICTIONS = Kind("a file of predictions", _is_predictions)
+def predictions(outputs: list[str], strictly: bool = True) -> Kind:
+    """Those of a model with these ``outputs``.
+
+    Anyone's table may have the columns "id" and "prediction". So ``strictly``, a file needs more:
+    a probability for each of the model's classes, or reasons.
+    """
+
+    def recognises(path: Path) -> bool:
+        columns = _answer_columns(path)
+        is_distinctive = len(outputs) > 1 or "other_contributions" in columns
+        return columns[: len(outputs)] == outputs and (is_distinctive or not strictly)
+
+    return Kind("a file of predictions", recognises)
+
+
 EXPERIMENT = Kind("an experiment", _is_experiment, uses_ledger=False)
 REPORT = Kind("part of a report", _is_report_file, patterns=("*", "plots/*"))
 EVALUATION = Kind("part of an evaluation", _is_evaluation_file, patterns=("*", "plots/*"))

@@ -1,5 +1,6 @@
 """Parquet, as one file or as the folder of parts that Spark, Dask and pandas write."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,6 +15,11 @@ from ...errors import InputError
 from ...table.frames import as_frame
 from . import grid
 from .headers import check_width
+
+
+def _by_number(path: Path) -> str:
+    """So that part.2 comes before part.10."""
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(20), str(path))
 
 
 @dataclass(frozen=True)
@@ -32,7 +38,11 @@ class Parquet:
         if (folder / "_delta_log").exists():
             raise InputError(f"{folder} is a Delta table, which keeps deleted rows. Export it.")
         ignored = ("_", ".")
-        paths = [path.relative_to(folder) for path in sorted(folder.rglob("*")) if path.is_file()]
+        paths = [
+            path.relative_to(folder)
+            for path in sorted(folder.rglob("*"), key=_by_number)
+            if path.is_file()
+        ]
         paths = [path for path in paths if not any(part.startswith(ignored) for part in path.parts)]
         files = [str(folder / path) for path in paths]
         try:

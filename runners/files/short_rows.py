@@ -4,7 +4,8 @@ Some programs leave off a row's last cells when they are empty. But a row may al
 in its middle, or be the end of a download that broke off. Padding those would misread them.
 """
 
-from dataclasses import dataclass
+import math
+from collections.abc import Iterable
 from typing import Any
 
 from ...errors import InputError
@@ -13,6 +14,9 @@ from ...table.values import MISSING_WORDS
 from .headers import NUMERIC, Row, filled
 
 _HABIT = 3  # so many short rows are how the file was written, and no accident
+_JUDGED_CELLS = 4  # at a row's end
+_ENOUGH_ROWS = 10  # to tell what a column holds
+_GAPS = frozenset(["", "?", *MISSING_WORDS])
 
 
 def wrong_width(line: int, cells: int, width: int) -> InputError:
@@ -22,36 +26,71 @@ def wrong_width(line: int, cells: int, width: int) -> InputError:
     )
 
 
-@dataclass(frozen=True)
-class _Column:
-    texts: set[str]
-    numeric: bool
+def _number(text: str) -> float:
+    try:
+        return float(text)
+    except ValueError:
+        return math.nan
 
-    def could_hold(self, text: str) -> bool:
-        if not self.texts or text in self.texts:
-            return True
-        return self.numeric == bool(NUMERIC.fullmatch(text))
+
+class _Column:
+    """What the full rows hold at one place."""
+
+    def __init__(self, cells: Iterable[Any]) -> None:
+        texts = [str(cell).strip() for cell in cells]
+        texts = [text for text in texts if text.lower() not in _GAPS]
+        self.texts = set(texts)
+        self.numeric = 2 * sum(bool(NUMERIC.fullmatch(text)) for text in texts) > len(texts)
+        numbers = [number for number in map(_number, texts) if math.isfinite(number)]
+        self.low = -math.inf
+        self.high = math.inf
+        self.whole = False
+        if len(numbers) == len(texts) >= _ENOUGH_ROWS:
+            spread = max(numbers) - min(numbers)
+            self.low = min(numbers) - spread
+            self.high = max(numbers) + spread
+            self.whole = all(number.is_integer() for number in numbers)
+
+    def surprise(self, text: str) -> int:
+        """0 for a value that it has, 1 for one that it could have, and 3 for one that is unlike."""
+        if text in self.texts or text.lower() in _GAPS:
+            return 0
+        if not self.texts:
+            return 1
+        if self.numeric != bool(NUMERIC.fullmatch(text)):
+            return 3
+        number = _number(text)
+        if number < self.low or number > self.high or (self.whole and number % 1 > 0):
+            return 3
+        return 1
 
 
 class ShortRows:
     """Pads them, and refuses those that may have lost a value."""
 
     def __init__(self, sample: list[Row], width: int) -> None:
-        self._sample = [cells for _, cells in sample if len(cells) >= width]
+        self._full_rows = [cells for _, cells in sample if len(cells) >= width]
         self._width = width
         self._columns: dict[int, _Column] = {}
         self._count = 0
         self._first_doubtful: Row | None = None
         self._latest: Row | None = None
 
-    def _column(self, place: int) -> _Column:
-        """What the full rows hold there."""
+    def _surprise(self, cell: Any, place: int) -> int:
         if place not in self._columns:
-            texts = {str(cells[place]).strip() for cells in self._sample}
-            texts = {text for text in texts if text.lower() not in ("", "?", *MISSING_WORDS)}
-            numbers = sum(bool(NUMERIC.fullmatch(text)) for text in texts)
-            self._columns[place] = _Column(texts, numeric=2 * numbers > len(texts))
-        return self._columns[place]
+            self._columns[place] = _Column(cells[place] for cells in self._full_rows)
+        return self._columns[place].surprise(str(cell).strip())
+
+    def _gain_from_shifting(self, cells: list[Any]) -> int:
+        """How much better its last cells would fit at the row's end than where they stand."""
+        shift = self._width - len(cells)
+        gains = []
+        gain = 0
+        for place in range(len(cells))[::-1][:_JUDGED_CELLS]:
+            gain += self._surprise(cells[place], place)
+            gain -= self._surprise(cells[place], place + shift)
+            gains.append(gain)
+        return max(gains)
 
     def padded(self, line: int, cells: list[Any]) -> list[Any]:
         padded = cells + [""] * (self._width - len(cells))
@@ -59,16 +98,10 @@ class ShortRows:
             return padded  # a note or a total, or a row with nothing to shift
         self._count += 1
         self._latest = (line, cells)
-        text = str(cells[-1]).strip()
-        column = self._column(len(cells) - 1)
-        last_column = self._column(self._width - 1)
-        fits_here = column.could_hold(text) or text.lower() in ("", "?", *MISSING_WORDS)
-        belongs_last = text in last_column.texts and text not in column.texts
-        if belongs_last and not (fits_here and column.numeric):
+        gain = self._gain_from_shifting(cells)
+        if gain >= 2 and len(self._full_rows) >= _ENOUGH_ROWS:
             raise wrong_width(line, len(cells), self._width)
-        seen_only_here = text in column.texts and text not in last_column.texts
-        is_plainly_in_place = fits_here and (seen_only_here or not last_column.could_hold(text))
-        if not is_plainly_in_place and self._first_doubtful is None:
+        if gain >= 0 and self._first_doubtful is None:
             self._first_doubtful = (line, cells)
         return padded
 

@@ -1,9 +1,11 @@
 """Write a table chunk by chunk. Users' text stays text in a spreadsheet."""
 
+import os
 import re
 import tempfile
 from collections.abc import Iterable
 from contextlib import ExitStack
+from pathlib import Path
 from typing import IO, Any
 
 import pandas as pd
@@ -35,7 +37,7 @@ def write_chunks(chunks: Iterable[pd.DataFrame], destination: output.File) -> in
     suffix = path.suffix.lower()
     if suffix not in (".csv", ".tsv", ".parquet"):
         raise InputError(f"--out must end in .csv, .tsv or .parquet; got {path.name!r}.")
-    folder = next(parent for parent in path.resolve().parents if parent.exists())
+    folder = next(parent for parent in Path(os.path.realpath(path)).parents if parent.exists())
     # The chunks may take hours to come. A file without a name leaves nothing, however that ends.
     with tempfile.TemporaryFile(dir=folder) as stream:
         if suffix == ".parquet":

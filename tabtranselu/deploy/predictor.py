@@ -172,7 +172,7 @@ class Predictor:
         warns = reading is None
         reading = reading or Reading()
         frame = as_frame(rows) if has_names(rows) else self.schema.select(rows)
-        data = asides.without_asides(frame, reading, LEFT_EMPTY)
+        data = asides.without_asides(frame, reading, LEFT_EMPTY, self.schema.categories)
         result = self._answers(data, reading, interval=interval, reasons=reasons)
         if reading.kept_rows is not None:
             result = self._with_gaps(result.set_axis(reading.kept_rows), pd.RangeIndex(len(frame)))

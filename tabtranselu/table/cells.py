@@ -155,7 +155,7 @@ class Cells:
             what = "decimal mark" if option == "decimal" else "order of day and month"
             problem = f"has …? or the like, read with the {what} of other values in this table."
             fix = self.reading.to_set(option, usual)
-            self.doubt(f"{problem} If it is {usual!r}, correct those values or {fix}.", unclear)
+            self.doubt(f"{problem} If it is {usual!r}, {fix} or correct those values.", unclear)
 
     def doubt(self, problem: str, texts: pd.Series | None = None, rows: int | None = None) -> None:
         """Tell the user of the column, or of some texts or rows. ``…?`` is the first text."""

@@ -9,7 +9,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 import pandas as pd
 
-from ..errors import InputError, shown
+from ..errors import shown
 from . import magnitudes, spellings
 from .cells import Cells
 from .encoding import MAX_CATEGORIES

@@ -7,14 +7,15 @@ import pandas as pd
 from .values import CURRENCY, SIGNS, TEXT, matches
 
 _FACTORS = {
-    **dict.fromkeys(["k", "thousand"], 1e3),
-    **dict.fromkeys(["lakh", "lakhs"], 1e5),
-    **dict.fromkeys(["m", "mm", "mn", "mio", "mio.", "million"], 1e6),
+    **dict.fromkeys(["k", "thousand", "tsd", "tsd."], 1e3),
+    **dict.fromkeys(["l", "lac", "lacs", "lakh", "lakhs"], 1e5),
+    **{"万": 1e4, "萬": 1e4, "亿": 1e8, "億": 1e8},
+    **dict.fromkeys(["m", "mm", "mn", "mio", "mio.", "mil", "million"], 1e6),
     **dict.fromkeys(["cr", "crore", "crores"], 1e7),
-    **dict.fromkeys(["b", "bn", "mrd", "mrd.", "billion"], 1e9),
+    **dict.fromkeys(["b", "bn", "bil", "mrd", "mrd.", "billion"], 1e9),
     **dict.fromkeys(["t", "tn", "trillion"], 1e12),
 }
-_ALSO_UNITS = {"k", "m", "mm", "b", "t"}  # kelvins, metres, millimetres, bytes and tonnes
+_ALSO_UNITS = {"k", "l", "m", "mm", "mil", "b", "t"}  # kelvins, litres, metres, bytes and so on
 
 
 @functools.lru_cache(maxsize=1024)
@@ -42,7 +43,7 @@ def are_meant(amounts: pd.DataFrame, texts: pd.Series) -> bool:
         return False
     if not units <= _ALSO_UNITS:  # a currency, or a word such as "million"
         return True
-    if "mm" in units or (matches(texts, ".*K").any() and matches(texts, ".*m").any()):
+    if units & {"l", "mm", "mil"} or (matches(texts, ".*K").any() and matches(texts, ".*m").any()):
         return False  # 5K beside 400m are races
     if len(units) > 1:
         return "m" in units

@@ -11,7 +11,8 @@ from ..errors import InputError, shown, unknown
 from .cells import Cells
 from .frames import MAX_COLUMNS, as_frame, has_names, matching
 from .kinds import Boolean, Category, Ignored, Kind, Number
-from .private import Private, is_private_category, is_private_number
+from .personal import is_private_category, is_private_number
+from .private import Private
 from .reading import Reading
 from .text import Text
 from .times import Date, DateTime, Duration, TimeOfDay
@@ -89,6 +90,11 @@ class Schema:
     @property
     def used(self) -> dict[str, Kind]:
         return {name: kind for name, kind in self.columns.items() if not isinstance(kind, Ignored)}
+
+    def categories(self) -> set[str]:
+        """The values that it knows by name, of all columns."""
+        named = (kind for kind in self.columns.values() if isinstance(kind, Category))
+        return {value for kind in named for value in kind.known}
 
     def select(self, X: Any, reader: str = "the model") -> pd.DataFrame:
         """The columns that are used, as they stand, under their names in training."""

@@ -82,6 +82,13 @@ def test_a_private_file_is_private_while_it_is_written(tmp_path):
         assert stat.S_IMODE(temporary.stat().st_mode) == 0o600
 
 
+def test_a_file_that_already_has_the_new_content_is_no_obstacle(tmp_path):
+    (tmp_path / "a").write_text("1")
+    for text in "12":
+        output.File(tmp_path / "a", NOTES).write(text)
+    assert (tmp_path / "a").read_text() == "2"
+
+
 def test_an_empty_file_and_a_long_name_are_no_obstacle(tmp_path):
     path = tmp_path / ("n" * 250)
     path.touch()

@@ -100,9 +100,20 @@ def test_predictions_are_replaced_with_or_without_the_ledger_unless_edited(name,
     assert "changed since" in cli("predict", "m.tts", "t.csv", "--out", name, status=2)
 
 
-def test_a_users_table_with_a_column_called_prediction_is_not_ours(cli):
-    Path("mine.csv").write_text("id,prediction\n1,5\n2,7.5\n")
+@pytest.mark.parametrize("target", ["Churn", "amount"])
+@pytest.mark.parametrize(
+    "header", ["id,prediction", "prediction,lower", "prediction,probability_1"]
+)
+def test_another_programs_predictions_are_not_ours(header, target, cli):
+    cli(*FIT, "m.tts", "--target", target)
+    Path("mine.csv").write_text(text := f"{header}\n1,0.123456789012345\n")
     cli("predict", "m.tts", "t.csv", "--out", "mine.csv", status=2)
+    assert Path("mine.csv").read_text() == text
+
+
+def test_a_link_that_leads_in_a_circle_is_refused(cli):
+    Path("p.csv").symlink_to("p.csv")
+    assert "circle" in cli("predict", "m.tts", "t.csv", "--out", "p.csv", status=2)
 
 
 def test_a_model_keeps_its_mode_and_its_link_and_a_damaged_one_is_fitted_again(cli):

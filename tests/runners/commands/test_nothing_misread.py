@@ -157,7 +157,11 @@ def test_a_title_is_skipped_where_the_target_is_the_last_column(shops, clean):
 
 @pytest.mark.parametrize(
     "cover",
-    [[["Quarterly report"]], [["column", "meaning"], ["city", "where"], ["sales", "how much"]]],
+    [
+        [["Quarterly report"]],
+        [["city", "sales"], *[["Oslo", 5]] * 30],
+        [["column", "meaning"], ["city", "where"], ["sales", "how much"]],
+    ],
 )
 def test_the_table_is_found_on_a_later_sheet(cover, shops, clean, model, cli):
     book = openpyxl.Workbook()
@@ -199,6 +203,16 @@ def test_rows_may_leave_off_their_empty_last_cells(filled, extra, shops):
 def test_a_row_that_lost_a_cell_or_its_end_is_refused(row, shops):
     Path("t.csv").write_text(shops.to_csv(index=False) + row)
     with pytest.raises(InputError, match="Line 402 has . cells"):
+        read()
+
+
+def test_several_rows_that_lost_a_cell_among_numbers_are_refused(shops):
+    table = shops[["city", "size"]].assign(staff=np.arange(400) % 9, sales=shops["sales"])
+    lines = table.to_csv(index=False).splitlines()
+    for number in (9, 50, 90, 300):
+        lines[number] = re.sub(",[^,]*", "", lines[number], count=1)
+    Path("t.csv").write_text("\n".join(lines))
+    with pytest.raises(InputError, match="Line 10 has 3 cells"):
         read()
 
 
@@ -309,9 +323,9 @@ def test_a_category_of_numbers_in_parquet(codes, shops, monkeypatch):
 
 def test_a_folder_of_parquet_files(shops, clean, model, cli):
     Path("t.parquet").mkdir()
-    for number in range(4):
-        part = shops[100 * number : 100 * number + 100]
-        part.to_parquet(f"t.parquet/part-{number:05}.snappy.parquet", index=False)
+    for number in range(20):
+        part = shops[20 * number : 20 * number + 20]
+        part.to_parquet(f"t.parquet/part-{number}.snappy.parquet", index=False)
     for name in ("_SUCCESS", ".part-00000.snappy.parquet.crc"):
         Path("t.parquet", name).write_text("x")
     assert read("t.parquet").summary == clean.summary

@@ -101,6 +101,12 @@ def test_a_category_with_such_a_name_is_data_even_where_cells_are_missing():
         ["-----", "---", "---", "---"],
         ["Mean", "", "", 250.0],
         ["", "", "", ""],
+        ["", "", "", "0"],
+        ["#N/A"] * 4,
+        ["", "Source: CRM export", "", ""],
+        ["Run date:", "2024-03-01", "", ""],
+        ["Sales report", "", "", "Page 2"],
+        ["END", "", "", ""],
         ["\ufeffCustomer", "City", "Units", "Spend"],
     ],
 )
@@ -109,7 +115,17 @@ def test_other_rows_that_are_no_data(footer):
     assert found([*sales(), footer, *sales(seed=101)]) == [40]
 
 
-@pytest.mark.parametrize("row", [["C0099", "", "", ""], ["", "Oslo", "", ""], ["", "", "", 5.0]])
+@pytest.mark.parametrize(
+    "row",
+    [
+        ["C0099", "", "", ""],
+        ["", "Oslo", "", ""],
+        ["", "", "", 5.0],
+        ["Note 20", "", "", 70.0],
+        ["Total", "", 4, 510.0],
+        ["Colgate Total", "", "", 600.0],
+    ],
+)
 def test_a_row_with_many_gaps_is_data(row):
     assert found([*sales(), row]) == [] and found([row, *sales()]) == []
 
@@ -143,3 +159,41 @@ def test_chance_makes_no_total(seed):
     for chosen in ([0], [1], [2], [0, 3], [1, 2], [0, 1, 2, 3]):
         frame = pd.DataFrame({f"x{i}": columns[i] for i in chosen}).assign(city="Oslo")
         assert asides.in_frame(frame) == {}
+
+
+def test_nor_do_columns_that_are_multiples_of_each_other():
+    quantities = [4, 1, 3, 2, 1, 11, 10, 2, 3, 4]
+    rows = [["C1", "Oslo", 19.99 * count, 23.988 * count] for count in quantities * 3]
+    assert found(rows) == []
+
+
+@pytest.mark.parametrize("size", [None, 150])
+@pytest.mark.parametrize("label", ["Total", "Overall"])
+def test_a_total_above_its_rows(label, size):
+    rows = sales(400)
+    assert found([total(rows, label, "All"), *rows], size=size) == [0]
+
+
+def test_a_pivot_table_with_each_total_above_its_group():
+    first, second = sales(20, 100), sales(30, 101)
+    rows = [total(first + second, "All cities")]
+    for group in (first, second):
+        rows += [total(group, "Bath", "Total"), *group]
+    assert found(rows) == [0, 1, 22]
+
+
+@pytest.mark.parametrize("row", [["Bath Average", "", 4, 250.0], ["Bath Count", "", "", 20]])
+def test_a_statistic_of_a_group(row):
+    rows = [["Bath", *row[1:]] for row in sales(20)]
+    assert found([*rows, row, *sales(20, 101)]) == [20]
+
+
+def test_a_summary_below_the_table():
+    summary = [[""] * 4, ["Oslo", 17, "", ""], ["Rome", 23, "", ""]]
+    assert found([*sales(), *summary]) == [40, 41, 42]
+
+
+@pytest.mark.parametrize("answer", ["Prefer not to say", "Often"])
+def test_a_first_row_of_rare_answers_is_data(answer):
+    frame = pd.DataFrame([[answer] * 4] + [["Never"] * 4, ["Always"] * 4] * 20, columns=NAMES)
+    assert asides.in_frame(frame, known_values=lambda: {"Never", "Always", "Often"}) == {}

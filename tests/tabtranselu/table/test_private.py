@@ -34,6 +34,14 @@ def words(count):
         ("x", [f"Ann {word.title()}" for word in words(12)]),
         ("x", [f"was told off in {word}" for word in words(12)]),
         ("x", words(120)),
+        ("created_by", words(40)),
+        ("team", [f"{name} {word}" for name in ("anna", "Omar") for word in words(3)]),
+        ("x", [f"{word}.{word}" for word in words(12)]),
+        ("x", [f"@{word}" for word in words(3)]),
+        ("x", [f"{number} Mill Lane" for number in range(12)]),
+        ("x", [f"10.0.0.{number}" for number in range(4)]),
+        ("x", [f"AB{number} CDE" for number in range(10, 40)]),
+        ("x", range(4_857_773_451, 4_857_773_481)),
     ],
 )
 def test_ids_names_and_notes_are_hashed_and_still_told_apart(name, values):
@@ -54,6 +62,10 @@ def test_ids_names_and_notes_are_hashed_and_still_told_apart(name, values):
         ("owner", ["First Owner", "Second Owner"]),
         ("customer", ["new", "returning"]),
         ("phone", ["yes", "no"]),
+        ("account", ["Current Account", "Savings Account"]),
+        ("store_id", ["north", "south"]),
+        ("job_title", [f"{word.title()} {word.upper()}" for word in words(60)]),
+        ("x", [f"{word.title()} Terrier" for word in words(15)]),
         ("zip code", [f"0{number}" for number in range(1000, 1150)]),
         ("opinion", ["I do not agree at all", "I agree with most of it"]),
     ],
@@ -82,3 +94,16 @@ def test_ids_that_differ_only_in_case_stay_apart():
 def test_the_user_decides():
     assert schema_of("id", "AB", types={"id": "category"}).columns["id"].known == ("A", "B")
     assert "Mars" not in repr(schema_of("city", ["Mars", "Venus"], types={"city": "private"}))
+
+
+@pytest.mark.parametrize(
+    ("name", "values"),
+    [
+        ("created", range(1_700_000_001, 1_700_000_031)),
+        ("revenue", range(400_000_000, 400_030_000, 1_000)),
+        ("room number", range(30)),
+        ("store_id", range(5)),
+    ],
+)
+def test_ordinary_numbers_stay_numbers(name, values):
+    assert schema_of(name, values).kinds[name] == "number"

@@ -18,6 +18,7 @@ class Match:
     sums: np.ndarray
     absolute_sums: np.ndarray
     terms: np.ndarray  # how many of the stretch's numbers are not 0
+    squares: np.ndarray
 
     def _equal(self, tolerance: float) -> np.ndarray:
         close = np.abs(self.sums - self.numbers) <= tolerance * np.abs(self.numbers)
@@ -42,17 +43,28 @@ class Match:
         equal = self._equal(_ROUNDING / 10) & self._telling & one_sign
         if 2 * equal.sum() < np.count_nonzero(self.numbers):
             return False
-        if (equal & (self.terms >= 3)).sum() >= 2:
-            return True
-        return bool(stands_out and (equal & (self.terms >= 5)).any())
+        if not stands_out:
+            return self._independent(equal & (self.terms >= 5)) >= 2
+        return bool((equal & (self.terms >= 5)).any()) or (
+            self._independent(equal & (self.terms >= 3)) >= 2
+        )
+
+    def _independent(self, columns: np.ndarray) -> int:
+        """How many of these are no multiples of each other, as a net and a gross price are."""
+        unevenness = np.sort(self.squares[columns] / self.absolute_sums[columns] ** 2)
+        return int(columns.any() + (np.diff(unevenness) > 1e-3 * unevenness[1:]).sum())
+
+
+def terms_of(numbers: np.ndarray) -> np.ndarray:
+    """What each row adds to a ``Match``: (rows, columns) to (rows, 4, columns)."""
+    return np.stack([numbers, np.abs(numbers), numbers != 0, numbers**2], axis=1)
 
 
 class RunningSums:
     """The sums of a table's data rows, carried from chunk to chunk."""
 
     def __init__(self, columns: int) -> None:
-        # Each column's sum, sum of absolute values, and count of terms: (3, columns).
-        self._so_far = np.zeros((3, columns))
+        self._so_far = np.zeros((4, columns))  # the sums of ``terms_of`` the rows
         self._starts = [self._so_far]  # their values at the top, and after each total
         self._follows_total = False
 
@@ -74,8 +86,7 @@ class RunningSums:
         size = _FIRST_BLOCK
         while start < len(numbers):
             block = numbers[start : start + size]
-            terms = np.stack([block, np.abs(block), block != 0], axis=1)
-            through = self._so_far + terms.cumsum(axis=0)
+            through = self._so_far + terms_of(block).cumsum(axis=0)
             above = np.concatenate([self._so_far[None], through[:-1]])
             candidates = self._candidates(block, above) | known[start : start + size]
             for offset in np.flatnonzero(candidates):
