@@ -11,16 +11,24 @@ from .. import values
 from ..frames import fold
 
 GAPS = ("", "?", *values.MISSING_WORDS)
-NUMBER = r"[^\d\pL]{0,2}(?:\pL{2,3} )?\d[\d.,' ]*(?:[eE][-+]?\d+)?[^\d\pL]{0,3}"
+NUMBER = r"\W{0,2}(?:[^\W\d]{2,3} )?\d[\d.,' ]*+(?:[eE][-+]?\d+)?\W{0,3}"
 SAMPLE = 200
 _TAIL = 12  # the last rows, where statistics and notes are expected
 _LABEL_COLUMNS = 12
+_FEW_TEXTS = 300
 
 
-def filled_texts(column: pd.Series) -> pd.Series:
+def filled_texts(column: pd.Series) -> list[str]:
     """A few cells as trimmed text, without the gaps."""
-    texts = (str(cell)[:200].strip() for cell in column.dropna().tolist())
-    return pd.Series([text for text in texts if text.lower() not in GAPS], dtype=values.TEXT)
+    cells = column.to_numpy(object)
+    texts = (str(cell)[:200].strip() for cell in cells[~pd.isna(cells)])
+    return [text for text in texts if text.lower() not in GAPS]
+
+
+def share_matching(texts: list[str], pattern: str) -> float:
+    """For a few texts. Arrow's patterns are quick on many, but each call compiles its own."""
+    fullmatch = re.compile(pattern).fullmatch
+    return sum(bool(fullmatch(text)) for text in texts) / max(len(texts), 1)
 
 
 def shape(text: str) -> str:
@@ -54,6 +62,7 @@ class Chunk:
         self.usually_filled = fuller.sum(axis=0) <= 0.4 * len(fuller)
         self.gaps = self.blank[:, self.usually_filled].sum(axis=1)
         self._rows_by_text: dict[int, pd.Series] = {}
+        self._factors: dict[int, tuple[np.ndarray, np.ndarray]] = {}
         self._shapes: dict[int, set[str] | None] = {}
 
     def cell(self, row: int, column: int) -> str:
@@ -83,7 +92,7 @@ class Chunk:
         """Those of a column's values. None for free text, which may have any."""
         if column not in self._shapes:
             texts = filled_texts(self.columns[column][~self.is_sparse].iloc[: 5 * SAMPLE])
-            is_prose = len(texts) == 0 or texts.str.count(" ").mean() >= 3
+            is_prose = sum(text.count(" ") for text in texts) >= 3 * len(texts)
             self._shapes[column] = None if is_prose else set(map(shape, texts))
         return self._shapes[column]
 
@@ -97,11 +106,28 @@ class Chunk:
         labelled = (i for i in self.text_columns if pattern.fullmatch(fold(self.cell(row, i))))
         return next(labelled, None)
 
+    def _distinct(self, column: int) -> tuple[np.ndarray, np.ndarray]:
+        """Each row's code, which is -1 for a gap, and the text of each code."""
+        if column not in self._factors:
+            cells = self.columns[column]
+            codes, distinct = pd.factorize(
+                cells.astype(values.TEXT) if cells.dtype == object else cells
+            )
+            self._factors[column] = (codes, np.asarray(distinct, object))
+        return self._factors[column]
+
     def rows_with(self, words: str, among: np.ndarray, columns: list[int]) -> list[int]:
         """Of the rows that a mask chooses, those with one of these words in one of the columns."""
         positions = np.flatnonzero(among)
         found = np.zeros(len(positions), bool)
+        search = re.compile(rf"(?i)\b(?:{words})\b").search
         for column in columns if len(positions) else ():
-            texts = self.columns[column].iloc[positions].astype(values.TEXT)
-            found |= values.matches(texts, rf"(?is)(?:.*\PL)?(?:{words})(?:\PL.*)?")
+            codes, distinct = self._distinct(column)
+            places = np.unique(codes[positions])
+            places = places[places >= 0]
+            if len(places) > _FEW_TEXTS:
+                texts = pd.Series(distinct[places], dtype=values.TEXT)
+                places = places[values.matches(texts, rf"(?is).*(?:{words}).*")]
+            wanted = [place for place in places if search(str(distinct[place])[:200])]
+            found |= np.isin(codes[positions], wanted)
         return positions[found].tolist()

@@ -5,9 +5,8 @@ import re
 import numpy as np
 
 from ...errors import shown
-from .. import values
 from ..frames import fold
-from .chunk import GAPS, NUMBER, SAMPLE, Chunk, filled_texts, holds_text, shape
+from .chunk import GAPS, NUMBER, SAMPLE, Chunk, filled_texts, holds_text, shape, share_matching
 
 _MOST_HEADERS = 3
 _SURVEY_HEADER = re.compile(r'(?:open-ended )?response|\{"importid".*')
@@ -72,9 +71,9 @@ def _as_header(chunk: Chunk, row: int, below: np.ndarray) -> str | None:
         sample = filled_texts(chunk.columns[position].iloc[below[:SAMPLE]])
         if _SURVEY_HEADER.fullmatch(text.lower()):
             survey_words.append(text)
-        elif len(sample) > 1 and values.matches(sample, _NUMBER_OR_DATE).mean() >= 0.9:
+        elif len(sample) > 1 and share_matching(sample, _NUMBER_OR_DATE) >= 0.9:
             over_numbers.append(text)
-        elif len(sample) >= 20 and sample.nunique() <= len(sample) / 5:
+        elif len(sample) >= 20 and len(set(sample)) <= len(sample) / 5:
             over_categories.append(text)
     repeats_a_word = len(set(over_categories)) < len(over_categories)
     asks = any(text.endswith("?") for text in over_categories)

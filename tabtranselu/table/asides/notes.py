@@ -52,8 +52,9 @@ def notes(chunk: Chunk) -> dict[int, str]:
         if _is_note(chunk, row, left):
             found[row] = f"a note, {shown(next(iter(chunk.cells(row).values())), 40)}"
     if holds_text(chunk.columns[left]):
-        ruled = values.matches(chunk.columns[left].astype(values.TEXT), _RULE.pattern)
-        for row in np.flatnonzero(ruled).tolist():
+        starts = chunk.columns[left].astype(values.TEXT).str[:3]
+        rules = [character * 3 for character in "-=_*~`"] + ["\x1a"]
+        for row in np.flatnonzero(starts.isin(rules).to_numpy(bool)).tolist():
             if all(map(_RULE.fullmatch, chunk.cells(row).values())):
                 found[row] = "a line of dashes"
     return found

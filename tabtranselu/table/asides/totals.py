@@ -4,6 +4,7 @@ No label makes a total by itself, since a customer may be called Total. Its numb
 its row, must agree.
 """
 
+import functools
 import re
 from collections.abc import Collection
 
@@ -16,7 +17,7 @@ from .. import values
 from ..cells import Cells
 from ..frames import fold
 from ..reading import Reading
-from .chunk import NUMBER, SAMPLE, Chunk, filled_texts, holds_text
+from .chunk import NUMBER, SAMPLE, Chunk, filled_texts, holds_text, share_matching
 from .sums import Match, RunningSums, terms_of
 
 _TOTAL_WORDS = (
@@ -166,12 +167,12 @@ def _number_columns(chunk: Chunk, skipped: Collection[int]) -> list[int]:
     """The first and the last few, since each one costs time."""
     rows = [row for row in range(min(len(chunk.rows), SAMPLE)) if row not in skipped]
 
+    @functools.cache
     def holds_numbers(position: int) -> bool:
         column = chunk.columns[position]
         if not holds_text(column):
             return column.dtype.kind in "iuf"
-        sample = filled_texts(column.iloc[rows])
-        return len(sample) > 0 and values.matches(sample, NUMBER).mean() > 0.5
+        return share_matching(filled_texts(column.iloc[rows]), NUMBER) > 0.5
 
     positions = range(len(chunk.columns))
     found: set[int] = set()
