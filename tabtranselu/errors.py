@@ -8,6 +8,7 @@ from collections.abc import Iterable
 from .quoting import printable
 
 KEYED = False  # wording changes no result: see runners/records/code.py
+RUNS_IN_TORCH = "The network runs in torch, more slowly, because"  # a report repeats this warning
 
 
 class InputError(ValueError):

@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 
 import pandas as pd
 
+from ...errors import RUNS_IN_TORCH
 from ..analysis.answer import answer, resolution
 from ..analysis.results import RANK_RULE, Results
 from .names import Names
@@ -73,6 +74,8 @@ def warnings(results: Results, trials: pd.DataFrame, names: Names) -> list[str]:
             f"is ranked by {names.metric(metric)}."
             for dataset, metric in other.items()
         ][:3]
+    told = {text for result in results.cells for r in result.records for text in r.warnings}
+    found += sorted(text for text in told if text.startswith(RUNS_IN_TORCH))
     if any(cell.swept for cell in experiment.cells):
         found.append(
             "Picking the best setting by its test score is optimistic. For a fair figure, let "

@@ -9,7 +9,7 @@ from torch import Tensor
 
 from .. import hardware
 from ..errors import DivergenceError
-from .compiled import program
+from .compiled import admission, program
 from .network import TabTranSELU
 
 _TOKENS_AT_ONCE = 4_096  # for torch on a CPU: few enough for activations to stay in cache
@@ -26,22 +26,37 @@ def passes(
 ) -> Iterator[tuple[Tensor, Tensor]]:
     """Batch by batch over the rows ``index`` (M, B): the head's inputs, and its outputs.
 
-    They are (M, B, F), which may be empty unless ``features``, and (M, B, heads, K).
+    They are (M, B, F), which is empty unless ``features``, and (M, B, heads, K).
+    This is for training, when the network has no memory yet.
     """
-    if program.handles(network):
-        compiled = program.Compiled(network)
-        compiled.check(codes)
-        # Features go on to the memory, which gathers each neighbour's targets.
-        floats = max(compiled.features, 512) if features else math.prod(compiled.outputs)
-        for batch in index.split(max(_FLOATS_AT_ONCE // floats // len(index) // 64, 1) * 64, 1):
-            yield compiled.run(numbers, codes, batch, features)
+    if admission.admits(network, numbers, codes):
+        yield from _compiled_passes(network, numbers, codes, index, features)
         return
+    for inputs in _torch_batches(network, numbers, codes, index):
+        with torch.no_grad():
+            outputs = network(*inputs)  # as a whole, so that its own hooks and forward count
+            found = network.features(*inputs) if features else outputs[..., 0, :0]
+        yield found, outputs
+
+
+def _compiled_passes(
+    network: TabTranSELU, numbers: Tensor, codes: Tensor, index: Tensor, features: bool
+) -> Iterator[tuple[Tensor, Tensor]]:
+    compiled = program.Compiled(network)
+    compiled.check(codes)
+    # Features go on to the memory, which gathers each neighbour's targets.
+    floats = max(compiled.features, 512) if features else math.prod(compiled.outputs)
+    for batch in index.split(max(_FLOATS_AT_ONCE // floats // len(index) // 64, 1) * 64, 1):
+        yield compiled.run(numbers, codes, batch, features)
+
+
+def _torch_batches(
+    network: TabTranSELU, numbers: Tensor, codes: Tensor, index: Tensor
+) -> Iterator[tuple[Tensor, Tensor]]:
+    """The numbers and codes of the rows ``index`` (M, B), a few at a time."""
     rows = max(8, _TOKENS_AT_ONCE // (codes.shape[1] * network.members) // 8 * 8)
     for batch in index.split(rows * (1 if index.is_cpu else 16), 1):
-        with torch.no_grad():
-            found = network.features(numbers[batch], codes[batch].long())
-            outputs = network.head(found)
-        yield found, outputs
+        yield numbers[batch], codes[batch].long()
 
 
 def answers(
@@ -54,16 +69,23 @@ def answers(
     """``combine`` turns the members' outputs (M, B, heads, K) into one answer a row."""
     numbers, codes = (torch.from_numpy(own).to(device) for own in inputs)
     index = torch.arange(len(codes), device=device).expand(network.members, -1)
-    aided = aided and hasattr(network, "memory")
+    has_memory = hasattr(network, "memory")
     moved = device.type != "cpu"  # a walk over all of its parts costs as much as one row
     if moved:
         network.to(device)
     try:
-        with torch.inference_mode(), hardware.threads_for_kernels(program.handles(network)):
-            outputs = (
-                network.memory(features, own) if aided else own
-                for features, own in passes(network, numbers, codes, index, aided)
-            )
+        compiled = admission.admits(network, numbers, codes)
+        with torch.inference_mode(), hardware.threads_for_kernels(compiled):
+            if compiled:
+                batches = _compiled_passes(network, numbers, codes, index, aided and has_memory)
+                outputs = (
+                    network.memory(features, heads) if aided and has_memory else heads
+                    for features, heads in batches
+                )
+            else:
+                run = network if aided or not has_memory else network.unaided
+                batches = _torch_batches(network, numbers, codes, index)
+                outputs = (run(*inputs) for inputs in batches)
             result = torch.cat([combine(part.double()).cpu() for part in outputs])
     finally:
         if moved:

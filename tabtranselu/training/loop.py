@@ -12,7 +12,6 @@ from tqdm import tqdm
 
 from .. import criteria, hardware
 from ..errors import DivergenceError
-from ..nn.compiled import program
 from ..nn.inference import passes
 from ..nn.network import TabTranSELU
 from ..nn.randomness import permutation
@@ -86,12 +85,13 @@ def train(
     schedule: Schedule,
     precision: str = "float32",
     verbose: bool = False,
+    compiled: bool = False,
 ) -> Outcome:
     """Train each member on its fold, all together, and leave them at their best epoch."""
     training, validation = (rows.padded(side) for side in zip(*folds, strict=True))
     steps = (
         CompiledSteps(network, rows, schedule)
-        if precision == "float32" and program.handles(network)
+        if compiled
         else TorchSteps(network, rows, schedule, precision)
     )
     optimizer = steps.optimizer

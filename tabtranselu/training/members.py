@@ -1,6 +1,7 @@
 """Fit a recipe's members to encoded rows: a fold each, and their out-of-fold predictions."""
 
 from collections.abc import Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from itertools import cycle, islice
 
@@ -12,7 +13,6 @@ from .. import hardware
 from ..deadline import Deadline
 from ..errors import warn
 from ..nn import randomness
-from ..nn.kernels import native
 from ..nn.network import TabTranSELU, build
 from ..nn.size import check_size
 from ..recipes import Recipe
@@ -22,6 +22,7 @@ from .ranking import column_orders
 from .remembering import remember
 from .rows import Rows
 from .schedule import Schedule
+from .steps import can_be_compiled
 from .validation import Fold, Validation
 
 _TRAINING_SHARE = 0.925  # of a time limit; the rest is for the memory
@@ -67,13 +68,12 @@ def fit_members(
     rule = validation or Validation.stratified()
     recipe = replace(recipe, members=max(recipe.members, len(rule.given)))
     check_size(recipe, encoding, outputs)
-    compiled = device.type == "cpu" and precision == "float32" and native.available()
-    with (
-        randomness.seeded(seed, device),
-        hardware.flushing_denormals(),
-        hardware.threads_for_kernels(compiled),
-    ):
-        network = build(recipe, encoding, outputs).to(device)
+    rows = Rows.of(arrays, device)
+    with randomness.seeded(seed, device), hardware.flushing_denormals(), ExitStack() as stack:
+        with hardware.threads_for_kernels(device.type == "cpu"):
+            network = build(recipe, encoding, outputs).to(device)
+            compiled = can_be_compiled(network, rows, precision)
+        stack.enter_context(hardware.threads_for_kernels(compiled))
         shuffled = randomness.permutation(len(targets)).numpy()
         fraction = recipe.validation_fraction if validation else 0
         drawn = rule.folds(targets, recipe.members, fraction, shuffled)
@@ -89,8 +89,7 @@ def fit_members(
             deadline=_before_memory(deadline) if recipe.neighbours else deadline,
             stop_on=stop_on,
         )
-        rows = Rows.of(arrays, device)
-        outcome = train(network, rows, folds, schedule, precision, verbose)
+        outcome = train(network, rows, folds, schedule, precision, verbose, compiled=compiled)
         if recipe.neighbours and outcome.held_out is not None:
             try:
                 remember(network, rows, folds, outcome, recipe.neighbours, deadline)

@@ -4,16 +4,20 @@ Both take each member's rows in order (M, B), a batch a step, and give the summe
 """
 
 import math
+import sys
+from types import ModuleType
 
 import torch
 from torch import Tensor
 
 from .. import hardware
+from ..nn.compiled import admission, definitions
 from ..nn.compiled.program import Compiled
 from ..nn.compiled.structures import Structure, Table, fields
 from ..nn.kernels import native
 from ..nn.network import TabTranSELU
 from ..nn.randomness import generator
+from . import optimizer as optimizers
 from .optimizer import BETA1, FlatOptimizer
 from .rows import Rows, row_losses
 from .schedule import Schedule
@@ -28,7 +32,8 @@ class TorchSteps:
         self, network: TabTranSELU, rows: Rows, schedule: Schedule, precision: str = "float32"
     ) -> None:
         self.network, self.rows, self.schedule, self.precision = network, rows, schedule, precision
-        names, parameters = zip(*network.named_parameters(), strict=True)
+        trained = (pair for pair in network.named_parameters() if pair[1].requires_grad)
+        names, parameters = zip(*trained, strict=True)
         self.treatments = dict(zip(parameters, map(schedule.treatment, names), strict=True))
         recipe, treatments = schedule.recipe, list(self.treatments.values())
         self.optimizer = FlatOptimizer(parameters, treatments, recipe.beta2, recipe.epsilon)
@@ -46,6 +51,26 @@ class TorchSteps:
             if self.average is not None:
                 self.average.lerp_(optimizer.weights, min(1.0, _AVERAGED / optimizer.steps))
         return total
+
+
+def known_helpers() -> list[tuple[ModuleType, str]]:
+    """What the compiled steps repeat besides the network, and where each is looked up."""
+    here = sys.modules[__name__]
+    names = ("TorchSteps", "FlatOptimizer", "row_losses")
+    return [*((here, name) for name in names), (optimizers, "orthogonalise")]
+
+
+def can_be_compiled(network: TabTranSELU, rows: Rows, precision: str) -> bool:
+    """Whether ``CompiledSteps`` would do what ``TorchSteps`` does. If not, the user is told why."""
+    if precision != "float32" or not admission.admits(network, rows.numbers, rows.codes):
+        return False
+    objection = definitions.objection(getattr(*helper) for helper in known_helpers())
+    for name, parameter in network.named_parameters():
+        if parameter._backward_hooks or not parameter.requires_grad:
+            objection = f"{name} is frozen, or has a hook"
+    if objection:
+        admission.tell(objection)
+    return objection is None
 
 
 class _Training(Structure):

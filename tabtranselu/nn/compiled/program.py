@@ -20,10 +20,6 @@ from .structures import NONE, Activation, Kind, Program, Table
 _CHANNELS, _TOKENS = 9, 10  # in a layer's row
 
 
-def handles(network: nn.Module) -> bool:
-    return isinstance(network, TabTranSELU) and native.handles(network.values.table)
-
-
 def _dropped(module: nn.Module) -> int:
     return getattr(getattr(module, "dropout", None), "dropped", 0)
 
