@@ -14,6 +14,7 @@ from ...table import asides
 from ...table.cells import Cells
 from ...table.frames import as_frame, matching
 from ...table.kinds import Category, Ignored, Number
+from ...table.personal import is_private_number
 from ...table.reading import Reading
 from ...table.schema import Schema, guess_kind
 from ...table.target import read_target
@@ -136,6 +137,9 @@ def _own(
         raise InputError(f"The file has only the column {shown(target)}. Check --separator.")
     unused = {name: why for name, why in file.not_features.items() if name not in (*asked, target)}
     unused |= {by: "the groups"} if by and split.kind == "group" else {}
+    times = by if split.kind == "time" and by not in asked else None
+    if times and is_private_number(Cells(raw[times], reading)):
+        unused[times] = "ids that order the rows"  # as a feature, they would be hashed
     unused = {name: why for name, why in unused.items() if name in names}
 
     labels = Cells(

@@ -75,10 +75,13 @@ def secrets_in(content, table):
     return found | {word for word in words if f'"{word}"'.encode() in content}
 
 
-@pytest.mark.parametrize("model", [QUICK, ["--model", "linear"]], ids=["the recipe", "a rival"])
-@pytest.mark.parametrize("people", [150, 30])
-def test_no_id_name_or_note_is_in_any_file(model, people, cli, results):
-    table = payroll(people)
+@pytest.mark.parametrize(
+    "model",
+    [QUICK, ["--model", "tabtranselu_compact", *QUICK], ["--model", "linear"]],
+    ids=["the recipe", "the recipe by name", "a rival"],
+)
+def test_no_id_name_or_note_is_in_any_file(model, cli, results):
+    table = payroll()
     table.to_csv("t.csv", index=False)
     cli("fit", "t.csv", "--target", "pay", *model, "--out", "m.tts", "--mlflow")
     cli("export", "m.tts")

@@ -266,6 +266,12 @@ def test_long_labels_stay_as_spelt(labels, shops):
         assert set(read("t.parquet").classes) == set(map(str, labels))
 
 
+def test_ids_can_order_a_split_by_time(shops):
+    shops.assign(order_id=5_000 + np.arange(400) // 8).to_csv("t.csv", index=False)
+    dataset = read(split=SplitSpec(kind="time", column="order_id"))
+    assert dataset.table["order_id"].max() == 5_049 and "order_id" not in dataset.features
+
+
 def test_long_numbers_stay_apart_as_groups(shops):
     shops.assign(chain=2**60 + np.arange(400) % 10).to_csv("t.csv", index=False)
     assert read(split=SplitSpec(kind="group", column="chain")).table["chain"].nunique() == 10
