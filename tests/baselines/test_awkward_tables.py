@@ -74,7 +74,7 @@ def test_missing_column_and_infinity_are_named(maker):
     use = getattr(fitted, "predict", None) or fitted.transform
     with pytest.raises(InputError, match="'tiny'"):
         use(awkward(3).drop(columns="tiny"))
-    with pytest.raises(InputError, match="'huge' holds an infinite"):
+    with pytest.raises(InputError, match="'huge': 'inf' is an infinite"):
         use(awkward(3).assign(huge=np.inf))
 
 
