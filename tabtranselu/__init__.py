@@ -1,9 +1,9 @@
 """TabTranSELU (Mao 2024) for tables, as scikit-learn estimators."""
 
 import importlib
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from . import migrations
 from .errors import DivergenceError, InputError, TableWarning
 
 if TYPE_CHECKING:
@@ -31,8 +31,7 @@ __all__ = [
     "save_model",
 ]
 
-# Import paths that have moved since a release named them.
-__path__.append(str(Path(__file__).with_name("released")))
+migrations.let_old_pickles_open()
 
 # Imported on first use, so that the command line starts without torch. `compare` and `evaluate`
 # need Hydra, so `import *` leaves them out.

@@ -1,9 +1,10 @@
 """All that 0.2.0 let users call or store. The samples were written by that release, 9611ec6."""
 
-import importlib
 import json
 import pickle
 import shutil
+import subprocess
+import sys
 import tarfile
 
 import mlflow.pyfunc
@@ -39,9 +40,7 @@ def answers_of(model, stored):
     return model.predict_proba(rows)[:, 1] if hasattr(model, "classes_") else model.predict(rows)
 
 
-def test_names_and_targets():
-    for module, names in INTERFACE["names"].items():
-        assert set(names) <= set(dir(importlib.import_module(module))), module
+def test_the_targets_that_its_configs_name():
     assert all(callable(get_object(target)) for target in INTERFACE["targets"])
 
 
@@ -62,6 +61,11 @@ def test_pickles(stored, name):
     same_answers(stored, name, answers_of(model, stored))
     same_answers(stored, name, answers_of(pickle.loads(pickle.dumps(model)), stored))
     assert model.get_params()
+
+
+def test_a_pickle_opens_in_a_program_that_has_not_imported_the_package(stored):
+    program = "import pickle, sys; print(pickle.load(open(sys.argv[1], 'rb')).n_members_)"
+    assert int(subprocess.check_output([sys.executable, "-c", program, stored / "recipe.pkl"])) > 0
 
 
 def test_pickles_that_were_not_fitted_still_train(stored, churn):

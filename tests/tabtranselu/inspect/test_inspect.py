@@ -6,20 +6,20 @@ import pytest
 from matplotlib.text import Text
 from sklearn.decomposition import PCA
 
-from tabtranselu import InputError, TabTranSELUClassifier, explaining
-from tabtranselu.inspect import embeddings
+from tabtranselu import InputError, TabTranSELUClassifier
+from tabtranselu.inspect import attention, embeddings, importance
 from tabtranselu.inspect.plotting import render
 
 
 def test_importance_attention_and_embeddings(churn):
     X, y = churn[["branch", "amount", "country"]], churn["Churn"]
     model = TabTranSELUClassifier(random_state=0).fit(X, y)
-    assert list(explaining.permutation_importance(model, X, y).index) == [
+    assert list(importance.permutation_importance(model, X, y).index) == [
         "amount",
         "country",
         "branch",
     ]
-    np.testing.assert_allclose(explaining.attention(model, X).sum(axis=1), 1, atol=1e-5)
+    np.testing.assert_allclose(attention.attention(model, X).sum(axis=1), 1, atol=1e-5)
     assert embeddings.column_embeddings(model).shape == (3, 8 * 8)
     assert set(embeddings.category_embeddings(model, "country").index) == set(X["country"])
     with pytest.raises(InputError, match="country"):
