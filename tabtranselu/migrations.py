@@ -11,7 +11,7 @@ from types import ModuleType
 KEYED = False  # it changes no result: see runners/records/code.py
 
 # For each module that is gone: its classes, by the module that has them now.
-MOVED_CLASSES = {
+MOVED_CLASSES: dict[str, dict[str, tuple[str, ...]]] = {
     "encoding": {"table.encoding": ("CategoryColumn", "Encoding", "NumberColumn")},
     "layers": {
         "nn.layers": ("CrossAttention", "FeedForward", "Residual", "SelfAttention"),
