@@ -111,8 +111,10 @@ class Folder:
         self._check(dict.fromkeys(names, ""))
 
     def _check(self, incoming: Mapping[str, str]) -> None:
-        for name, obstacle in self._obstacles(incoming).items():
-            raise InputError(f"{self.path / name} {obstacle}")
+        obstacles = self._obstacles(incoming)
+        if obstacles:
+            first_name = next(iter(obstacles))
+            raise InputError(f"{self.path / first_name} {obstacles[first_name]}")
         nearest = next(path for path in (self.path, *self.path.parents) if path.exists())
         if not nearest.is_dir():
             raise InputError(f"{nearest} is a file, so it cannot hold the output. Name a folder.")

@@ -3,7 +3,6 @@
 import re
 from argparse import Namespace
 from dataclasses import replace
-from itertools import chain, count
 from pathlib import Path
 
 from ...errors import InputError
@@ -71,15 +70,24 @@ def with_own_name(
 ) -> list[config.Request]:
     """Number the experiment's name if another table has it, as `2024/sales.csv` would."""
     first = requests[0]
-    stem = first.settings.name
-    taken = store.experiment_names()
-    numbered = [name for name in taken if re.fullmatch(rf"{re.escape(stem)}(-\d+)?", name)]
-    name = next((n for n in numbered if _is_about(store, n, first.dataset, dataset)), None)
-    if name is None:
-        names = chain([stem], (f"{stem}-{number}" for number in count(2)))
-        name = next(name for name in names if name not in taken)
+    name = _name_for(first.settings.name, first.dataset, dataset, store)
     settings = first.settings.model_copy(update={"name": name})
     return [replace(request, settings=settings) for request in requests]
+
+
+def _name_for(stem: str, spec: DatasetSpec, dataset: Dataset, store: Store) -> str:
+    """The name of this table's earlier experiment, or else the first that is free."""
+    taken = store.experiment_names()
+    for name in taken:
+        has_stem = re.fullmatch(rf"{re.escape(stem)}(-\d+)?", name)
+        if has_stem and _is_about(store, name, spec, dataset):
+            return name
+    name = stem
+    number = 1
+    while name in taken:
+        number += 1
+        name = f"{stem}-{number}"
+    return name
 
 
 def _is_about(store: Store, name: str, spec: DatasetSpec, dataset: Dataset) -> bool:

@@ -56,7 +56,7 @@ def _sampled_rows(predictor: Predictor, file: TableFile) -> pd.DataFrame:
     if sample is None:
         raise InputError(f"{file.path} has no rows of data.")
     file.reading.start_again()
-    file.notes += asides.sentences(file.asides, str(chunk.index.name), "It is left out.")
+    file.notes += asides.sentences(file.asides, str(chunk.index.name), asides.LEFT_OUT)
     return sample.sort_index().rename_axis(chunk.index.name)
 
 

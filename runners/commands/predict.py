@@ -59,16 +59,21 @@ def _answers(predictor: Predictor, file: TableFile, args: Namespace) -> Iterator
             )
             if args.id:
                 name = find_column(args.id, list(chunk.columns), "id column")
-                ids = chunk[name]
-                if isinstance(ids.dtype, pd.CategoricalDtype):  # each chunk has its own categories
-                    ids = ids.astype(object).convert_dtypes()
-                if ids.dtype == object:
-                    ids = ids.astype("string")
+                ids = _with_stable_type(chunk[name])
                 result.insert(0, f"{name}_id" if name in result else name, ids)
             yield result
         if reading.is_revised:
             raise _ReadAgainError
     reading.notices += asides.sentences(file.asides, str(chunk.index.name), LEFT_EMPTY)
+
+
+def _with_stable_type(ids: pd.Series) -> pd.Series:
+    """A Parquet file needs the same type in every chunk, and each has its own categories."""
+    if isinstance(ids.dtype, pd.CategoricalDtype):
+        ids = ids.astype(object).convert_dtypes()
+    if ids.dtype == object:
+        return ids.astype("string")
+    return ids
 
 
 def predict(args: Namespace) -> int:

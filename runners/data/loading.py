@@ -58,12 +58,17 @@ def _task(spec: DatasetSpec, split: SplitSpec) -> Dataset:
         task = openml.task(str(spec.path))
     except OSError as error:
         raise UnavailableError(f"OpenML did not give {spec.path}: {error}") from None
-    changes = {"path": str(task.file), "target": task.target, "task": task.kind}
     drop = (*spec.drop, *task.ignored)
+    changes = {"path": str(task.file), "target": task.target, "task": task.kind, "drop": drop}
+    task_spec = spec.model_copy(update=changes)
     # The task's splits count every row.
-    own = read_own(spec.model_copy(update=changes | {"drop": drop}), split, finds_asides=False)
-    given = tuple(tuple(np.flatnonzero(np.isin(own.rows, side)) for side in s) for s in task.splits)
-    return replace(own.dataset, given=given)  # type: ignore[arg-type]
+    table = read_own(task_spec, split, finds_asides=False)
+    given = []
+    for train_rows, test_rows in task.splits:
+        train = np.flatnonzero(np.isin(table.rows, train_rows))
+        test = np.flatnonzero(np.isin(table.rows, test_rows))
+        given.append((train, test))
+    return replace(table.dataset, given=tuple(given))
 
 
 def _pinned(spec: DatasetSpec, split: SplitSpec) -> Dataset:

@@ -28,7 +28,6 @@ from .openml import local_file
 from .specs import DatasetSpec, SplitSpec
 
 MAX_CELLS, _FEW_IN_A_CLASS = 200_000_000, 10
-_LEFT_OUT = "It is left out."
 FRAME = "(a dataframe)"  # in place of a path
 
 
@@ -69,7 +68,7 @@ def data_rows(file: TableFile) -> pd.DataFrame:
         if (cells := cells + chunk.size) > MAX_CELLS:
             raise InputError(f"The table has over {MAX_CELLS:,} cells, the limit. Use a sample.")
     table = grid.joined(chunks)
-    file.notes += asides.sentences(file.asides, str(table.index.name), _LEFT_OUT)
+    file.notes += asides.sentences(file.asides, str(table.index.name), asides.LEFT_OUT)
     if len(file.asides) == len(table):
         raise InputError(f"{file.path} has no rows of data. {file.notes[-1]}")
     return table.drop(index=list(file.asides)) if file.asides else table
@@ -80,7 +79,8 @@ def frame_rows(
 ) -> pd.DataFrame:
     """A dataframe's rows that are data, numbered from 0. ``reading`` is told of the others."""
     table = as_frame(frame).reset_index(drop=True)
-    return asides.without_asides(table, reading, _LEFT_OUT, known_values).reset_index(drop=True)
+    data = asides.without_asides(table, reading, asides.LEFT_OUT, known_values)
+    return data.reset_index(drop=True)
 
 
 def _split_values(
@@ -178,8 +178,9 @@ def _own(
             f"Warning: The class {shown(sizes.idxmin())} has only {sizes.min()} of the rows, too "
             "few to learn or to score it well. Add rows, or merge rare classes."
         )
-    counts_as_classes = task == "classification" and y.nunique() > 2 and Number.recognises(labels)
-    if counts_as_classes and not (spec.task or labels.declared or reading.from_file):
+    task_is_guessed_from_frame = not (spec.task or labels.declared or reading.from_file)
+    is_multiclass = task == "classification" and y.nunique() > 2
+    if task_is_guessed_from_frame and is_multiclass and Number.recognises(labels):
         notes.append(
             f"Warning: The target {shown(target)} has {y.nunique()} different numbers, so the task "
             'is classification. If they are amounts or counts, pass task="regression".'

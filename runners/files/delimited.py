@@ -66,7 +66,9 @@ def _with_quotes_doubled(line: str, separator: str) -> str:
         cell = rf'(?: *+"(?:{quoted})*+" *+|(?! *")[^{mark}]*+)'
         return bool(re.fullmatch(rf"{cell}(?:{mark}{cell})*+", line.rstrip("\r\n")))
 
-    if has_cells(r'[^"]|""') and not re.search(rf'\\"{mark}[^"]*(?<!{mark})"(?:{mark}|\s*$)', line):
+    # As in "12\", wide": read as CSV, the cell would end early and leave a stray quote.
+    ends_early = rf'\\"{mark}[^"]*(?<!{mark})"(?:{mark}|\s*$)'
+    if has_cells(r'[^"]|""') and not re.search(ends_early, line):
         return line
     if not has_cells(r'[^"\\]|\\.'):
         return line

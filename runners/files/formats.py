@@ -208,13 +208,14 @@ class TableFile:
                 is_top = all(len(headers.filled(cells)) < width for cells in rows[:place])
                 columns[name] = set(map(str, headers.filled(rows[place])))
                 found = headers.names_found(rows[place], self.expected)
-                merits[name] = (found, is_top and width > 1, len(rows) - place > 10)
+                has_header_on_top = is_top and width > 1
+                is_long = len(rows) - place > 10
+                merits[name] = (found, has_header_on_top, is_long)
             elif rows:
-                merits[name] = (0, False, len(rows) > 10 and len(rows[0]) > 1)
-        for (
-            name,
-            names_in_sheet,
-        ) in columns.items():  # a summary has only some of its table's columns
+                is_long = len(rows) > 10 and len(rows[0]) > 1
+                merits[name] = (0, False, is_long)
+        # A summary has only some of its table's columns.
+        for name, names_in_sheet in columns.items():
             if any(names_in_sheet < others for others in columns.values()):
                 del merits[name]
         return max(merits, key=merits.__getitem__, default=None)

@@ -31,9 +31,14 @@ def _known_names(expected: Collection[str]) -> set[str]:
     return {plain_name(name) for name in expected if not (name.isdigit() or name == "last")}
 
 
+def _count_known(cells: list[Any], known: set[str]) -> int:
+    names_in_row = {plain_name(str(cell)[:300]) for cell in cells}
+    return len(known & names_in_row)
+
+
 def names_found(cells: list[Any], expected: Collection[str]) -> int:
     """How many of the expected names stand in this row."""
-    return len(_known_names(expected) & {plain_name(str(cell)[:300]) for cell in cells})
+    return _count_known(cells, _known_names(expected))
 
 
 def header_by_names(rows: list[list[Any]], expected: Collection[str]) -> int | None:
@@ -42,9 +47,9 @@ def header_by_names(rows: list[list[Any]], expected: Collection[str]) -> int | N
     A title may hold a name too, so of several such rows the first full one is taken.
     """
     known = _known_names(expected)
-    counts = []
-    for cells in rows[:_MOST_TITLES] if known else ():
-        counts.append(len(known & {plain_name(str(cell)[:300]) for cell in cells}))
+    if not known:
+        return None
+    counts = [_count_known(cells, known) for cells in rows[:_MOST_TITLES]]
     best = max(counts, default=0)
     if not best or best < min(2, len(known)):
         return None
@@ -78,8 +83,9 @@ def _is_header(first: list[str], body: list[list[str]]) -> bool:
     heads = [fold(cell) for cell in first]
     if len(heads) > 2 and heads == list(map(str, range(len(heads)))):
         return True
-    if over_numbers := _over_numbers(first, body):
-        return not all(map(NUMERIC.fullmatch, over_numbers))
+    cells_over_numbers = _over_numbers(first, body)
+    if cells_over_numbers:
+        return not all(NUMERIC.fullmatch(cell) for cell in cells_over_numbers)
     columns = [{fold(row[i]) for row in body if i < len(row)} for i in range(len(first))]
     new = [head for head, column in zip(heads, columns, strict=True) if head not in column]
     return 2 * len(new) >= len(heads)

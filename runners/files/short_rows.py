@@ -10,13 +10,12 @@ from typing import Any
 
 from ...errors import InputError
 from ...table.asides import is_label_of_aside
-from ...table.values import MISSING_WORDS
+from ...table.values import GAPS
 from .headers import NUMERIC, Row, filled
 
 _HABIT = 3  # so many short rows are how the file was written, and no accident
 _JUDGED_CELLS = 4  # at a row's end
 _ENOUGH_ROWS = 10  # to tell what a column holds
-_GAPS = frozenset(["", "?", *MISSING_WORDS])
 
 
 def wrong_width(line: int, cells: int, width: int) -> InputError:
@@ -38,7 +37,7 @@ class _Column:
 
     def __init__(self, cells: Iterable[Any]) -> None:
         texts = [str(cell).strip() for cell in cells]
-        texts = [text for text in texts if text.lower() not in _GAPS]
+        texts = [text for text in texts if text.lower() not in GAPS]
         self.texts = set(texts)
         self.numeric = 2 * sum(bool(NUMERIC.fullmatch(text)) for text in texts) > len(texts)
         numbers = [number for number in map(_number, texts) if math.isfinite(number)]
@@ -53,7 +52,7 @@ class _Column:
 
     def surprise(self, text: str) -> int:
         """0 for a value that it has, 1 for one that it could have, and 3 for one that is unlike."""
-        if text in self.texts or text.lower() in _GAPS:
+        if text in self.texts or text.lower() in GAPS:
             return 0
         if not self.texts:
             return 1

@@ -20,20 +20,10 @@ SUMMARY = "summary"
 _TRAINING = ("fit_seconds", "tuning_seconds")
 _FAILED = "failed: "  # how a failure starts in `CellResult.problems`
 _FIGURES = (*CLASSIFICATION, *REGRESSION, *_TRAINING, "predict_seconds", "cpu_seconds", "published")
-_CELL_METRICS = frozenset(
-    [
-        "mean",
-        "std",
-        "rank",
-        "wins",
-        "p",
-        "p_holm",
-        "difference",
-        "difference_low",
-        "difference_high",
-    ]
-    + [f"{name}_{part}" for name in _FIGURES for part in ("mean", "std")]
-)
+_STANDING_METRICS = ["mean", "std", "rank", "wins", "p", "p_holm"]
+_DIFFERENCE_METRICS = ["difference", "difference_low", "difference_high"]
+_FIGURE_METRICS = [f"{name}_{part}" for name in _FIGURES for part in ("mean", "std")]
+_CELL_METRICS = frozenset(_STANDING_METRICS + _DIFFERENCE_METRICS + _FIGURE_METRICS)
 
 
 def identity(cell: Cell) -> str:

@@ -15,7 +15,10 @@ _WRITTEN = "tabtranselu.written"  # a run's tag: a digest of each tag as it was 
 _BOOKKEEPING = {"kind", "identity", "latest", "row", "children", "files", "mlflow.parentRunId"}
 # The notes that the tracker writes, for a run whose `_WRITTEN` lacks its note.
 _STANDING = r"(best|as good|cannot tell|worse)"
-_REASON = r"(\d+ of \d+ (not run|failed: .*)|on its own \d+ seeds|failed: .*|not run)"
+_FAILED = r"failed: .*"
+_SOME_TRIALS_LACKING = rf"\d+ of \d+ (not run|{_FAILED})"
+_OTHER_SEEDS = r"on its own \d+ seeds"
+_REASON = rf"({_SOME_TRIALS_LACKING}|{_OTHER_SEEDS}|{_FAILED}|not run)"
 _NOTE = re.compile(rf"{_STANDING}(; {_REASON})?|{_REASON}|the report|stopped by the time limit")
 
 

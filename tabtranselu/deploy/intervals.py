@@ -17,28 +17,18 @@ import pandas as pd
 from ..errors import InputError
 from . import objects
 
-_MOST_ROWS, _TREES = 10_000, 40
+_MOST_ROWS = 10_000
+_TREES = 40
 _MOST_LEAVES = 32  # a thousand rows fill them, so more rows make the file no larger
-_FEWEST_IN_LEAF, _LEAST_SHARE_IN_LEAF = 15, 0.005
+_FEWEST_IN_LEAF = 15
+_LEAST_SHARE_IN_LEAF = 0.005
 _FLOOR = 0.05  # of the mean residual: added to each expected one, so that none is zero
 _MOST_ASKED, _NORMAL_MEDIAN = 1_000, 0.6745  # rows; the median size of a standard normal value
 _LEAST_LEFT = 0.5  # of the squared error, after averaging
 FEWEST_ROWS = 20
-_PERCENTS = (
-    10,
-    20,
-    25,
-    30,
-    40,
-    *range(50, 80, 5),
-    68,
-    *range(80, 100),
-    97.5,
-    99.5,
-    99.8,
-    99.9,
-    100,
-)
+_LOW_PERCENTS = (10, 20, 25, 30, 40, *range(50, 80, 5), 68)
+_HIGH_PERCENTS = (*range(80, 100), 97.5, 99.5, 99.8, 99.9, 100)
+_PERCENTS = _LOW_PERCENTS + _HIGH_PERCENTS
 _LEVELS = [percent / 100 for percent in _PERCENTS]
 
 

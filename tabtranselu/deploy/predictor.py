@@ -113,14 +113,18 @@ class Predictor:
                 bare = cls(ensemble.unpacked(description, files), classes)
             else:
                 bare = cls.of(saving.restore(description, files[saving.WEIGHTS]))
-            if own := description.get("predictor", {}):
-                own["columns"] = tuple(own["columns"])
-                own["threshold"] = own["threshold"] and Threshold(**own["threshold"])
-                own["profile"] = own["profile"] and Profile(**own["profile"])
-                own["intervals"] = own["intervals"] and Intervals.restored(
-                    own["intervals"] | {"forest": files[_FOREST]}
-                )
-            return replace(bare, **own)
+            stored = description.get("predictor")
+            if not stored:
+                return bare
+            stored["columns"] = tuple(stored["columns"])
+            if stored["threshold"]:
+                stored["threshold"] = Threshold(**stored["threshold"])
+            if stored["profile"]:
+                stored["profile"] = Profile(**stored["profile"])
+            if stored["intervals"]:
+                stored["intervals"]["forest"] = files[_FOREST]
+                stored["intervals"] = Intervals.restored(stored["intervals"])
+            return replace(bare, **stored)
 
         return archive.read(path, restore)
 

@@ -69,8 +69,7 @@ class Gated(BaseEstimator):
         table = pd.concat([frame.reset_index(drop=True), pd.Series(y, name="")], axis=1)
         found = asides.in_frame(table)
         is_data[list(found)] = False
-        numbered = {position + 1: what for position, what in found.items()}
-        for sentence in asides.sentences(numbered, "row", "It is left out."):
+        for sentence in asides.row_sentences(found, asides.LEFT_OUT):
             warn(sentence, TableWarning)
         return is_data
 

@@ -161,7 +161,9 @@ class Number(Kind):
         shortened = magnitudes.are_meant(cells.amounts, cells.candidates)
         read = magnitudes.expanded(cells.amounts, bare=shortened)
         unit = read["unit"][read[decimal or "."].fillna(0) != 0]
-        if len(measures := _measures(unit)) < len(unit) / 2:  # as 12x among 12: it is refused
+        measures = _measures(unit)
+        measures_are_stray = len(measures) < len(unit) / 2
+        if measures_are_stray:  # as 12x among 12. They are not learned, so reading refuses them
             unit = unit.drop(measures.index)
             unit = unit[unit != ""]
         return cls(decimal=decimal, units=tuple(sorted(unit.unique())), shortened=shortened)

@@ -118,7 +118,8 @@ class Reading:
         if not faults:
             return
         lines = [str(fault) for fault in faults[:_COLUMNS_NAMED]]
-        if others := [shown(fault.column, 24) for fault in faults[_COLUMNS_NAMED:]]:
+        others = [shown(fault.column, 24) for fault in faults[_COLUMNS_NAMED:]]
+        if others:
             lines.append(f"More such cells are in {', '.join(others[:20])}.")
         if any(fault.unreadable for fault in faults):
             fix = "make them missing, as pandas.to_numeric and to_datetime do with errors='coerce'"

@@ -55,19 +55,21 @@ class Schema:
                 "Select or combine columns first."
             )
         asked = {}
-        for name, kind in reading.types.items():
+        for name, kind_name in reading.types.items():
             if (found := matching(str(name), frame)) is None:
                 raise unknown("column", name, frame)
-            if str(kind) not in KINDS:
-                raise unknown("column type", kind, KINDS)
-            asked[found] = KINDS[kind]
+            if str(kind_name) not in KINDS:
+                raise unknown("column type", kind_name, KINDS)
+            asked[found] = KINDS[kind_name]
         cells = {name: Cells(frame[name], reading) for name in frame}
         guessed = {name: asked.get(name) or guess_kind(own) for name, own in cells.items()}
         _gather(reading, (kind.clues(cells[name]) for name, kind in guessed.items()))
         columns, parts = {}, {}
         with reading.collecting_faults():
-            for name, own in cells.items():
-                columns[name], parts[name] = _learned(guessed[name], own, name in asked)
+            for name, column_cells in cells.items():
+                kind, column_parts = _learned(guessed[name], column_cells, asked=name in asked)
+                columns[name] = kind
+                parts[name] = column_parts
         if not any(parts.values()):
             raise InputError(
                 "No column is left to learn from: each is empty, an identifier or left out. "

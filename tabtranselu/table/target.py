@@ -14,7 +14,7 @@ from ..quoting import shell_flag
 from . import spellings
 from .cells import Cells
 from .kinds import Boolean, Category, Kind, Number, twins
-from .values import MISSING_WORDS, matches
+from .values import GAPS, matches
 
 MAX_CLASSES = 1_000
 _MOST_NUMBERED_CLASSES = 10
@@ -60,7 +60,7 @@ def class_codes(y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
             f"y has {len(classes):,} classes; the limit is {MAX_CLASSES:,}. "
             "Merge rare classes, or use a regressor."
         )
-    if gaps := [c for c in classes.tolist() if str(c).strip().lower() in ("", "?", *MISSING_WORDS)]:
+    if gaps := [c for c in classes.tolist() if str(c).strip().lower() in GAPS]:
         message = f"y has the class {gaps[0]!r}. If that means no label, leave those rows out."
         warn(message, TableWarning)
     return classes, codes.astype(np.int64)

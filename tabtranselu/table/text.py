@@ -82,8 +82,12 @@ class Text(Kind):
         found = self._components(values)
         if self.common:
             common = set(self.common)
-            names = {t: pseudonym(t) if self.hashed else t for t in values.dropna().unique()}
-            found[""] = with_pseudonyms(values, {t: n for t, n in names.items() if n in common})
+            stored_names = {}
+            for text in values.dropna().unique():
+                name = pseudonym(text) if self.hashed else text
+                if name in common:
+                    stored_names[text] = name
+            found[""] = with_pseudonyms(values, stored_names)
         return found
 
     def _components(self, values: pd.Series) -> dict[str, Any]:

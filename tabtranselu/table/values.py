@@ -17,6 +17,7 @@ MISSING_WORDS = (
     *("na", "n/a", "n.a.", "nan", "nat", "null", "none", "nil", "missing", "<na>", "\\n"),
     *("-", "--", "–", "—", ".", "#n/a", "#div/0!", "#value!", "#num!", "#ref!"),
 )
+GAPS = ("", "?", *MISSING_WORDS)  # each way to write a gap, in lower case
 CURRENCY = (
     r"(?i:(?:US|A|C|R|HK|NZ)?\p{Sc}|Rs\.?|kr\.?|Fr\.|zł|Kč|USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|NZD"
     r"|SEK|NOK|DKK|PLN|CZK|HUF|BRL|MXN|ZAR|SGD|HKD|KRW|TRY|RUB|AED)"
@@ -112,9 +113,8 @@ def amounts(texts: pd.Series) -> pd.DataFrame:
         )
         signs = [matches(parts[name], "[-(]") for name in ("sign", "minus", "last")]
         sides = (parts[name].fill_null("").to_pylist() for name in ("before", "after"))
-        unit[dressed] = [
-            SIGNS.get(own := (a + b).lower(), own) for a, b in zip(*sides, strict=True)
-        ]
+        written_units = [(before + after).lower() for before, after in zip(*sides, strict=True)]
+        unit[dressed] = [SIGNS.get(written, written) for written in written_units]
         scale[dressed] = np.where(np.any(signs, 0), -1, 1) * np.where(unit[dressed] == "%", 100, 1)
         digits = compute.replace_with_mask(digits, dressed, parts["digits"])
     read = {}

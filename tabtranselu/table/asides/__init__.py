@@ -3,6 +3,22 @@
 They are empty rows, further headers, notes such as "Source: CRM", and totals.
 """
 
-from .finder import Finder, in_frame, is_label_of_aside, sentences, without_asides
+from .finder import (
+    LEFT_OUT,
+    Finder,
+    in_frame,
+    is_label_of_aside,
+    row_sentences,
+    sentences,
+    without_asides,
+)
 
-__all__ = ["Finder", "in_frame", "is_label_of_aside", "sentences", "without_asides"]
+__all__ = [
+    "LEFT_OUT",
+    "Finder",
+    "in_frame",
+    "is_label_of_aside",
+    "row_sentences",
+    "sentences",
+    "without_asides",
+]

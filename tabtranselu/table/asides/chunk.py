@@ -10,7 +10,6 @@ import pandas as pd
 from .. import values
 from ..frames import fold
 
-GAPS = ("", "?", *values.MISSING_WORDS)
 NUMBER = r"\W{0,2}(?:[^\W\d]{2,3} )?\d[\d.,' ]*+(?:[eE][-+]?\d+)?\W{0,3}"
 SAMPLE = 200
 _TAIL = 12  # the last rows, where statistics and notes are expected
@@ -22,7 +21,7 @@ def filled_texts(column: pd.Series) -> list[str]:
     """A few cells as trimmed text, without the gaps."""
     cells = column.to_numpy(object)
     texts = (str(cell)[:200].strip() for cell in cells[~pd.isna(cells)])
-    return [text for text in texts if text.lower() not in GAPS]
+    return [text for text in texts if text.lower() not in values.GAPS]
 
 
 def share_matching(texts: list[str], pattern: str) -> float:

@@ -13,7 +13,8 @@ from .headers import further_headers, repeated_headers
 from .notes import NOTE, empty_rows, notes
 from .totals import BARE_TOTAL, TOTAL, Totals
 
-_FEW_ROWS = 16
+LEFT_OUT = "It is left out."
+_FEW_ROWS = 3
 _MOST_NAMED = 12
 
 
@@ -58,8 +59,7 @@ def without_asides(
     if not found:
         reading.kept_rows = None
         return frame
-    numbered = {position + 1: what for position, what in found.items()}
-    reading.notices += sentences(numbered, "row", outcome)
+    reading.notices += row_sentences(found, outcome)
     reading.kept_rows = np.setdiff1d(np.arange(len(frame)), list(found))
     return frame.iloc[reading.kept_rows]
 
@@ -72,13 +72,19 @@ def _is_plainly_data(frame: pd.DataFrame) -> bool:
         for cell in cells:
             if isinstance(cell, str) and TOTAL.fullmatch(cell[:200].lower()):
                 return False
-    return len(frame) < 4
+    return True
 
 
 def is_label_of_aside(text: str) -> bool:
     """Whether a note or a total would start with this cell."""
     label = fold(text[:200])
     return bool(NOTE.fullmatch(label) or BARE_TOTAL.fullmatch(label))
+
+
+def row_sentences(found: Mapping[int, str], outcome: str) -> list[str]:
+    """Name the asides that ``in_frame`` has found, with rows counted from 1."""
+    numbered = {position + 1: what for position, what in found.items()}
+    return sentences(numbered, "row", outcome)
 
 
 def sentences(asides: Mapping[int, str], noun: str, outcome: str) -> list[str]:
@@ -95,6 +101,9 @@ def sentences(asides: Mapping[int, str], noun: str, outcome: str) -> list[str]:
         if len(numbers) > _MOST_NAMED:
             named += f" and {len(numbers) - _MOST_NAMED:,} more"
         lines.append(f"Each of {noun}s {named} is {what}. {outcome}")
-    if others := [number for numbers in list(places.values())[_MOST_NAMED:] for number in numbers]:
+    others = []
+    for numbers in list(places.values())[_MOST_NAMED:]:
+        others += numbers
+    if others:
         lines.append(f"So are {len(others):,} more such {noun}s, from {noun} {others[0]} on.")
     return lines

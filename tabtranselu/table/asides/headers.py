@@ -6,7 +6,8 @@ import numpy as np
 
 from ...errors import shown
 from ..frames import fold
-from .chunk import GAPS, NUMBER, SAMPLE, Chunk, filled_texts, holds_text, shape, share_matching
+from ..values import GAPS
+from .chunk import NUMBER, SAMPLE, Chunk, filled_texts, holds_text, shape, share_matching
 
 _MOST_HEADERS = 3
 _SURVEY_HEADER = re.compile(r'(?:open-ended )?response|\{"importid".*')

@@ -7,7 +7,8 @@ import numpy as np
 from ...errors import shown
 from .. import values
 from ..frames import fold
-from .chunk import GAPS, Chunk, holds_text, shape
+from ..values import GAPS
+from .chunk import Chunk, holds_text, shape
 
 _PAGE = r"page \d+(?: of \d+| ?/ ?\d+)?"
 _ORIGIN = r"sources?:|quelle:|(?:generated|exported|printed|downloaded) (?:on|by|at|from)\b|©"

@@ -78,9 +78,9 @@ class Totals:
         if self._is_first_chunk and first is not None and first not in candidates:
             below = numbers[first + 1 :].copy()
             below[[row - first - 1 for row in candidates if row > first]] = 0
-            if Match(numbers[first], *terms_of(below).sum(axis=0)).is_beyond_chance(
-                stands_out=True
-            ):
+            sums_below = terms_of(below).sum(axis=0)
+            match = Match(numbers[first], *sums_below)
+            if match.is_beyond_chance(stands_out=True):
                 return [first, *_confirmed_below(chunk, numbers, candidates)]
         return _confirmed_below(chunk, numbers, candidates)
 
