@@ -179,6 +179,8 @@ def test_a_signal_during_predict_leaves_no_partial_file(number, tmp_path_factory
 
     def prepare():
         predict._answers = slow_answers
+        if number != signal.SIGKILL:  # under `nohup` or `&`, the tests start with some ignored
+            signal.signal(number, signal.SIG_DFL)
 
     before = files()
     command = Command("predict", "m.tts", "t.csv", "--out", "p.csv", prepare=prepare)
