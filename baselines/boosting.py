@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from scipy.special import expit, softmax
 
-from .. import criteria
+from .. import metrics
 from ..deadline import Deadline
 from .protocols import Rows
 
@@ -38,9 +38,9 @@ class _CatBoostMetric:
 
     def evaluate(self, margins: Any, y: Any, weights: Any) -> tuple[float, float]:
         answers = np.column_stack([np.asarray(own) for own in margins])
-        if self.name in criteria.FOR_CLASSES:
+        if metrics.get(self.name).task == "classification":
             answers = softmax(answers, 1) if len(margins) > 1 else expit(answers[:, 0])
-        return criteria.error(self.name, y, answers), 1.0
+        return metrics.get(self.name).error(y, answers), 1.0
 
     def get_final_error(self, error: float, weight: float) -> float:
         return error
@@ -80,7 +80,7 @@ def fit_lightgbm(
     rows: dict[str, Any] = {"eval_X": held_out[0], "eval_y": held_out[1]} if held_out else {}
     if stop_on and held_out:
         model.set_params(metric="None")
-        rows["eval_metric"] = lambda y, answers: ("", criteria.error(stop_on, y, answers), False)
+        rows["eval_metric"] = lambda y, answers: ("", metrics.get(stop_on).error(y, answers), False)
     model.fit(*train, **rows, callbacks=[stop])
     return watch.timed_out
 
@@ -99,7 +99,7 @@ def fit_xgboost(
     early = [xgboost.callback.EarlyStopping(rounds=PATIENCE)] if held_out else []
     own = model.get_params()["eval_metric"]
     if stop_on and held_out:  # it watches its last metric
-        model.set_params(eval_metric=lambda y, answers: criteria.error(stop_on, y, answers))
+        model.set_params(eval_metric=lambda y, answers: metrics.get(stop_on).error(y, answers))
     model.set_params(callbacks=[*early, Stop()])
     model.fit(*train, eval_set=held_out and [held_out], verbose=False)
     model.callbacks, model.eval_metric = None, own

@@ -12,12 +12,12 @@ from sklearn.base import is_classifier
 from sklearn.metrics import log_loss, mean_squared_error
 from sklearn.neural_network import MLPClassifier, MLPRegressor
 
-from .. import criteria
+from .. import metrics
 from ..deadline import Deadline
 from ..errors import InputError
 from ..parameters import TRAINING, check, draw_seed
+from ..splits import Validation
 from ..table.target import check_targets, check_weights, codes_among
-from ..training.validation import Validation
 
 _FEWEST_VALIDATION_ROWS = 50
 
@@ -107,7 +107,9 @@ def _stepped(
         options = _weights(weights, held_out)
         if stop_on:
             answers = (model.predict_proba if known else model.predict)(X[held_out])
-            loss = criteria.error(stop_on, labels[held_out], answers, *options.values())
+            loss = metrics.get(stop_on).error(
+                labels[held_out], answers, weights=options.get("sample_weight")
+            )
         elif known:
             loss = log_loss(
                 y[held_out], model.predict_proba(X[held_out]), labels=classes, **options

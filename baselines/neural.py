@@ -19,15 +19,15 @@ from sklearn.base import ClassifierMixin, RegressorMixin, is_classifier
 from torch import Tensor, nn
 from torch.nn import functional
 
-from .. import criteria, hardware
+from .. import hardware, metrics
 from .. import parameters as rules
 from ..deadline import Deadline
 from ..errors import DivergenceError, InputError
+from ..splits import Validation
 from ..table import target
 from ..table.encoding import Encoding
 from ..table.frames import as_frame
 from ..table.gated import Gated, all_or_nothing
-from ..training.validation import Validation
 
 _FEWEST_TO_VALIDATE, _EPOCHS_WITHOUT = 32, 40
 _ROWS_AT_ONCE = 512
@@ -139,7 +139,7 @@ class NeuralRival(Gated):
         After ``time_limit`` seconds it keeps its best so far, and sets ``timed_out_``.
         """
         self.check_params()
-        criteria.check(stop_on, is_classifier(self))
+        metrics.check_stop_on(stop_on, metrics.task_of(self))
         self.stop_on_ = stop_on
         deadline = Deadline(self.time_limit)
         if (X_val is None) != (y_val is None):
@@ -242,8 +242,8 @@ class NeuralRival(Gated):
         numbers, codes, targets, weights = held_out
         answers = self._answers(network, numbers, codes)
         if self.stop_on_:
-            parts = (part.cpu().numpy() for part in (targets, answers, weights))
-            return criteria.error(self.stop_on_, *parts)
+            metric = metrics.get(self.stop_on_)
+            return metric.error(targets.cpu(), answers.cpu(), weights=weights.cpu())
         if targets.is_floating_point():
             losses = (answers[:, 0] - targets).square()
         else:

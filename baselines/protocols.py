@@ -11,12 +11,12 @@ from sklearn.dummy import DummyClassifier
 from sklearn.preprocessing import StandardScaler
 
 from ..deadline import Deadline
-from ..training.validation import Fold, Validation
+from ..splits import Fold, Validation
 
 BAG_SIZE = 8
 Rows = tuple[Any, np.ndarray]  # features and targets
 # Fits a model to the first rows, stops it on the second, and says whether time ran out.
-# The last argument names one of `criteria`, or is None for the model's own loss.
+# The last argument names a metric, or is None for the model's own loss.
 Stopping = Callable[[Any, Rows, Rows | None, Deadline, str | None], bool]
 
 

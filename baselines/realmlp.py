@@ -15,8 +15,8 @@ from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, is_clas
 from .. import hardware
 from .. import parameters as rules
 from ..deadline import Deadline
+from ..splits import Validation
 from ..table.gated import all_or_nothing
-from ..training.validation import Validation
 from .realmlp_weights import RealMLPWeights, weights_of
 
 _METRICS = {

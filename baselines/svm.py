@@ -7,8 +7,8 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.linear_model import LogisticRegression
 from sklearn.svm import SVC
 
+from ..splits import Validation
 from ..table.gated import all_or_nothing
-from ..training.validation import Validation
 
 _FOLDS = 5
 

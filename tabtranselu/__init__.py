@@ -13,8 +13,8 @@ if TYPE_CHECKING:
     from .estimators import TabTranSELUClassifier, TabTranSELURegressor
     from .runners.commands.notebook import compare as compare
     from .runners.commands.notebook import evaluate as evaluate
+    from .splits import Validation
     from .table.schema import Schema
-    from .training.validation import Validation
 
 __version__ = "0.3.0"
 __all__ = [
@@ -42,7 +42,7 @@ _HOMES = {
     "Schema": "table.schema",
     "TabTranSELUClassifier": "estimators",
     "TabTranSELURegressor": "estimators",
-    "Validation": "training.validation",
+    "Validation": "splits",
     "export_onnx": "deploy.exporting",
     "load_model": "deploy.saving",
     "save_model": "deploy.saving",

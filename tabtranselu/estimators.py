@@ -10,12 +10,12 @@ from sklearn.base import ClassifierMixin, RegressorMixin, is_classifier
 from sklearn.utils.validation import check_is_fitted
 from torch import Tensor
 
-from . import criteria, hardware
+from . import hardware, metrics
 from .deadline import Deadline
 from .errors import InputError, unknown, warn
+from .inference import answers
 from .inspect import internals
 from .manual import REFERENCE
-from .nn.inference import answers
 from .nn.network import TabTranSELU
 from .parameters import draw_seed
 from .recipes import (
@@ -29,13 +29,13 @@ from .recipes import (
     Waves,
     added_since,
 )
+from .splits import Validation
 from .table import target
 from .table.encoding import Encoding
 from .table.frames import as_frame
 from .table.gated import Gated, all_or_nothing
 from .training import repeats
 from .training.members import fit_members
-from .training.validation import Validation
 
 
 class _TabTranSELUEstimator(Gated):
@@ -197,7 +197,7 @@ class _TabTranSELUEstimator(Gated):
         """Raise ``InputError`` for an impossible parameter. ``fit`` starts with this."""
         Recipe.of(self.get_params(deep=False))
         hardware.check_device(str(self.device))
-        criteria.check(self.stop_on, is_classifier(self))
+        metrics.check_stop_on(self.stop_on, metrics.task_of(self))
         if self.class_weight is not None and not is_classifier(self):
             raise InputError("class_weight is for a classifier. Give fit a sample_weight.")
 

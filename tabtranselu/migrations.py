@@ -20,6 +20,7 @@ MOVED_CLASSES: dict[str, dict[str, tuple[str, ...]]] = {
     "network": {"nn.network": ("Decoder", "Head", "TabTranSELU")},
     "schema": {"table.schema": ("Schema",)},
     "tokens": {"nn.tokens": ("SinusoidTokens", "ViewTokens")},
+    "training.validation": {"splits": ("Fold", "Validation")},
 }
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..records.metrics import score
+from ...metrics import score_all
 from ..records.specs import Setup
 from ..records.store import Store
 from .cells import CellResult
@@ -62,7 +62,7 @@ def of(cells: Sequence[CellResult], names: Sequence[str], store: Store) -> Blend
         values = {
             "key": f"{cell.id}-{seed}",
             "cell": cell,
-            "metrics": score(stored[0]["y_true"], blended),
+            "metrics": score_all(stored[0]["y_true"], blended),
             "times": {name: sum(t.times.get(name, 0) for t in trials) for name in trials[0].times},
             "params": dict(zip(setup.estimator["of"], weights[-1].tolist(), strict=True)),
         }

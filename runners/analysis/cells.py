@@ -7,7 +7,8 @@ from functools import cached_property
 
 import numpy as np
 
-from ..records import keys, metrics
+from ... import metrics
+from ..records import keys
 from ..records.specs import Cell
 from ..records.store import Record, Store
 from . import statistics
@@ -45,7 +46,7 @@ class CellResult:
     @property
     def sign(self) -> int:
         """1 where a higher score is better, -1 where a lower one is."""
-        return -1 if self.metric in metrics.LOWER_IS_BETTER else 1
+        return metrics.get(self.metric).sign
 
     @property
     def error(self) -> float:
@@ -117,6 +118,6 @@ def cell_result(cell: Cell, metric: str, store: Store) -> CellResult:
         else:
             failure = store.failure(key)
             problems[seed] = f"failed: {failure}" if failure else "not run"
-    offered = metrics.CLASSIFICATION if cell.data.classes else metrics.REGRESSION
-    metric = metrics.error_metric(len(cell.data.classes)) if metric == "error" else metric
+    offered = metrics.names(cell.data.task)
+    metric = metrics.arena_metric(len(cell.data.classes)).name if metric == "error" else metric
     return CellResult(cell, metric if metric in offered else offered[0], records, problems)

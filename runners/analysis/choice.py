@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from ... import criteria
+from ... import metrics
+from ...metrics import score_all
 from ..data.dataset import Dataset
 from ..data.splits import split_of
-from ..records.metrics import score
 from .blends import greedy_weights
 from .cells import CellResult
 from .results import Results
@@ -59,7 +59,7 @@ def choose(
             return None
         if blend:
             return greedy_weights(answers, y)
-        best = np.argmin([criteria.error(first.metric, y, model) for model in answers])
+        best = np.argmin([metrics.get(first.metric).error(y, model) for model in answers])
         return np.eye(len(answers))[best]
 
     scores = []
@@ -67,7 +67,7 @@ def choose(
         train = split_of(dataset, first.cell.split, record.seed)[0]
         if (own := weights(place, train)) is not None:
             answers = np.tensordot(own, np.stack([m[place]["predictions"] for m in trials]), 1)
-            scores.append(score(trials[0][place]["y_true"], answers))
+            scores.append(score_all(trials[0][place]["y_true"], answers))
     final = weights(None, np.arange(len(dataset.y)))
     assert final is not None
     order = [place for place in np.argsort(-final, kind="stable") if final[place]]

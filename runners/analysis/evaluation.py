@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from ... import metrics
 from ...deploy import profile
 from ...deploy.predictor import Predictor
 from ...errors import InputError, shown, unknown
@@ -14,7 +15,6 @@ from ...table.reading import Reading
 from ...table.schema import Schema, guess_kind
 from ...table.target import read_known
 from ..data.own import find_column
-from ..records import metrics
 from .curves import Pooled
 
 LEVEL = 0.9  # of the prediction intervals that are checked
@@ -43,7 +43,7 @@ class _Rows:
     def scores(self, rows: np.ndarray) -> dict[str, float]:
         y, answers, own = self.y[rows], self.answers[rows], self.predictor
         if own.classes is None:
-            found = metrics.score(y, answers)
+            found = metrics.score_all(y, answers)
             if self.ends is not None:
                 low, high = self.ends[rows].T
                 found |= {
@@ -52,7 +52,7 @@ class _Rows:
                 }
             return found
         guesses = own.decide(answers)
-        found = metrics.score(y, answers, guesses, own.positive)
+        found = metrics.score_all(y, answers, decisions=guesses, positive=own.positive)
         if len(own.classes) == 2:
             alarm, case = guesses == own.positive, y == own.positive
             found |= {"precision": case[alarm].mean()} if alarm.any() else {}
@@ -106,7 +106,7 @@ def evaluate(
     metric: str | None = None,
 ) -> Evaluation:
     classes = predictor.classes
-    offered = metrics.REGRESSION if classes is None else metrics.CLASSIFICATION
+    offered = metrics.names("regression" if classes is None else "classification")
     if metric and metric not in offered:
         raise unknown("metric for this model", metric, offered)
     labels = _column(target or predictor.target, raw, "target column")

@@ -4,15 +4,22 @@ from dataclasses import dataclass
 
 import pandas as pd
 
+from ... import metrics
 from .. import environment
-from ..records import metrics, reference
+from ..records import reference
 from ..records.specs import protocol_mark
 from .results import Results
 
-_METRICS = (*metrics.CLASSIFICATION, *metrics.REGRESSION)
 _TIMES = ("fit_seconds", "predict_seconds", "cpu_seconds", "tuning_seconds")
 _ALWAYS = ["protocol", "fold", "error", "status", "time_limit", "tables", "ours"]
 _ALWAYS += ["fingerprint", "split", "processor", "key"]
+
+
+def _arena_error(scores: dict[str, float], class_count: int) -> float | None:
+    metric = metrics.arena_metric(class_count)
+    if metric.name not in scores:
+        return None
+    return metric.as_error(scores[metric.name])
 
 
 def own_trials(results: Results, failed_too: bool = False) -> pd.DataFrame:
@@ -23,7 +30,7 @@ def own_trials(results: Results, failed_too: bool = False) -> pd.DataFrame:
         found = {
             record.seed: record.metrics
             | record.times
-            | {"error": metrics.error(record.metrics, len(cell.data.classes)), "key": record.key}
+            | {"error": _arena_error(record.metrics, len(cell.data.classes)), "key": record.key}
             | {"status": "timed out" if record.timed_out else "finished"}
             | {"processor": record.runtime.get("processor", "")}
             for record in result.records
@@ -43,7 +50,7 @@ def own_trials(results: Results, failed_too: bool = False) -> pd.DataFrame:
             for seed, values in sorted(found.items())
         ]
     present = {name for row in rows for name in row} | set(_TIMES[:3])
-    measured = [name for name in (*_METRICS, *_TIMES) if name in present]
+    measured = [name for name in (*metrics.names(), *_TIMES) if name in present]
     return pd.DataFrame(rows, columns=["dataset", "model", "seed", *measured, *_ALWAYS])
 
 

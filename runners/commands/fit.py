@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from omegaconf import OmegaConf
 
-from ... import criteria, output
+from ... import metrics, output
 from ...deploy.archive import SAVED_MODEL
 from ...deploy.thresholds import Goal
 from ...errors import InputError, TableWarning, unknown
@@ -49,7 +49,7 @@ def _settings(args: Namespace) -> dict[str, Any]:
         given["class_weight"] = {str(label): weight for label, weight in weights.items()}
     settings = {"random_state": args.seed, "verbose": sys.stderr.isatty(), "device": args.device}
     settings |= {} if args.test_size is None else {"validation_fraction": args.test_size}
-    settings |= {"stop_on": None if args.metric in criteria.OWN_LOSS else args.metric}
+    settings |= {"stop_on": None if args.metric in metrics.SAME_AS_LOSS else args.metric}
     return settings | {"time_limit": args.time_limit} | given
 
 

@@ -7,8 +7,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from ...criteria import OWN_LOSS
 from ...errors import InputError
+from ...metrics import SAME_AS_LOSS
 from ...recipes import DEFAULT_NAME
 from ...table.target import check_weighted_classes
 from .. import environment
@@ -46,7 +46,7 @@ def _wanted(experiment: Experiment, args: Namespace, final: Final) -> Experiment
         return None
     cell = cells[0]
     protocol = "tuned" if args.tune and args.protocol == "bagged" else args.protocol
-    metrics = {None if own in OWN_LOSS[:2] else own for own in (args.metric, experiment.metric)}
+    metrics = {None if own in SAME_AS_LOSS[:2] else own for own in (args.metric, experiment.metric)}
     suits = (
         cell.data.fingerprint == final.table.dataset.summary.fingerprint
         and cell.split.column == final.split.column

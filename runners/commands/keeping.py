@@ -5,13 +5,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from ... import metrics
 from ...deploy.predictor import Predictor
 from ...errors import InputError, unknown, warn
 from ...parameters import POSITIVE
 from ..analysis.cells import CellResult
 from ..analysis.choice import choose
 from ..analysis.results import Results
-from ..records.metrics import CLASSIFICATION, REGRESSION
 from ..records.specs import Cell, Setup
 from ..trials.final import Candidate, Final
 
@@ -104,7 +104,7 @@ def from_results(
     model, out_of_fold = final.train(list(candidates.values()), seconds)
     shares = [f"{own.weight:.0%} {own.name}" for own in candidates.values()]
     name = f"a blend of {', '.join(shares)}" if shares[1:] else shares[0].partition(" ")[2]
-    order = dict.fromkeys([cells[0].metric, *CLASSIFICATION, *REGRESSION])
+    order = dict.fromkeys([cells[0].metric, *metrics.names()])
     expected = {own: float(choice.scores[own].mean()) for own in order if own in choice.scores}
     moved = ["accuracy", "balanced_accuracy"] * bool(final.goal)  # trials have no threshold
     moved += ["average_precision"] * (final.positive_class is not None)

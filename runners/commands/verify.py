@@ -8,12 +8,12 @@ from collections.abc import Iterator
 import numpy as np
 
 from ...errors import InputError
+from ...metrics import score_all
 from ..data.dataset import Dataset
 from ..data.loading import load
 from ..data.own import FRAME
 from ..data.splits import split_of
 from ..records import keys
-from ..records.metrics import score
 from ..records.store import Record, Store
 from ..trials import devices
 from ..trials.pool import Trial
@@ -41,7 +41,7 @@ def _faults(store: Store, record: Record, dataset: Dataset | str) -> Iterator[st
     arrays = store.arrays(record.key)
     if record.key != f"{keys.computed_id(record.cell, record.format_version)}-{record.seed}":
         yield "its config does not give its key"
-    again = score(arrays["y_true"], arrays["predictions"])
+    again = score_all(arrays["y_true"], arrays["predictions"])
     # Format 1 has fewer metrics. Scores by any other rule are made again when they are read.
     comparable = {"": record.metrics, keys.scoring_key(): again | record.metrics}
     for name in sorted(comparable.get(record.scoring, ())):

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from ...errors import InputError, shown, unknown
-from ...training.validation import Validation
+from ...splits import Validation
 from .dataset import Dataset
 from .specs import SplitSpec
 

@@ -18,7 +18,7 @@ from .specs import Cell, Code, Experiment, Setup
 _HARNESS = [
     f"{PACKAGE}.runners.{name}" for name in ("trials.trial.run_trial", "data.dataset.Dataset")
 ]
-_SCORING = f"{PACKAGE}.runners.records.metrics.score"
+_SCORING = f"{PACKAGE}.metrics.score_all"
 _TUNING = [f"{PACKAGE}.runners.trials.tuning.tune", _SCORING]
 _OWN_MODULE = re.compile(rf'(?<="_target_": "){PACKAGE}(\.[a-z_\d]+)*\.(?=[A-Z])')
 
@@ -62,6 +62,8 @@ def model_reach(*configs: Any) -> Reach:
 def current_code(setup: Setup, device: str = "cpu") -> Code:
     """``device`` counts only for a model that runs on torch and leaves the choice open."""
     roots = {*_targets([setup.estimator, setup.input]), *_HARNESS, *(_TUNING if setup.tune else ())}
+    if setup.stop_on or setup.estimator.get("stop_on"):
+        roots.add(_SCORING)
     found = reach(frozenset(roots | ({setup.stopping} if setup.stopping else set())))
     libraries = dict(sorted(found.libraries.items()))
     if found.compiled and os.environ.get("TABTRANSELU_KERNELS") == "torch":

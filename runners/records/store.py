@@ -19,10 +19,10 @@ from pydantic import BaseModel, ValidationError
 
 from ... import atomic, output
 from ...errors import InputError
+from ...metrics import score_all
 from ..files import outputs
 from ..spec import STORED
 from .keys import scoring_key
-from .metrics import score
 from .specs import FORMAT_VERSION, Cell, Experiment
 
 KEYED = False  # see code.py
@@ -108,7 +108,9 @@ class Store:
         if record is None or record.scoring == scoring_key():
             return record
         arrays = self.arrays(key)
-        return record.model_copy(update={"metrics": score(arrays["y_true"], arrays["predictions"])})
+        return record.model_copy(
+            update={"metrics": score_all(arrays["y_true"], arrays["predictions"])}
+        )
 
     def make_way(self, key: str) -> bool:
         """Before training: whether the trial has to run. A damaged record is set aside."""

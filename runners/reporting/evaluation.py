@@ -4,11 +4,10 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from ... import output
+from ... import metrics, output
 from ...deploy.profile import DRIFTED
 from ...errors import shown
 from ..analysis.evaluation import LEVEL, Evaluation
-from ..records.metrics import LOWER_IS_BETTER
 from ..records.specs import Experiment
 from . import diagnostics, page, plots
 from .cautions import listed
@@ -32,7 +31,7 @@ def _ends(row: pd.Series) -> str:
 
 
 def _headline(found: Evaluation) -> list[str]:
-    row, sign = found.scores.loc[found.metric], -1 if found.metric in LOWER_IS_BETTER else 1
+    row, sign = found.scores.loc[found.metric], metrics.get(found.metric).sign
     worst, best = sorted(sign * row[["low", "high"]])
     first = (
         f"On {len(found.pooled.y):,} rows, {found.predictor.name} has {metric_name(found.metric)} "
@@ -116,7 +115,7 @@ def _plots(found: Evaluation) -> Iterator[Plot]:
             axes.plot(row[found.metric], place, **names.look(label))
         axes.axvline(found.scores["score"][found.metric], color="0.4", ls=":", lw=1)
         axes.set_xlabel(metric_name(found.metric))
-        side = "left" if found.metric in LOWER_IS_BETTER else "right"
+        side = "right" if metrics.get(found.metric).greater_is_better else "left"
         reading = f"Further {side} is better. Lines are 95% intervals; the dotted one is all rows."
         yield Plot("by", f"The score by {found.by.index.name}.", reading, axes.figure)
 

@@ -11,16 +11,18 @@ from matplotlib import colormaps
 from matplotlib.colors import is_color_like
 from matplotlib.markers import MarkerStyle
 
+from ... import metrics
 from ..environment import CONF
 from ..records.specs import Experiment
 
-_METRICS = {"roc_auc": "ROC AUC", "rmse": "RMSE", "mae": "MAE", "r2": "R²", "brier": "Brier score"}
 _MARKERS = "osD^vPXph"
 _LABEL = re.compile(r"(?s)([\w.-]+)( \[reference\])?( \((?:bagged|tuned)\))?( \S+=.*| \(older.*)?")
 
 
 def metric_name(metric: str) -> str:
-    return _METRICS.get(metric, metric.replace("_", " "))
+    if metric in metrics.names():
+        return metrics.get(metric).title
+    return metric.replace("_", " ")
 
 
 @functools.cache

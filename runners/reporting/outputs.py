@@ -6,9 +6,10 @@ from typing import Any
 
 import pandas as pd
 
+from ... import metrics
 from ..analysis.results import Results
 from ..analysis.scores import Scores
-from ..records import metrics, reference
+from ..records import reference
 from .formats import as_csv
 
 
@@ -16,7 +17,7 @@ def _with_borrowed(summary: pd.DataFrame, scores: Scores) -> pd.DataFrame:
     """Cells with a reference's trials are summed up from ``scores``, and have no standing."""
     trials, cell = scores.rows, ["dataset", "model", "protocol"]
     lent = trials.merge(trials.loc[trials["source"] == "reference", cell].drop_duplicates())
-    measured = [name for name in (*metrics.CLASSIFICATION, *metrics.REGRESSION) if name in lent]
+    measured = [name for name in metrics.names() if name in lent]
     values = lent.melt(cell, measured, "metric").dropna().astype({"value": float})
     added = values.groupby([*cell, "metric"])["value"].agg(mean="mean", std="std", n="size")
     summary = summary[~summary.set_index(cell).index.isin(lent.set_index(cell).index)]
@@ -34,7 +35,7 @@ def summary_csv(results: Results, scores: Scores) -> str:
     rows = []
     for result in results.cells:
         cell, standing = result.cell, results.standings.get(result)
-        for metric in metrics.CLASSIFICATION if cell.data.classes else metrics.REGRESSION:
+        for metric in metrics.names(cell.data.task):
             published = cell.published if metric == "accuracy" else None
             values = [
                 cell.dataset,

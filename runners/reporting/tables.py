@@ -4,9 +4,9 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from ... import metrics
 from ..analysis.cells import CellResult, Comparison
 from ..analysis.results import Results
-from ..records import metrics
 from .names import Names
 
 _SIGNS = {"as good": " ≈", "cannot tell": " ?"}
@@ -117,7 +117,7 @@ def main_table(results: Results, names: Names) -> Table:
         if alone:
             header.append("seconds")
             columns.append([f"{r.total_seconds:.1f}" if r and r.records else "" for r in cells])
-            others = metrics.CLASSIFICATION if present[0].cell.data.classes else metrics.REGRESSION
+            others = metrics.names(present[0].cell.data.task)
             for other in (name for name in others if name not in (metric, *_ONLY_IF_ASKED)):
                 if not any(result.values(other) for result in present):
                     continue

@@ -9,8 +9,8 @@ import numpy as np
 from ...deploy.predictor import Predictor
 from ...deploy.saving import Model
 from ...errors import InputError
+from ...metrics import score_all
 from ...table import target
-from ..records.metrics import score
 from .writing import Run, curves
 
 
@@ -24,7 +24,7 @@ def _out_of_fold(classes: np.ndarray | None, y: Any, predictions: Any) -> dict[s
     if not held.any():
         return {}
     truth = target.as_numbers(y[held]) if classes is None else target.codes_among(classes, y[held])
-    scores = score(truth, predictions[held]) | {"rows": float(held.sum())}
+    scores = score_all(truth, predictions[held]) | {"rows": float(held.sum())}
     return {f"oof_{name}": value for name, value in scores.items()}
 
 

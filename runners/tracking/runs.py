@@ -8,10 +8,10 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
+from ...metrics import names as metric_names
 from ..analysis.cells import CellResult
 from ..analysis.results import Results
 from ..records import keys
-from ..records.metrics import CLASSIFICATION, REGRESSION
 from ..records.specs import Cell
 from ..records.store import Record
 from .writing import Run, curves
@@ -19,7 +19,7 @@ from .writing import Run, curves
 SUMMARY = "summary"
 _TRAINING = ("fit_seconds", "tuning_seconds")
 _FAILED = "failed: "  # how a failure starts in `CellResult.problems`
-_FIGURES = (*CLASSIFICATION, *REGRESSION, *_TRAINING, "predict_seconds", "cpu_seconds", "published")
+_FIGURES = (*metric_names(), *_TRAINING, "predict_seconds", "cpu_seconds", "published")
 _STANDING_METRICS = ["mean", "std", "rank", "wins", "p", "p_holm"]
 _DIFFERENCE_METRICS = ["difference", "difference_low", "difference_high"]
 _FIGURE_METRICS = [f"{name}_{part}" for name in _FIGURES for part in ("mean", "std")]

@@ -20,11 +20,11 @@ from omegaconf import OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 from pydantic import Field, StrictInt, ValidationInfo, field_validator
 
+from ... import metrics
 from ...errors import InputError, unknown
 from ..data import openml
 from ..data.specs import DatasetSpec, SplitSpec
 from ..environment import CONF, conf_file
-from ..records.metrics import CLASSIFICATION, REGRESSION
 from ..records.specs import ModelSpec, Protocol, protocol_mark
 from ..records.store import RESERVED
 from ..spec import Spec, parse
@@ -96,7 +96,7 @@ class Settings(Spec):
     @field_validator("metric", "stop_on")
     @classmethod
     def _known_metric(cls, metric: str | None, info: ValidationInfo) -> str | None:
-        known = (*CLASSIFICATION, *REGRESSION, *["error"] * (info.field_name == "metric"))
+        known = (*metrics.names(), *["error"] * (info.field_name == "metric"))
         if metric is not None and metric not in known:
             raise ValueError(f"choose from {', '.join(known)}")
         return metric

@@ -17,9 +17,9 @@ from ...deploy.predictor import Predictor
 from ...deploy.saving import Model
 from ...deploy.thresholds import Goal
 from ...errors import InputError, unknown
+from ...splits import Validation
 from ...table.frames import matching
 from ...table.schema import Schema
-from ...training.validation import Validation
 from ..data.own import OwnTable
 from ..data.specs import SplitSpec
 from ..data.splits import inner_folds

@@ -17,9 +17,9 @@ from threadpoolctl import ThreadpoolController
 from ...baselines import protocols
 from ...deadline import ProcessorSeconds
 from ...errors import TableWarning
+from ...splits import Validation
 from ...table.gated import Gated
 from ...table.schema import Schema
-from ...training.validation import Validation
 
 _MEMBER_STEP = 1_000_003  # between the seeds of a bag's members
 

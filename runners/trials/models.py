@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from hydra.utils import get_object
 
-from ... import criteria
+from ... import metrics
 from ...errors import InputError, unknown
 from ..data.specs import Task
 from ..environment import conf_file
@@ -51,9 +51,9 @@ def resolve(
         require("optuna", "tune")
     if time_limit and not (bagged or tune or model.stopping or _takes_limit(estimator)):
         time_limit = None  # it cannot change the result, so it stays out of the key
-    offered = criteria.FOR_CLASSES if task == "classification" else criteria.FOR_NUMBERS
+    offered = metrics.names(task)
     watches = tune or (bagged and model.stopping) or (stop_on and _takes_criterion(estimator))
-    if stop_on not in offered or stop_on in criteria.OWN_LOSS or not watches:
+    if stop_on not in offered or stop_on in metrics.SAME_AS_LOSS or not watches:
         stop_on = None
     rounds = model.dry_run if bagged and model.stopping else None  # early stopping finds them
     return Setup(

@@ -7,8 +7,8 @@ import time
 from typing import Any
 
 from ... import __version__
+from ...metrics import score_all
 from .. import environment
-from ..records.metrics import score
 from ..records.specs import Cell
 from ..records.store import Record
 from .trial import Outcome
@@ -27,7 +27,7 @@ def record_of(
         seed=seed,
         experiment=experiment,
         cell=cell.model_copy(update={"seeds": ()}),
-        metrics=score(outcome.arrays["y_true"], predictions),
+        metrics=score_all(outcome.arrays["y_true"], predictions),
         times=outcome.times | tuned,
         train_rows=len(fit.X),
         test_rows=len(predictions),

@@ -10,8 +10,8 @@ import numpy as np
 import optuna
 from optuna import distributions
 
-from ... import atomic, criteria
-from ..records.metrics import score
+from ... import atomic, metrics
+from ...metrics import score_all
 from .fitting import Fit, Training, fit
 
 KEYED = False  # only in the keys of tuned trials: see records/keys.py
@@ -45,8 +45,8 @@ def _propose(
 
 def _loss(setup: dict[str, Any], y: np.ndarray, predictions: np.ndarray) -> float:
     if setup["stop_on"]:
-        return criteria.error(setup["stop_on"], y, predictions)
-    return score(y, predictions)["log_loss" if predictions.ndim == 2 else "rmse"]
+        return metrics.get(setup["stop_on"]).error(y, predictions)
+    return score_all(y, predictions)["log_loss" if predictions.ndim == 2 else "rmse"]
 
 
 def _held_out(setup: dict[str, Any], training: Training, fraction: float) -> tuple[Fit, float]:

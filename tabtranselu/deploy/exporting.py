@@ -15,7 +15,7 @@ from torch import Tensor, nn
 from .. import output
 from ..errors import InputError
 from ..hardware import torch_defaults
-from ..nn.inference import for_members
+from ..inference import for_members
 from .predictor import Predictor
 from .saving import Model, describe, to_json
 

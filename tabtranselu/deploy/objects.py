@@ -26,7 +26,9 @@ _TYPES = {
     "torch.nn.functional.relu",
 }
 # Any class that one of these modules defines.
-_OURS = tuple(f"tabtranselu.{name}." for name in ("baselines", "table", "training.validation"))
+_OURS = tuple(
+    f"tabtranselu.{name}." for name in ("baselines", "table", "splits", "training.validation")
+)
 # Any layer that one of these packages defines.
 _LAYERS = (
     "torch.nn.modules.",

@@ -9,7 +9,7 @@ from torch import Tensor
 
 from ..errors import InputError
 from ..hardware import torch_defaults
-from ..nn.inference import for_members
+from ..inference import for_members
 from ..nn.kernels import attention_weights
 from ..nn.network import TabTranSELU
 from ..table.reading import Reading

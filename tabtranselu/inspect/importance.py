@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from .. import criteria
+from .. import metrics
 from ..table.reading import Reading
 from ..table.target import check_targets, codes_among
 from .plotting import BLUE, literal, new_axes
@@ -39,8 +39,8 @@ def importance_on(
 
     def loss(table: pd.DataFrame) -> float:
         if classifier:
-            return criteria.error("log_loss", y, model.answer(table))
-        return criteria.error("rmse", y, model.answer(table)) ** 0.5
+            return metrics.get("log_loss").error(y, model.answer(table))
+        return metrics.get("rmse").error(y, model.answer(table))
 
     features, generator = model.schema_.features(frame), np.random.default_rng(random_state)
     unshuffled, groups = loss(features), model.schema_.groups(features)

@@ -7,7 +7,7 @@ import pandas as pd
 import torch
 from torch import Tensor
 
-from ..nn.inference import for_members
+from ..inference import for_members
 from ..nn.layers import FeedForward
 from ..nn.network import TabTranSELU
 from ..table.encoding import FIRST_VALUE, Encoding

@@ -10,15 +10,15 @@ import torch
 from torch import Tensor, nn
 from tqdm import tqdm
 
-from .. import criteria, hardware
+from .. import hardware, metrics
 from ..errors import DivergenceError
-from ..nn.inference import passes
+from ..inference import passes
 from ..nn.network import TabTranSELU
 from ..nn.randomness import permutation
+from ..splits import Fold
 from .rows import Rows, row_losses
 from .schedule import Schedule
 from .steps import CompiledSteps, TorchSteps
-from .validation import Fold
 
 _TEMPERATURES = torch.logspace(-1, 2, 31, base=2)
 _PROGRESS = 0.001  # the relative fall in validation loss that counts as progress
@@ -117,8 +117,9 @@ def train(
             loss = entry.get("validation_loss", -epoch)  # without validation, the last is best
             if schedule.stop_on and held_out is not None:
                 parts = rows.targets[validation], held_out, rows.weights[validation]
-                flat = (part.flatten(0, 1).cpu().numpy() for part in parts)
-                loss = entry["validation_error"] = criteria.error(schedule.stop_on, *flat)
+                targets, values, weights = (part.flatten(0, 1).cpu().numpy() for part in parts)
+                loss = metrics.get(schedule.stop_on).error(targets, values, weights=weights)
+                entry["validation_error"] = loss
             if loss < best_loss * (1 - _PROGRESS):
                 progress = epoch
             if loss < best_loss:

@@ -16,6 +16,7 @@ from ..nn import randomness
 from ..nn.network import TabTranSELU, build
 from ..nn.size import check_size
 from ..recipes import Recipe
+from ..splits import Fold, Validation
 from ..table.encoding import Encoding
 from .loop import Outcome, train
 from .ranking import column_orders
@@ -23,7 +24,6 @@ from .remembering import remember
 from .rows import Rows
 from .schedule import Schedule
 from .steps import can_be_compiled
-from .validation import Fold, Validation
 
 _TRAINING_SHARE = 0.925  # of a time limit; the rest is for the memory
 

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.stats import rankdata
 
+from ..splits import Fold
 from ..table.encoding import MISSING
-from .validation import Fold
 
 _BINS = 5
 _MOST_ROWS = 20_000

@@ -12,14 +12,14 @@ import torch
 from torch import Tensor, nn
 
 from ..deadline import Deadline
-from ..nn.inference import passes
+from ..inference import passes
 from ..nn.kernels.nearest import STRIDE
 from ..nn.memory import FAR, Memory, Neighbours, averaged, moved
 from ..nn.network import TabTranSELU
 from ..nn.randomness import permutation
+from ..splits import Fold
 from .loop import Outcome
 from .rows import Rows
-from .validation import Fold
 
 _MOST_ROWS, _MOST_VALUES = 2**15, 2**21  # that a member stores
 _KEY_WIDTH = 32

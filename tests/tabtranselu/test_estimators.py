@@ -17,10 +17,9 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from tabtranselu import DivergenceError, InputError, estimators, hardware
+from tabtranselu import DivergenceError, InputError, estimators, hardware, splits
 from tabtranselu import TabTranSELUClassifier as Classifier
 from tabtranselu import TabTranSELURegressor as Regressor
-from tabtranselu.training import validation
 
 
 @parametrize_with_checks([Classifier(members=2, epochs=8), Regressor(members=2, epochs=8)])
@@ -30,7 +29,7 @@ def test_scikit_learn_checks(estimator, check):
 
 def test_docstring_examples():
     assert doctest.testmod(estimators) == (0, 6)
-    assert doctest.testmod(validation) == (0, 1)
+    assert doctest.testmod(splits) == (0, 1)
 
 
 def test_defaults_learn_from_few_rows():

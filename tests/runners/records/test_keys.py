@@ -128,7 +128,7 @@ def our_network_and_training(copy):
             EVERY,
         ),
         (("training/validation.py", "within + 0.5", "within + 0.4"), EVERY),
-        (("runners/records/metrics.py", "1e-15", "1e-7"), {"xgboost+"}),
+        (("metrics.py", "1e-15", "1e-7"), {"xgboost+"}),
     ],
     ids=lambda value: value[0] if isinstance(value, tuple) else getattr(value, "__name__", ""),
 )
@@ -142,9 +142,7 @@ def test_an_edit_to_a_metric_leaves_no_stale_score(cli, results, tmp_path):
     words, copy = [*SMALL, "model=majority"], Copy(tmp_path)
     cli(*words)
     before = pd.read_csv(results / "run" / "trials.csv")["accuracy"]
-    copy.edit(
-        "runners/records/metrics.py", '"accuracy": right.mean()', '"accuracy": right.mean() / 2'
-    )
+    copy.edit("metrics.py", "np.average(is_right,", "0.5 * np.average(is_right,")
     assert "2 finished, 0 to run" in copy.python("-m", "tabtranselu", *words)
     assert pd.read_csv(results / "run" / "trials.csv")["accuracy"].tolist() == pytest.approx(
         before / 2

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
+from tabtranselu.metrics import score_all
 from tabtranselu.runners.data.dataset import Dataset
 from tabtranselu.runners.data.splits import split_of
-from tabtranselu.runners.records.metrics import score
 from tabtranselu.runners.records.store import Store
 from tabtranselu.runners.trials import config, planning, tuning
 from tabtranselu.runners.trials.recording import record_of
@@ -50,7 +50,7 @@ def test_the_tuned_protocol_keeps_its_best_bag_within_tries_and_seconds(own, cli
     printed, store = cli(*words, "tune=3", "mlflow=false"), Store(results)
     (key,) = store.all_keys()
     steps, arrays = store.read(key).tuning["candidates"], store.arrays(key)
-    kept = score(arrays["y_train"], arrays["out_of_fold"])["log_loss"]
+    kept = score_all(arrays["y_train"], arrays["out_of_fold"])["log_loss"]
     assert len(steps) == 3 and kept == min(step["loss"] for step in steps)
     assert "lightgbm (tuned)" in printed and "n_estimators" not in steps[1]["params"]
     printed = cli(*words, "time_limit=0.01", "mlflow=false")

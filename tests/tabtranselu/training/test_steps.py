@@ -15,9 +15,9 @@ import pytest
 import torch
 
 from tabtranselu import TabTranSELUClassifier
+from tabtranselu.inference import passes
 from tabtranselu.nn import randomness
 from tabtranselu.nn.compiled.program import Compiled
-from tabtranselu.nn.inference import passes
 from tabtranselu.nn.kernels import building, native
 from tabtranselu.nn.network import build
 from tabtranselu.recipes import MEMORY, PAPER, PLUS

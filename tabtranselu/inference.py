@@ -7,10 +7,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from .. import hardware
-from ..errors import DivergenceError
-from .compiled import admission, program
-from .network import TabTranSELU
+from . import hardware
+from .errors import DivergenceError
+from .nn.compiled import admission, program
+from .nn.network import TabTranSELU
 
 _TOKENS_AT_ONCE = 4_096  # for torch on a CPU: few enough for activations to stay in cache
 _FLOATS_AT_ONCE = 2**20  # that the compiled network hands back

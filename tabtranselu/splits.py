@@ -9,13 +9,13 @@ import numpy as np
 import pandas as pd
 from sklearn.model_selection import check_cv
 
-from ..errors import InputError
-from ..parameters import whole
-from ..table.cells import Cells
-from ..table.kinds import Category
-from ..table.reading import Reading
-from ..table.schema import Schema, guess_kind
-from ..table.text import Text
+from .errors import InputError
+from .parameters import whole
+from .table.cells import Cells
+from .table.kinds import Category
+from .table.reading import Reading
+from .table.schema import Schema, guess_kind
+from .table.text import Text
 
 MAX_FOLDS = 100
 

@@ -7,14 +7,13 @@ from tabtranselu import (
     TabTranSELUClassifier,
     TabTranSELURegressor,
     Validation,
-    criteria,
+    metrics,
 )
 from tabtranselu.baselines import protocols
 from tabtranselu.inspect.learning import plot_learning_curve
-from tabtranselu.runners.records.metrics import LOWER_IS_BETTER, score
 from tabtranselu.runners.trials import config, models
 from tabtranselu.runners.trials.fitting import Training, fit
-from tabtranselu.training.validation import Fold
+from tabtranselu.splits import Fold
 
 RANDOM = np.random.default_rng(100)
 X = pd.DataFrame(RANDOM.normal(size=(240, 3)), columns=["signal", "noise", "more"])
@@ -23,29 +22,17 @@ RARE = (VALUE > 1.5).astype(int)
 SMALL = {"members": 2, "epochs": 6, "random_state": 100}
 
 
-@pytest.mark.parametrize("name", criteria.FOR_CLASSES)
-def test_each_is_the_error_of_the_metric_that_ranks(name):
-    y, shares = RANDOM.integers(0, 3, 60), RANDOM.dirichlet([1, 1, 1], 60)
-    scored = score(y, shares)[name]
-    assert criteria.error(name, y, shares) == pytest.approx(
-        scored if name in LOWER_IS_BETTER else 1 - scored
-    )
-    weights = np.arange(60) % 3
-    repeated = criteria.error(name, y.repeat(weights), shares.repeat(weights, 0))
-    assert criteria.error(name, y, shares, weights) == pytest.approx(repeated)
-
-
 def test_our_best_epoch_is_the_metrics():
     model = TabTranSELUClassifier(stop_on="average_precision", **SMALL).fit(X, RARE)
     errors, held = (
         [entry["validation_error"] for entry in model.history_],
         ~np.isnan(model.oof_predictions_[:, 0]),
     )
-    kept = criteria.error("average_precision", RARE[held], model.oof_predictions_[held])
+    kept = metrics.get("average_precision").error(RARE[held], model.oof_predictions_[held])
     assert kept == pytest.approx(min(errors)) and np.ptp(errors) > 0.01
     marked = plot_learning_curve(model).axes[0].lines[-1].get_xdata()
     assert list(marked) == [np.argmin(errors) + 1]
-    with pytest.raises(InputError, match="rmse, r2, mae"):
+    with pytest.raises(InputError, match="rmse, mae, r2"):
         TabTranSELURegressor(stop_on="roc_auc").fit(X, VALUE)
 
 
@@ -66,7 +53,7 @@ def test_a_rival_stops_where_its_held_out_rows_score_best(name, monkeypatch):
         training = Training(X, RARE, 2, Validation.stratified(0), seed)
         answers = fit(setup.model_dump(), training).bag.out_of_fold[fold.held_out]
         return [
-            criteria.error(own, RARE[fold.held_out], answers) for own in ("roc_auc", "log_loss")
+            metrics.get(own).error(RARE[fold.held_out], answers) for own in ("roc_auc", "log_loss")
         ]
 
     for seed in range(100, 105):  # on some, one round is the best by both
