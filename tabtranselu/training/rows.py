@@ -9,7 +9,7 @@ from torch import Tensor
 
 
 @dataclass(frozen=True)
-class Rows:
+class EncodedRows:
     """Encoded rows, on the device that trains. Class targets are integers."""
 
     numbers: Tensor
@@ -18,7 +18,7 @@ class Rows:
     weights: Tensor
 
     @classmethod
-    def of(cls, arrays: Sequence[np.ndarray], device: torch.device) -> "Rows":
+    def of(cls, arrays: Sequence[np.ndarray], device: torch.device) -> "EncodedRows":
         """With one more row, of weight 0, to pad the shorter of the members' lists of rows."""
         rows = cls(*(torch.from_numpy(np.concatenate([a, a[:1]])).to(device) for a in arrays))
         rows.weights[-1] = 0
@@ -32,6 +32,9 @@ class Rows:
 
     def inputs(self, index: Tensor) -> tuple[Tensor, Tensor]:
         return self.numbers[index], self.codes[index].long()
+
+
+Rows = EncodedRows
 
 
 def row_losses(outputs: Tensor, targets: Tensor) -> Tensor:
