@@ -87,12 +87,14 @@ def log_model(
     *,
     y: Any = None,
     out_of_fold: Any = None,
+    weights: Any = None,
     seconds: float = 0.0,
     params: dict[str, Any] | None = None,
 ) -> str:
     """Log to the experiment ``models`` of the output folder's store; return the model's URI.
 
     Given ``y``, the targets of ``out_of_fold`` or ``oof_predictions_``, the run has scores.
+    ``weights``, one for each of those rows, say how much each counts in them.
     ``seconds`` of training become its duration, and ``params`` join the model's own.
     """
     from . import (  # a process that only serves needs none of them
@@ -103,7 +105,15 @@ def log_model(
     )
 
     predictor = Predictor.of(model)
-    run = fitted.model_run(predictor, name, y, out_of_fold, seconds, params or {})
+    run = fitted.model_run(
+        predictor,
+        name,
+        y=y,
+        out_of_fold=out_of_fold,
+        weights=weights,
+        seconds=seconds,
+        params=params,
+    )
     connection.configure()
     import mlflow.pyfunc
     from mlflow.models import ModelSignature, infer_signature
