@@ -127,7 +127,7 @@ def our_network_and_training(copy):
             ),
             EVERY,
         ),
-        (("training/validation.py", "within + 0.5", "within + 0.4"), EVERY),
+        (("splits.py", "within + 0.5", "within + 0.4"), EVERY),
         (("metrics.py", "1e-15", "1e-7"), {"xgboost+"}),
     ],
     ids=lambda value: value[0] if isinstance(value, tuple) else getattr(value, "__name__", ""),
