@@ -33,6 +33,7 @@ class DatasetSpec(Spec):
     name: str
     target: str
     task: Task | None = None
+    weight_column: str | None = None
     title: str = ""
     credit: str = ""
     path: str | None = None
@@ -95,3 +96,4 @@ class DataSummary(Spec):
     features: int
     classes: tuple[str, ...] = ()
     majority_rate: float | None = None
+    weighted: bool = False  # its rows have weights, which training and scores both use

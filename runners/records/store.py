@@ -54,6 +54,11 @@ class Record(BaseModel, frozen=True):
     arrays_bytes: int = 0
 
 
+def scores_of(arrays: dict[str, np.ndarray]) -> dict[str, float]:
+    """Every metric on a trial's test rows, from its arrays."""
+    return score_all(arrays["y_true"], arrays["predictions"], weights=arrays.get("test_weights"))
+
+
 class _DamagedError(Exception):
     pass
 
