@@ -1,7 +1,8 @@
 """Prediction intervals from normalised conformal residuals (Lei et al. 2018).
 
 A small forest learns how large the out-of-fold residuals are, from the features and the
-prediction. Each residual is divided by what the trees that did not see it expected.
+prediction. A row's score is its residual, divided by the size that the trees which did not see
+the row expected. An interval is two quantiles of the scores, times the size expected for a new row.
 """
 
 import bisect
@@ -15,52 +16,49 @@ import numpy as np
 import pandas as pd
 
 from ..errors import InputError
-from . import objects
+from ..rows import Rows
+from . import objects, quantiles
 
+_FEWEST_ROWS = 20
 _MOST_ROWS = 10_000
 _TREES = 40
 _MOST_LEAVES = 32  # a thousand rows fill them, so more rows make the file no larger
 _FEWEST_IN_LEAF = 15
 _LEAST_SHARE_IN_LEAF = 0.005
 _FLOOR = 0.05  # of the mean residual: added to each expected one, so that none is zero
-_MOST_ASKED, _NORMAL_MEDIAN = 1_000, 0.6745  # rows; the median size of a standard normal value
-_LEAST_LEFT = 0.5  # of the squared error, after averaging
-FEWEST_ROWS = 20
+_MISSING = -1e30  # below every value, so that a tree can split the gaps off
+_MOST_ROWS_FOR_DISAGREEMENT = 1_000
+_NORMAL_MEDIAN = 0.6745  # the median size of a standard normal value
+_LEAST_VARIANCE_LEFT = 0.5  # the share of a member's squared error that a bag is taken to keep
 _LOW_PERCENTS = (10, 20, 25, 30, 40, *range(50, 80, 5), 68)
 _HIGH_PERCENTS = (*range(80, 100), 97.5, 99.5, 99.8, 99.9, 100)
-_PERCENTS = _LOW_PERCENTS + _HIGH_PERCENTS
-_LEVELS = [percent / 100 for percent in _PERCENTS]
-
-
-def _rank(rows: int, level: float) -> int:
-    """The place, from either end of the sorted scores, of the one that bounds this level."""
-    return math.floor(round((rows + 1) * (1 - level) / 2, 9))
-
-
-def _quantiles(ordered: list[float], ranks: list[int]) -> dict[str, Any]:
-    lows = [ordered[rank - 1] for rank in ranks]
-    highs = [ordered[-rank] for rank in ranks]
-    return {"rows": len(ordered), "ranks": ranks, "lows": lows, "highs": highs}
-
-
-def _matrix(features: pd.DataFrame, predictions: np.ndarray, sizes: dict[str, Any]) -> np.ndarray:
-    """A category stands for how common it was in training: rare ones are predicted less well."""
-    columns = [
-        column.astype(object).map(sizes[name]).fillna(0) if name in sizes else column
-        for name, column in features.items()
-    ]
-    return np.nan_to_num(np.column_stack([*columns, predictions]).astype(np.float32), nan=-1e30)
+_STORED_LEVELS = [percent / 100 for percent in _LOW_PERCENTS + _HIGH_PERCENTS]
 
 
 @dataclass(frozen=True)
 class Intervals:
+    """What a regressor needs to put an interval around each prediction.
+
+    Attributes
+    ----------
+    forest : bytes
+        The forest that predicts the size of a residual, as a skops file.
+    sizes : dict
+        For each categorical feature, the number of training rows in each category.
+    rows : int
+        How many rows were scored. With weights, it is their effective number.
+    ranks : list of int
+        The places in the sorted scores that are stored, rising from 1.
+    lows, highs : list of float
+        For each rank, the score at that place from the bottom, and from the top.
+    """
+
     forest: bytes
-    sizes: dict[str, dict[str, int]]  # of each category
-    # A score is a residual over the size that was expected of it. Only some quantiles are kept.
-    rows: int  # that were scored
-    ranks: list[int]  # rising from 1
-    lows: list[float]  # for each rank: the score at that place from the bottom
-    highs: list[float]  # and from the top
+    sizes: dict[str, dict[str, int]]
+    rows: int
+    ranks: list[int]
+    lows: list[float]
+    highs: list[float]
 
     @classmethod
     def restored(cls, stored: dict[str, Any]) -> "Intervals":
@@ -68,8 +66,16 @@ class Intervals:
         if "scores" not in stored:
             return cls(**stored)
         scores = stored["scores"]
-        ranks = list(range(1, (len(scores) + 1) // 2 + 1))
-        return cls(stored["forest"], stored["sizes"], **_quantiles(scores, ranks))
+        half = (len(scores) + 1) // 2
+        ranks = list(range(1, half + 1))
+        return cls(
+            stored["forest"],
+            stored["sizes"],
+            len(scores),
+            ranks,
+            scores[:half],
+            scores[::-1][:half],
+        )
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         state.pop("_forest", None)
@@ -78,58 +84,135 @@ class Intervals:
     @classmethod
     def fit(
         cls,
-        features: pd.DataFrame,
-        y: np.ndarray,
+        rows: Rows,
         predictions: np.ndarray,
         disagreement: Callable[[pd.DataFrame], np.ndarray] | None = None,
-    ) -> "Intervals":
-        """Each prediction is one member's. ``disagreement`` gives its variance about the bag's."""
-        from sklearn.ensemble import RandomForestRegressor
+    ) -> "Intervals | None":
+        """Learn from out-of-fold predictions, or return None if they are too few.
 
-        categories = features.select_dtypes("category").items()
-        sizes = {str(name): column.value_counts().to_dict() for name, column in categories}
-        rows = np.random.RandomState(0).permutation(len(y))[:_MOST_ROWS]
-        residuals = (y - predictions)[rows]
-        unit = float(np.abs(residuals).mean()) or 1.0  # trees take tiny variances for none
-        forest = RandomForestRegressor(
-            _TREES,
-            min_samples_leaf=max(_FEWEST_IN_LEAF, int(_LEAST_SHARE_IN_LEAF * len(rows))),
-            max_leaf_nodes=_MOST_LEAVES,
-            max_features=0.4,
-            oob_score=lambda *_: 0,
-            random_state=0,
-        ).fit(_matrix(features.iloc[rows], predictions[rows], sizes), np.abs(residuals) / unit)
-        expected = forest.oob_prediction_ + _FLOOR
-        scores = residuals / expected
-        if disagreement and (typical := np.median(np.abs(scores)) / _NORMAL_MEDIAN):
-            # The bag errs less than one member, by the variance that averaging removes.
-            noise = disagreement(features.iloc[rows[:_MOST_ASKED]]) / expected[:_MOST_ASKED] ** 2
-            scores *= math.sqrt(max(1 - np.median(noise) / typical**2, _LEAST_LEFT))
-        forest.oob_score, forest.oob_prediction_ = False, None
-        ranks = sorted({max(_rank(len(scores), level), 1) for level in _LEVELS})
-        return cls(objects.dumps(forest)[0], sizes, **_quantiles(np.sort(scores).tolist(), ranks))
+        In a bag, each prediction is one member's, and ``disagreement`` gives the variance of the
+        members about their mean. With weights, which must be positive, an interval covers its
+        share of the weight rather than of the rows.
+        """
+        sample = np.random.RandomState(0).permutation(len(rows))[:_MOST_ROWS]
+        weights = np.ones(len(sample))
+        if rows.weights is not None:
+            weights = rows.weights[sample]
+        row_count = quantiles.effective_rows(weights)
+        if row_count < _FEWEST_ROWS:
+            return None
+
+        sizes = _category_sizes(rows.features)
+        features = rows.features.iloc[sample]
+        residuals = (rows.target - predictions)[sample]
+        inputs = _forest_inputs(features, predictions[sample], sizes)
+        forest, expected_sizes = _fit_forest(inputs, residuals)
+        scores = residuals / expected_sizes
+        if disagreement:
+            asked = slice(_MOST_ROWS_FOR_DISAGREEMENT)
+            variances = disagreement(features.iloc[asked]) / expected_sizes[asked] ** 2
+            scores *= _shrinkage(scores, variances, weights)
+
+        ranks = sorted({max(_rank(row_count, level), 1) for level in _STORED_LEVELS})
+        shares_outside = (np.array(ranks) - 1) / row_count
+        lows = quantiles.with_weight_below(scores, weights, shares_outside)
+        highs = -quantiles.with_weight_below(-scores, weights, shares_outside)
+        forest_file, _ = objects.dumps(forest)
+        return cls(
+            forest=forest_file,
+            sizes=sizes,
+            rows=row_count,
+            ranks=ranks,
+            lows=lows.tolist(),
+            highs=highs.tolist(),
+        )
 
     @cached_property
     def _forest(self) -> Any:
         return objects.loads(self.forest)
 
     def ends(self, level: float) -> tuple[float, float]:
-        """The scores that leave an equal share out on each side.
+        """Return the two scores that leave an equal share out on each side.
 
-        A level that was not stored gets those of the next higher one.
+        A level that was not stored gets the ends of the next higher one.
         """
         if not 0 < level < 1:
             raise InputError(f"An interval's level is a share, such as 0.9; got {level!r}.")
-        rows = self.rows
-        rank = _rank(rows, level)
+        rank = _rank(self.rows, level)
         if rank < 1:
-            most = math.floor(1000 * (rows - 1) / (rows + 1)) / 1000
-            raise InputError(f"With {rows:,} held-out rows, the level can be {most:g} at most.")
+            highest = math.floor(1000 * (self.rows - 1) / (self.rows + 1)) / 1000
+            raise InputError(
+                f"With {self.rows:,} held-out rows, the level can be {highest:g} at most."
+            )
         place = bisect.bisect_right(self.ranks, rank) - 1
         return self.lows[place], self.highs[place]
 
     def around(self, features: pd.DataFrame, predictions: np.ndarray, level: float) -> np.ndarray:
-        """(rows, 2). Each holds its prediction."""
+        """Return the lower and upper ends, as (rows, 2). Each interval holds its prediction."""
         low, high = self.ends(level)
-        size = self._forest.predict(_matrix(features, predictions, self.sizes)) + _FLOOR
-        return predictions[:, None] + size[:, None] * [min(low, 0), max(high, 0)]
+        inputs = _forest_inputs(features, predictions, self.sizes)
+        expected_sizes = self._forest.predict(inputs) + _FLOOR
+        return predictions[:, None] + expected_sizes[:, None] * [min(low, 0), max(high, 0)]
+
+
+def _rank(row_count: int, level: float) -> int:
+    """Return the place, from either end of the sorted scores, of the one that bounds this level."""
+    return math.floor(round((row_count + 1) * (1 - level) / 2, 9))
+
+
+def _category_sizes(features: pd.DataFrame) -> dict[str, dict[Any, int]]:
+    categorical = features.select_dtypes("category")
+    return {str(name): column.value_counts().to_dict() for name, column in categorical.items()}
+
+
+def _forest_inputs(
+    features: pd.DataFrame, predictions: np.ndarray, sizes: dict[str, Any]
+) -> np.ndarray:
+    """A category is replaced by its number of training rows: rare ones are predicted less well."""
+    columns = []
+    for name, column in features.items():
+        if name in sizes:
+            columns.append(column.astype(object).map(sizes[name]).fillna(0))
+        else:
+            columns.append(column)
+    inputs = np.column_stack([*columns, predictions]).astype(np.float32)
+    return np.nan_to_num(inputs, nan=_MISSING)
+
+
+def _fit_forest(inputs: np.ndarray, residuals: np.ndarray) -> tuple[Any, np.ndarray]:
+    """Return the forest, and the size that it expects of each residual, out of bag.
+
+    It takes no weights. It only shapes the intervals; the quantiles decide what they cover.
+    """
+    from sklearn.ensemble import RandomForestRegressor
+
+    # The residuals are scaled, because a tree takes a tiny variance for none.
+    unit = float(np.abs(residuals).mean())
+    if unit == 0:
+        unit = 1.0
+    forest = RandomForestRegressor(
+        n_estimators=_TREES,
+        min_samples_leaf=max(_FEWEST_IN_LEAF, int(_LEAST_SHARE_IN_LEAF * len(residuals))),
+        max_leaf_nodes=_MOST_LEAVES,
+        max_features=0.4,
+        oob_score=lambda *_: 0,  # only the out-of-bag predictions are needed
+        random_state=0,
+    )
+    forest.fit(inputs, np.abs(residuals) / unit)
+    expected_sizes = forest.oob_prediction_ + _FLOOR
+    # A saved model holds neither code nor a value for each training row.
+    forest.oob_score = False
+    forest.oob_prediction_ = None
+    return forest, expected_sizes
+
+
+def _shrinkage(scores: np.ndarray, variances: np.ndarray, weights: np.ndarray) -> float:
+    """Return a bag's error as a share of one member's: averaging removes their variance.
+
+    ``variances`` is in the unit of the scores, for the first rows.
+    """
+    deviation = quantiles.median(np.abs(scores), weights) / _NORMAL_MEDIAN
+    if deviation == 0:
+        return 1.0
+    removed = quantiles.median(variances, weights[: len(variances)]) / deviation**2
+    return math.sqrt(max(1 - removed, _LEAST_VARIANCE_LEFT))

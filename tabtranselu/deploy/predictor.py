@@ -10,13 +10,14 @@ import pandas as pd
 from ..errors import InputError
 from ..inspect import reasons as explaining
 from ..parameters import check, whole
+from ..rows import Rows
 from ..table import asides
 from ..table.frames import as_frame, has_names
 from ..table.reading import Reading
 from ..table.schema import Schema
 from . import archive, ensemble, saving
 from .held_rows import rows_held
-from .intervals import FEWEST_ROWS, Intervals
+from .intervals import Intervals
 from .profile import Profile
 from .thresholds import Goal, Threshold
 
@@ -50,6 +51,7 @@ class Predictor:
     intervals: Intervals | None = field(default=None, repr=False)
     profile: Profile | None = field(default=None, repr=False)
     expected: dict[str, float] = field(default_factory=dict)  # scores, on rows that chose nothing
+    weight_column: str | None = field(default=None, repr=False)
 
     @classmethod
     def of(cls, model: Any) -> "Predictor":
@@ -73,19 +75,33 @@ class Predictor:
         out_of_fold: np.ndarray | None,
         goal: Goal | None = None,
     ) -> "Predictor":
-        """With all that it learns from its training rows. ``y`` holds positions in ``classes``."""
-        answers = np.full((len(y), 2), np.nan) if out_of_fold is None else out_of_fold
-        held = ~np.isnan(answers.reshape(len(y), -1)).any(1)
-        found: dict[str, Any] = {"profile": Profile.of(features, self.schema)}
+        return self.with_calibration(Rows(features=features, target=y), out_of_fold, goal)
+
+    def with_calibration(
+        self, rows: Rows, out_of_fold: np.ndarray | None, goal: Goal | None = None
+    ) -> "Predictor":
+        """Return a copy with its profile, threshold and intervals, learned from training rows."""
+        profile = Profile.of(rows.features, self.schema, rows.weights)
+        if out_of_fold is None:
+            out_of_fold = np.full((len(rows), 2), np.nan)
+        is_usable = ~np.isnan(out_of_fold.reshape(len(rows), -1)).any(axis=1)
+        if rows.weights is not None:
+            is_usable &= rows.weights > 0
+        held_out = rows.take(np.flatnonzero(is_usable))
+        predictions = out_of_fold[is_usable]
+
+        threshold = self.threshold
         if goal:
-            if not (held.any() or "at" in goal.values):
+            if len(held_out) == 0 and not goal.is_fixed:
                 raise InputError(_NO_FOLDS % "a threshold")
-            found["threshold"] = Threshold.choose(goal, self.positive, y[held], answers[held])
-        if self.classes is None and held.sum() >= FEWEST_ROWS:
+            threshold = Threshold.choose(
+                goal, held_out.target, predictions, positive=self.positive, weights=held_out.weights
+            )
+        intervals = self.intervals
+        if self.classes is None and len(held_out) > 0:
             model: Any = self.model
-            known = features[held], y[held], answers[held]
-            found["intervals"] = Intervals.fit(*known, model.disagreement)
-        return replace(self, **found)
+            intervals = Intervals.fit(held_out, predictions, model.disagreement)
+        return replace(self, profile=profile, threshold=threshold, intervals=intervals)
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write one file, atomically. Loading it runs no code."""
@@ -96,7 +112,7 @@ class Predictor:
         else:
             description, files = saving.describe(model), {saving.WEIGHTS: saving.weights(model)}
         own = {name: getattr(self, name) for name in ("target", "columns", "name", "positive")}
-        own |= {"expected": self.expected}
+        own |= {"expected": self.expected, "weight_column": self.weight_column}
         for name in ("threshold", "profile", "intervals"):
             own[name] = getattr(self, name) and asdict(getattr(self, name))
         if self.intervals:

@@ -4,6 +4,7 @@ import pytest
 
 from tabtranselu import InputError
 from tabtranselu.deploy.intervals import Intervals
+from tabtranselu.rows import Rows
 
 
 def rows(size, seed, unit):
@@ -14,9 +15,14 @@ def rows(size, seed, unit):
     return X, predictions + unit * noise, predictions
 
 
+def fit(X, y, predictions, disagreement=None, *, weights=None):
+    return Intervals.fit(Rows(features=X, target=y, weights=weights), predictions, disagreement)
+
+
 @pytest.mark.parametrize("unit", [1e-9, 1e6])
 def test_they_cover_their_share_and_widen_with_the_noise(unit):
-    intervals, (X, y, predictions) = Intervals.fit(*rows(2_000, 100, unit)), rows(4_000, 101, unit)
+    intervals = fit(*rows(2_000, 100, unit))
+    X, y, predictions = rows(4_000, 101, unit)
     risky = X["risk"] > 0.5
     for level in (0.5, 0.9):
         low, high = intervals.around(X, predictions, level).T
@@ -27,7 +33,7 @@ def test_they_cover_their_share_and_widen_with_the_noise(unit):
 
 
 def test_levels_that_cannot_be_kept():
-    intervals = Intervals.fit(*rows(39, 100, 1))
+    intervals = fit(*rows(39, 100, 1))
     assert intervals.ends(0.95) == (min(intervals.lows), max(intervals.highs))
     for level, message in ((0.99, "0.95 at most"), (90, "such as 0.9")):
         with pytest.raises(InputError, match=message):
@@ -37,6 +43,29 @@ def test_levels_that_cannot_be_kept():
 def test_a_bag_gets_the_residuals_that_averaging_leaves():
     X, _, predictions = rows(3_000, 100, 1)
     y = predictions + np.random.default_rng(101).normal(0, 2, len(X))  # a member's variance is 4
-    intervals = Intervals.fit(X, y, predictions, lambda own: np.full(len(own), 1.75))
+    intervals = fit(X, y, predictions, lambda asked: np.full(len(asked), 1.75))
     width = np.diff(intervals.around(X, predictions, 0.9)).mean()
     assert width == pytest.approx(2 * 1.645 * 1.5, rel=0.06)
+
+
+def test_with_weights_they_cover_their_share_of_the_weight():
+    is_heavy = np.arange(3_000) % 3 == 0  # which no feature shows
+    weights = np.where(is_heavy, 10.0, 1.0)
+
+    def noisier_where_heavy(seed):
+        X, _, predictions = rows(3_000, seed, 1)
+        noise = np.random.default_rng(seed + 10).normal(0, np.where(is_heavy, 5, 1))
+        return X, predictions + noise, predictions
+
+    intervals = fit(*noisier_where_heavy(100), weights=weights)
+    X, y, predictions = noisier_where_heavy(101)
+    low, high = intervals.around(X, predictions, 0.8).T
+    assert np.average((low <= y) & (y <= high), weights=weights) == pytest.approx(0.8, abs=0.03)
+    assert intervals.rows == 1_411  # 12,000 ** 2 / 102,000
+    rescaled = fit(*noisier_where_heavy(100), weights=weights * 1e-3)
+    assert (rescaled.lows, rescaled.highs) == (intervals.lows, intervals.highs)
+
+
+def test_a_few_rows_with_nearly_all_the_weight_give_no_intervals():
+    weights = np.r_[np.full(5, 1e3), np.ones(95)]
+    assert fit(*rows(100, 100, 1), weights=weights) is None

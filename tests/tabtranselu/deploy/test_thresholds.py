@@ -27,20 +27,33 @@ MERITS = {
 
 @pytest.mark.parametrize("goal", MERITS)
 def test_no_other_line_does_better(goal):
-    chosen = Threshold.choose(Goal.parse(goal), 1, Y, SHARES)
+    chosen = Threshold.choose(Goal.parse(goal), Y, SHARES, positive=1)
     best = max(MERITS[goal](Y, (line <= RISK).astype(int)) for line in [*set(RISK), 2])
     assert MERITS[goal](Y, chosen.decide(SHARES)) == pytest.approx(best)
-    mirrored = Threshold.choose(Goal.parse(goal), 0, 1 - Y, SHARES[:, ::-1])
+    mirrored = Threshold.choose(Goal.parse(goal), 1 - Y, SHARES[:, ::-1], positive=0)
     assert (mirrored.decide(SHARES[:, ::-1]) == 1 - chosen.decide(SHARES)).all()
 
 
 def test_a_given_line_and_a_goal_out_of_reach():
-    assert Threshold.choose(Goal.parse(0.3), 1, Y, SHARES).probability == 0.3
+    assert Threshold.choose(Goal.parse(0.3), Y, SHARES, positive=1).probability == 0.3
     with pytest.raises(InputError, match="the most is 0.5"):
-        Threshold.choose(Goal.parse("precision=0.9"), 1, np.array([0, 1]), np.full((2, 2), 0.5))
+        Threshold.choose(
+            Goal.parse("precision=0.9"), np.array([0, 1]), np.full((2, 2), 0.5), positive=1
+        )
 
 
 @pytest.mark.parametrize("text", ["f2", "precision=90", "miss=3", "1.5", "recall=nan", ""])
 def test_goals_that_mean_nothing(text):
     with pytest.raises(InputError, match="A threshold is one of"):
         Goal.parse(text)
+
+
+@pytest.mark.parametrize("goal", MERITS)
+@pytest.mark.parametrize("scale", [1, 1e-7, 0.3, 1e9])
+def test_a_weight_counts_as_that_many_copies_at_any_scale(goal, scale):
+    copies = np.random.default_rng(101).integers(1, 4, len(Y)) * (1 + 2 * Y * (RISK < 0.2))
+    repeated = Threshold.choose(
+        Goal.parse(goal), Y.repeat(copies), SHARES.repeat(copies, axis=0), positive=1
+    )
+    weighted = Threshold.choose(Goal.parse(goal), Y, SHARES, positive=1, weights=scale * copies)
+    assert weighted == repeated
