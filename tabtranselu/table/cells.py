@@ -1,38 +1,65 @@
-"""A column as its distinct values."""
+"""A column as its distinct values, so that each value is read only once."""
 
 from collections import Counter
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from ..errors import InputError, shown
-from . import values
+from . import time_formats, values
 from .reading import CELLS_NAMED, Fault, Reading
+
+_FLOATS = (float, np.floating)
+_SAMPLE_SIZE = 2_000
+_LEAST_EVIDENCE = 5  # clear values that can change a convention without a warning
+_CONVENTION_NAMES = {"decimal": "decimal mark", "date_order": "order of day and month"}
 
 
 class _NestedError(InputError, TypeError):
-    """scikit-learn expects a TypeError here."""
+    """A cell holds a list or a dict. scikit-learn expects a TypeError for that."""
+
+
+class _Factors(NamedTuple):
+    codes: np.ndarray  # each row's position in ``distinct``, or -1 for a gap
+    distinct: Any
 
 
 class Cells:
-    """Each distinct value is read once. Series of texts are indexed by the value's code."""
+    """One column of a table, with the forms in which the kinds of column examine it.
+
+    Each distinct value has a code. ``spelled``, ``texts``, ``candidates`` and the like have one
+    entry for each distinct value, and are indexed by its code. ``spread`` turns such a series
+    back into one entry for each row.
+
+    Attributes
+    ----------
+    raw : Series
+        The column as it was given.
+    name : str
+    reading : Reading
+        It has the user's options, and collects this column's warnings and errors.
+    declared : bool
+        Whether the column's dtype says that it holds categories.
+    numeric : bool
+        Whether its dtype holds numbers or booleans.
+    """
 
     def __init__(self, raw: pd.Series, reading: Reading) -> None:
         if raw.dtype == object:
-            found = pd.api.types.infer_dtype(raw)
-            raw = pd.to_timedelta(raw) if found.startswith("timedelta") else raw
-            raw = raw.astype(float) if found == "floating" and not raw.hasnans else raw
+            raw = _with_proper_dtype(raw)
         if raw.dtype.kind == "c":
             raise InputError(f"Complex data not supported: column {shown(raw.name)}.")
-        self.raw, self.name, self.reading = raw, str(raw.name), reading
+        self.raw = raw
+        self.name = str(raw.name)
+        self.reading = reading
         self.declared = isinstance(raw.dtype, pd.CategoricalDtype) or "dictionary" in str(raw.dtype)
         self.numeric = raw.dtype.kind in "biuf"
-        self._refused: set[str] = set()
+        self._problems_refused: set[str] = set()
 
     @cached_property
-    def _factors(self) -> tuple[np.ndarray, Any]:
+    def _factors(self) -> _Factors:
         try:
             codes, distinct = pd.factorize(self.raw)
         except (TypeError, NotImplementedError):
@@ -40,34 +67,38 @@ class Cells:
                 f"Column {shown(self.name)} holds lists or dicts, but each argument must be a "
                 f"string, a number or a date. Use {self.reading.to_type(self.name, 'ignore')}."
             ) from None
-        return codes, pd.Index(np.asarray(distinct)) if self.declared else distinct
+        if self.declared:
+            distinct = pd.Index(np.asarray(distinct))
+        return _Factors(codes, distinct)
 
     @cached_property
     def counts(self) -> np.ndarray:
-        return np.bincount(self._factors[0] + 1)[1:]
+        """The number of rows that have each value, by its code."""
+        gaps_then_values = np.bincount(self._factors.codes + 1)
+        return gaps_then_values[1:]
 
     @cached_property
     def spelled(self) -> pd.Series:
-        """As text. One gap turns pandas' integers into floats, so 1.0 is spelled 1."""
-        distinct = self._factors[1]
-        if not isinstance(distinct.dtype, pd.StringDtype):
-            items = distinct.to_numpy() if distinct.dtype.kind == "f" else distinct
-            floats = float | np.floating
-            distinct = [
-                str(int(v) if isinstance(v, floats) and v.is_integer() else v) for v in items
-            ]
-        return pd.Series(distinct, dtype=values.TEXT)
+        """Each distinct value as text."""
+        distinct = self._factors.distinct
+        if isinstance(distinct.dtype, pd.StringDtype):
+            return pd.Series(distinct, dtype=values.TEXT)
+        if distinct.dtype.kind == "f":
+            distinct = distinct.to_numpy()  # a float32 then prints with its own few digits
+        return pd.Series([_spell(value) for value in distinct], dtype=values.TEXT)
 
     @cached_property
     def texts(self) -> pd.Series:
-        """Trimmed, without those that mean missing in any column."""
+        """The trimmed texts, without those that mean a gap in any kind of column."""
         texts = self.spelled.str.strip()
-        if (foreign := ~values.matches(texts, "[[:ascii:]]*")).any():
-            texts[foreign] = texts[foreign].str.normalize("NFC")
+        is_not_ascii = ~values.matches(texts, "[[:ascii:]]*")
+        if is_not_ascii.any():
+            texts[is_not_ascii] = texts[is_not_ascii].str.normalize("NFC")
         return texts[~texts.isin(["", "?", *self.reading.missing])]
 
     @cached_property
     def rows_by_text(self) -> Counter[str]:
+        """The number of rows that have each of ``texts``."""
         rows = Counter[str]()
         counts = self.counts[self.texts.index].tolist()
         for text, count in zip(self.texts.tolist(), counts, strict=True):
@@ -76,72 +107,90 @@ class Cells:
 
     @cached_property
     def candidates(self) -> pd.Series:
-        """The same, without the words that mean missing among numbers and dates."""
+        """The texts that may be numbers or dates: ``texts`` without words such as NA."""
         return self.texts[~self.texts.str.lower().isin(values.MISSING_WORDS)]
 
     @cached_property
     def sample(self) -> pd.Series:
-        return self.candidates.iloc[:: len(self.candidates) // 2_000 + 1]
+        """At most 2,000 evenly spaced candidates, from which the column's kind is guessed."""
+        step = len(self.candidates) // _SAMPLE_SIZE + 1
+        return self.candidates.iloc[::step]
 
     @cached_property
     def amounts(self) -> pd.DataFrame:
-        """The candidates as numbers. One that came as a number has a point, whatever the table."""
+        """The candidates as numbers, as ``values.amounts`` gives them."""
         amounts = values.amounts(self.candidates)
-        if not isinstance((distinct := self._factors[1]).dtype, pd.StringDtype):
-            typed = np.array([not isinstance(v, str) for v in distinct], bool)[amounts.index]
-            amounts.loc[typed, ","] = amounts.loc[typed, "."]
+        distinct = self._factors.distinct
+        if not isinstance(distinct.dtype, pd.StringDtype):
+            # A value that came as a number is the same number under either decimal mark.
+            came_as_number = np.array([not isinstance(value, str) for value in distinct], bool)
+            came_as_number = came_as_number[amounts.index]
+            amounts.loc[came_as_number, ","] = amounts.loc[came_as_number, "."]
         return amounts
 
     @cached_property
     def loses_digits(self) -> bool:
-        """Whether it has whole numbers that a float cannot tell apart, as long codes are."""
-        if self.raw.dtype.kind in "bf" or (self.numeric and not self.raw.abs().max() >= 2**53):
+        """Whether two of its whole numbers would be the same float, as long codes may be."""
+        if self.raw.dtype.kind in "bf":
             return False
-        long = self.candidates[values.matches(self.candidates, r"-?\d{16,300}")].unique()
-        return len(set(map(float, long))) < len(set(map(int, long)))
+        if self.numeric and not self.raw.abs().max() >= values.EXACT_INTEGER_LIMIT:
+            return False
+        is_long = values.matches(self.candidates, r"-?\d{16,300}")
+        long_numbers = self.candidates[is_long].unique()
+        return len(set(map(float, long_numbers))) < len(set(map(int, long_numbers)))
 
     @cached_property
     def dates(self) -> pd.DataFrame:
-        return values.date_parts(self.candidates)
+        """The candidates as dates, as ``time_formats.date_parts`` gives them."""
+        return time_formats.date_parts(self.candidates)
 
     def spread(self, distinct: pd.Series) -> pd.Series:
-        """From a value for each code to a value for each row."""
-        places = np.full(len(self._factors[1]) + 1, -1)  # the last is for a gap
-        places[distinct.index] = np.arange(len(distinct))
-        rows = distinct.array.take(places[self._factors[0]], allow_fill=True)
-        return pd.Series(rows, self.raw.index, copy=False)
+        """Give each row the entry for its value's code, or a gap if ``distinct`` has none."""
+        # The extra last place is for the code -1, a gap.
+        position_of_code = np.full(len(self._factors.distinct) + 1, -1)
+        position_of_code[distinct.index] = np.arange(len(distinct))
+        rows = distinct.array.take(position_of_code[self._factors.codes], allow_fill=True)
+        return pd.Series(rows, index=self.raw.index, copy=False)
 
-    def _row(self, position: int) -> str:
+    def in_rows(self, chosen: np.ndarray) -> pd.Series:
+        """The distinct texts of the rows that this mask chooses."""
+        return self.spelled[np.unique(self._factors.codes[chosen])]
+
+    def settle(self, option: str, clues: set[str], default: str | None) -> str | None:
+        """The decimal mark or the date order to read this column with: see ``Reading.settle``."""
+        return self.reading.settle(self.name, option, clues=clues, default=default)
+
+    def refuse(self, bad: pd.Series, problem: str, *, unreadable: bool = False) -> None:
+        """Raise an error that names the cells with these texts, if there are any.
+
+        While the reading collects faults, the error is put off until it has them all.
+        """
+        # Learning a column and then reading it would otherwise count the same cells twice.
+        if not len(bad) or problem in self._problems_refused:
+            return
+        self._problems_refused.add(problem)
+        codes = self._factors.codes
+        positions = np.flatnonzero(np.isin(codes, bad.index))
+        new_fault = Fault(column=self.name, problem=problem, unreadable=unreadable)
+        fault = self.reading.faults.setdefault((self.name, problem), new_fault)
+        for position in positions[: CELLS_NAMED - len(fault.cells)]:
+            fault.cells.append((self._row_name(position), bad.loc[codes[position]]))
+        fault.count += len(positions)
+        if not self.reading.collects_faults:
+            self.reading.raise_faults()
+
+    def _row_name(self, position: int) -> str:
         index = self.raw.index
         if self.reading.from_file and index.name:
             return f"{str(index.name).capitalize()} {index[position]}"
         return f"Row {self.reading.row_number(position)}"
 
-    def in_rows(self, chosen: np.ndarray) -> pd.Series:
-        """The texts of the rows that this mask chooses."""
-        return self.spelled[np.unique(self._factors[0][chosen])]
-
-    def settle(self, option: str, clues: set[str], default: str | None) -> str | None:
-        return self.reading.settle(self.name, option, clues, default)
-
-    def refuse(self, bad: pd.Series, problem: str, unreadable: bool = False) -> None:
-        """If there are such texts, raise an error that names their cells, now or at the end."""
-        if not len(bad) or problem in self._refused:  # learning and reading both look
-            return
-        self._refused.add(problem)
-        codes = self._factors[0]
-        positions = np.flatnonzero(np.isin(codes, bad.index))
-        fault = self.reading.faults.setdefault(
-            (self.name, problem), Fault(self.name, problem, unreadable)
-        )
-        for position in positions[: CELLS_NAMED - len(fault.cells)]:
-            fault.cells.append((self._row(position), bad.loc[codes[position]]))
-        fault.count += len(positions)
-        if not self.reading.collects_faults:
-            self.reading.raise_faults()
-
     def require(self, read: pd.Series, what: str) -> pd.Series:
-        """Return ``read``, which has a gap for each candidate that is not ``what``."""
+        """Refuse each candidate for which ``read`` has a gap, and return ``read``.
+
+        ``what`` is what it should have been, such as "a number". If the user has asked for
+        unreadable values to be missing, they get a warning instead.
+        """
         unreadable = self.candidates[read.isna()]
         if self.reading.unreadable_as_missing:
             self.doubt(f"has …? or the like, which is not {what}, read as missing.", unreadable)
@@ -150,17 +199,53 @@ class Cells:
         return read
 
     def overruled(self, option: str, usual: str, unclear: pd.Series, evidence: int = 0) -> None:
-        """Tell of texts that other values gave a new meaning, unless very many agree on it."""
-        if not getattr(self.reading, option) and evidence < max(5, len(unclear) / 4):
-            what = "decimal mark" if option == "decimal" else "order of day and month"
-            problem = f"has …? or the like, read with the {what} of other values in this table."
-            fix = self.reading.to_set(option, usual)
-            self.doubt(f"{problem} If it is {usual!r}, {fix} or correct those values.", unclear)
+        """Warn that ``unclear`` texts were read as other values suggest, and not as ``usual``.
+
+        For example, one 1,5 makes 1.200 twelve hundred. ``evidence`` is the number of values that
+        show the new convention. If they are many, or the user has set the option, all is well.
+        """
+        is_set_by_user = getattr(self.reading, option)
+        if is_set_by_user or evidence >= max(_LEAST_EVIDENCE, len(unclear) / 4):
+            return
+        convention = _CONVENTION_NAMES[option]
+        problem = f"has …? or the like, read with the {convention} of other values in this table."
+        fix = self.reading.to_set(option, usual)
+        self.doubt(f"{problem} If it is {usual!r}, {fix} or correct those values.", unclear)
 
     def doubt(self, problem: str, texts: pd.Series | None = None, rows: int | None = None) -> None:
-        """Tell the user of the column, or of some texts or rows. ``…?`` is the first text."""
+        """Record a warning about some ``texts``, a number of ``rows``, or else the whole column.
+
+        ``problem`` continues a sentence that starts with the column's name, and ``…?`` in it
+        stands for the first text. With no texts in ``texts``, or 0 rows, nothing is recorded.
+        """
+        key = (self.name, problem)
+        if texts is None and rows is None:
+            self.reading.doubts.setdefault(key, 0)
+            return
         if texts is not None and len(texts):
             rows = int(self.counts[texts.index].sum())
-            self.reading.examples.setdefault((self.name, problem), shown(texts.iloc[0]))
-        if rows or (texts is None and rows is None):
-            self.reading.doubts[self.name, problem] += rows or 0
+            self.reading.examples.setdefault(key, shown(texts.iloc[0]))
+        if rows:
+            self.reading.doubts[key] += rows
+
+    def doubt_unknown_values(self, texts: pd.Series) -> None:
+        """Record a warning about categories that training did not have."""
+        problem = "has a value that the model does not know, such as …?."
+        self.doubt(f"{problem} If it is an old value renamed, change it back.", texts)
+
+
+def _with_proper_dtype(objects: pd.Series) -> pd.Series:
+    """Convert a column of Python objects that are all durations, or all floats."""
+    contents = pd.api.types.infer_dtype(objects)
+    if contents.startswith("timedelta"):
+        return pd.to_timedelta(objects)
+    if contents == "floating" and not objects.hasnans:
+        return objects.astype(float)
+    return objects
+
+
+def _spell(value: Any) -> str:
+    """One gap turns pandas' integers into floats, so 1.0 is spelled as 1."""
+    if isinstance(value, _FLOATS) and value.is_integer():
+        return str(int(value))
+    return str(value)

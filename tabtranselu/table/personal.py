@@ -25,25 +25,47 @@ _THINGS = (
     "|role|sector|segment|shop|species|state|station|status|store|subject|team|title|town|type"
     "|user agent|variety|zip"
 )
-_ID = re.compile(rf"(.* )?(id|uuid|guid|ssn|iban|mrn|({_PEOPLE}) ?(id|no|nr|num|number|key|code))")
-_LONG_NUMBER = re.compile(rf"(.* )?({_PEOPLE}|phone|tel|mobile|card|passport|no|nr|number|key)")
-_NAME = re.compile(
-    rf"(.* )?(({_PEOPLE}|first|last|full|sur|nick|given|family|vor|nach) ?name|login|handle)|name"
+
+
+def _ending_in(words: str) -> str:
+    return f"(.* )?({words})"
+
+
+_NAME_PARTS = "first|last|full|sur|nick|given|family|vor|nach"
+_ID = re.compile(
+    _ending_in(f"id|uuid|guid|ssn|iban|mrn|({_PEOPLE}) ?(id|no|nr|num|number|key|code)")
 )
+_LONG_NUMBER = re.compile(_ending_in(f"{_PEOPLE}|phone|tel|mobile|card|passport|no|nr|number|key"))
+_NAME = re.compile(_ending_in(f"({_PEOPLE}|{_NAME_PARTS}) ?name|login|handle") + "|name")
 _PERSON = re.compile(
-    rf"(.* )?({_PEOPLE}|by|name|e ?mail|phone|address|ip|notes?|comments?|remarks?)"
+    _ending_in(f"{_PEOPLE}|by|name|e ?mail|phone|address|ip|notes?|comments?|remarks?")
 )
-_THING = re.compile(rf"(.* )?({_THINGS})( ?(name|code))?")
-_THING_ID = re.compile(rf"(.* )?({_THINGS}) ?id")
+_THING = re.compile(_ending_in(_THINGS) + "( ?(name|code))?")
+_THING_ID = re.compile(_ending_in(_THINGS) + " ?id")
 
 # These are matched against its values.
-_ADDRESS = r"\S+@\S+\.\pL+|@\w+|\d{1,3}(?:\.\d{1,3}){3}"
-_LONG_CODE = r"[\pL#]\S*\d{3}\S*|\S*\d{3}\S*\pL|[+(]?(?:\d[ ()./-]*){7,}|(?i:[\da-f-]{16,})"
-_SHORT_CODE = r"\p{Lu}+-?\d\d(?: ?\p{Lu}+)?"
-_LOGIN_OR_STREET = r"\pL+\.\pL{2,}\d*|\d+\pL?,? \pL+ \pL.*|\pL{4,}[\pL. ]* \d+\pL?, .*"
-_FULL_NAME = r"\p{Lu}[\pL.'’-]*,?(?: \pL[\pL.'’-]*){0,2} \p{Lu}[\pL.'’-]*"
-_SENTENCE = r"(?s)\S+(?:\s+\S+){3,}"
-_UNIX_TIME = r"[12]\d{9}(?:\d{3}){0,3}"
+_ADDRESS = (
+    r"\S+@\S+\.\pL+"  # ann@example.com
+    r"|@\w+"  # @ann
+    r"|\d{1,3}(?:\.\d{1,3}){3}"  # 192.0.2.1
+)
+_LONG_CODE = (
+    r"[\pL#]\S*\d{3}\S*"  # C-0199
+    r"|\S*\d{3}\S*\pL"  # 0199-C
+    r"|[+(]?(?:\d[ ()./-]*){7,}"  # a telephone number
+    r"|(?i:[\da-f-]{16,})"  # a hash or a UUID
+)
+_SHORT_CODE = r"\p{Lu}+-?\d\d(?: ?\p{Lu}+)?"  # AB-12
+_LOGIN_OR_STREET = (
+    r"\pL+\.\pL{2,}\d*"  # ann.lee2
+    r"|\d+\pL?,? \pL+ \pL.*"  # 12 Mill Road
+    r"|\pL{4,}[\pL. ]* \d+\pL?, .*"  # Hauptstr. 12, Bonn
+)
+_CAPITALISED_WORD = r"\p{Lu}[\pL.'’-]*"
+_ANY_WORD = r"\pL[\pL.'’-]*"
+_FULL_NAME = rf"{_CAPITALISED_WORD},?(?: {_ANY_WORD}){{0,2}} {_CAPITALISED_WORD}"  # Ann van Dam
+_SENTENCE = r"(?s)\S+(?:\s+\S+){3,}"  # four words or more
+_UNIX_TIME = r"[12]\d{9}(?:\d{3}){0,3}"  # from seconds to nanoseconds
 _GIVEN_NAMES = (
     "adam|ahmed|aisha|alex|ali|alice|amy|ana|andrea|andrew|ann|anna|anne|barbara|ben|bob|brian"
     "|carla|carlos|carol|chen|chris|clara|dan|daniel|david|elena|elizabeth|emily|emma|eric|eva"
@@ -52,56 +74,90 @@ _GIVEN_NAMES = (
     "|mary|matthew|michael|mike|mohammed|nina|olga|olivia|omar|paul|peter|priya|rahul|richard"
     "|robert|sam|sara|sarah|sofia|sophie|steven|susan|thomas|tom|wei|william|yuki"
 )
+_WITH_GIVEN_NAME = rf"(?i)(?:.*, )?(?:{_GIVEN_NAMES})(?:[ ._]\pL.*)?"  # Ann, Ann Lee or Lee, Ann
+
+# The more distinct values a column has, the less else it takes to count as private.
+_FEW_VALUES = 10
+_MANY_VALUES = 20
+_VERY_MANY_VALUES = 100
+_MOST = 0.8  # as a share of the distinct values
+_SOME = 0.3
 
 
 def _words(name: str) -> str:
+    """A column's name as lower-case words: "customerID_2" gives "customer id"."""
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)
     return " ".join(re.findall(r"[^\W\d_]+", spaced)).lower()
 
 
-def _holds(cells: Cells, pattern: str, share: float = 0.8) -> bool:
+def _holds(cells: Cells, pattern: str, share: float = _MOST) -> bool:
+    """Whether at least this share of the column's distinct values match the pattern."""
     return len(cells.sample) > 0 and matches(cells.sample, pattern).mean() >= share
-
-
-def _share_a_word(cells: Cells) -> bool:
-    """As "First Owner" and "Second Owner" do, and people's names do not."""
-    words = Counter(word for text in cells.sample for word in set(text.split()))
-    return len(cells.sample) > 1 and max(words.values()) > len(cells.sample) / 2
 
 
 def is_private_number(cells: Cells) -> bool:
     """Whether a column of numbers holds ids, such as `employee_id` or `phone`."""
     name = _words(cells.name)
     if _ID.fullmatch(name):
-        return _holds(cells, r"\d{4,}") or (_holds(cells, r"\d+") and len(cells.texts) > 20)
+        if len(cells.texts) > _MANY_VALUES:
+            return _holds(cells, r"\d+")
+        return _holds(cells, r"\d{4,}")
     if _LONG_NUMBER.fullmatch(name):
         return _holds(cells, r"\+?\d{6,}")
-    if cells.numeric and not (cells.raw.min() >= 1e8 and (cells.raw.dropna() % 1 == 0).all()):
-        return False  # spelling out a column of measurements is slow
-    # Amounts of nine digits and more differ in their length, or are round.
-    one_length = len(cells.sample) > 20 and cells.sample.str.len().nunique() == 1
-    is_amount_or_time = _holds(cells, r"\d+0", share=0.3) or _holds(cells, _UNIX_TIME)
-    return one_length and _holds(cells, r"\d{9,}") and not is_amount_or_time
+    return _holds_long_ids(cells)
+
+
+def _holds_long_ids(cells: Cells) -> bool:
+    """Whether numbers of nine digits or more are ids, whatever their column is called."""
+    if cells.numeric:  # a quick test first, since it is slow to spell out measurements
+        are_long_integers = cells.raw.min() >= 1e8 and (cells.raw.dropna() % 1 == 0).all()
+        if not are_long_integers:
+            return False
+    # Such large amounts would differ in their length, or be round.
+    if len(cells.sample) <= _MANY_VALUES or cells.sample.str.len().nunique() != 1:
+        return False
+    if _holds(cells, r"\d+0", share=_SOME) or _holds(cells, _UNIX_TIME):
+        return False
+    return _holds(cells, r"\d{9,}")
 
 
 def is_private_category(cells: Cells) -> bool:
-    """Whether a column of categories holds ids, names or notes. In doubt, many values are."""
+    """Whether a column of categories holds ids, names or notes.
+
+    Unmistakable values decide first, then the column's name, and then how many values it has.
+    """
     name = _words(cells.name)
-    distinct = len(cells.texts)
-    has_given_names = _holds(cells, rf"(?i)(?:.*, )?(?:{_GIVEN_NAMES})(?:[ ._]\pL.*)?", share=0.3)
-    if _holds(cells, _ADDRESS) or (has_given_names and distinct > 3):
+    value_count = len(cells.texts)
+    has_given_names = _holds(cells, _WITH_GIVEN_NAME, share=_SOME)
+    if _holds(cells, _ADDRESS) or (has_given_names and value_count > 3):
         return True
-    if _THING_ID.fullmatch(name) and distinct <= 10 and _holds(cells, r"\pL+"):
-        return False  # "north" and "south" are ordinary, whatever their column is called
+
+    if _THING_ID.fullmatch(name) and value_count <= _FEW_VALUES and _holds(cells, r"\pL+"):
+        return False  # "north" and "south" are ordinary, even in a column called region_id
     if _ID.fullmatch(name) or _NAME.fullmatch(name):
-        return not _holds(cells, r"\d")  # a few digits tell nothing
+        return not _holds(cells, r"\d")  # single digits give nothing away
     if _THING.fullmatch(name):
         return False
-    are_names = _holds(cells, _FULL_NAME) and not _share_a_word(cells)
-    looks_private = are_names or _holds(cells, f"{_LONG_CODE}|{_LOGIN_OR_STREET}|{_SENTENCE}")
     if _PERSON.fullmatch(name):
-        return distinct > 10 or looks_private or has_given_names
-    if distinct > 20:
-        mostly_rare = np.median(cells.counts[cells.texts.index]) < FEWEST_ROWS
-        return distinct > 100 or mostly_rare or looks_private or _holds(cells, _SHORT_CODE)
-    return distinct > 10 and looks_private
+        return value_count > _FEW_VALUES or has_given_names or _values_look_private(cells)
+
+    if value_count > _VERY_MANY_VALUES:
+        return True
+    if value_count > _MANY_VALUES:
+        are_mostly_rare = np.median(cells.counts[cells.texts.index]) < FEWEST_ROWS
+        return are_mostly_rare or _values_look_private(cells) or _holds(cells, _SHORT_CODE)
+    return value_count > _FEW_VALUES and _values_look_private(cells)
+
+
+def _values_look_private(cells: Cells) -> bool:
+    if _holds(cells, _FULL_NAME) and not _share_a_word(cells):
+        return True
+    return _holds(cells, f"{_LONG_CODE}|{_LOGIN_OR_STREET}|{_SENTENCE}")
+
+
+def _share_a_word(cells: Cells) -> bool:
+    """Whether most values have a word in common, as "First Owner" and "Second Owner" do."""
+    values_with_word = Counter[str]()
+    for text in cells.sample:
+        values_with_word.update(set(text.split()))
+    return len(cells.sample) > 1 and max(values_with_word.values()) > len(cells.sample) / 2

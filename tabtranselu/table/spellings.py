@@ -1,4 +1,4 @@
-"""Whether categories that differ only in letter case are one.
+"""Decide whether categories that differ only in letter case are one category.
 
 Paris and PARIS are one city. AA, Aa and aa are three genotypes, and mW is not MW.
 """
@@ -9,64 +9,76 @@ from collections import Counter, defaultdict
 
 from .frames import fold
 
-_ANSWERS = {"yes", "no", "y", "n", "true", "false", "male", "female"}
-_COMMON_SHARE = 0.1  # of the rows of all its spellings
+_ANSWERS = {"yes", "no", "y", "n", "true", "false", "male", "female"}  # case never matters here
+# A spelling is no slip if it has this share of its word's rows, or this many rows.
+_COMMON_SHARE = 0.1
 _COMMON_ROWS = 20
 
 
 def cased(text: str) -> str:
-    """As ``fold``, but with its letter case."""
+    """The text without extra spaces or a final full stop. Unlike ``fold``, this keeps its case."""
     spaced = " ".join(unicodedata.normalize("NFKC", text).split())
-    return spaced.removesuffix(".") or spaced
-
-
-def _by_word(rows: Counter[str]) -> dict[str, Counter[str]]:
-    """For each folded text that has several spellings, the rows of each."""
-    groups = defaultdict(list)
-    for text in rows:
-        groups[fold(text)].append(text)
-    return {
-        word: Counter({text: rows[text] for text in texts})
-        for word, texts in groups.items()
-        if len(texts) > 1
-    }
-
-
-def _common_cases(spelled: Counter[str]) -> list[str]:
-    """The cases that are too frequent to be slips."""
-    rows = Counter[str]()
-    for text, count in spelled.items():
-        rows[cased(text)] += count
-    enough = min(_COMMON_ROWS, max(2, _COMMON_SHARE * rows.total()))
-    return [text for text, count in rows.items() if count >= enough]
-
-
-def _is_symbol(word: str, spelled: Counter[str]) -> bool:
-    """Whether case may carry meaning, as in a code of few letters, or in AaBb."""
-    if word in _ANSWERS:
-        return False
-    letters = set(re.findall(r"[^\W\d_]", word))
-    alternates = all(len(part) <= 2 for text in spelled for part in re.findall("[a-z]+", text))
-    return len(letters) < 3 or (alternates and len(letters) <= len(word) / 2)
+    if spaced == ".":
+        return spaced
+    return spaced.removesuffix(".")
 
 
 def merged(rows: Counter[str]) -> set[str]:
-    """The spellings that give way to a commoner one."""
-    found = set()
-    for word, spelled in _by_word(rows).items():
-        keeps_case = _is_symbol(word, spelled) and len(_common_cases(spelled)) > 1
-        form = cased if keeps_case else fold
-        commonest_last = sorted(spelled, key=lambda text: (spelled[text], text))
-        kept = {form(text): text for text in commonest_last}
-        found |= set(spelled) - set(kept.values())
-    return found
+    """The spellings that are replaced by a commoner one, given how many rows have each text.
+
+    >>> merged(Counter({"Paris": 30, "PARIS": 4, "AA": 10, "aa": 10}))
+    {'PARIS'}
+    """
+    replaced = set()
+    for word, spellings in _spellings_by_word(rows).items():
+        keeps_case = _is_symbol(word, spellings) and _has_several_common_cases(spellings)
+        category_of = cased if keeps_case else fold
+        commonest_last = sorted(spellings, key=lambda text: (spellings[text], text))
+        commonest = {category_of(text): text for text in commonest_last}
+        replaced |= set(spellings) - set(commonest.values())
+    return replaced
 
 
 def unclear_classes(rows: Counter[str]) -> list[str]:
-    """The spellings of the first label that could be one class or several; or nothing."""
-    for word, spelled in _by_word(rows).items():
-        if word in _ANSWERS or len(set(map(cased, spelled))) < 2:
+    """The spellings of the first label that could be one class or several, if there is one."""
+    for word, spellings in _spellings_by_word(rows).items():
+        differ_in_case = len(set(map(cased, spellings))) > 1
+        if word in _ANSWERS or not differ_in_case:
             continue
-        if _is_symbol(word, spelled) or len(_common_cases(spelled)) > 1:
-            return sorted(spelled)
+        if _is_symbol(word, spellings) or _has_several_common_cases(spellings):
+            return sorted(spellings)
     return []
+
+
+def _spellings_by_word(rows: Counter[str]) -> dict[str, Counter[str]]:
+    """For each folded text that has several spellings, the number of rows with each spelling."""
+    texts_by_word = defaultdict(list)
+    for text in rows:
+        texts_by_word[fold(text)].append(text)
+    spellings_by_word = {}
+    for word, texts in texts_by_word.items():
+        if len(texts) > 1:
+            spellings_by_word[word] = Counter({text: rows[text] for text in texts})
+    return spellings_by_word
+
+
+def _has_several_common_cases(spellings: Counter[str]) -> bool:
+    """Whether at least two ways to capitalise a word are too frequent to be slips."""
+    rows_by_case = Counter[str]()
+    for text, count in spellings.items():
+        rows_by_case[cased(text)] += count
+    enough_rows = min(_COMMON_ROWS, max(2, _COMMON_SHARE * rows_by_case.total()))
+    common_cases = [text for text, count in rows_by_case.items() if count >= enough_rows]
+    return len(common_cases) > 1
+
+
+def _is_symbol(word: str, spellings: Counter[str]) -> bool:
+    """Whether case may carry meaning, as in a code of one or two letters, or in AaBb."""
+    if word in _ANSWERS:
+        return False
+    distinct_letters = set(re.findall(r"[^\W\d_]", word))
+    if len(distinct_letters) <= 2:
+        return True
+    letters_come_in_pairs = len(distinct_letters) <= len(word) / 2
+    has_lower_case_word = any(re.search("[a-z]{3}", text) for text in spellings)
+    return letters_come_in_pairs and not has_lower_case_word

@@ -1,4 +1,8 @@
-"""The target and the weights that come with a table."""
+"""The target and the weights that come with a table.
+
+An estimator's ``y`` is only checked, and its labels are never changed. A target that is a column of
+a user's table is read as the other columns are, by ``read_target``.
+"""
 
 from collections.abc import Collection, Mapping
 from typing import Any
@@ -14,28 +18,35 @@ from ..quoting import shell_flag
 from . import spellings
 from .cells import Cells
 from .kinds import Boolean, Category, Kind, Number, twins
-from .values import GAPS, matches
+from .values import EXACT_INTEGER_LIMIT, GAPS, matches
 
 MAX_CLASSES = 1_000
-_MOST_NUMBERED_CLASSES = 10
+_MOST_NUMBERED_CLASSES = 10  # with more distinct numbers, the task is taken to be regression
+_FEW_ROWS = 20  # in a smaller table, every row may have a class of its own
 
 
 def check_targets(y: Any, rows: int) -> np.ndarray:
+    """Give ``y`` as a flat array, which must have a finite value for each of the rows."""
     if y is None:
         raise InputError("This estimator requires y to be passed, but the target y is None.")
     y = column_or_1d(np.asarray(y), warn=True)
     if len(y) != rows:
         raise InputError(f"X has {rows} rows but y has {len(y)}: inconsistent numbers of samples.")
-    if (bad := pd.isna(y) | pd.Series(y).isin([np.inf, -np.inf]).to_numpy()).any():
+    is_infinite = pd.Series(y).isin([np.inf, -np.inf]).to_numpy()
+    is_bad = pd.isna(y) | is_infinite
+    if is_bad.any():
         raise InputError(
-            f"y is NaN or infinite in {bad.sum()} rows, first in row {bad.argmax() + 1}. "
+            f"y is NaN or infinite in {is_bad.sum()} rows, first in row {is_bad.argmax() + 1}. "
             "Leave those rows out."
         )
     return y
 
 
 def check_weights(sample_weight: Any, rows: int) -> np.ndarray:
-    weights = np.ones(rows) if sample_weight is None else np.asarray(sample_weight, dtype=float)
+    """Give each row's weight as a float. Without ``sample_weight``, they are all 1."""
+    if sample_weight is None:
+        sample_weight = np.ones(rows)
+    weights = np.asarray(sample_weight, dtype=float)
     if weights.shape != (rows,):
         raise InputError(f"sample_weight needs one number for each of {rows} rows.")
     if not (np.isfinite(weights).all() and weights.min() >= 0 and weights.any()):
@@ -60,35 +71,44 @@ def class_codes(y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
             f"y has {len(classes):,} classes; the limit is {MAX_CLASSES:,}. "
             "Merge rare classes, or use a regressor."
         )
-    if gaps := [c for c in classes.tolist() if str(c).strip().lower() in GAPS]:
+    gaps = [label for label in classes.tolist() if str(label).strip().lower() in GAPS]
+    if gaps:
         message = f"y has the class {gaps[0]!r}. If that means no label, leave those rows out."
         warn(message, TableWarning)
     return classes, codes.astype(np.int64)
 
 
 def check_weighted_classes(named: Collection[Any], classes: Collection[Any]) -> None:
-    """A fold may lack a class. As in scikit-learn, that is a typo only if another goes unnamed."""
+    """Refuse a mistyped class in ``class_weight``.
+
+    A fold may lack a class. So, as in scikit-learn, a name that is no class is a mistake only if
+    some class is not named.
+    """
     absent = [label for label in named if label not in classes]
     if absent and any(label not in named for label in classes):
         raise unknown("class in class_weight", absent[0], map(str, classes))
 
 
 def class_weights(given: Any, classes: np.ndarray, codes: np.ndarray, weights: Any) -> np.ndarray:
-    """Each class's weight, scaled so that the rows' mean weight stays what it was."""
-    sizes = np.bincount(codes, weights, len(classes))
+    """Each class's weight, scaled so that the rows' mean weight stays what it was.
+
+    ``given`` is the estimator's ``class_weight``: "balanced", or a weight by label.
+    """
+    class_sizes = np.bincount(codes, weights=weights, minlength=len(classes))
     if isinstance(given, Mapping):
         check_weighted_classes(given, classes.tolist())
         for weight in given.values():
             check({"A class's weight": weight}, {"A class's weight": POSITIVE})
-        shares = np.array([given.get(label, 1) for label in classes.tolist()], float)
+        unscaled = np.array([given.get(label, 1) for label in classes.tolist()], float)
     elif isinstance(given, str) and given == "balanced":
-        shares = 1 / sizes
+        unscaled = 1 / class_sizes
     else:
         raise InputError(f"class_weight must be None, 'balanced' or a dict; got {given!r}.")
-    return shares * sizes.sum() / (shares @ sizes)
+    return unscaled * class_sizes.sum() / (unscaled @ class_sizes)
 
 
 def codes_among(classes: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """Each label's position among a fitted model's classes."""
     codes = pd.Index(classes).get_indexer(pd.Series(y).infer_objects())
     if (codes < 0).any():
         label = y[codes < 0].tolist()[0]
@@ -97,75 +117,135 @@ def codes_among(classes: np.ndarray, y: np.ndarray) -> np.ndarray:
 
 
 def as_numbers(y: np.ndarray) -> np.ndarray:
+    """A regressor's target as floats."""
     try:
         return y.astype(np.float64)
     except (TypeError, ValueError) as error:
         raise InputError(f"y must hold numbers ({error}). Use a classifier.") from None
 
 
-def _refuse_unclear_case(cells: Cells) -> None:
-    """Classes that are merged wrongly, or kept apart wrongly, make it another task."""
-    if cells.reading.keep_case or cells.declared:
-        return
-    unclear = spellings.unclear_classes(cells.rows_by_text)
-    if unclear:
-        keep = "add --keep-case" if cells.reading.from_file else "pass keep_case=True"
-        raise InputError(
-            f"The target {shown(cells.name)} has {', '.join(map(shown, unclear[:6]))}, which "
-            f"differ only in letter case. If they are different classes, {keep}. If they are one "
-            "class, spell them alike."
-        )
-
-
 def read_target(cells: Cells, classify: bool | None) -> tuple[pd.Series, Kind]:
-    """A file's target: categories or numbers, with gaps. Unless told, the values decide which."""
-    kind: Kind | None = None
-    numeric = not (cells.declared or Boolean.recognises(cells)) and Number.recognises(cells)
-    if cells.loses_digits and (classify or len(cells.texts) <= _MOST_NUMBERED_CLASSES):
-        numeric = False  # as floats, these labels would be fewer classes
-    if numeric or classify is False:
-        y = (kind := Number.learn(cells)).read(cells)[""]
-        if len(kind.units) > 1:
-            raise InputError(f"The target {shown(cells.name)} mixes units. Convert them to one.")
-        whole, distinct = (y.dropna() % 1 == 0).all(), y.nunique()
-        if classify is None:  # 2.1 beside 2.10 are names
-            spelled = len(cells.candidates) if distinct <= _MOST_NUMBERED_CLASSES else 0
-            names = 0 < spelled - distinct == len(twins(cells))
-            few = spelled > 0 and (whole or (names and spelled <= _MOST_NUMBERED_CLASSES))
-            classify = bool(few or distinct == 2)
-            problem = "has …?, read as the same number as without its last 0."
-            fix = "If they are names, set the task to classification."
-            cells.doubt(f"{problem} {fix}", twins(cells)[: 0 if classify else None])
-        if classify:
-            plain = cells.numeric or (whole and matches(cells.candidates, r"-?[\d., ]+").all())
-            exact = not y.abs().max() >= 2**53  # beyond that, a float changes the digits
-            labels = y if plain and exact else cells.spread(cells.candidates)
-            cells = Cells(labels.rename(cells.name), cells.reading)
-    if kind is None or classify:
-        _refuse_unclear_case(cells)
-        y = (kind := Category.learn(cells)).read(cells)[""]
-        gaps = cells.texts.drop(cells.candidates.index)
-        if len(gaps):
-            fix = "leave those rows out."
-            if cells.reading.from_file:
-                fix = f"use {shell_flag('--missing', gaps.iloc[0])}"
-            cells.doubt(f"is …?, taken as a class. If that means no label, {fix}", gaps)
-    distinct, rows = y.nunique(), y.count()
-    if distinct < 2:
-        found = f"has only one class or value, {shown(y.dropna().iloc[0])}" if rows else "is empty"
-        raise InputError(f"The target {shown(cells.name)} {found}. There must be two or more.")
-    if isinstance(kind, Category) and (distinct > MAX_CLASSES or distinct > rows / 2 >= 10):
-        raise InputError(
-            f"The target {shown(cells.name)} has {distinct:,} classes in {rows:,} rows; the limit "
-            f"is {MAX_CLASSES:,}, and half the rows. Check --target, or use --task regression."
-        )
+    """Read a table's target as classes or as numbers, with a gap where a row has none.
+
+    If ``classify`` is None, the values decide. The kind that is returned is a ``Category`` for
+    classification, and a ``Number`` for regression.
+    """
+    if classify is False or _holds_numbers(cells, classify=classify):
+        y, kind = _read_numbers_or_classes(cells, classify=classify)
+    else:
+        y, kind = _read_classes(cells)
+    _check_value_count(cells.name, y, kind)
     return y, kind
 
 
+def _holds_numbers(cells: Cells, *, classify: bool | None) -> bool:
+    if cells.declared or Boolean.recognises(cells) or not Number.recognises(cells):
+        return False
+    if cells.loses_digits:  # as floats, different labels would become one class
+        return not classify and len(cells.texts) > _MOST_NUMBERED_CLASSES
+    return True
+
+
+def _read_numbers_or_classes(cells: Cells, *, classify: bool | None) -> tuple[pd.Series, Kind]:
+    kind = Number.learn(cells)
+    numbers = kind.read(cells)[""]
+    if len(kind.units) > 1:
+        raise InputError(f"The target {shown(cells.name)} mixes units. Convert them to one.")
+    if classify is None:
+        classify = _numbers_are_classes(cells, numbers)
+        if not classify:
+            problem = "has …?, read as the same number as without its last 0."
+            fix = "If they are names, set the task to classification."
+            cells.doubt(f"{problem} {fix}", twins(cells))
+    if classify:
+        labels = _labels_of_numbers(cells, numbers).rename(cells.name)
+        return _read_classes(Cells(labels, cells.reading))
+    return numbers, kind
+
+
+def _are_whole(numbers: pd.Series) -> bool:
+    return bool((numbers.dropna() % 1 == 0).all())
+
+
+def _numbers_are_classes(cells: Cells, numbers: pd.Series) -> bool:
+    """They are if there are two, or a few whole ones, or a few names such as 2.1 beside 2.10."""
+    number_count = numbers.nunique()
+    if number_count == 2:
+        return True
+    if number_count > _MOST_NUMBERED_CLASSES or not len(cells.candidates):
+        return False
+    if _are_whole(numbers):
+        return True
+    spelling_count = len(cells.candidates)
+    extra_spellings = spelling_count - number_count
+    are_names = extra_spellings > 0 and extra_spellings == len(twins(cells))
+    return are_names and spelling_count <= _MOST_NUMBERED_CLASSES
+
+
+def _labels_of_numbers(cells: Cells, numbers: pd.Series) -> pd.Series:
+    """Whole numbers go by their value, so 1 and 1.0 are one class. Others keep their spelling."""
+    are_plain = cells.numeric or (
+        _are_whole(numbers) and matches(cells.candidates, r"-?[\d., ]+").all()
+    )
+    may_lose_digits = numbers.abs().max() >= EXACT_INTEGER_LIMIT
+    if are_plain and not may_lose_digits:
+        return numbers
+    return cells.spread(cells.candidates)
+
+
+def _read_classes(cells: Cells) -> tuple[pd.Series, Kind]:
+    _refuse_unclear_case(cells)
+    kind = Category.learn(cells)
+    labels = kind.read(cells)[""]
+    words_for_gaps = cells.texts.drop(cells.candidates.index)
+    if len(words_for_gaps):
+        fix = "leave those rows out."
+        if cells.reading.from_file:
+            fix = f"use {shell_flag('--missing', words_for_gaps.iloc[0])}"
+        cells.doubt(f"is …?, taken as a class. If that means no label, {fix}", words_for_gaps)
+    return labels, kind
+
+
+def _refuse_unclear_case(cells: Cells) -> None:
+    """A wrong guess at whether two spellings are one class would change the task, so ask."""
+    if cells.reading.keep_case or cells.declared:
+        return
+    unclear = spellings.unclear_classes(cells.rows_by_text)
+    if not unclear:
+        return
+    keep = "pass keep_case=True"
+    if cells.reading.from_file:
+        keep = "add --keep-case"
+    raise InputError(
+        f"The target {shown(cells.name)} has {', '.join(map(shown, unclear[:6]))}, which "
+        f"differ only in letter case. If they are different classes, {keep}. If they are one "
+        "class, spell them alike."
+    )
+
+
+def _check_value_count(name: str, y: pd.Series, kind: Kind) -> None:
+    value_count = y.nunique()
+    rows = y.count()
+    if value_count < 2:
+        problem = "is empty"
+        if rows:
+            problem = f"has only one class or value, {shown(y.dropna().iloc[0])}"
+        raise InputError(f"The target {shown(name)} {problem}. There must be two or more.")
+    is_mostly_distinct = rows >= _FEW_ROWS and value_count > rows / 2
+    if isinstance(kind, Category) and (value_count > MAX_CLASSES or is_mostly_distinct):
+        raise InputError(
+            f"The target {shown(name)} has {value_count:,} classes in {rows:,} rows; the limit "
+            f"is {MAX_CLASSES:,}, and half the rows. Check --target, or use --task regression."
+        )
+
+
 def read_known(cells: Cells, classes: np.ndarray | None) -> np.ndarray:
-    """A fitted model's target: numbers, or positions in ``classes``. NaN where there is neither."""
+    """Read the target of a fitted model: as numbers, or as positions among its ``classes``.
+
+    A row gets NaN if it has no target, or a class that the model does not know.
+    """
     if classes is None:
         return Number.learn(cells).read(cells)[""].to_numpy()
-    places = {str(label): place for place, label in enumerate(classes)}
-    labels = Category(known=tuple(places)).read(cells)[""]
-    return labels.astype(object).map(places).to_numpy(float)
+    positions = {str(label): position for position, label in enumerate(classes)}
+    labels = Category(known=tuple(positions)).read(cells)[""]
+    return labels.astype(object).map(positions).to_numpy(float)
