@@ -61,27 +61,6 @@ class Intervals:
     highs: list[float]
 
     @classmethod
-    def restored(cls, stored: dict[str, Any]) -> "Intervals":
-        """From its stored fields. Before format 4 those held every score, and so every rank."""
-        if "scores" not in stored:
-            return cls(**stored)
-        scores = stored["scores"]
-        half = (len(scores) + 1) // 2
-        ranks = list(range(1, half + 1))
-        return cls(
-            stored["forest"],
-            stored["sizes"],
-            len(scores),
-            ranks,
-            scores[:half],
-            scores[::-1][:half],
-        )
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        state.pop("_forest", None)
-        vars(self).update(vars(self.restored(state)))
-
-    @classmethod
     def fit(
         cls,
         rows: Rows,

@@ -13,6 +13,7 @@ import safetensors.torch
 import torch
 
 from ..errors import InputError
+from ..migrations import current_name
 
 _TYPES = {
     "collections.OrderedDict",
@@ -26,9 +27,7 @@ _TYPES = {
     "torch.nn.functional.relu",
 }
 # Any class that one of these modules defines.
-_OURS = tuple(
-    f"tabtranselu.{name}." for name in ("baselines", "table", "splits", "training.validation")
-)
+_OURS = ("tabtranselu.baselines.", "tabtranselu.table.", "tabtranselu.splits.")
 # Any layer that one of these packages defines.
 _LAYERS = (
     "torch.nn.modules.",
@@ -52,7 +51,7 @@ def _checked(data: bytes) -> list[str]:
     import skops.io
 
     named = skops.io.get_untrusted_types(data=data)
-    if refused := [name for name in named if not _is_trusted(name)]:
+    if refused := [name for name in named if not _is_trusted(current_name(name))]:
         raise InputError(f"it holds {refused[0]}, which could run code when it is loaded")
     return named
 

@@ -9,6 +9,7 @@ import pandas as pd
 
 from ..errors import InputError
 from ..inspect import reasons as explaining
+from ..migrations import Migrated, upgraded
 from ..parameters import check, whole
 from ..rows import Rows
 from ..table import asides
@@ -37,7 +38,7 @@ class Fitted(Protocol):
 
 
 @dataclass(frozen=True)
-class Predictor:
+class Predictor(Migrated):
     """A fitted model or a blend, with how it reads a table and how its answers are used."""
 
     model: Fitted = field(repr=False)
@@ -139,7 +140,7 @@ class Predictor:
                 stored["profile"] = Profile(**stored["profile"])
             if stored["intervals"]:
                 stored["intervals"]["forest"] = files[_FOREST]
-                stored["intervals"] = Intervals.restored(stored["intervals"])
+                stored["intervals"] = Intervals(**upgraded(Intervals, stored["intervals"]))
             return replace(bare, **stored)
 
         return archive.read(path, restore)

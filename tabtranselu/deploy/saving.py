@@ -8,6 +8,7 @@ import numpy as np
 import safetensors.torch
 from sklearn.utils.validation import check_is_fitted
 
+from .. import migrations
 from ..errors import InputError
 from ..estimators import TabTranSELUClassifier, TabTranSELURegressor
 from ..hardware import torch_defaults
@@ -92,12 +93,12 @@ def load_model(path: str | PathLike[str]) -> Model:
 
 @torch_defaults()
 def restore(description: dict[str, Any], tensors: bytes) -> Model:
-    version = description["format_version"]
-    recipe = Recipe.of(description["params"], description.get("recipe_version", version))
+    description = migrations.upgraded(migrations.MODEL_FILE, description)
+    recipe = Recipe.of(migrations.upgraded(Recipe, description["params"]))
     model = _TASKS[description["task"]].from_recipe(recipe)
     model.recipe_ = recipe
     model.encoding_ = Encoding.of(description["encoding"])
-    model.adopt_schema(restored(description["schema"], model.encoding_, description["metadata"]))
+    model.adopt_schema(restored(description["schema"]))
     state = {name: description["fitted"][name] for name in _FITTED if name in description["fitted"]}
     if "feature_importances_" in state:
         state["feature_importances_"] = np.array(state["feature_importances_"])

@@ -12,13 +12,13 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from ..errors import InputError, TableWarning, warn
+from ..migrations import Migrated
 from ..recipes import Scaling
 from . import asides
 from .encoding import Encoding
 from .frames import as_frame, has_names
 from .reading import Reading
 from .schema import Schema
-from .storing import restored
 
 Method = TypeVar("Method", bound=Callable[..., Any])
 
@@ -43,7 +43,7 @@ def all_or_nothing(fit: Method) -> Method:
     return cast(Method, guarded)
 
 
-class Gated(BaseEstimator):
+class Gated(Migrated, BaseEstimator):
     """Once fitted it has a ``schema_`` and an ``encoding_``."""
 
     encoding_: Encoding
@@ -109,11 +109,6 @@ class Gated(BaseEstimator):
                 "categorical_features must be names, positions or a mask of the "
                 f"{frame.shape[1]} columns; got {given!r}."
             ) from None
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        if "schema_" in state and "kinds" in (old := vars(state["schema_"])):
-            state["schema_"] = restored(old, state["encoding_"], state.get("metadata_", {}))
-        super().__setstate__(state)
 
     def _read(self, X: Any) -> pd.DataFrame:
         return self.schema_.apply(X, type(self).__name__)

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ..errors import InputError, shown, unknown
+from ..migrations import Migrated
 from .cells import Cells
 from .frames import MAX_COLUMNS, as_frame, has_names, matching
 from .kinds import Boolean, Category, Ignored, Kind, Number
@@ -29,7 +30,7 @@ _COMPONENTS, _ALL_COMPONENTS = 30, 240  # of one text column, and of all of a ta
 
 
 @dataclass(frozen=True)
-class Schema:
+class Schema(Migrated):
     """The columns seen in training, and how each is read. It is stored with the model."""
 
     columns: dict[str, Kind]

@@ -1,4 +1,4 @@
-"""A schema as plain values and back; and the schemas of models from 0.2 and before."""
+"""A schema as plain values, for a saved model's JSON, and back."""
 
 from dataclasses import asdict, dataclass
 from typing import Any, ClassVar
@@ -6,56 +6,51 @@ from typing import Any, ClassVar
 import numpy as np
 import pandas as pd
 
+from .. import migrations
 from .cells import Cells
-from .encoding import Encoding
-from .kinds import Category, Kind, Number
+from .kinds import Kind
 from .schema import KINDS, Schema
 
 
 @dataclass(frozen=True)
 class Blank(Kind):
-    """Before format 3, a column that was empty in training still had a token."""
+    """A column that is read as missing in every row. Only a stored schema can have one."""
 
     name: ClassVar = "empty"
 
     def read(self, cells: Cells) -> dict[str, pd.Series]:
-        return {"": pd.Series(np.nan, cells.raw.index)}
+        return {"": pd.Series(np.nan, index=cells.raw.index)}
 
 
-_KINDS: dict[str, Any] = KINDS | {Blank.name: Blank}
+_STORED_KINDS: dict[str, type[Kind]] = KINDS | {Blank.name: Blank}
 
 
 def stored(schema: Schema) -> dict[str, Any]:
-    details = {name: asdict(kind) for name, kind in schema.columns.items()}
-    shared = {"by_name": schema.by_name, "missing": schema.missing}
-    shared["unreadable_as_missing"] = schema.unreadable_as_missing
-    return {"kinds": schema.kinds, "details": details} | shared
+    return {
+        "kinds": schema.kinds,
+        "details": {name: asdict(kind) for name, kind in schema.columns.items()},
+        "by_name": schema.by_name,
+        "missing": schema.missing,
+        "unreadable_as_missing": schema.unreadable_as_missing,
+    }
 
 
-def restored(
-    values: dict[str, Any], encoding: Encoding | None = None, metadata: dict[str, Any] | None = None
-) -> Schema:
-    if encoding and "details" not in values:
-        return _upgraded(values, encoding, (metadata or {}).get("reading", {}))
+def restored(values: dict[str, Any]) -> Schema:
+    values = migrations.upgraded(Schema, values)
     columns = {}
-    for name, kind in values["kinds"].items():
-        fields = values["details"][name].items()
-        columns[name] = _KINDS[kind](**{k: tuple(v) if type(v) is list else v for k, v in fields})
-    lenient = values.get("unreadable_as_missing", False)
-    return Schema(columns, values["by_name"], tuple(values["missing"]), lenient)
+    for name, kind_name in values["kinds"].items():
+        columns[name] = _restored_kind(_STORED_KINDS[kind_name], values["details"][name])
+    return Schema(
+        columns=columns,
+        by_name=values["by_name"],
+        missing=tuple(values["missing"]),
+        unreadable_as_missing=values["unreadable_as_missing"],
+    )
 
 
-def _upgraded(values: dict[str, Any], encoding: Encoding, file: dict[str, Any]) -> Schema:
-    """Such a schema named only the kinds. ``file`` says how ``fit`` had read its file."""
-    known = {column.name: tuple(column.values) for column in encoding.categories}
-    columns: dict[str, Kind] = {}
-    for name, kind in values["kinds"].items():
-        if kind == Number.name:
-            columns[name] = Number(decimal=file.get("decimal", "."))
-        elif kind == Category.name:
-            columns[name] = Category(known=known[name])
-        elif kind == Blank.name:
-            columns[name] = Blank()
-        else:  # in 2026, when 0.2 was current, it read two-digit years as 1976 to 2075
-            columns[name] = _KINDS[kind](order=file.get("date_order"), first_year=1976)
-    return Schema(columns, values["by_name"], tuple(file.get("missing", ())))
+def _restored_kind(kind: type[Kind], details: dict[str, Any]) -> Kind:
+    fields = migrations.upgraded(kind, details)
+    for name, value in fields.items():
+        if isinstance(value, list):  # JSON has no tuples
+            fields[name] = tuple(value)
+    return kind(**fields)
