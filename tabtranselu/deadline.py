@@ -9,19 +9,39 @@ class ProcessorSeconds(float):
 
 
 class Deadline:
+    """The moment, ``seconds`` from now, by which work must end. With None it never comes."""
+
     def __init__(self, seconds: float | None) -> None:
-        self._kind = ProcessorSeconds if isinstance(seconds, ProcessorSeconds) else float
-        self._clock = time.monotonic if self._kind is float else time.process_time
-        self._end = self._clock() + (math.inf if seconds is None else seconds)
+        self._counts_processor_time = isinstance(seconds, ProcessorSeconds)
+        self._end = math.inf
+        if seconds is not None:
+            self._end = self._now() + seconds
 
     @property
     def left(self) -> float:
-        return max(self._end - self._clock(), 0.0)
+        """The seconds that are left, which are infinite if there is no limit."""
+        return max(self._end - self._now(), 0.0)
 
     @property
     def passed(self) -> bool:
-        return not self.left
+        return self.left == 0
 
     def share(self, parts: int = 1) -> float | None:
-        """An equal share of what is left, as a limit on the same clock."""
-        return None if math.isinf(left := self.left) else self._kind(left / parts)
+        """One of so many equal parts of the time left, as a time limit on the same clock."""
+        return self._as_limit(self.left / parts)
+
+    def scaled(self, factor: float) -> "Deadline":
+        """A deadline on the same clock, with this multiple of the time left."""
+        return Deadline(self._as_limit(self.left * factor))
+
+    def _as_limit(self, seconds: float) -> float | None:
+        if math.isinf(seconds):
+            return None
+        if self._counts_processor_time:
+            return ProcessorSeconds(seconds)
+        return seconds
+
+    def _now(self) -> float:
+        if self._counts_processor_time:
+            return time.process_time()
+        return time.monotonic()

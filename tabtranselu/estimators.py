@@ -1,7 +1,10 @@
-"""TabTranSELU as scikit-learn estimators."""
+"""TabTranSELU as scikit-learn estimators.
 
-from collections.abc import Sequence
-from typing import Any, Literal, Self
+Their parameters are declared in ``options.py`` and ``recipes.py``.
+"""
+
+from dataclasses import replace
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -17,164 +20,303 @@ from .inference import answers
 from .inspect import internals
 from .manual import REFERENCE
 from .nn.network import TabTranSELU
-from .parameters import draw_seed
-from .recipes import (
-    DEFAULT,
-    RECIPES,
-    Activation,
-    Norm,
-    Pooling,
-    Recipe,
-    Scaling,
-    Waves,
-    added_since,
-)
+from .options import EstimatorParameters, FitOptions
+from .parameters import check, draw_seed, rules_of
+from .recipes import RECIPES, Recipe, Scaling, added_since
+from .rows import Rows
 from .splits import Validation
 from .table import target
 from .table.encoding import Encoding
 from .table.frames import as_frame
 from .table.gated import Gated, all_or_nothing
 from .training import repeats
-from .training.members import fit_members
+from .training.members import Trained, TrainingSet, fit_members
+from .training.repeats import Sample
+from .training.rows import EncodedArrays
+from .training.stopping import StopMetric
+
+_LEAST_PROBABILITY = 1e-30  # keeps its logarithm finite
+_VALIDATION_ROWS_MISUSED = "Give X_val and y_val together, and without cv or groups."
 
 
-class _TabTranSELUEstimator(Gated):
+class _TabTranSELUEstimator(EstimatorParameters, Gated):
+    """All that the classifier and the regressor share. They differ in how they treat the target."""
+
     network_: TabTranSELU
+    recipe_: Recipe
     classes_: np.ndarray
-
-    def __init__(
-        self,
-        *,
-        tokens: Literal["views", "sinusoid"] = DEFAULT.tokens,
-        width: int = DEFAULT.width,
-        heads: int = DEFAULT.heads,
-        feed_forward: int = DEFAULT.feed_forward,
-        activation: Activation = DEFAULT.activation,
-        norm: Norm = DEFAULT.norm,
-        column_embeddings: bool = DEFAULT.column_embeddings,
-        decoder: bool = DEFAULT.decoder,
-        pooling: Pooling = DEFAULT.pooling,
-        head_layers: Sequence[int] = DEFAULT.head_layers,
-        head_copies: int = DEFAULT.head_copies,
-        dropout: float = DEFAULT.dropout,
-        residual_gain: float = DEFAULT.residual_gain,
-        noise: float = DEFAULT.noise,
-        scaling: Scaling = DEFAULT.scaling,
-        waves: Waves = DEFAULT.waves,
-        base: float = DEFAULT.base,
-        bins: Sequence[int] = DEFAULT.bins,
-        exact_values: bool = DEFAULT.exact_values,
-        shrinkage: float = DEFAULT.shrinkage,
-        periodic_scale: float = DEFAULT.periodic_scale,
-        members: int = DEFAULT.members,
-        member_average: Literal["probabilities", "logits"] = DEFAULT.member_average,
-        validation_fraction: float = DEFAULT.validation_fraction,
-        patience: int = DEFAULT.patience,
-        epochs: int | Literal["auto"] = DEFAULT.epochs,
-        batch_size: int | Literal["auto"] = DEFAULT.batch_size,
-        learning_rate: float = DEFAULT.learning_rate,
-        muon_rate: float = DEFAULT.muon_rate,
-        decay_rate: float = DEFAULT.decay_rate,
-        decay_steps: int = DEFAULT.decay_steps,
-        warmup_steps: int = DEFAULT.warmup_steps,
-        beta2: float = DEFAULT.beta2,
-        epsilon: float = DEFAULT.epsilon,
-        weight_decay: float = DEFAULT.weight_decay,
-        embedding_decay: float = DEFAULT.embedding_decay,
-        averaging: bool = DEFAULT.averaging,
-        calibrate: bool = DEFAULT.calibrate,
-        scale_target: bool = DEFAULT.scale_target,
-        encoder: bool = DEFAULT.encoder,
-        full_heads: bool = DEFAULT.full_heads,
-        embedding_gain: float = DEFAULT.embedding_gain,
-        layer_dropout: float = DEFAULT.layer_dropout,
-        neighbours: int = DEFAULT.neighbours,
-        most_tokens: int = DEFAULT.most_tokens,
-        column_types: Any = None,
-        categorical_features: Any = None,
-        keep_case: bool = False,
-        class_weight: Any = None,
-        stop_on: str | None = None,
-        cv: Any = None,
-        time_limit: float | None = None,
-        device: str = "auto",
-        precision: Literal["float32", "bfloat16"] = DEFAULT.precision,
-        verbose: bool = False,
-        random_state: Any = None,
-    ) -> None:
-        self.tokens = tokens
-        self.width = width
-        self.heads = heads
-        self.feed_forward = feed_forward
-        self.activation = activation
-        self.norm = norm
-        self.column_embeddings = column_embeddings
-        self.decoder = decoder
-        self.pooling = pooling
-        self.head_layers = head_layers
-        self.head_copies = head_copies
-        self.dropout = dropout
-        self.residual_gain = residual_gain
-        self.noise = noise
-        self.scaling = scaling
-        self.waves = waves
-        self.base = base
-        self.bins = bins
-        self.exact_values = exact_values
-        self.shrinkage = shrinkage
-        self.periodic_scale = periodic_scale
-        self.members = members
-        self.member_average = member_average
-        self.validation_fraction = validation_fraction
-        self.patience = patience
-        self.epochs = epochs
-        self.batch_size = batch_size
-        self.learning_rate = learning_rate
-        self.muon_rate = muon_rate
-        self.decay_rate = decay_rate
-        self.decay_steps = decay_steps
-        self.warmup_steps = warmup_steps
-        self.beta2 = beta2
-        self.epsilon = epsilon
-        self.weight_decay = weight_decay
-        self.embedding_decay = embedding_decay
-        self.averaging = averaging
-        self.calibrate = calibrate
-        self.scale_target = scale_target
-        self.encoder = encoder
-        self.full_heads = full_heads
-        self.embedding_gain = embedding_gain
-        self.layer_dropout = layer_dropout
-        self.neighbours = neighbours
-        self.most_tokens = most_tokens
-        self.column_types = column_types
-        self.categorical_features = categorical_features
-        self.keep_case = keep_case
-        self.class_weight = class_weight
-        self.stop_on = stop_on
-        self.cv = cv
-        self.time_limit = time_limit
-        self.device = device
-        self.precision = precision
-        self.verbose = verbose
-        self.random_state = random_state
+    n_outputs_: int
 
     @classmethod
     def from_recipe(cls, recipe: str | Recipe, **changes: Any) -> Self:
-        """An estimator from a fitted model's ``recipe_``, or from a recipe's name.
+        """Make an estimator from a recipe.
 
-        The names are "compact", "memory", "plus" and "paper".
-        A name means the same values in every release, whatever the defaults have become.
+        Parameters
+        ----------
+        recipe : str or Recipe
+            A fitted model's ``recipe_``, or "compact", "memory", "plus" or "paper". A name means
+            the same values in every release, whatever the defaults have become.
+        changes
+            Any parameters to set otherwise.
+
+        Examples
+        --------
+        >>> TabTranSELUClassifier.from_recipe("memory", members=4)
+        TabTranSELUClassifier(members=4, neighbours=32)
         """
-        if not isinstance(recipe, Recipe) and recipe not in RECIPES:
-            raise unknown("recipe", recipe, RECIPES)
-        chosen = recipe if isinstance(recipe, Recipe) else RECIPES[recipe]
-        return cls(**(chosen.params() | changes))
+        if not isinstance(recipe, Recipe):
+            if recipe not in RECIPES:
+                raise unknown("recipe", recipe, RECIPES)
+            recipe = RECIPES[recipe]
+        return cls(**(recipe.params() | changes))
 
     @classmethod
     def paper(cls, **changes: Any) -> Self:
-        """The model exactly as published, with any parameters changed."""
+        """Make the model exactly as published, but for any parameters in ``changes``."""
         return cls.from_recipe("paper", **changes)
+
+    def check_params(self) -> None:
+        """Raise ``InputError`` for an impossible parameter. ``fit`` starts with this."""
+        params = self.get_params(deep=False)
+        Recipe.of(params)
+        check(params, rules_of(FitOptions))
+        hardware.check_device(str(self.device))
+        metrics.check_stop_on(self.stop_on, metrics.task_of(self))
+        if self.class_weight is not None and not is_classifier(self):
+            raise InputError("class_weight is for a classifier. Give fit a sample_weight.")
+
+    @all_or_nothing
+    @hardware.torch_defaults()
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        *,
+        groups: Any = None,
+        X_val: Any = None,
+        y_val: Any = None,
+        sample_weight_val: Any = None,
+    ) -> Self:
+        """Train on a dataframe or an array.
+
+        Parameters
+        ----------
+        X, y
+            The rows, and their classes or numbers.
+        sample_weight
+            Each row's weight in the loss; 0 leaves it out. In an aggregated table, whole numbers
+            count as that many rows.
+        groups
+            Each row's group, such as its customer: no member is validated on a group that it
+            trains on. They are also passed to a splitter in ``cv``.
+        X_val, y_val
+            Rows to stop and calibrate on. Every member then trains on all of ``X``.
+        sample_weight_val
+            The weight of each row of ``X_val`` in early stopping and calibration.
+        """
+        self.check_params()
+        deadline = Deadline(self.time_limit)
+        recipe = Recipe.of(self.get_params(deep=False))
+        rows = _checked_rows(X, y, weights=sample_weight, groups=groups)
+        validation_rows = _checked_validation_rows(X_val, y_val, weights=sample_weight_val)
+        data = self._prepare(recipe, rows, validation_rows)
+        trained = fit_members(
+            recipe,
+            data,
+            seed=draw_seed(self.random_state),
+            device_name=str(self.device),
+            deadline=deadline,
+            verbose=bool(self.verbose),
+        )
+        self._keep(trained)
+        self.feature_importances_ = self._feature_importances(data.arrays)
+        return self
+
+    def _prepare(self, recipe: Recipe, rows: Rows, validation_rows: Rows | None) -> TrainingSet:
+        """Learn the schema, the classes or scale, and the encoding; and encode all the rows."""
+        has_folds = self.cv is not None or rows.groups is not None
+        if has_folds and validation_rows is not None:
+            raise InputError(_VALIDATION_ROWS_MISUSED)
+        frame = as_frame(rows.features)
+        rule = Validation.of(
+            self.cv, frame, rows.target, groups=rows.groups, classifier=is_classifier(self)
+        )
+        has_validation = recipe.validation_fraction > 0 or len(rule.given) > 0
+        holds_out = has_validation and validation_rows is None
+
+        sample = self._fit_sample(rows, frame, holds_out=holds_out)
+        if sample.is_tiny and has_folds:
+            warn("With so few distinct rows, none is held out.")
+        sample = replace(sample, target=self._fit_targets(sample.target, recipe))
+        self._fit_encoding(sample)
+        class_weights = self._class_weights(sample)
+        arrays = self._encode_sample(sample, recipe, class_weights)
+
+        validation = None
+        if not sample.is_tiny:
+            validation = rule.take(sample.origins)
+        data = TrainingSet(
+            arrays=arrays,
+            encoding=self.encoding_,
+            outputs=self.n_outputs_,
+            validation=validation,
+            stop_metric=self._stop_metric(sample.target),
+            origins=sample.origins,
+            origin_count=len(rows),
+        )
+        if validation_rows is None:
+            return data
+        held_out = self._read_validation_sample(validation_rows)
+        return replace(
+            data,
+            arrays=arrays.followed_by(self._encode_sample(held_out, recipe, class_weights)),
+            validation=_hold_out_last(len(held_out), after=len(sample)),
+            stop_metric=self._stop_metric(np.concatenate([sample.target, held_out.target])),
+            origins=np.concatenate([sample.origins, held_out.origins]),
+            origin_count=len(validation_rows),
+        )
+
+    def _fit_sample(self, rows: Rows, frame: pd.DataFrame, *, holds_out: bool) -> Sample:
+        """Drop, repeat or merge the rows by their weights, and learn the schema from the rest."""
+        weights = target.check_weights(rows.weights, len(rows))
+        are_counts = repeats.are_counts(frame, rows.target, weights)
+        weights = np.where(self._is_data(rows.features, rows.target), weights, 0)
+        origins, copy_weights = repeats.expanded(weights, counts=are_counts)
+        if np.array_equal(origins, np.arange(len(rows))):
+            features = self._fit_schema(rows.features)  # saves a copy of the table
+        else:
+            features = self._fit_schema(rows.features, origins)
+        sample = Sample(
+            features=features, target=rows.target[origins], weights=copy_weights, origins=origins
+        )
+        if holds_out:
+            return repeats.merged_if_tiny(sample)
+        if are_counts:  # the copies matter only to folds
+            return repeats.without_copies(sample, weights)
+        return sample
+
+    def _read_validation_sample(self, rows: Rows) -> Sample:
+        """The rows of ``X_val`` that have weight, as the fitted schema and classes read them."""
+        weights = target.check_weights(rows.weights, len(rows))
+        origins = np.flatnonzero(weights > 0)
+        return Sample(
+            features=self._read(rows.features).iloc[origins],
+            target=self._read_targets(rows.target[origins]),
+            weights=weights[origins],
+            origins=origins,
+        )
+
+    def _fit_encoding(self, sample: Sample) -> None:
+        rows: Rows = sample
+        if sample.is_tiny:  # a merged row counts as all the rows that it stands for
+            rows = sample.take(repeats.unmerged(sample.weights))
+        self.encoding_ = Encoding.fit(rows.features, self._loss_targets(rows.target))
+
+    def _class_weights(self, sample: Sample) -> np.ndarray | None:
+        if self.class_weight is None:
+            return None
+        return target.class_weights(self.class_weight, self.classes_, sample.target, sample.weights)
+
+    def _encode_sample(
+        self, sample: Sample, recipe: Recipe, class_weights: np.ndarray | None
+    ) -> EncodedArrays:
+        numbers, codes = self.encoding_.apply(sample.features, recipe.scalings)
+        weights = sample.weights / sample.weights.mean()
+        if class_weights is not None:
+            weights = weights * class_weights[sample.target]
+        return EncodedArrays(
+            numbers=numbers,
+            codes=codes,
+            targets=self._loss_targets(sample.target),
+            weights=weights.astype(np.float32),
+        )
+
+    def _stop_metric(self, targets: np.ndarray) -> StopMetric | None:
+        if self.stop_on is None:
+            return None
+        return StopMetric(metric=metrics.get(self.stop_on), targets=targets, decode=self._decode)
+
+    def _keep(self, trained: Trained) -> None:
+        self.recipe_ = trained.recipe
+        self.network_ = trained.network
+        self.runtime_ = trained.runtime
+        self.history_ = trained.outcome.history
+        self.temperature_ = trained.outcome.temperature
+        self.timed_out_ = trained.outcome.timed_out
+        self.oof_predictions_ = self._decode(trained.out_of_fold)
+
+    def _feature_importances(self, arrays: EncodedArrays) -> np.ndarray:
+        """Each input column's share of the influence of all tokens."""
+        with hardware.threads_for_kernels(self.runtime_["kernels"] == "compiled"):
+            influence = internals.token_influence(self.network_, arrays.numbers, arrays.codes)
+        by_token = pd.Series(influence, index=self.encoding_.names)
+        tokens_of = self.schema_.groups(by_token.index)
+        by_column = [by_token[tokens_of.get(column, [])].sum() for column in self.schema_.columns]
+        importances = np.array(by_column)
+        if importances.sum() == 0:
+            return importances
+        return importances / importances.sum()
+
+    def _fit_targets(self, y: np.ndarray, recipe: Recipe) -> np.ndarray:
+        """Learn the classes or the scale, set ``n_outputs_``, and return ``_read_targets(y)``."""
+        raise NotImplementedError
+
+    def _read_targets(self, y: np.ndarray) -> np.ndarray:
+        """The targets as metrics take them: positions among the classes, or numbers."""
+        raise NotImplementedError
+
+    def _loss_targets(self, targets: np.ndarray) -> np.ndarray:
+        """Turn the targets that metrics take into those that the network is trained on."""
+        return targets
+
+    def _decode(self, predictions: np.ndarray) -> np.ndarray:
+        """Turn the members' held-out predictions (rows, K) into the target's own units."""
+        return predictions
+
+    def combine(self, outputs: Tensor) -> Tensor:
+        """Combine the members' outputs (M, B, heads, K) into one answer a row, (B, K)."""
+        raise NotImplementedError
+
+    @property
+    def scalings(self) -> tuple[Scaling, ...]:
+        return self.recipe_.scalings
+
+    @property
+    def n_members_(self) -> int:
+        return self.recipe_.members
+
+    @property
+    def n_rows_held_(self) -> int:
+        return self.network_.rows_held
+
+    @hardware.torch_defaults()
+    def answer(self, features: pd.DataFrame) -> np.ndarray:
+        """Probabilities, or a column of values, for rows that ``schema_`` has already read."""
+        inputs = self.encoding_.apply(features, self.scalings)
+        device = hardware.predicting_device(str(self.device))
+        return answers(self.network_, inputs, combine=self.combine, device=device)
+
+    def _read_and_answer(self, X: Any) -> np.ndarray:
+        check_is_fitted(self)
+        return self.answer(self._read(X))
+
+    def all_embeddings(self) -> dict[str, pd.DataFrame]:
+        """The embeddings of the column names, as "columns", and each "categories/<column>"."""
+        check_is_fitted(self)
+        embeddings = {}
+        of_columns = internals.column_embeddings(self.network_, self.encoding_)
+        if of_columns is not None:
+            embeddings["columns"] = of_columns
+        for column, frame in internals.category_embeddings(self.network_, self.encoding_).items():
+            embeddings[f"categories/{column}"] = frame
+        return embeddings
+
+    @hardware.torch_defaults()
+    def unit_activity(self, X: Any) -> dict[str, float]:
+        """The shares of ``dead_units`` and of ``flat_activations`` on these rows."""
+        numbers, codes = self.encode(X)
+        return internals.unit_activity(self.network_, numbers, codes)
 
     def __getstate__(self) -> dict[str, Any]:
         """A pickle leaves out ``oof_predictions_``, which come close to each row's target."""
@@ -193,165 +335,33 @@ class _TabTranSELUEstimator(Gated):
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "network_")
 
-    def check_params(self) -> None:
-        """Raise ``InputError`` for an impossible parameter. ``fit`` starts with this."""
-        Recipe.of(self.get_params(deep=False))
-        hardware.check_device(str(self.device))
-        metrics.check_stop_on(self.stop_on, metrics.task_of(self))
-        if self.class_weight is not None and not is_classifier(self):
-            raise InputError("class_weight is for a classifier. Give fit a sample_weight.")
 
-    @all_or_nothing
-    @hardware.torch_defaults()
-    def fit(
-        self,
-        X: Any,
-        y: Any,
-        sample_weight: Any = None,
-        *,
-        groups: Any = None,
-        X_val: Any = None,
-        y_val: Any = None,
-    ) -> Self:
-        """Train on a dataframe or an array.
+def _checked_rows(X: Any, y: Any, *, weights: Any, groups: Any = None) -> Rows:
+    row_count = len(as_frame(X))
+    return Rows(
+        features=X,
+        target=target.check_targets(y, row_count),
+        weights=target.check_weights(weights, row_count),
+        groups=groups,
+    )
 
-        Parameters
-        ----------
-        X, y
-            The rows, and their classes or numbers.
-        sample_weight
-            Each row's weight in the loss; 0 leaves it out. In an aggregated table, whole numbers
-            count as that many rows.
-        groups
-            Each row's group, such as its customer: no member is validated on a group that it
-            trains on. They are also passed to a splitter in ``cv``.
-        X_val, y_val
-            Rows to stop and calibrate on. Every member then trains on all of ``X``.
-        """
-        self.check_params()
-        deadline = Deadline(self.time_limit)
-        recipe, frame = Recipe.of(self.get_params(deep=False)), as_frame(X)
-        y, size = target.check_targets(y, len(frame)), len(frame)
-        weights = target.check_weights(sample_weight, size)
-        chosen = self.cv is not None or groups is not None
-        if (X_val is None) != (y_val is None) or (X_val is not None and chosen):
-            raise InputError("Give X_val and y_val together, and without cv or groups.")
-        rule = Validation.of(self.cv, frame, y, groups, is_classifier(self))
-        holds_out = X_val is None and bool(recipe.validation_fraction or rule.given)
 
-        counted = repeats.are_counts(frame, y, weights)
-        is_data = self._is_data(X, y)
-        weights = weights * is_data
-        rows, spread = repeats.expanded(weights, counted)
-        table = self._fit_schema(X, None if sample_weight is None and is_data.all() else rows)
-        if counted and not holds_out:  # copies matter only to folds
-            kept = np.unique(rows, return_index=True)[1]
-            table, rows, spread = table.iloc[kept], rows[kept], weights[rows[kept]]
-        tiny = repeats.merged_if_tiny(table, y[rows], spread) if holds_out else None
-        if tiny:
-            table, rows, spread = table.iloc[tiny[0]], rows[tiny[0]], tiny[1]
-            if chosen:
-                warn("With so few distinct rows, none is held out.")
-        targets = self._fit_targets(y[rows], recipe)
-        seen = repeats.unmerged(spread) if tiny else slice(None)
-        self.encoding_ = Encoding.fit(table.iloc[seen], targets[seen])
-        arrays = [*self.encoding_.apply(table, recipe.scalings), targets, spread / spread.mean()]
-        validation = None if tiny else rule.take(rows)
-        del table
+def _checked_validation_rows(X: Any, y: Any, *, weights: Any) -> Rows | None:
+    if X is None and y is None:
+        if weights is not None:
+            raise InputError("sample_weight_val weights the rows of X_val. Give X_val and y_val.")
+        return None
+    if X is None or y is None:
+        raise InputError(_VALIDATION_ROWS_MISUSED)
+    try:
+        return _checked_rows(X, y, weights=weights)
+    except InputError as error:
+        raise InputError(f"In the validation rows: {error}") from None
 
-        if X_val is not None:
-            more = list(self.encoding_.apply(self._read(X_val), recipe.scalings))
-            size = len(more[0])
-            more += [self._encode_targets(target.check_targets(y_val, size)), np.ones(size)]
-            arrays = [np.concatenate(pair) for pair in zip(arrays, more, strict=True)]
-            validation = Validation.explicit(
-                [(range(len(rows)), range(len(rows), len(rows) + size))]
-            )
-            rows = np.concatenate([rows, np.arange(size)])
-        if self.class_weight is not None:
-            shares = target.class_weights(self.class_weight, self.classes_, targets, spread)
-            arrays[3] = arrays[3] * shares[arrays[2]]
-        arrays[3] = arrays[3].astype(np.float32)
-        trained = fit_members(
-            recipe,
-            self.encoding_,
-            arrays,
-            self.n_outputs_,
-            validation,
-            draw_seed(self.random_state),
-            str(self.device),
-            bool(self.verbose),
-            deadline,
-            self.stop_on,
-        )
-        self.recipe_, self.runtime_ = trained.recipe, trained.runtime
-        self.history_, self.temperature_ = trained.outcome.history, trained.outcome.temperature
-        self.oof_predictions_ = self._decoded(trained.out_of_fold(rows, size, self.n_outputs_))
-        self.timed_out_, self.network_ = trained.outcome.timed_out, trained.network
-        with hardware.threads_for_kernels(self.runtime_["kernels"] == "compiled"):
-            self.feature_importances_ = self._importances(*arrays[:2])
-        return self
 
-    def _importances(self, numbers: np.ndarray, codes: np.ndarray) -> np.ndarray:
-        most = min(256, max(16, 2**17 // codes.shape[1] ** 2))  # attention grows with the square
-        rows = np.random.RandomState(0).permutation(len(codes))[:most]
-        inputs = torch.from_numpy(numbers[rows]), torch.from_numpy(codes[rows])
-        tokens = pd.Series(internals.token_influence(self.network_, *inputs), self.encoding_.names)
-        groups = self.schema_.groups(tokens.index)
-        sums = np.array([tokens[groups.get(name, [])].sum() for name in self.schema_.columns])
-        return sums / (sums.sum() or 1)
-
-    def _fit_targets(self, y: np.ndarray, recipe: Recipe) -> np.ndarray:
-        """Learn the classes or the scale, set ``n_outputs_``, and encode these targets."""
-        raise NotImplementedError
-
-    def _encode_targets(self, y: np.ndarray) -> np.ndarray:
-        """The targets as the loss reads them."""
-        raise NotImplementedError
-
-    def _decoded(self, outputs: np.ndarray) -> np.ndarray:
-        return outputs
-
-    def combine(self, outputs: Tensor) -> Tensor:
-        """The members' outputs (M, B, heads, K) as one answer a row."""
-        raise NotImplementedError
-
-    @property
-    def scalings(self) -> tuple[Scaling, ...]:
-        return self.recipe_.scalings
-
-    @property
-    def n_members_(self) -> int:
-        return self.recipe_.members
-
-    @property
-    def n_rows_held_(self) -> int:
-        return self.network_.rows_held
-
-    @hardware.torch_defaults()
-    def answer(self, features: pd.DataFrame) -> np.ndarray:
-        """Probabilities, or a column of values, for rows that have passed ``schema_``."""
-        inputs = self.encoding_.apply(features, self.scalings)
-        device = hardware.predicting_device(str(self.device))
-        return answers(self.network_, inputs, self.combine, device)
-
-    def _answers(self, X: Any) -> np.ndarray:
-        check_is_fitted(self)
-        return self.answer(self._read(X))
-
-    def all_embeddings(self) -> dict[str, pd.DataFrame]:
-        """``"columns"`` for the column names, and ``"categories/<column>"`` for each column."""
-        check_is_fitted(self)
-        names = internals.column_embeddings(self.network_, self.encoding_)
-        categories = internals.category_embeddings(self.network_, self.encoding_)
-        found = {} if names is None else {"columns": names}
-        return found | {f"categories/{name}": frame for name, frame in categories.items()}
-
-    @hardware.torch_defaults()
-    def unit_activity(self, X: Any) -> dict[str, float]:
-        """On these rows: the share of ``dead_units``, and of ``flat_activations``."""
-        numbers, codes = map(torch.from_numpy, self.encode(X))
-        return internals.unit_activity(self.network_, numbers, codes)
+def _hold_out_last(count: int, *, after: int) -> Validation:
+    """One fold, which trains on the first ``after`` rows and holds out the next ``count``."""
+    return Validation.explicit([(np.arange(after), np.arange(after, after + count))])
 
 
 class TabTranSELUClassifier(ClassifierMixin, _TabTranSELUEstimator):
@@ -366,29 +376,30 @@ class TabTranSELUClassifier(ClassifierMixin, _TabTranSELUEstimator):
     """
 
     def _fit_targets(self, y: np.ndarray, recipe: Recipe) -> np.ndarray:
-        self.classes_, codes = target.class_codes(y)
+        self.classes_, positions = target.class_codes(y)
         self.n_outputs_ = len(self.classes_)
-        return codes
+        return positions
 
-    def _encode_targets(self, y: np.ndarray) -> np.ndarray:
+    def _read_targets(self, y: np.ndarray) -> np.ndarray:
         return target.codes_among(self.classes_, y)
 
     def combine(self, outputs: Tensor) -> Tensor:
-        members = outputs.softmax(-1).mean(2).clamp(min=1e-30).log()
+        probabilities = outputs.softmax(-1).mean(2)  # (M, B, K)
+        logits = probabilities.clamp(min=_LEAST_PROBABILITY).log()
         if self.recipe_.member_average == "logits":
-            return (members.mean(0) / self.temperature_).softmax(-1)
-        return (members / self.temperature_).softmax(-1).mean(0)
+            return (logits.mean(0) / self.temperature_).softmax(-1)
+        return (logits / self.temperature_).softmax(-1).mean(0)
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """Class probabilities, in the order of ``classes_``."""
-        return self._answers(X)
+        return self._read_and_answer(X)
 
     def predict(self, X: Any) -> np.ndarray:
         """The likeliest class of each row, unless it was loaded from a file with a threshold."""
-        probabilities = self._answers(X)
+        probabilities = self._read_and_answer(X)
         threshold = getattr(self, "metadata_", {}).get("threshold")
         if threshold is None:
-            return self.classes_[probabilities.argmax(1)]
+            return self.classes_[probabilities.argmax(axis=1)]
         positive = threshold["positive"]
         is_positive = probabilities[:, positive] >= threshold["probability"]
         return self.classes_[np.where(is_positive, positive, 1 - positive)]
@@ -406,29 +417,46 @@ class TabTranSELURegressor(RegressorMixin, _TabTranSELUEstimator):
     """
 
     def _fit_targets(self, y: np.ndarray, recipe: Recipe) -> np.ndarray:
-        y, self.n_outputs_ = target.as_numbers(y), 1
-        self.target_mean_, self.target_scale_ = 0.0, 1.0
+        targets = self._read_targets(y)
+        self.n_outputs_ = 1
+        self.target_mean_ = 0.0
+        self.target_scale_ = 1.0
         if recipe.scale_target:
-            self.target_mean_, self.target_scale_ = float(y.mean()), float(y.std())
-        return self._encode_targets(y)
+            self.target_mean_ = float(targets.mean())
+            self.target_scale_ = float(targets.std())
+        return targets
 
-    def _encode_targets(self, y: np.ndarray) -> np.ndarray:
-        centred = target.as_numbers(y) - self.target_mean_
-        return (centred / (self.target_scale_ or 1)).astype(np.float32)
+    def _read_targets(self, y: np.ndarray) -> np.ndarray:
+        return target.as_numbers(y)
 
-    def _decoded(self, outputs: np.ndarray) -> np.ndarray:
-        return outputs[:, 0] * self.target_scale_ + self.target_mean_
+    def _loss_targets(self, targets: np.ndarray) -> np.ndarray:
+        standardised = targets - self.target_mean_
+        if self.target_scale_ != 0:
+            standardised /= self.target_scale_
+        return standardised.astype(np.float32)
+
+    def _decode(self, predictions: np.ndarray) -> np.ndarray:
+        return predictions[:, 0] * self.target_scale_ + self.target_mean_
 
     def combine(self, outputs: Tensor) -> Tensor:
         return outputs.mean((0, 2)) * self.target_scale_ + self.target_mean_
 
     @hardware.torch_defaults()
     def disagreement(self, features: pd.DataFrame) -> np.ndarray:
-        """The variance among the members' answers, for rows that have passed ``schema_``."""
-        inputs, cpu = self.encoding_.apply(features, self.scalings), torch.device("cpu")
-        each = answers(self.network_, inputs, lambda own: own.mean(2)[..., 0].T, cpu, aided=False)
-        return each.var(1) * self.target_scale_**2
+        """The variance among the members' answers, for rows that ``schema_`` has already read."""
+
+        def keep_members_apart(outputs: Tensor) -> Tensor:
+            return outputs.mean(2)[..., 0].T  # (M, B, heads, 1) -> (B, M)
+
+        by_member = answers(
+            self.network_,
+            self.encoding_.apply(features, self.scalings),
+            combine=keep_members_apart,
+            device=torch.device("cpu"),
+            aided=False,
+        )
+        return by_member.var(axis=1) * self.target_scale_**2
 
     def predict(self, X: Any) -> np.ndarray:
         """The expected value of each row's target."""
-        return self._answers(X)[:, 0]
+        return self._read_and_answer(X)[:, 0]

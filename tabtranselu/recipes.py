@@ -1,23 +1,58 @@
 """Recipes: all that decides how a model is built and trained, as one frozen value.
 
-A released recipe keeps its name and its values for good. ``help(TabTranSELUClassifier)`` explains
-the fields.
+To add a setting, add a field to ``RecipeFields``. It is then a parameter of both estimators, is
+checked, explained in ``help()`` and saved, and ``nn.network.build`` can read it from the recipe.
+Give it the default that leaves the model as it was: named recipes and saved models take that.
 """
 
-from collections.abc import Mapping
-from dataclasses import asdict, dataclass, fields, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import FrozenInstanceError, dataclass, fields, replace
 from typing import Any, Literal
 
 import numpy as np
 
-from . import parameters as rules
 from .errors import InputError
+from .parameters import (
+    FLAG,
+    NOT_NEGATIVE,
+    POSITIVE,
+    RANDOM_STATE,
+    SHARE,
+    UP_TO_HALF,
+    Rule,
+    check,
+    choices_of,
+    is_sequence,
+    list_of,
+    or_auto,
+    parameter,
+    real,
+    rules_of,
+    whole,
+)
 
 Activation = Literal["selu", "relu"]
+MemberAverage = Literal["probabilities", "logits"]
 Norm = Literal["selu", "layer_norm"]
 Pooling = Literal["flatten", "mean"]
+Precision = Literal["float32", "bfloat16"]
 Scaling = Literal["none", "standard", "quantile", "normal"]
+Tokens = Literal["views", "sinusoid"]
 Waves = Literal["sine", "sine_cosine"]
+
+# The headings under which ``help()`` lists the fields.
+RUNNING = "Running a fit"
+TUNING = "Worth tuning first"
+STOPPING = "Early stopping and calibration"
+TOKENS = "Tokens"
+TRANSFORMER = "The Transformer"
+OUTPUT = "The head and the answer"
+OPTIMISER = "The optimiser"
+
+_DECAY = real("a number above 0 and at most 1", lambda value: 0 < value <= 1)
+_NONE_OR_SEVERAL = Rule(
+    "0, or a whole number from 2 up", lambda value: whole(0).accepts(value) and value != 1
+)
 
 VERSION = 4
 # For each version, the fields that it added, at the values that earlier models were built with.
@@ -26,166 +61,356 @@ _ADDED: dict[int, dict[str, Any]] = {
     3: {"encoder": True, "full_heads": False, "embedding_gain": 1.0, "layer_dropout": 0.0},
     4: {"neighbours": 0, "most_tokens": 0},
 }
-_RULES = rules.TRAINING | {
-    "tokens": rules.one_of("views", "sinusoid"),
-    "activation": rules.one_of("selu", "relu"),
-    "norm": rules.one_of("selu", "layer_norm"),
-    "pooling": rules.one_of("flatten", "mean"),
-    "scaling": rules.one_of("none", "standard", "quantile", "normal"),
-    "waves": rules.one_of("sine", "sine_cosine"),
-    "member_average": rules.one_of("probabilities", "logits"),
-    "precision": rules.one_of("float32", "bfloat16"),
-    "head_layers": rules.list_of(rules.whole(1)),
-    "bins": rules.list_of(rules.whole(1), least=1),
-    "epochs": rules.or_auto(rules.whole(0)),
-    "batch_size": rules.or_auto(rules.whole(1)),
-    "decay_rate": rules.real("a number above 0 and at most 1", lambda v: 0 < v <= 1),
-    **dict.fromkeys(["warmup_steps", "neighbours", "most_tokens"], rules.whole(0)),
-    **dict.fromkeys(["beta2", "layer_dropout"], rules.SHARE),
-    **dict.fromkeys(["width", "heads", "feed_forward", "head_copies"], rules.whole(1)),
-    **dict.fromkeys(["members", "decay_steps"], rules.whole(1)),
-    **dict.fromkeys(["base", "epsilon", "residual_gain", "embedding_gain"], rules.POSITIVE),
-    **dict.fromkeys(["noise", "shrinkage", "embedding_decay"], rules.NOT_NEGATIVE),
-    **dict.fromkeys(["periodic_scale", "muon_rate"], rules.NOT_NEGATIVE),
-    **dict.fromkeys(["column_embeddings", "decoder", "exact_values"], rules.FLAG),
-    **dict.fromkeys(
-        ["averaging", "calibrate", "scale_target", "encoder", "full_heads"], rules.FLAG
-    ),
-}
 
 
-@dataclass(frozen=True, kw_only=True)
-class Recipe:
-    """What ``fit`` made of its parameters. Predicting, saving and loading read only this."""
+@dataclass(kw_only=True, eq=False, repr=False)
+class RecipeFields:
+    """The fields of a ``Recipe``, which the estimators inherit as their parameters."""
 
-    tokens: Literal["views", "sinusoid"]
-    width: int
-    heads: int
-    feed_forward: int
-    activation: Activation
-    norm: Norm
-    column_embeddings: bool
-    decoder: bool
-    pooling: Pooling
-    head_layers: tuple[int, ...]
-    head_copies: int
-    dropout: float
-    residual_gain: float
-    noise: float
-    scaling: Scaling
-    waves: Waves
-    base: float
-    bins: tuple[int, ...]
-    exact_values: bool
-    shrinkage: float
-    periodic_scale: float
-    members: int
-    member_average: Literal["probabilities", "logits"]
-    validation_fraction: float
-    patience: int
-    epochs: int | Literal["auto"]
-    batch_size: int | Literal["auto"]
-    learning_rate: float
-    muon_rate: float
-    decay_rate: float
-    decay_steps: int
-    warmup_steps: int
-    beta2: float
-    epsilon: float
-    weight_decay: float
-    embedding_decay: float
-    averaging: bool
-    calibrate: bool
-    scale_target: bool
-    encoder: bool = True
-    full_heads: bool = False
-    embedding_gain: float = 1.0
-    layer_dropout: float = 0.0
-    neighbours: int = 0
-    most_tokens: int = 0
-    precision: Literal["float32", "bfloat16"] = "float32"
-    random_state: int | None = None
+    random_state: int | np.random.RandomState | None = parameter(
+        default=None,
+        rule=RANDOM_STATE,
+        group=RUNNING,
+        help="The seed. A fit draws from its own generators, never from the global ones.",
+    )
+    precision: Precision = parameter(
+        default="float32",
+        rule=choices_of(Precision),
+        group=RUNNING,
+        help="The precision in training. Hardware without bfloat16 gets float32 and a warning.",
+    )
+
+    members: int = parameter(
+        default=8,
+        rule=whole(1),
+        group=TUNING,
+        help="Networks trained side by side, each on its own fold. Time grows with them.",
+    )
+    learning_rate: float = parameter(
+        default=0.016,
+        rule=POSITIVE,
+        group=TUNING,
+        help="AdamW's learning rate, before warm-up and decay.",
+    )
+    width: int = parameter(default=8, rule=whole(1), group=TUNING, help="The size of a token.")
+    head_layers: Sequence[int] = parameter(
+        default=(96, 48),
+        rule=list_of(whole(1)),
+        group=TUNING,
+        help="The sizes of the head's hidden layers. Empty for the paper's single dense layer.",
+    )
+    dropout: float = parameter(
+        default=0.05, rule=SHARE, group=TUNING, help="Dropout after each hidden layer of the head."
+    )
+    weight_decay: float = parameter(
+        default=0.05,
+        rule=NOT_NEGATIVE,
+        group=TUNING,
+        help="Decoupled decay of the layers' weights.",
+    )
+
+    epochs: int | Literal["auto"] = parameter(
+        default="auto",
+        rule=or_auto(whole(0)),
+        group=STOPPING,
+        help="The most epochs to train. 'auto' is 50, or 15 without early stopping. Where an epoch "
+        "has under 16 steps, 'auto' and ``patience`` stretch to match.",
+    )
+    validation_fraction: float = parameter(
+        default=0.125,
+        rule=UP_TO_HALF,
+        group=STOPPING,
+        help="The share of rows that each member holds out. 0 for no early stopping.",
+    )
+    patience: int = parameter(
+        default=2,
+        rule=whole(1),
+        group=STOPPING,
+        help="Epochs without progress before stopping. It grows by a quarter of the epochs that "
+        "made progress, and doubles where an epoch has under 64 steps.",
+    )
+    calibrate: bool = parameter(
+        default=True,
+        rule=FLAG,
+        group=STOPPING,
+        help="Fit a temperature for the probabilities on the held-out rows.",
+    )
+
+    tokens: Tokens = parameter(
+        default="views",
+        rule=choices_of(Tokens),
+        group=TOKENS,
+        help="How a value becomes a token: several summed views of it, or the paper's Equation 1.",
+    )
+    most_tokens: int = parameter(
+        default=64,
+        rule=_NONE_OR_SEVERAL,
+        group=TOKENS,
+        help="With more columns than this, the weaker ones share an eighth of the tokens. 0 for no "
+        "limit.",
+    )
+    column_embeddings: bool = parameter(
+        default=True,
+        rule=FLAG,
+        group=TOKENS,
+        help="Add a learned embedding of its column to each token.",
+    )
+    embedding_gain: float = parameter(
+        default=1.0,
+        rule=POSITIVE,
+        group=TOKENS,
+        help="Multiplies the embeddings of categories and columns.",
+    )
+    noise: float = parameter(
+        default=0.0,
+        rule=NOT_NEGATIVE,
+        group=TOKENS,
+        help="The standard deviation of noise on numbers in training; for 'views', on their "
+        "quantiles.",
+    )
+    bins: Sequence[int] = parameter(
+        default=(4, 16, 64),
+        rule=list_of(whole(1), may_be_empty=False),
+        group=TOKENS,
+        help="For 'views': the quantile bins of each piecewise-linear curve.",
+    )
+    exact_values: bool = parameter(
+        default=True,
+        rule=FLAG,
+        group=TOKENS,
+        help="For 'views': embed a number's frequent values, where the target jumps between them.",
+    )
+    shrinkage: float = parameter(
+        default=20.0,
+        rule=NOT_NEGATIVE,
+        group=TOKENS,
+        help="For 'views': a category or exact value seen n times counts for n / (n + shrinkage).",
+    )
+    periodic_scale: float = parameter(
+        default=2.0,
+        rule=NOT_NEGATIVE,
+        group=TOKENS,
+        help="For 'views': the spread of the cosines' first frequencies, in half-turns over a "
+        "column's range. 0 for no cosines.",
+    )
+    scaling: Scaling = parameter(
+        default="standard",
+        rule=choices_of(Scaling),
+        group=TOKENS,
+        help="For 'sinusoid': how numbers are scaled first.",
+    )
+    waves: Waves = parameter(
+        default="sine",
+        rule=choices_of(Waves),
+        group=TOKENS,
+        help="For 'sinusoid': sines alone, as the paper prints them, or alternating with cosines.",
+    )
+    base: float = parameter(
+        default=1000.0,
+        rule=POSITIVE,
+        group=TOKENS,
+        help="For 'sinusoid': the base of the wavelengths.",
+    )
+
+    encoder: bool = parameter(
+        default=True,
+        rule=FLAG,
+        group=TRANSFORMER,
+        help="Pass the tokens through an encoder layer. Without it and the decoder, they go "
+        "straight into the head.",
+    )
+    decoder: bool = parameter(
+        default=False,
+        rule=FLAG,
+        group=TRANSFORMER,
+        help="Follow the encoder layer with a decoder layer.",
+    )
+    heads: int = parameter(
+        default=1,
+        rule=whole(1),
+        group=TRANSFORMER,
+        help="Attention heads. They share ``width`` between them, so they must divide it.",
+    )
+    full_heads: bool = parameter(
+        default=False,
+        rule=FLAG,
+        group=TRANSFORMER,
+        help="Give every head the full ``width`` instead, as TensorFlow's Transformer tutorial "
+        "does.",
+    )
+    feed_forward: int = parameter(
+        default=16,
+        rule=whole(1),
+        group=TRANSFORMER,
+        help="Hidden units of each feed-forward layer.",
+    )
+    activation: Activation = parameter(
+        default="selu",
+        rule=choices_of(Activation),
+        group=TRANSFORMER,
+        help="The activation in the feed-forward layers.",
+    )
+    norm: Norm = parameter(
+        default="selu",
+        rule=choices_of(Norm),
+        group=TRANSFORMER,
+        help="What follows each residual sum.",
+    )
+    residual_gain: float = parameter(
+        default=0.3,
+        rule=POSITIVE,
+        group=TRANSFORMER,
+        help="The initial scale of each residual branch.",
+    )
+    layer_dropout: float = parameter(
+        default=0.0,
+        rule=SHARE,
+        group=TRANSFORMER,
+        help="Dropout on the tokens, the attention's weights and the feed-forwards' outputs.",
+    )
+
+    pooling: Pooling = parameter(
+        default="flatten",
+        rule=choices_of(Pooling),
+        group=OUTPUT,
+        help="How the tokens enter the head.",
+    )
+    head_copies: int = parameter(
+        default=4,
+        rule=whole(1),
+        group=OUTPUT,
+        help="Heads on each member's Transformer, each trained on its own loss.",
+    )
+    neighbours: int = parameter(
+        default=0,
+        rule=_NONE_OR_SEVERAL,
+        group=OUTPUT,
+        help="Attention across rows: the training rows that each new row reads, to correct the "
+        "head's answer. The model then stores its training rows, if that helps on held-out "
+        "ones. 0 for none.",
+    )
+    member_average: MemberAverage = parameter(
+        default="probabilities",
+        rule=choices_of(MemberAverage),
+        group=OUTPUT,
+        help="What a classifier averages over its members.",
+    )
+    scale_target: bool = parameter(
+        default=True, rule=FLAG, group=OUTPUT, help="Standardise a regression target."
+    )
+
+    batch_size: int | Literal["auto"] = parameter(
+        default="auto",
+        rule=or_auto(whole(1)),
+        group=OPTIMISER,
+        help="The rows in a step. 'auto' is a 24th of the rows, from 32 to 256.",
+    )
+    muon_rate: float = parameter(
+        default=0.04,
+        rule=NOT_NEGATIVE,
+        group=OPTIMISER,
+        help="The head's hidden matrices take Muon's steps, at this multiple of the learning rate. "
+        "0 for AdamW's steps.",
+    )
+    warmup_steps: int = parameter(
+        default=20,
+        rule=whole(0),
+        group=OPTIMISER,
+        help="The steps over which the learning rate first rises.",
+    )
+    decay_rate: float = parameter(
+        default=1.0,
+        rule=_DECAY,
+        group=OPTIMISER,
+        help="The learning rate is multiplied by this over every ``decay_steps`` steps.",
+    )
+    decay_steps: int = parameter(
+        default=20,
+        rule=whole(1),
+        group=OPTIMISER,
+        help="The steps over which the learning rate falls by ``decay_rate``.",
+    )
+    beta2: float = parameter(
+        default=0.95, rule=SHARE, group=OPTIMISER, help="AdamW's decay of the squared gradients."
+    )
+    epsilon: float = parameter(
+        default=1e-8, rule=POSITIVE, group=OPTIMISER, help="AdamW's guard against dividing by zero."
+    )
+    embedding_decay: float = parameter(
+        default=0.1,
+        rule=NOT_NEGATIVE,
+        group=OPTIMISER,
+        help="Decoupled decay of the embeddings and curves.",
+    )
+    averaging: bool = parameter(
+        default=True,
+        rule=FLAG,
+        group=OPTIMISER,
+        help="Predict with a running average of the weights.",
+    )
+
+
+@dataclass(kw_only=True, unsafe_hash=True)
+class Recipe(RecipeFields):
+    """What ``fit`` made of its parameters. Predicting, saving and loading read only this.
+
+    It cannot be changed. ``dataclasses.replace`` makes a copy with other values.
+    """
+
     version: int = VERSION
+
+    # A dataclass cannot be `frozen` unless its base is, and estimators must be able to change.
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name in vars(self):
+            raise FrozenInstanceError(f"cannot assign to field {name!r}")
+        super().__setattr__(name, value)
 
     @classmethod
     def of(cls, params: Mapping[str, Any], version: int = VERSION) -> "Recipe":
-        """Check and freeze an estimator's parameters, or those stored at an earlier version."""
-        values = {**added_since(version), **params}
-        rules.check(values, _RULES)
-        if isinstance(values["random_state"], np.random.RandomState):
-            values["random_state"] = None
-        names = [field.name for field in fields(cls) if field.name != "version"]
-        recipe = cls(**{name: _frozen(values[name]) for name in names})
-        if recipe.width % recipe.heads and not recipe.full_heads:
+        """Check and freeze the recipe's fields among an estimator's parameters."""
+        params = {**added_since(version), **params}
+        rules = rules_of(RecipeFields)
+        check(params, rules)
+        values = {name: _plain(params[name]) for name in rules if name in params}
+        recipe = cls(**values)
+        if recipe.width % recipe.heads != 0 and not recipe.full_heads:
             raise InputError(f"heads must divide width {recipe.width}; got {recipe.heads}.")
-        for name in ("neighbours", "most_tokens"):
-            if getattr(recipe, name) == 1:
-                raise InputError(f"{name} must be 0, or a whole number from 2 up; got 1.")
-        if recipe.waves == "sine_cosine" and recipe.width % 2:
+        if recipe.waves == "sine_cosine" and recipe.width % 2 != 0:
             raise InputError(f"waves='sine_cosine' needs an even width; got {recipe.width}.")
         return recipe
 
     def params(self) -> dict[str, Any]:
-        """As an estimator takes them."""
-        return {name: value for name, value in asdict(self).items() if name != "version"}
+        """The fields as keyword arguments for an estimator."""
+        return {field.name: getattr(self, field.name) for field in fields(RecipeFields)}
 
     @property
     def scalings(self) -> tuple[Scaling, ...]:
         """The forms in which the network reads each number."""
-        return ("standard", "quantile") if self.tokens == "views" else (self.scaling,)
+        if self.tokens == "views":
+            return ("standard", "quantile")
+        return (self.scaling,)
 
 
 def added_since(version: int) -> dict[str, Any]:
     return {k: v for later, added in _ADDED.items() if later > version for k, v in added.items()}
 
 
-def _frozen(value: Any) -> Any:
-    if rules.is_sequence(value):
-        return tuple(map(_frozen, value))
-    return value.item() if isinstance(value, np.generic) else value
+def _plain(value: Any) -> Any:
+    """A parameter's value in a form that cannot change later, and that JSON can hold."""
+    if is_sequence(value):
+        return tuple(_plain(item) for item in value)
+    if isinstance(value, np.generic):
+        return value.item()
+    if isinstance(value, np.random.RandomState):
+        return None
+    return value
 
 
-PLUS = Recipe(
-    tokens="views",
-    width=8,
-    heads=1,
-    feed_forward=16,
-    activation="selu",
-    norm="selu",
-    column_embeddings=True,
-    decoder=True,
-    pooling="flatten",
-    head_layers=(96, 48),
-    head_copies=4,
-    dropout=0.05,
-    residual_gain=0.3,
-    noise=0.0,
-    scaling="standard",
-    waves="sine",
-    base=1000.0,
-    bins=(4, 16, 64),
-    exact_values=True,
-    shrinkage=20.0,
-    periodic_scale=2.0,
-    members=8,
-    member_average="probabilities",
-    validation_fraction=0.125,
-    patience=2,
-    epochs="auto",
-    batch_size="auto",
-    learning_rate=0.016,
-    muon_rate=0.04,
-    decay_rate=1.0,
-    decay_steps=20,
-    warmup_steps=20,
-    beta2=0.95,
-    epsilon=1e-8,
-    weight_decay=0.05,
-    embedding_decay=0.1,
-    averaging=True,
-    calibrate=True,
-    scale_target=True,
-)
+# A released recipe keeps its values for good, and tests/tabtranselu/test_recipes.py holds it to
+# them. So if you change a default above, give its old value to COMPACT here.
+COMPACT = Recipe()
+MEMORY = replace(COMPACT, neighbours=32)
+PLUS = replace(COMPACT, decoder=True, most_tokens=0)
 PAPER = replace(
     PLUS,
     # Specified by the paper
@@ -227,8 +452,5 @@ PAPER = replace(
     muon_rate=0.0,
     member_average="logits",
 )
-MEMORY = replace(PLUS, decoder=False, neighbours=32, most_tokens=64)
-COMPACT = replace(MEMORY, neighbours=0)  # it stores no training rows
 RECIPES = {"paper": PAPER, "plus": PLUS, "memory": MEMORY, "compact": COMPACT}
 DEFAULT_NAME = "compact"
-DEFAULT = RECIPES[DEFAULT_NAME]

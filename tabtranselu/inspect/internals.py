@@ -1,5 +1,9 @@
-"""Look inside a fitted network: its embeddings, and how many of its units have died."""
+"""Look inside a fitted network: its embeddings, its dead units, and the tokens that it relies on.
 
+Shapes: M members, B rows, T tokens, D the width of a token.
+"""
+
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -13,12 +17,13 @@ from ..nn.network import TabTranSELU
 from ..table.encoding import FIRST_VALUE, Encoding
 
 _SELU_FLOOR = 1.7580993408473766  # below zero, SELU's slope is its output plus this
-_FLAT = 0.01
-
-
-def _side_by_side(table: Tensor) -> Any:
-    """(M, entries, D) -> (entries, M * D). Members share no axes, so a mean would blur them."""
-    return table.detach().transpose(0, 1).flatten(1).numpy().copy()
+_FLAT_SLOPE = 0.01
+_ACTIVITY_BATCH = 128
+# Attention weighs every pair of tokens, so the rows that are looked at are limited by their pairs.
+_PAIRS_IN_ALL = 2**17
+_PAIRS_AT_ONCE = 2**18
+_FEWEST_INFLUENCE_ROWS = 16
+_MOST_INFLUENCE_ROWS = 256
 
 
 def column_embeddings(network: TabTranSELU, encoding: Encoding) -> pd.DataFrame | None:
@@ -32,60 +37,102 @@ def category_embeddings(network: TabTranSELU, encoding: Encoding) -> dict[str, p
         return {}
     sizes = [len(column.counts) for column in encoding.categories]
     tables = network.values.category_embeddings().split(sizes, 1)
-    return {
-        column.name: pd.DataFrame(_side_by_side(table[:, FIRST_VALUE:]), index=column.values)
-        for column, table in zip(encoding.categories, tables, strict=True)
-    }
+    frames = {}
+    for column, table in zip(encoding.categories, tables, strict=True):
+        embeddings = _side_by_side(table[:, FIRST_VALUE:])
+        frames[column.name] = pd.DataFrame(embeddings, index=column.values)
+    return frames
 
 
-def unit_activity(network: TabTranSELU, numbers: Tensor, codes: Tensor) -> dict[str, float]:
-    """Shares of the feed-forwards' activations, and of their units, with a slope below 0.01."""
-    flat: dict[FeedForward, list[Tensor]] = {}
+def _side_by_side(table: Tensor) -> np.ndarray:
+    """(M, entries, D) -> (entries, M * D). Members share no axes, so a mean would blur them."""
+    return table.detach().transpose(0, 1).flatten(1).numpy().copy()
 
-    def count(layer: Any, inputs: tuple[Tensor, ...]) -> None:
-        hidden = layer.hidden(inputs[0])  # (M, B, T, units)
-        is_flat = hidden < _FLAT - _SELU_FLOOR if layer.relu is None else hidden <= 0
-        flat.setdefault(layer, []).append(is_flat.sum((1, 2)))
 
+def unit_activity(network: TabTranSELU, numbers: np.ndarray, codes: np.ndarray) -> dict[str, float]:
+    """How much of the feed-forward layers has stopped learning, on these rows.
+
+    An activation is flat if its slope is below 0.01. A unit is dead if it is always flat.
+    """
     layers = [module for module in network.modules() if isinstance(module, FeedForward)]
     if not layers:
         return {}
-    hooks = [layer.register_forward_pre_hook(count) for layer in layers]
+    flat_counts: dict[FeedForward, list[Tensor]] = {}
+
+    def count_flat(layer: Any, inputs: tuple[Tensor, ...]) -> None:
+        hidden = layer.hidden(inputs[0])  # (M, B, T, units)
+        is_flat = _is_flat(layer, hidden)
+        flat_counts.setdefault(layer, []).append(is_flat.sum((1, 2)))
+
+    hooks = [layer.register_forward_pre_hook(count_flat) for layer in layers]
     try:
         with torch.inference_mode():
-            for batch in zip(numbers.split(128), codes.split(128), strict=True):
-                network.features(*for_members(network, *batch))
+            for inputs in _batches(network, numbers, codes, _ACTIVITY_BATCH):
+                network.features(*inputs)
     finally:
         for hook in hooks:
             hook.remove()
-    shares = torch.cat([torch.stack(parts).sum(0) for parts in flat.values()]).double()
-    shares /= codes.numel()
+
+    totals = [torch.stack(counts).sum(0) for counts in flat_counts.values()]
+    flat_shares = torch.cat(totals).double() / codes.size  # for each unit
     return {
-        "dead_units": float((shares == 1).double().mean()),
-        "flat_activations": float(shares.mean()),
+        "dead_units": float((flat_shares == 1).double().mean()),
+        "flat_activations": float(flat_shares.mean()),
     }
 
 
-def token_influence(network: TabTranSELU, numbers: Tensor, codes: Tensor) -> np.ndarray:
-    """How far the outputs would move, to first order, if each token were its column's mean."""
+def _is_flat(layer: FeedForward, activations: Tensor) -> Tensor:
+    if layer.relu is None:
+        return activations < _FLAT_SLOPE - _SELU_FLOOR
+    return activations <= 0
+
+
+def token_influence(network: TabTranSELU, numbers: np.ndarray, codes: np.ndarray) -> np.ndarray:
+    """How far the outputs would move, to first order, if each token were its column's mean.
+
+    It is averaged over a fixed random sample of the rows.
+    """
+    pairs_per_row = codes.shape[1] ** 2
+    row_count = np.clip(
+        _PAIRS_IN_ALL // pairs_per_row, _FEWEST_INFLUENCE_ROWS, _MOST_INFLUENCE_ROWS
+    )
+    sampled = np.random.RandomState(0).permutation(len(codes))[:row_count]
+    tokens, slopes = _tokens_and_slopes(network, numbers[sampled], codes[sampled])
+    centred = tokens - tokens.mean(1, keepdim=True)
+    moves = (slopes * centred).sum((0, 3))  # (M, B, T, D) -> (B, T)
+    return moves.abs().mean(0).double().numpy()
+
+
+def _tokens_and_slopes(
+    network: TabTranSELU, numbers: np.ndarray, codes: np.ndarray
+) -> tuple[Tensor, Tensor]:
+    """The rows' tokens, and the gradient of the answer with respect to them: both (M, B, T, D)."""
     tokens: list[Tensor] = []
     slopes: list[Tensor] = []
 
-    def watch(layer: Any, inputs: Any, values: Tensor) -> Tensor:
-        tokens.append(values.detach().requires_grad_())
+    def watch_tokens(layer: Any, inputs: Any, output: Tensor) -> Tensor:
+        tokens.append(output.detach().requires_grad_())
         return tokens[-1]
 
-    hook = network.values.register_forward_hook(watch)
+    batch_size = max(8, _PAIRS_AT_ONCE // (network.members * codes.shape[1] ** 2))
+    hook = network.values.register_forward_hook(watch_tokens)
     try:
         with torch.enable_grad():
-            batch = max(8, 2**18 // (network.members * codes.shape[1] ** 2))
-            for part in zip(numbers.split(batch), codes.split(batch), strict=True):
-                outputs = network.unaided(*for_members(network, *part)).mean((0, 2))
-                if outputs.shape[1] > 1:  # the lead of each row's likeliest class
+            for inputs in _batches(network, numbers, codes, batch_size):
+                outputs = network.unaided(*inputs).mean((0, 2))
+                if outputs.shape[1] > 1:  # for classes, the lead of each row's likeliest
                     outputs = outputs.amax(1) - outputs.mean(1)
-                slopes += torch.autograd.grad(outputs.sum(), tokens[-1])
+                (slope,) = torch.autograd.grad(outputs.sum(), tokens[-1])
+                slopes.append(slope)
     finally:
         hook.remove()
-    values = torch.cat(tokens, 1).detach()
-    moves = (torch.cat(slopes, 1) * (values - values.mean(1, keepdim=True))).sum((0, 3))
-    return moves.abs().mean(0).double().numpy()
+    return torch.cat(tokens, 1).detach(), torch.cat(slopes, 1)
+
+
+def _batches(
+    network: TabTranSELU, numbers: np.ndarray, codes: np.ndarray, size: int
+) -> Iterator[list[Tensor]]:
+    """The network's inputs, for so many rows at a time."""
+    for start in range(0, len(codes), size):
+        rows = slice(start, start + size)
+        yield for_members(network, torch.from_numpy(numbers[rows]), torch.from_numpy(codes[rows]))

@@ -2,142 +2,182 @@
 
 import math
 import time
-from collections.abc import Sequence
-from contextlib import nullcontext
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 import torch
 from torch import Tensor, nn
 from tqdm import tqdm
 
-from .. import hardware, metrics
+from .. import hardware
 from ..errors import DivergenceError
-from ..inference import passes
 from ..nn.network import TabTranSELU
 from ..nn.randomness import permutation
 from ..splits import Fold
-from .rows import Rows, row_losses
+from .rows import EncodedRows
 from .schedule import Schedule
 from .steps import CompiledSteps, TorchSteps
+from .stopping import Progress, StopMetric, Validated, validate
 
-_TEMPERATURES = torch.logspace(-1, 2, 31, base=2)
-_PROGRESS = 0.001  # the relative fall in validation loss that counts as progress
-_RUN_SECONDS = 0.5
+_RUN_SECONDS = 0.5  # the longest that steps run between two looks at the clock
 
 
 @dataclass
 class Outcome:
+    """What training found, besides the network's weights.
+
+    Attributes
+    ----------
+    history : list of dict
+        Each epoch's losses.
+    temperature : float
+        The calibration at the best epoch.
+    timed_out : bool
+    held_out : Tensor or None
+        The best epoch's probabilities or standardised values: (M, held-out rows, K).
+    """
+
     history: list[dict[str, float]] = field(default_factory=list)
     temperature: float = 1.0
     timed_out: bool = False
-    # At the best epoch, (M, held-out rows, K): probabilities, or standardised values.
     held_out: Tensor | None = None
-
-
-def _validate(
-    network: TabTranSELU, rows: Rows, index: Tensor, schedule: Schedule
-) -> tuple[float, float, Tensor]:
-    """The loss over all members' held-out rows, its temperature, and the predictions."""
-    targets, weights = rows.targets[index], rows.weights[index]
-    regression = targets.is_floating_point()
-
-    def heads_averaged(heads: Tensor) -> Tensor:
-        if regression:
-            return heads.mean(2, keepdim=True)
-        return heads.log_softmax(-1).logsumexp(2, keepdim=True)
-
-    network.eval()
-    batches = passes(network, rows.numbers, rows.codes, index)
-    outputs = torch.cat([heads_averaged(heads) for _, heads in batches], 1)
-
-    def loss_at(temperature: float) -> float:
-        return float((row_losses(outputs / temperature, targets) * weights).sum() / weights.sum())
-
-    calibrating = schedule.recipe.calibrate and not regression
-    loss, best = min((loss_at(t), t) for t in (_TEMPERATURES.tolist() if calibrating else [1.0]))
-    return loss, best, (outputs if regression else (outputs / best).softmax(-1))[:, :, 0]
-
-
-def _epoch(steps: TorchSteps, training: Tensor, reserve: float) -> float:
-    """One pass over each member's rows, or until only ``reserve`` seconds are left.
-
-    Gives the summed loss, scaled to a whole pass. Steps are taken in runs, which are kept short
-    enough for the deadline and for Ctrl-C. Their lengths do not change the result.
-    """
-    order = torch.stack([own[permutation(len(own), own.device)] for own in training])
-    schedule, losses, done = steps.schedule, [], 0
-    while done < order.shape[1]:
-        rows, start = order[:, done : done + steps.run * schedule.batch_size], time.monotonic()
-        losses.append(steps(rows))
-        done += rows.shape[1]
-        if (spare := schedule.deadline.left - reserve) <= 0:
-            break
-        a_step = (time.monotonic() - start) / math.ceil(rows.shape[1] / schedule.batch_size)
-        seconds = min(_RUN_SECONDS, spare / 2 / hardware.threads())
-        steps.run = max(int(seconds / max(a_step, 1e-6)), 1)
-    return float(torch.stack(losses).sum()) * (order.shape[1] / done)
 
 
 def train(
     network: TabTranSELU,
-    rows: Rows,
+    rows: EncodedRows,
     folds: Sequence[Fold],
     schedule: Schedule,
+    *,
     precision: str = "float32",
-    verbose: bool = False,
     compiled: bool = False,
+    stop_metric: StopMetric | None = None,
+    verbose: bool = False,
 ) -> Outcome:
     """Train each member on its fold, all together, and leave them at their best epoch."""
-    training, validation = (rows.padded(side) for side in zip(*folds, strict=True))
-    steps = (
-        CompiledSteps(network, rows, schedule)
-        if compiled
-        else TorchSteps(network, rows, schedule, precision)
-    )
-    optimizer = steps.optimizer
-    outcome, best_loss, progress, best_state = Outcome(), math.inf, 0, _snapshot(network)
-    reserve = 0.0  # the seconds that validating takes
-    with tqdm(total=schedule.epochs, unit="epoch") if verbose else nullcontext() as bar:
+    training_index = rows.padded([fold.train for fold in folds])
+    held_out_index = rows.padded([fold.held_out for fold in folds])
+    training_row_count = sum(len(fold.train) for fold in folds)
+    steps: TorchSteps
+    if compiled:
+        steps = CompiledSteps(network, rows, schedule)
+    else:
+        steps = TorchSteps(network, rows, schedule, precision=precision)
+
+    outcome = Outcome()
+    progress = Progress()
+    best_state = _snapshot(network)
+    validating_seconds = 0.0
+    with _progress_bar(schedule.epochs, verbose=verbose) as show:
         for epoch in range(1, schedule.epochs + 1):
-            summed = _epoch(steps, training, reserve)
-            left = schedule.deadline.left
-            entry = {"train_loss": summed / sum(len(fold.train) for fold in folds)}
-            current, temperature, held_out = optimizer.weights.clone(), 1.0, None
-            if steps.average is not None:
-                optimizer.weights.copy_(steps.average)
-            if validation.numel():
-                entry["validation_loss"], temperature, held_out = _validate(
-                    network, rows, validation, schedule
-                )
-            if not (math.isfinite(sum(entry.values())) and current.isfinite().all()):
-                raise DivergenceError(
-                    f"The loss diverged in epoch {epoch}. Lower learning_rate, or scale the "
-                    "columns and the target."
-                )
-            loss = entry.get("validation_loss", -epoch)  # without validation, the last is best
-            if schedule.stop_on and held_out is not None:
-                parts = rows.targets[validation], held_out, rows.weights[validation]
-                targets, values, weights = (part.flatten(0, 1).cpu().numpy() for part in parts)
-                loss = metrics.get(schedule.stop_on).error(targets, values, weights=weights)
-                entry["validation_error"] = loss
-            if loss < best_loss * (1 - _PROGRESS):
-                progress = epoch
-            if loss < best_loss:
-                best_loss, best_state = loss, _snapshot(network)
-                outcome.temperature, outcome.held_out = temperature, held_out
-            optimizer.weights.copy_(current)
-            outcome.history.append({"epoch": epoch, **entry})
-            if bar is not None:
-                bar.set_postfix(entry, refresh=False)
-                bar.update()
-            outcome.timed_out = left <= reserve
-            if outcome.timed_out or schedule.gives_up(epoch, progress):
+            summed_loss = _train_epoch(steps, training_index, reserve=validating_seconds)
+            seconds_left = schedule.deadline.left
+
+            with _averaged_weights(steps):
+                validated = None
+                if held_out_index.numel() > 0:
+                    validated = validate(
+                        network,
+                        rows,
+                        held_out_index,
+                        calibrate=schedule.recipe.calibrate,
+                        stop_metric=stop_metric,
+                    )
+                progress.record(epoch, validated)
+                if progress.best_epoch == epoch:
+                    best_state = _snapshot(network)
+            if progress.best_epoch == epoch and validated is not None:
+                outcome.temperature = validated.temperature
+                outcome.held_out = validated.predictions
+
+            losses = _losses(summed_loss / training_row_count, validated)
+            _check_finite(losses, steps.optimizer.weights, epoch=epoch)
+            outcome.history.append({"epoch": epoch, **losses})
+            show(losses)
+
+            outcome.timed_out = seconds_left <= validating_seconds
+            if outcome.timed_out or schedule.gives_up(epoch, progress.last_progress):
                 break
-            reserve = left - schedule.deadline.left if math.isfinite(left) else 0.0
+            if math.isfinite(seconds_left):
+                validating_seconds = seconds_left - schedule.deadline.left
     # Assigned, not copied: a pickle would hold the optimiser's whole buffer for each view of it.
     network.load_state_dict(best_state, assign=True)
     network.eval()
     return outcome
+
+
+def _train_epoch(steps: TorchSteps, index: Tensor, *, reserve: float) -> float:
+    """Pass once over each member's rows, or until only ``reserve`` seconds are left.
+
+    Returns the summed loss, scaled to a whole pass. Steps are taken in runs, which are kept short
+    enough for the deadline and for Ctrl-C. The runs' lengths do not change the result.
+    """
+    schedule = steps.schedule
+    order = torch.stack([rows[permutation(len(rows), rows.device)] for rows in index])
+    row_count = order.shape[1]
+    losses = []
+    rows_done = 0
+    while rows_done < row_count:
+        run = order[:, rows_done : rows_done + steps.run * schedule.batch_size]
+        start = time.monotonic()
+        losses.append(steps(run))
+        rows_done += run.shape[1]
+        spare_seconds = schedule.deadline.left - reserve
+        if spare_seconds <= 0:
+            break
+        step_count = math.ceil(run.shape[1] / schedule.batch_size)
+        seconds_per_step = max((time.monotonic() - start) / step_count, 1e-6)
+        # A limit on processor time is used up by all threads at once.
+        run_seconds = min(_RUN_SECONDS, spare_seconds / 2 / hardware.threads())
+        steps.run = max(int(run_seconds / seconds_per_step), 1)
+    return float(torch.stack(losses).sum()) * (row_count / rows_done)
+
+
+@contextmanager
+def _averaged_weights(steps: TorchSteps) -> Iterator[None]:
+    """Within this block the network has the running average of its weights, if one is kept."""
+    if steps.average is None:
+        yield
+        return
+    weights = steps.optimizer.weights
+    latest = weights.clone()
+    weights.copy_(steps.average)
+    yield
+    weights.copy_(latest)
+
+
+@contextmanager
+def _progress_bar(epochs: int, *, verbose: bool) -> Iterator[Callable[[dict[str, float]], None]]:
+    """Gives a function to call with each epoch's losses."""
+    if not verbose:  # even a disabled tqdm starts a thread
+        yield lambda losses: None
+        return
+    with tqdm(total=epochs, unit="epoch") as bar:
+
+        def show(losses: dict[str, float]) -> None:
+            bar.set_postfix(losses, refresh=False)
+            bar.update()
+
+        yield show
+
+
+def _losses(train_loss: float, validated: Validated | None) -> dict[str, float]:
+    """An epoch's figures, as ``history_`` names them."""
+    losses = {"train_loss": train_loss}
+    if validated is not None:
+        losses["validation_loss"] = validated.loss
+        if validated.error is not None:
+            losses["validation_error"] = validated.error
+    return losses
+
+
+def _check_finite(losses: dict[str, float], weights: Tensor, *, epoch: int) -> None:
+    if not math.isfinite(sum(losses.values())) or not weights.isfinite().all():
+        raise DivergenceError(
+            f"The loss diverged in epoch {epoch}. Lower learning_rate, or scale the "
+            "columns and the target."
+        )
 
 
 def _snapshot(network: nn.Module) -> dict[str, Tensor]:

@@ -1,7 +1,5 @@
 """Fit a recipe's members to encoded rows: a fold each, and their out-of-fold predictions."""
 
-from collections.abc import Sequence
-from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from itertools import cycle, islice
 
@@ -21,104 +19,172 @@ from ..table.encoding import Encoding
 from .loop import Outcome, train
 from .ranking import column_orders
 from .remembering import remember
-from .rows import Rows
+from .rows import EncodedArrays, EncodedRows
 from .schedule import Schedule
 from .steps import can_be_compiled
+from .stopping import StopMetric
 
 _TRAINING_SHARE = 0.925  # of a time limit; the rest is for the memory
+_CLEARLY_BETTER = 0.98  # a useful model's loss is below this share of a constant's
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
+class TrainingSet:
+    """What the members learn from.
+
+    Attributes
+    ----------
+    arrays : EncodedArrays
+        All rows, both to train on and to hold out.
+    encoding : Encoding
+        How they were encoded, which sets the size of the network's inputs.
+    outputs : int
+        The number of classes, or 1 for regression.
+    validation : Validation or None
+        Which rows each member holds out. None for a table that is too small to hold any out.
+    stop_metric : StopMetric or None
+        What picks the best epoch, if not the loss.
+    origins : ndarray
+        Each row's position in the table that out-of-fold predictions are given for.
+    origin_count : int
+        The number of rows in that table.
+    """
+
+    arrays: EncodedArrays
+    encoding: Encoding
+    outputs: int
+    validation: Validation | None
+    stop_metric: StopMetric | None
+    origins: np.ndarray
+    origin_count: int
+
+
+@dataclass(frozen=True, kw_only=True)
 class Trained:
-    recipe: Recipe  # with a member for each fold
+    """The trained members, and how their training went."""
+
+    recipe: Recipe  # with at least a member for each fold
     network: TabTranSELU
     outcome: Outcome
-    folds: list[Fold]
+    out_of_fold: np.ndarray
     runtime: dict[str, str]
-
-    def out_of_fold(self, origins: np.ndarray, size: int, outputs: int) -> np.ndarray:
-        """For each of ``size`` rows, the mean over the members that held it out; else NaN.
-
-        ``origins`` says which of them each encoded row is.
-        """
-        sums, counts = np.zeros((size, outputs)), np.zeros((size, 1))
-        if self.outcome.held_out is not None:
-            for fold, own in zip(self.folds, self.outcome.held_out.cpu().numpy(), strict=True):
-                np.add.at(sums, origins[fold.held_out], own[: len(fold.held_out)])
-                np.add.at(counts, origins[fold.held_out], 1)
-        return sums / np.where(counts, counts, np.nan)
 
 
 def fit_members(
     recipe: Recipe,
-    encoding: Encoding,
-    arrays: Sequence[np.ndarray],
-    outputs: int,
-    validation: Validation | None,
+    data: TrainingSet,
+    *,
     seed: int,
     device_name: str,
-    verbose: bool,
     deadline: Deadline,
-    stop_on: str | None = None,
+    verbose: bool,
 ) -> Trained:
-    """``arrays`` are numbers, codes, targets and weights. No ``validation``: a tiny table."""
-    targets, weights = arrays[2:]
+    """Build the network, draw its members' folds, train it, and give it its memory."""
     device = hardware.choose_device(device_name)
     precision = hardware.choose_precision(recipe.precision, device)
-    rule = validation or Validation.stratified()
-    recipe = replace(recipe, members=max(recipe.members, len(rule.given)))
-    check_size(recipe, encoding, outputs)
-    rows = Rows.of(arrays, device)
-    with randomness.seeded(seed, device), hardware.flushing_denormals(), ExitStack() as stack:
+    if data.validation is not None:
+        recipe = replace(recipe, members=max(recipe.members, len(data.validation.given)))
+    check_size(recipe, data.encoding, data.outputs)
+    rows = EncodedRows.of(data.arrays, device)
+
+    with randomness.seeded(seed, device), hardware.flushing_denormals():
         with hardware.threads_for_kernels(device.type == "cpu"):
-            network = build(recipe, encoding, outputs).to(device)
+            network = build(recipe, data.encoding, data.outputs).to(device)
             compiled = can_be_compiled(network, rows, precision)
-        stack.enter_context(hardware.threads_for_kernels(compiled))
-        shuffled = randomness.permutation(len(targets)).numpy()
-        fraction = recipe.validation_fraction if validation else 0
-        drawn = rule.folds(targets, recipe.members, fraction, shuffled)
-        folds = list(islice(cycle(drawn), recipe.members))
-        if hasattr(network, "grouping"):
-            network.grouping.order.copy_(torch.from_numpy(column_orders(arrays, folds)))
-        schedule = Schedule(
-            recipe,
-            len(targets),
-            max(len(fold.train) for fold in folds),
-            validated=bool(recipe.validation_fraction or rule.given),
-            full_batch=validation is None,
-            deadline=_before_memory(deadline) if recipe.neighbours else deadline,
-            stop_on=stop_on,
-        )
-        outcome = train(network, rows, folds, schedule, precision, verbose, compiled=compiled)
-        if recipe.neighbours and outcome.held_out is not None:
-            try:
-                remember(network, rows, folds, outcome, recipe.neighbours, deadline)
-            except TimeoutError:
-                outcome.timed_out = True
-    if np.ptp(weights) and _no_better_than_constant(outcome, targets, weights):
+        with hardware.threads_for_kernels(compiled):
+            folds = _draw_folds(recipe, data)
+            if hasattr(network, "grouping"):
+                network.grouping.order.copy_(torch.from_numpy(column_orders(data.arrays, folds)))
+            outcome = train(
+                network,
+                rows,
+                folds,
+                _schedule(recipe, data, folds, deadline),
+                precision=precision,
+                compiled=compiled,
+                stop_metric=data.stop_metric,
+                verbose=verbose,
+            )
+            if recipe.neighbours and outcome.held_out is not None:
+                try:
+                    remember(
+                        network,
+                        rows,
+                        folds,
+                        outcome,
+                        neighbours=recipe.neighbours,
+                        deadline=deadline,
+                    )
+                except TimeoutError:
+                    outcome.timed_out = True
+
+    _warn_if_weights_defeat_validation(outcome, data.arrays)
+    runtime = {"device": hardware.device_name(device), "precision": precision, "kernels": "torch"}
+    if compiled:
+        runtime["kernels"] = "compiled"
+    return Trained(
+        recipe=recipe,
+        network=network.cpu(),  # so that a pickle opens anywhere
+        outcome=outcome,
+        out_of_fold=_out_of_fold(outcome, folds, data),
+        runtime=runtime,
+    )
+
+
+def _draw_folds(recipe: Recipe, data: TrainingSet) -> list[Fold]:
+    """A fold for each member. If the rule gives fewer, the members take them in turn."""
+    targets = data.arrays.targets
+    shuffled = randomness.permutation(len(targets)).numpy()
+    rule = data.validation
+    fraction = recipe.validation_fraction
+    if rule is None:
+        rule = Validation.stratified()
+        fraction = 0
+    folds = rule.folds(targets, count=recipe.members, fraction=fraction, shuffled=shuffled)
+    return list(islice(cycle(folds), recipe.members))
+
+
+def _schedule(recipe: Recipe, data: TrainingSet, folds: list[Fold], deadline: Deadline) -> Schedule:
+    if recipe.neighbours:
+        deadline = deadline.scaled(_TRAINING_SHARE)
+    has_explicit_folds = data.validation is not None and len(data.validation.given) > 0
+    return Schedule(
+        recipe,
+        rows=len(data.arrays.targets),
+        trained=max(len(fold.train) for fold in folds),
+        validated=recipe.validation_fraction > 0 or has_explicit_folds,
+        full_batch=data.validation is None,
+        deadline=deadline,
+    )
+
+
+def _out_of_fold(outcome: Outcome, folds: list[Fold], data: TrainingSet) -> np.ndarray:
+    """Each of the caller's rows' mean prediction by the members that held it out, or NaN."""
+    sums = np.zeros((data.origin_count, data.outputs))
+    counts = np.zeros((data.origin_count, 1))
+    if outcome.held_out is not None:
+        for fold, predictions in zip(folds, outcome.held_out.cpu().numpy(), strict=True):
+            origins = data.origins[fold.held_out]
+            np.add.at(sums, origins, predictions[: len(origins)])  # the rest is padding
+            np.add.at(counts, origins, 1)
+    return sums / np.where(counts > 0, counts, np.nan)
+
+
+def _warn_if_weights_defeat_validation(outcome: Outcome, arrays: EncodedArrays) -> None:
+    """Warn if a weighted fit learned nothing.
+
+    That happens when the weights are counts that were not taken for counts: each held-out row
+    is then a whole case that its member has never seen.
+    """
+    losses = [entry["validation_loss"] for entry in outcome.history if "validation_loss" in entry]
+    if not losses or np.ptp(arrays.weights) == 0:
+        return
+    if arrays.targets.dtype.kind == "f":
+        constant_loss = np.cov(arrays.targets, aweights=arrays.weights, ddof=0)
+    else:
+        constant_loss = entropy(np.bincount(arrays.targets, arrays.weights))
+    if min(losses) > _CLEARLY_BETTER * constant_loss:
         warn(
             "The model is no better than a constant on its validation rows. If sample_weight "
             "counts repeated rows, repeat them or set validation_fraction=0."
         )
-    runtime = {
-        "device": hardware.device_name(device),
-        "precision": precision,
-        "kernels": "compiled" if compiled else "torch",
-    }
-    return Trained(recipe, network.cpu(), outcome, folds, runtime)  # so a pickle opens anywhere
-
-
-def _before_memory(deadline: Deadline) -> Deadline:
-    left = deadline.share()
-    return Deadline(left and type(left)(_TRAINING_SHARE * left))  # on the same clock
-
-
-def _no_better_than_constant(outcome: Outcome, targets: np.ndarray, weights: np.ndarray) -> bool:
-    losses = [entry["validation_loss"] for entry in outcome.history if "validation_loss" in entry]
-    if not losses:
-        return False
-    if targets.dtype.kind == "f":
-        constant = np.cov(targets, aweights=weights, ddof=0)
-    else:
-        constant = entropy(np.bincount(targets, weights))
-    return bool(min(losses) > 0.98 * constant)

@@ -7,34 +7,59 @@ from scipy.stats import rankdata
 
 from ..splits import Fold
 from ..table.encoding import MISSING
+from .rows import EncodedArrays
 
 _BINS = 5
 _MOST_ROWS = 20_000
 
 
-def column_orders(arrays: Sequence[np.ndarray], folds: Sequence[Fold]) -> np.ndarray:
-    """(members, columns). Each is from the member's own rows, so that its fold stays new to it."""
-    numbers, *others = arrays
-    each = (strongest_first(numbers[own, :, 0], *(a[own] for a in others)) for own, _ in folds)
-    return np.stack(list(each))
+def column_orders(arrays: EncodedArrays, folds: Sequence[Fold]) -> np.ndarray:
+    """Each member's columns from the strongest to the weakest, as (members, columns).
+
+    A member ranks on its own training rows, so that its held-out rows stay new to it.
+    """
+    orders = []
+    for fold in folds:
+        stride = len(fold.train) // _MOST_ROWS + 1
+        orders.append(_strongest_first(arrays.take(fold.train[::stride])))
+    return np.stack(orders)
 
 
-def strongest_first(
-    numbers: np.ndarray, codes: np.ndarray, targets: np.ndarray, weights: np.ndarray
-) -> np.ndarray:
-    """By a chi-squared statistic of the target's means over categories, or fifths of a number."""
-    some = slice(None, None, len(codes) // _MOST_ROWS + 1)
-    groups, y, weights = codes[some].astype(np.int64), targets[some], weights[some]
-    numeric = groups[:, : numbers.shape[1]]
-    fifths = (rankdata(numbers[some], axis=0) - 1) * _BINS // len(y)
-    numeric[:] = np.where(numeric == MISSING, _BINS, fifths)
-    values = y[:, None] if y.dtype.kind == "f" else y[:, None] == np.unique(y)
-    values = (values - np.average(values, 0, weights)) * weights[:, None]
-    values /= values.std(0) + 1e-12
-    scores = []
-    for column in groups.T:
-        counts = np.bincount(column)
-        sums = np.stack([np.bincount(column, own) for own in values.T])
-        freedom = max(int(np.count_nonzero(counts)) - 1, 1) * len(sums)
-        scores.append(((sums**2 / counts.clip(1)).sum() - freedom) / freedom**0.5)
-    return np.argsort(-np.array(scores), kind="stable")
+def _strongest_first(arrays: EncodedArrays) -> np.ndarray:
+    targets = _standardised_targets(arrays)
+    scores = np.array([_chi_squared(column, targets) for column in _levels(arrays).T])
+    return np.argsort(-scores, kind="stable")
+
+
+def _levels(arrays: EncodedArrays) -> np.ndarray:
+    """Each cell's category, or for a number its quantile bin. Missing numbers share a bin."""
+    levels = arrays.codes.astype(np.int64)
+    numbers = arrays.numbers[:, :, 0]
+    row_count, number_count = numbers.shape
+    bins = (rankdata(numbers, axis=0) - 1) * _BINS // row_count
+    is_missing = levels[:, :number_count] == MISSING
+    levels[:, :number_count] = np.where(is_missing, _BINS, bins)
+    return levels
+
+
+def _standardised_targets(arrays: EncodedArrays) -> np.ndarray:
+    """The target, or an indicator for each class, as columns: centred, weighted and scaled."""
+    columns = arrays.targets[:, None]
+    if arrays.targets.dtype.kind != "f":
+        columns = columns == np.unique(arrays.targets)
+    centred = columns - np.average(columns, axis=0, weights=arrays.weights)
+    weighted = centred * arrays.weights[:, None]
+    return weighted / (weighted.std(axis=0) + 1e-12)
+
+
+def _chi_squared(levels: np.ndarray, targets: np.ndarray) -> float:
+    """How much the target's mean differs among a column's levels, beyond what chance gives.
+
+    The statistic is centred and scaled by its degrees of freedom, so that columns with many
+    levels are not favoured.
+    """
+    counts = np.bincount(levels)
+    sums = np.stack([np.bincount(levels, target) for target in targets.T])
+    statistic = (sums**2 / counts.clip(min=1)).sum()
+    freedom = max(int(np.count_nonzero(counts)) - 1, 1) * len(sums)
+    return (statistic - freedom) / freedom**0.5

@@ -2,15 +2,39 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
 
 
+class EncodedArrays(NamedTuple):
+    """Rows as the network and the loss read them, in NumPy arrays.
+
+    ``numbers`` and ``codes`` are what ``Encoding.apply`` gives. ``targets`` are integers for
+    classes, and floats for regression.
+    """
+
+    numbers: np.ndarray
+    codes: np.ndarray
+    targets: np.ndarray
+    weights: np.ndarray
+
+    def take(self, positions: np.ndarray) -> "EncodedArrays":
+        return EncodedArrays(*(array[positions] for array in self))
+
+    def followed_by(self, later: "EncodedArrays") -> "EncodedArrays":
+        return EncodedArrays(*(np.concatenate(pair) for pair in zip(self, later, strict=True)))
+
+
 @dataclass(frozen=True)
 class EncodedRows:
-    """Encoded rows, on the device that trains. Class targets are integers."""
+    """``EncodedArrays`` as tensors on the device that trains, with a padding row at the end.
+
+    The members train side by side, so their lists of rows must be equally long. The shorter
+    lists are filled up with the padding row, whose weight is 0.
+    """
 
     numbers: Tensor
     codes: Tensor
@@ -19,18 +43,25 @@ class EncodedRows:
 
     @classmethod
     def of(cls, arrays: Sequence[np.ndarray], device: torch.device) -> "EncodedRows":
-        """With one more row, of weight 0, to pad the shorter of the members' lists of rows."""
-        rows = cls(*(torch.from_numpy(np.concatenate([a, a[:1]])).to(device) for a in arrays))
+        tensors = []
+        for array in arrays:
+            with_padding_row = np.concatenate([array, array[:1]])
+            tensors.append(torch.from_numpy(with_padding_row).to(device))
+        rows = cls(*tensors)
         rows.weights[-1] = 0
         return rows
 
     def padded(self, lists: Sequence[np.ndarray]) -> Tensor:
-        index = np.full((len(lists), max(map(len, lists))), len(self.weights) - 1)
-        for own, rows in zip(index, lists, strict=True):
-            own[: len(rows)] = rows
+        """Stack each member's row positions into one index (M, B), filled with the padding row."""
+        padding_row = len(self.weights) - 1
+        longest = max(len(positions) for positions in lists)
+        index = np.full((len(lists), longest), padding_row)
+        for member, positions in enumerate(lists):
+            index[member, : len(positions)] = positions
         return torch.from_numpy(index).to(self.weights.device)
 
     def inputs(self, index: Tensor) -> tuple[Tensor, Tensor]:
+        """The network's two inputs for the rows at ``index`` (M, B)."""
         return self.numbers[index], self.codes[index].long()
 
 
@@ -38,8 +69,13 @@ Rows = EncodedRows
 
 
 def row_losses(outputs: Tensor, targets: Tensor) -> Tensor:
-    """Cross-entropy or squared error. (M, B, heads, K) and (M, B) -> (M, B), averaging heads."""
+    """Each row's squared error or cross-entropy, averaged over the heads.
+
+    (M, B, heads, K) and (M, B) -> (M, B)
+    """
     if targets.is_floating_point():
-        return (outputs[..., 0] - targets[..., None]).square().mean(-1)
-    chosen = targets[..., None, None].expand(*outputs.shape[:-1], 1)
-    return (outputs.logsumexp(-1) - outputs.gather(-1, chosen)[..., 0]).mean(-1)
+        errors = outputs[..., 0] - targets[..., None]
+        return errors.square().mean(-1)
+    true_classes = targets[..., None, None].expand(*outputs.shape[:-1], 1)
+    true_logits = outputs.gather(-1, true_classes)[..., 0]
+    return (outputs.logsumexp(-1) - true_logits).mean(-1)

@@ -6,14 +6,31 @@ from ..deadline import Deadline
 from ..recipes import Recipe
 from .optimizer import Treatment
 
+_MOST_EPOCHS = 50
+_EPOCHS_WITHOUT_VALIDATION = 15
 _FULL_BATCH_STEPS = 40
+# A small table's epochs are short, so it gets more of them, and more patience.
+_STEPS_OF_A_FULL_EPOCH = 16
+_STEPS_OF_A_STEADY_EPOCH = 64
+_PATIENCE_PER_EPOCH_OF_PROGRESS = 0.25
+_GATE_RATE = 5.0  # the gates learn fast, to mute useless columns early
 
 
 class Schedule:
-    """The recipe's ``auto`` values, worked out for a table.
+    """The recipe's "auto" values, worked out for a table.
 
-    ``rows`` counts the table, and ``trained`` the rows that one member trains on. With
-    ``full_batch``, a fixed number of steps on all rows takes the place of early stopping.
+    Parameters
+    ----------
+    recipe : Recipe
+    rows : int
+        The number of rows in the table.
+    trained : int
+        The number of rows that one member trains on.
+    validated : bool
+        Whether early stopping is asked for.
+    full_batch : bool
+        Take a fixed number of steps on all rows, in place of early stopping.
+    deadline : Deadline or None
     """
 
     def __init__(
@@ -21,40 +38,64 @@ class Schedule:
         recipe: Recipe,
         rows: int,
         trained: int,
+        *,
         validated: bool,
         full_batch: bool = False,
         deadline: Deadline | None = None,
-        stop_on: str | None = None,
     ) -> None:
-        self.recipe, self.deadline = recipe, deadline or Deadline(None)
-        self.stop_on = stop_on
-        automatic = min(max(rows // 24 // 8 * 8, 32), 256)
-        self.batch_size = automatic if recipe.batch_size == "auto" else recipe.batch_size
-        steps = math.ceil(trained / self.batch_size)  # in an epoch
-        # A small table's epochs are short, so it gets more of them, and more patience.
-        stretch = math.ceil(16 / steps)
-        most = (50 if validated else 15) * stretch
-        self.epochs = most if recipe.epochs == "auto" else recipe.epochs
-        self.patience = recipe.patience * stretch * (2 if steps < 64 else 1)
+        self.recipe = recipe
+        self.deadline = deadline or Deadline(None)
+        self.batch_size = _batch_size(recipe, rows)
+        steps_per_epoch = math.ceil(trained / self.batch_size)
+        stretch = math.ceil(_STEPS_OF_A_FULL_EPOCH / steps_per_epoch)
+
+        if recipe.epochs != "auto":
+            self.epochs = recipe.epochs
+        elif validated:
+            self.epochs = _MOST_EPOCHS * stretch
+        else:
+            self.epochs = _EPOCHS_WITHOUT_VALIDATION * stretch
+
+        self.patience = recipe.patience * stretch
+        if steps_per_epoch < _STEPS_OF_A_STEADY_EPOCH:
+            self.patience *= 2
+
         if full_batch:
-            self.batch_size, self.epochs = rows, min(self.epochs, _FULL_BATCH_STEPS)
+            self.batch_size = rows
+            self.epochs = min(self.epochs, _FULL_BATCH_STEPS)
 
     def rate(self, step: int) -> float:
-        """Section 4.2's exponential decay, taken smoothly and not in steps."""
+        """The learning rate: a warm-up, then Section 4.2's exponential decay, taken smoothly."""
         recipe = self.recipe
         warmup = min(1.0, (step + 1) / (recipe.warmup_steps + 1))
-        return recipe.learning_rate * warmup * recipe.decay_rate ** (step / recipe.decay_steps)
+        decay = recipe.decay_rate ** (step / recipe.decay_steps)
+        return recipe.learning_rate * warmup * decay
 
-    def gives_up(self, epoch: int, progress: int) -> bool:
-        """Patience grows with ``progress``, the last epoch that lowered the loss."""
-        return epoch - progress >= self.patience + 0.25 * progress
+    def gives_up(self, epoch: int, last_progress: int) -> bool:
+        """Whether to stop after this epoch. Patience grows with the last epoch of progress."""
+        patience = self.patience + _PATIENCE_PER_EPOCH_OF_PROGRESS * last_progress
+        return epoch - last_progress >= patience
 
     def treatment(self, parameter: str) -> Treatment:
+        """How the optimiser trains the network's parameter of this name."""
         recipe = self.recipe
-        if parameter == "values.gate":  # learns fast, to mute useless columns early
-            return Treatment(rate=5.0)
+        hidden_matrices = [
+            f"head.layers.{layer}.weight" for layer in range(len(recipe.head_layers))
+        ]
+        if parameter == "values.gate":
+            return Treatment(rate=_GATE_RATE)
         if parameter in ("values.table", "values.curves"):
             return Treatment(decay=recipe.embedding_decay)
-        if parameter in (f"head.layers.{i}.weight" for i in range(len(recipe.head_layers))):
+        if parameter in hidden_matrices:
             return Treatment(decay=recipe.weight_decay, muon=recipe.muon_rate)
-        return Treatment(decay=recipe.weight_decay if parameter.endswith("weight") else 0.0)
+        if parameter.endswith("weight"):
+            return Treatment(decay=recipe.weight_decay)
+        return Treatment()
+
+
+def _batch_size(recipe: Recipe, rows: int) -> int:
+    """For "auto": a 24th of the rows, rounded down to a multiple of 8, from 32 to 256."""
+    if recipe.batch_size != "auto":
+        return recipe.batch_size
+    rounded = rows // 24 // 8 * 8
+    return min(max(rounded, 32), 256)

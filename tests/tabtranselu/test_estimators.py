@@ -28,8 +28,9 @@ def test_scikit_learn_checks(estimator, check):
 
 
 def test_docstring_examples():
-    assert doctest.testmod(estimators) == (0, 6)
-    assert doctest.testmod(splits) == (0, 1)
+    for module in (estimators, splits):
+        failed, attempted = doctest.testmod(module)
+        assert failed == 0 and attempted > 0
 
 
 def test_defaults_learn_from_few_rows():

@@ -108,7 +108,7 @@ def our_network_and_training(copy):
     copy.edit("nn/layers.py", "selu=True", "selu=False")
     copy.edit("training/steps.py", "_AVERAGED = 5.0", "_AVERAGED = 6.0")
     copy.edit("training/optimizer.py", "BETA1 = 0.9", "BETA1 = 0.8")
-    copy.edit("recipes.py", "dropout=0.05", "dropout=0.06")
+    copy.edit("recipes.py", "default=0.016", "default=0.017")
 
 
 @pytest.mark.parametrize(

@@ -70,7 +70,7 @@ def setting(recipe, numeric, categorical, outputs, size=150):
                 order.copy_(randomness.permutation(len(order)))
         index = torch.stack([randomness.permutation(size) for _ in range(recipe.members)])
     rows = Rows.of(arrays, torch.device("cpu"))
-    return network, rows, Schedule(recipe, size, size, True), index
+    return network, rows, Schedule(recipe, size, size, validated=True), index
 
 
 def close(ours, theirs, share=2e-4):
