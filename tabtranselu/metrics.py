@@ -83,6 +83,8 @@ class Metric:
     greater_is_better : bool
     best : float
         Where greater is better, the score of perfect predictions. An error's is taken to be 0.
+    has_column : bool
+        False keeps it out of a report's wide tables, unless it is the chosen metric.
     """
 
     name: str
@@ -91,6 +93,7 @@ class Metric:
     function: Callable[[Predictions], float]
     greater_is_better: bool
     best: float = 1.0
+    has_column: bool = True
 
     @property
     def sign(self) -> int:
@@ -280,6 +283,7 @@ METRICS = [
         task="classification",
         function=_brier,
         greater_is_better=False,
+        has_column=False,
     ),
     Metric(name="rmse", title="RMSE", task="regression", function=_rmse, greater_is_better=False),
     Metric(name="mae", title="MAE", task="regression", function=_mae, greater_is_better=False),

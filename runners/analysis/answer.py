@@ -5,17 +5,21 @@ from dataclasses import dataclass, replace
 from . import statistics
 from .cells import CellResult
 from .results import Results
-from .standings import Mark, Standing, standings
+from .standings import Standing, standings
 
-_MUCH_CHEAPER, _WORTH_SAVING = 5, 0.5  # times; and seconds, under which time does not matter
+_MUCH_CHEAPER = 5  # times
+_SECONDS_WORTH_SAVING = 0.5
+_FEWEST_SPLITS_TO_DOUBT = 5  # with fewer, even a good model's interval can reach chance
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Answer:
-    ranked: list[CellResult]  # without the blend
-    standings: dict[CellResult, Standing]  # among those
-    cheaper: list[CellResult]  # much cheaper than the best, best first
-    blend: Standing | None  # of whichever is behind: the blend, or the best
+    """One dataset's single models, ranked, and how their blend compares with the best."""
+
+    ranked: list[CellResult]  # best first, without the blend
+    standings: dict[CellResult, Standing]  # against the first of those
+    cheaper: list[CellResult]  # those that are much cheaper than the best, best first
+    blend: Standing | None  # that of whichever is behind: the blend, or the best single model
 
     @property
     def best(self) -> CellResult:
@@ -23,6 +27,7 @@ class Answer:
 
     @property
     def ours(self) -> CellResult | None:
+        """The best of our models."""
         return next((result for result in self.ranked if result.cell.ours), None)
 
     @property
@@ -31,51 +36,103 @@ class Answer:
 
     @property
     def contest(self) -> Standing | None:
-        """Between our best and the best rival: the standing of whichever is behind."""
-        if not (self.ours and self.rivals):
+        """Of our best model and the best rival, the standing of whichever is behind."""
+        if self.ours is None or not self.rivals:
             return None
-        return self.standings[self.rivals[0] if self.ours is self.best else self.ours]
+        if self.ours is self.best:
+            return self.standings[self.rivals[0]]
+        return self.standings[self.ours]
 
     @property
     def ours_will_do(self) -> bool:
-        good: tuple[Mark, ...] = ("best", "as good")
-        return bool(self.ours and self.standings[self.ours].mark in good)
+        return self.ours is not None and self.standings[self.ours].is_good
+
+    @property
+    def blend_leads(self) -> bool:
+        """Whether the blend ranks above the best single model, however slightly."""
+        if self.blend is None or self.blend.duel is None:
+            return False
+        return self.blend.duel.first is not self.best
+
+    @property
+    def blend_is_better(self) -> bool:
+        """Whether the blend's lead is significant."""
+        return self.blend is not None and self.blend_leads and self.blend.mark == "worse"
 
 
 def answer(results: Results, dataset: str) -> Answer | None:
-    everything, margin = results.ranked(dataset), results.experiment.margin
-    if not (ranked := [result for result in everything if result not in results.blends]):
+    """Sum up one dataset's results. It gives None if no model has a score."""
+    with_blend = results.ranked(dataset)
+    ranked = [result for result in with_blend if result not in results.blends]
+    if not ranked:
         return None
-    seconds = ranked[0].total_seconds
-    cheaper = [r for r in ranked if r.total_seconds * _MUCH_CHEAPER <= seconds > _WORTH_SAVING]
-    pair = [r for r in everything if r is ranked[0] or r in results.blends]
-    blend = results.standings[pair[1]] if len(pair) == 2 else None
-    marks = results.standings
-    if everything[0] is not ranked[0]:  # the table's marks are against the blend: claim no more
-        marks = {
-            result: own
-            if own.mark != "worse" or marks[result].mark == "worse"
-            else replace(own, mark="cannot tell")
-            for result, own in standings(ranked, margin).items()
-        }
-    return Answer(ranked, {result: marks[result] for result in ranked}, cheaper, blend)
+    best = ranked[0]
+
+    cheaper = []
+    if best.total_seconds > _SECONDS_WORTH_SAVING:
+        cheaper = [
+            result
+            for result in ranked
+            if result.total_seconds * _MUCH_CHEAPER <= best.total_seconds
+        ]
+
+    blend_standing = None
+    best_and_blend = [result for result in with_blend if result is best or result in results.blends]
+    if len(best_and_blend) == 2:
+        blend_standing = results.standings[best_and_blend[1]]
+
+    if with_blend[0] is best:
+        by_cell = {result: results.standings[result] for result in ranked}
+    else:
+        by_cell = _standings_without_blend(results, ranked)
+    return Answer(ranked=ranked, standings=by_cell, cheaper=cheaper, blend=blend_standing)
 
 
-def guesses(result: CellResult) -> bool:
-    """Whether it is not shown to know more than one answer for all rows would."""
-    skill = [2 * area - 1 for area in result.values("roc_auc").values()]
-    if not (skill := skill or list(result.values("r2").values())):
+def _standings_without_blend(
+    results: Results, ranked: list[CellResult]
+) -> dict[CellResult, Standing]:
+    """Test the single models against the best of them, where the table's marks are against a blend.
+
+    A model is called worse only if the table calls it so too, lest the two seem to disagree.
+    """
+    by_cell = standings(ranked, results.experiment.margin)
+    for result, standing in by_cell.items():
+        if standing.mark == "worse" and results.standings[result].mark != "worse":
+            by_cell[result] = replace(standing, mark="cannot tell")
+    return by_cell
+
+
+def may_be_guessing(result: CellResult) -> bool:
+    """Whether it is not shown to beat giving every row the same prediction."""
+    # Either measure of skill is 0 for such a prediction, whatever the table.
+    skills = [2 * area - 1 for area in result.values("roc_auc").values()]
+    if not skills:
+        skills = list(result.values("r2").values())
+    if not skills:
         return False
-    estimate = statistics.corrected(skill, result.test_to_train)
-    return (estimate.interval or [estimate.mean])[0] <= 0 and (
-        len(skill) >= 5 or estimate.mean <= 0
-    )
+
+    estimate = statistics.corrected(skills, result.test_to_train)
+    if estimate.interval is None or len(skills) < _FEWEST_SPLITS_TO_DOUBT:
+        return estimate.mean <= 0
+    lower_end, _ = estimate.interval
+    return lower_end <= 0
 
 
-def resolution(found: Answer) -> float | None:
-    """If the runner-up cannot be placed: the least gap that would show, as a share of error."""
-    if len(found.ranked) < 2 or found.standings[found.ranked[1]].mark != "cannot tell":
+def smallest_visible_gap(outcome: Answer) -> float | None:
+    """The least gap that these splits could show, as a share of the best model's error.
+
+    It gives None unless the runner-up's standing is "cannot tell".
+    """
+    if len(outcome.ranked) < 2 or outcome.standings[outcome.ranked[1]].mark != "cannot tell":
         return None
-    estimates = [own.duel.estimate for own in found.standings.values() if own.duel]
-    widths = [own.interval[1] - own.mean for own in estimates if own.interval and own.error]
-    return min(widths) / found.best.error if widths and found.best.error else None
+    half_widths = []
+    for standing in outcome.standings.values():
+        if standing.duel is None:
+            continue
+        estimate = standing.duel.estimate
+        if estimate.interval and estimate.error:
+            _, upper_end = estimate.interval
+            half_widths.append(upper_end - estimate.mean)
+    if not half_widths or outcome.best.error == 0:
+        return None
+    return min(half_widths) / outcome.best.error

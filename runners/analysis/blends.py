@@ -6,75 +6,181 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...metrics import score_all
-from ..records.specs import Setup
-from ..records.store import Store
-from .cells import CellResult
+from ..records.specs import Cell, Setup
+from ..records.store import Record, Store
+from .cells import Arrays, CellResult, score_test_rows
 
-NAME, _ROUNDS = "blend", 40
+NAME = "blend"
+_ROUNDS = 40
+_LEAST_GAIN = 1e-9  # a share of the loss, so that rounding cannot pass for an improvement
+_LEAST_PROBABILITY = 1e-15
 
 
 @dataclass(frozen=True)
 class Blend:
+    """A blend of one dataset's models, scored as if it were one more model."""
+
     result: CellResult  # its time is that of all the models, since choosing needs them all
-    weights: dict[str, float]  # the mean over the seeds, largest first
-    arrays: list[dict[str, np.ndarray]]
+    weights: dict[str, float]  # each model's mean weight over the seeds, largest first
+    arrays: list[Arrays]  # for each seed
 
 
-def greedy_weights(answers: np.ndarray, y: np.ndarray) -> np.ndarray:
-    """Add, again and again, the model that most lowers the log loss or the squared error.
+def greedy_weights(
+    predictions: np.ndarray, y: np.ndarray, *, row_weights: np.ndarray | None = None
+) -> np.ndarray:
+    """Weight the models by adding, round after round, the one that most lowers the loss.
 
-    ``answers`` is (models, rows) or (models, rows, classes). Rows with a gap are passed over.
+    The loss is log loss for ``predictions`` of shape (models, rows, classes), and squared error
+    for (models, rows). Rows for which some model has no prediction are left out.
     """
-    classes = answers.ndim == 3
-    own = answers[:, np.arange(len(y)), y] if classes else answers - y
-    own = own[:, ~np.isnan(own).any(0)]
-    counts, best, lowest = np.zeros(len(own)), np.full(len(own), 1 / len(own)), np.inf
-    for size in range(1, _ROUNDS + 1) if own.size else ():
-        tried = (counts @ own + own) / size
-        losses = (-np.log(tried.clip(1e-15)) if classes else tried**2).mean(1)
-        counts[losses.argmin()] += 1
-        if losses.min() < lowest * (1 - 1e-9):
-            best, lowest = counts / size, losses.min()
-    return best
+    is_classification = predictions.ndim == 3
+    # Both losses need one number a row, which blends linearly: (models, rows).
+    if is_classification:
+        outcomes = predictions[:, np.arange(len(y)), y]  # the true class's probability
+    else:
+        outcomes = predictions - y  # the residual
+
+    is_usable = ~np.isnan(outcomes).any(axis=0)
+    if row_weights is not None:
+        is_usable &= row_weights > 0
+        row_weights = row_weights[is_usable]
+    outcomes = outcomes[:, is_usable]
+
+    model_count = len(outcomes)
+    best_weights = np.full(model_count, 1 / model_count)
+    if not is_usable.any():
+        return best_weights
+
+    times_chosen = np.zeros(model_count)
+    lowest_loss = np.inf
+    for size in range(1, _ROUNDS + 1):
+        with_each_model = (times_chosen @ outcomes + outcomes) / size
+        if is_classification:
+            row_losses = -np.log(with_each_model.clip(min=_LEAST_PROBABILITY))
+        else:
+            row_losses = with_each_model**2
+        losses = np.average(row_losses, axis=1, weights=row_weights)
+        times_chosen[losses.argmin()] += 1
+        if losses.min() < lowest_loss * (1 - _LEAST_GAIN):
+            best_weights = times_chosen / size
+            lowest_loss = losses.min()
+    return best_weights
 
 
-def of(cells: Sequence[CellResult], names: Sequence[str], store: Store) -> Blend | None:
-    """Of the named cells, or all, that have out-of-fold predictions; on their shared seeds."""
-    named = [r for r in cells if not names or {r.cell.model, r.cell.bare_model} & set(names)]
-    parts = [r for r in named if r.records and "out_of_fold" in store.arrays(r.records[0].key)]
-    if len(parts) < 2:
+def blended_arrays(trials: Sequence[Arrays], model_weights: np.ndarray) -> Arrays:
+    """The test rows of one split, with the weighted mean of these trials' predictions."""
+    predictions = np.stack([arrays["predictions"] for arrays in trials])
+    blended = {
+        "y_true": trials[0]["y_true"],
+        "predictions": np.tensordot(model_weights, predictions, axes=1),
+    }
+    if "test_weights" in trials[0]:
+        blended["test_weights"] = trials[0]["test_weights"]
+    return blended
+
+
+def blend_of(cells: Sequence[CellResult], names: Sequence[str], store: Store) -> Blend | None:
+    """Blend the named models, or all, on the seeds that they share.
+
+    Only models with out-of-fold predictions take part. It gives None if fewer than two do.
+    """
+    members = [result for result in cells if _takes_part(result, names, store)]
+    if len(members) < 2:
         return None
-    identity = hashlib.sha256(" ".join(r.cell.id for r in parts).encode()).hexdigest()[:16]
-    setup = Setup(estimator={"of": [r.cell.model for r in parts]}, protocol="bagged")
-    changes = {"model": NAME, "id": f"{identity}-{NAME}", "setup": setup, "swept": {}}
-    cell = parts[0].cell.model_copy(update=changes | {"published": None, "ours": False})
-    records, weights, arrays = [], [], []
+    cell = _blend_cell(members)
+    models = [member.cell.model for member in members]
+    custom_metric = members[0].custom_metric
+
+    records = []
+    weights_by_seed = []
+    arrays_by_seed = []
     for seed in cell.seeds:
-        trials = [record for r in parts for record in r.records if record.seed == seed]
-        stored = [store.arrays(record.key) for record in trials]
-        if sum("out_of_fold" in own for own in stored) < len(parts):
+        member_records = _records_of(members, seed)
+        trials = [store.arrays(record.key) for record in member_records]
+        if len(trials) < len(members) or not all("out_of_fold" in arrays for arrays in trials):
             continue
-        answers = np.stack([own["out_of_fold"] for own in stored])
-        weights.append(greedy_weights(answers, stored[0]["y_train"]))
-        blended = np.tensordot(weights[-1], np.stack([own["predictions"] for own in stored]), 1)
-        arrays.append({"y_true": stored[0]["y_true"], "predictions": blended})
-        values = {
-            "key": f"{cell.id}-{seed}",
-            "cell": cell,
-            "metrics": score_all(stored[0]["y_true"], blended),
-            "times": {name: sum(t.times.get(name, 0) for t in trials) for name in trials[0].times},
-            "params": dict(zip(setup.estimator["of"], weights[-1].tolist(), strict=True)),
+        model_weights = greedy_weights(
+            np.stack([arrays["out_of_fold"] for arrays in trials]),
+            trials[0]["y_train"],
+            row_weights=trials[0].get("train_weights"),
+        )
+        blended = blended_arrays(trials, model_weights)
+        record = _blend_record(
+            cell,
+            member_records,
+            scores=score_test_rows(blended, custom_metric),
+            model_weights=dict(zip(models, model_weights.tolist(), strict=True)),
+        )
+        records.append(record)
+        weights_by_seed.append(model_weights)
+        arrays_by_seed.append(blended)
+    if not records:
+        return None
+
+    mean_weights = np.mean(weights_by_seed, axis=0).tolist()
+    largest_first = sorted(zip(mean_weights, models, strict=True), reverse=True)
+    return Blend(
+        result=CellResult(cell, members[0].metric, records, {}, custom_metric=custom_metric),
+        weights={model: weight for weight, model in largest_first},
+        arrays=arrays_by_seed,
+    )
+
+
+def _takes_part(result: CellResult, names: Sequence[str], store: Store) -> bool:
+    is_named = result.cell.model in names or result.cell.bare_model in names
+    if names and not is_named:
+        return False
+    if not result.records:
+        return False
+    return "out_of_fold" in store.arrays(result.records[0].key)
+
+
+def _records_of(members: Sequence[CellResult], seed: int) -> list[Record]:
+    records = []
+    for member in members:
+        records += [record for record in member.records if record.seed == seed]
+    return records
+
+
+def _blend_cell(members: Sequence[CellResult]) -> Cell:
+    member_ids = " ".join(member.cell.id for member in members)
+    digest = hashlib.sha256(member_ids.encode()).hexdigest()[:16]
+    models = [member.cell.model for member in members]
+    return members[0].cell.model_copy(
+        update={
+            "model": NAME,
+            "id": f"{digest}-{NAME}",
+            "setup": Setup(estimator={"of": models}, protocol="bagged"),
+            "swept": {},
+            "published": None,
+            "ours": False,
         }
-        nothing: dict[str, object] = {
+    )
+
+
+def _blend_record(
+    cell: Cell,
+    member_records: Sequence[Record],
+    *,
+    scores: dict[str, float],
+    model_weights: dict[str, float],
+) -> Record:
+    """A record for one seed of the blend. It lives in memory only."""
+    first = member_records[0]
+    times = {}
+    for name in first.times:
+        times[name] = sum(record.times.get(name, 0) for record in member_records)
+    return first.model_copy(
+        update={
+            "key": f"{cell.id}-{first.seed}",
+            "cell": cell,
+            "metrics": scores,
+            "times": times,
+            "params": model_weights,
             "history": [],
             "diagnostics": {},
             "tuning": None,
             "warnings": [],
+            "timed_out": False,
         }
-        records.append(trials[0].model_copy(update=values | nothing | {"timed_out": False}))
-    if not records:
-        return None
-    shares = sorted(zip(np.mean(weights, 0).tolist(), setup.estimator["of"], strict=True))[::-1]
-    result = CellResult(cell, parts[0].metric, records, {})
-    return Blend(result, {model: share for share, model in shares}, arrays)
+    )

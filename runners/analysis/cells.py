@@ -1,73 +1,187 @@
 """One cell's scores over its seeds, and the paired difference between two cells."""
 
+import math
 from collections import defaultdict
-from collections.abc import Container
+from collections.abc import Container, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from ... import metrics
+from ...metrics import Metric
 from ..records import keys
 from ..records.specs import Cell
-from ..records.store import Record, Store
+from ..records.store import Record, Store, scores_of
 from . import statistics
+
+Arrays = dict[str, np.ndarray]  # a trial's targets, predictions and any weights, by name
+ARENA_ERROR = "error"  # as an experiment's metric, it stands for TabArena's on each dataset
+PUBLISHED_METRIC = "accuracy"  # the one that the paper's tables give
 
 
 @dataclass(frozen=True, eq=False)
 class CellResult:
+    """The finished trials of one model on one dataset.
+
+    Its methods take the name of a metric, and default to the one that ranks the cell.
+    """
+
     cell: Cell
-    metric: str
+    metric: str  # the name of the metric that ranks it
     records: list[Record]
-    problems: dict[int, str]  # seed -> why it has no record
+    problems: dict[int, str]  # for each seed that has no record, the reason
+    custom_metric: Metric | None = None  # what ``metric`` names, if the registry lacks it
+
+    @property
+    def ranking_metric(self) -> Metric:
+        if self.custom_metric is not None:
+            return self.custom_metric
+        return metrics.get(self.metric)
+
+    @property
+    def reported_metrics(self) -> list[Metric]:
+        """Every metric for its task, in the order in which reports list them."""
+        reported = [metrics.get(name) for name in metrics.names(self.cell.data.task)]
+        if self.custom_metric is not None:
+            reported.append(self.custom_metric)
+        return reported
 
     def values(self, metric: str | None = None) -> dict[int, float]:
+        """The score on each seed whose test rows define the metric."""
         name = metric or self.metric
-        return {r.seed: r.metrics[name] for r in self.records if name in r.metrics}
+        return {
+            record.seed: record.metrics[name] for record in self.records if name in record.metrics
+        }
 
     def mean(self, metric: str | None = None) -> float | None:
-        values = list(self.values(metric).values())
-        return float(np.mean(values)) if values else None
+        scores = list(self.values(metric).values())
+        if not scores:
+            return None
+        return float(np.mean(scores))
 
     def std(self, metric: str | None = None) -> float | None:
-        values = list(self.values(metric).values())
-        return float(np.std(values, ddof=1)) if len(values) > 1 else None
+        scores = list(self.values(metric).values())
+        if len(scores) < 2:
+            return None
+        return float(np.std(scores, ddof=1))
 
     def seconds(self, name: str = "cpu_seconds", seeds: Container[int] | None = None) -> float:
-        records = (r for r in self.records if seeds is None or r.seed in seeds)
+        """The mean of one of the recorded times, over these seeds or over all."""
+        records = self.records
+        if seeds is not None:
+            records = [record for record in records if record.seed in seeds]
         return float(np.mean([record.times.get(name, 0) for record in records]))
 
     @property
     def total_seconds(self) -> float:
-        """Of a trial, with its tuning. A tuned bag is one of its own tries."""
-        tuning = self.seconds("tuning_seconds")
-        return tuning if tuning and self.cell.setup.protocol == "tuned" else tuning + self.seconds()
+        """The mean processor time of a trial, with its tuning."""
+        tuning_seconds = self.seconds("tuning_seconds")
+        if tuning_seconds and self.cell.setup.protocol == "tuned":
+            return tuning_seconds  # the final bag is one of the study's candidates
+        return tuning_seconds + self.seconds()
 
     @property
     def sign(self) -> int:
         """1 where a higher score is better, -1 where a lower one is."""
-        return metrics.get(self.metric).sign
+        return self.ranking_metric.sign
 
     @property
     def error(self) -> float:
         """The mean's distance from a perfect score."""
-        return abs((self.mean() or 0) - (self.sign > 0))
+        return abs(self.ranking_metric.as_error(self.mean() or 0))
 
     @property
     def failed(self) -> list[int]:
-        return [seed for seed, why in self.problems.items() if why.startswith("failed")]
+        return [seed for seed, reason in self.problems.items() if reason.startswith("failed")]
 
     @property
     def timed_out(self) -> list[int]:
         return [record.seed for record in self.records if record.timed_out]
 
+    @property
+    def published(self) -> tuple[float, float] | None:
+        """The paper's mean and standard deviation, if they are of the metric that ranks it."""
+        if self.metric != PUBLISHED_METRIC:
+            return None
+        return self.cell.published
+
     @cached_property
     def verdict(self) -> str:
-        return statistics.verdict(list(self.values("accuracy").values()), self.cell.published)
+        """How its accuracy stands against the published one, if there is one."""
+        accuracies = list(self.values(PUBLISHED_METRIC).values())
+        return statistics.verdict(accuracies, self.cell.published)
 
     @property
     def test_to_train(self) -> float:
+        """The mean ratio of test rows to training rows."""
         return float(np.mean([record.test_rows / record.train_rows for record in self.records]))
+
+
+def cell_result(
+    cell: Cell, metric: str, store: Store, *, custom_metric: Metric | None = None
+) -> CellResult:
+    """Read a cell's records. A ``custom_metric`` for its task ranks it in place of ``metric``."""
+    records = []
+    problems = {}
+    for seed, key in keys.trial_keys(cell).items():
+        record = store.scored(key)
+        if record is not None:
+            # All of the records share one cell in memory, with the experiment's labels.
+            records.append(record.model_copy(update={"cell": cell}))
+            continue
+        failure = store.failure(key)
+        if failure:
+            problems[seed] = f"failed: {failure}"
+        else:
+            problems[seed] = "not run"
+
+    if custom_metric is None or custom_metric.task != cell.data.task:
+        return CellResult(cell, _metric_for(cell, metric), records, problems)
+    records = [_with_score(record, custom_metric, store) for record in records]
+    return CellResult(cell, custom_metric.name, records, problems, custom_metric=custom_metric)
+
+
+def _metric_for(cell: Cell, requested: str) -> str:
+    """The requested metric if it suits the cell's task, or else the first that does."""
+    if requested == ARENA_ERROR:
+        return metrics.arena_metric(len(cell.data.classes)).name
+    names = metrics.names(cell.data.task)
+    if requested in names:
+        return requested
+    return names[0]
+
+
+def _with_score(record: Record, metric: Metric, store: Store) -> Record:
+    scores = record.metrics | _score_if_defined(metric, store.arrays(record.key))
+    return record.model_copy(update={"metrics": scores})
+
+
+def _score_if_defined(metric: Metric, arrays: Arrays) -> dict[str, float]:
+    weights = arrays.get("test_weights")
+    score = metric.score(arrays["y_true"], arrays["predictions"], weights=weights)
+    if math.isnan(score):
+        return {}
+    return {metric.name: score}
+
+
+def score_test_rows(arrays: Arrays, custom_metric: Metric | None) -> dict[str, float]:
+    """Score a trial's test predictions with every metric that they define."""
+    scores = scores_of(arrays)
+    if custom_metric is not None:
+        scores |= _score_if_defined(custom_metric, arrays)
+    return scores
+
+
+def joined(trials: Sequence[Arrays], name: str) -> np.ndarray:
+    """Join the array of this name from each trial, end to end."""
+    return np.concatenate([arrays[name] for arrays in trials])
+
+
+def joined_if_stored(trials: Sequence[Arrays], name: str) -> np.ndarray | None:
+    if name not in trials[0]:
+        return None
+    return joined(trials, name)
 
 
 @dataclass(frozen=True)
@@ -77,47 +191,54 @@ class Comparison:
     first: CellResult
     second: CellResult
     estimate: statistics.Estimate
-    wins: int
+    wins: int  # the test sets on which ``first`` is better
     p_holm: float | None = None
 
     def means(self, metric: str | None = None) -> tuple[float | None, float | None]:
-        """Of ``first`` and of ``second``, over the seeds that both finished."""
-        ours, theirs = self.first.values(metric), self.second.values(metric)
-        pairs = [(ours[seed], theirs[seed]) for seed in ours if seed in theirs]
-        return tuple(np.mean(pairs, 0).tolist()) if pairs else (None, None)
+        """The mean scores of ``first`` and of ``second``, over the seeds that both finished."""
+        pairs = list(_paired_scores(self.first, self.second, metric).values())
+        if not pairs:
+            return None, None
+        return tuple(np.mean(pairs, axis=0).tolist())
 
     @property
     def lead(self) -> float:
-        """Above 0 where ``first`` is the better one."""
+        """The mean difference, signed so that it is above 0 where ``first`` is better."""
         return self.first.sign * self.estimate.mean
 
     @property
     def distinguishable(self) -> bool:
-        return self.p_holm is not None and self.p_holm < 0.05
+        return self.p_holm is not None and self.p_holm < statistics.SIGNIFICANCE
+
+
+def _paired_scores(
+    first: CellResult, second: CellResult, metric: str | None = None
+) -> dict[int, tuple[float, float]]:
+    name = metric or first.metric
+    second_scores = second.values(name)
+    return {
+        seed: (score, second_scores[seed])
+        for seed, score in first.values(name).items()
+        if seed in second_scores
+    }
 
 
 def compare(first: CellResult, second: CellResult) -> Comparison | None:
-    ours, theirs = first.values(), second.values(first.metric)
-    split, by_test_set = first.cell.split, defaultdict(list)
-    windows = split.folds if split.kind == "time" else None  # further seeds only repeat them
-    for seed in (seed for seed in ours if seed in theirs):
-        by_test_set[seed % windows if windows else seed].append(ours[seed] - theirs[seed])
-    if not (differences := [float(np.mean(own)) for own in by_test_set.values()]):
+    """Make a paired test of two cells. It gives None if they share no seed."""
+    split = first.cell.split
+    by_test_set = defaultdict(list)
+    for seed, (first_score, second_score) in _paired_scores(first, second).items():
+        test_set = seed
+        if split.kind == "time" and split.folds:
+            test_set = seed % split.folds  # further seeds repeat a backtest's windows
+        by_test_set[test_set].append(first_score - second_score)
+    if not by_test_set:
         return None
+
+    differences = [float(np.mean(repeats)) for repeats in by_test_set.values()]
     estimate = statistics.corrected(differences, first.test_to_train)
-    if split.kind == "time" and not windows:  # one test set: seeds say nothing of other rows
+    if split.kind == "time" and not split.folds:
+        # All seeds share one test set, so their spread says nothing about other rows.
         estimate = replace(estimate, error=None)
-    return Comparison(first, second, estimate, sum(first.sign * d > 0 for d in differences))
-
-
-def cell_result(cell: Cell, metric: str, store: Store) -> CellResult:
-    records, problems = [], {}
-    for seed, key in keys.trial_keys(cell).items():
-        if record := store.scored(key):
-            records.append(record.model_copy(update={"cell": cell}))  # one cell in memory, shared
-        else:
-            failure = store.failure(key)
-            problems[seed] = f"failed: {failure}" if failure else "not run"
-    offered = metrics.names(cell.data.task)
-    metric = metrics.arena_metric(len(cell.data.classes)).name if metric == "error" else metric
-    return CellResult(cell, metric if metric in offered else offered[0], records, problems)
+    wins = sum(first.sign * difference > 0 for difference in differences)
+    return Comparison(first, second, estimate, wins)

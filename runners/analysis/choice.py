@@ -6,80 +6,135 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from ... import metrics
-from ...metrics import score_all
+from ...metrics import Metric
 from ..data.dataset import Dataset
 from ..data.splits import split_of
-from .blends import greedy_weights
-from .cells import CellResult
+from .blends import blended_arrays, greedy_weights
+from .cells import Arrays, CellResult, joined, joined_if_stored, score_test_rows
 from .results import Results
-
-Arrays = dict[str, np.ndarray]
 
 
 @dataclass(frozen=True)
 class Choice:
+    """The chosen models, and the scores to expect of them on new rows."""
+
     weights: dict[CellResult, float]  # largest first
-    scores: pd.DataFrame  # a row for each split: of what its training rows alone would choose
-    tested: dict[CellResult, np.ndarray]  # each of the table's rows as a test row; NaN if never
+    # A row for each split: the test scores of what its training rows alone would choose.
+    scores: pd.DataFrame
+    # Each model's test prediction for each of the table's rows; NaN if it was never a test row.
+    tested: dict[CellResult, np.ndarray]
 
 
-def _evidence(
-    trials: Sequence[Sequence[Arrays]], own: int | None, allowed: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """Each model's out-of-fold predictions, and their targets. ``trials`` is models by splits.
+@dataclass(frozen=True, kw_only=True)
+class _HeldOut:
+    """Every candidate's predictions for rows that it was not trained on."""
 
-    For the split at ``own`` they are of its training rows alone. Bags have them in their records;
-    for single fits, they are the other splits' predictions for those rows.
-    """
-    splits = range(len(trials[0]))
-    if all("out_of_fold" in arrays for model in trials for arrays in model):
-        used = [split for split in splits if own in (None, split)]
-        rows, answers, truth = "train_rows", "out_of_fold", "y_train"
-    else:
-        used, rows, answers, truth = list(splits), "test_rows", "predictions", "y_true"
-    kept = np.concatenate([np.isin(trials[0][split][rows], allowed) for split in used])
-    y = np.concatenate([trials[0][split][truth] for split in used])
-    found = np.stack([np.concatenate([model[s][answers] for s in used]) for model in trials])
-    kept &= ~np.isnan(found.reshape(len(trials), len(y), -1)).any((0, 2))
-    return found[:, kept], y[kept]
+    rows: np.ndarray  # their positions in the table
+    target: np.ndarray
+    weights: np.ndarray | None
+    predictions: np.ndarray  # (models, rows) or (models, rows, classes)
+
+    def usable_among(self, allowed_rows: np.ndarray) -> "_HeldOut":
+        """Keep the allowed rows that have some weight, and a prediction from every model."""
+        by_model_and_row = self.predictions.reshape(len(self.predictions), len(self.rows), -1)
+        has_gap = np.isnan(by_model_and_row).any(axis=(0, 2))
+        is_usable = np.isin(self.rows, allowed_rows) & ~has_gap
+        weights = self.weights
+        if weights is not None:
+            is_usable &= weights > 0
+            weights = weights[is_usable]
+        return _HeldOut(
+            rows=self.rows[is_usable],
+            target=self.target[is_usable],
+            weights=weights,
+            predictions=self.predictions[:, is_usable],
+        )
 
 
 def choose(
-    results: Results, candidates: Sequence[CellResult], dataset: Dataset, blend: bool
+    results: Results, candidates: Sequence[CellResult], dataset: Dataset, *, blend: bool
 ) -> Choice:
-    """``candidates`` have finished all of their trials."""
-    trials, first = list(map(results.arrays, candidates)), candidates[0]
+    """Choose the best of the candidates, or a blend of them. All of their trials must be finished.
 
-    def weights(own: int | None, allowed: np.ndarray) -> np.ndarray | None:
-        if len(candidates) == 1:
-            return np.ones(1)
-        answers, y = _evidence(trials, own, allowed)
-        if not len(y):
-            return None
-        if blend:
-            return greedy_weights(answers, y)
-        best = np.argmin([metrics.get(first.metric).error(y, model) for model in answers])
-        return np.eye(len(answers))[best]
+    The final choice draws on all rows. To score it fairly, it is made again for each split from
+    that split's training rows alone, and scored on its test rows.
+    """
+    trials = [results.arrays(candidate) for candidate in candidates]  # by model, then by split
+    first = candidates[0]
+    row_count = len(dataset.y)
 
     scores = []
-    for place, record in enumerate(first.records):
-        train = split_of(dataset, first.cell.split, record.seed)[0]
-        if (own := weights(place, train)) is not None:
-            answers = np.tensordot(own, np.stack([m[place]["predictions"] for m in trials]), 1)
-            scores.append(score_all(trials[0][place]["y_true"], answers))
-    final = weights(None, np.arange(len(dataset.y)))
-    assert final is not None
-    order = [place for place in np.argsort(-final, kind="stable") if final[place]]
-    return Choice(
-        {candidates[place]: float(final[place]) for place in order},
-        pd.DataFrame(scores),
-        {candidates[place]: _by_row(trials[place], len(dataset.y)) for place in order},
+    for split, record in enumerate(first.records):
+        train_rows, _ = split_of(dataset, first.cell.split, record.seed)
+        held_out = _held_out(trials, split).usable_among(train_rows)
+        split_weights = _model_weights(held_out, first.ranking_metric, blend=blend)
+        if split_weights is None:
+            continue
+        chosen = blended_arrays([model[split] for model in trials], split_weights)
+        scores.append(score_test_rows(chosen, first.custom_metric))
+
+    held_out = _held_out(trials).usable_among(np.arange(row_count))
+    final_weights = _model_weights(held_out, first.ranking_metric, blend=blend)
+    assert final_weights is not None
+
+    weights = {}
+    tested = {}
+    for position in np.argsort(-final_weights, kind="stable"):
+        if final_weights[position] > 0:
+            weights[candidates[position]] = float(final_weights[position])
+            tested[candidates[position]] = _test_predictions(trials[position], row_count)
+    return Choice(weights=weights, scores=pd.DataFrame(scores), tested=tested)
+
+
+def _held_out(trials: Sequence[Sequence[Arrays]], split: int | None = None) -> _HeldOut:
+    """The predictions to choose by, for one split or for the whole table.
+
+    Bags have out-of-fold predictions for each split's training rows. Single fits have none, so
+    the test predictions of all splits stand in; the caller then drops the split's own test rows.
+    """
+    are_bags = all(_has_out_of_fold(model) for model in trials)
+    if not are_bags:
+        return _HeldOut(
+            rows=joined(trials[0], "test_rows"),
+            target=joined(trials[0], "y_true"),
+            weights=joined_if_stored(trials[0], "test_weights"),
+            predictions=np.stack([joined(model, "predictions") for model in trials]),
+        )
+    if split is not None:
+        trials = [[model[split]] for model in trials]
+    return _HeldOut(
+        rows=joined(trials[0], "train_rows"),
+        target=joined(trials[0], "y_train"),
+        weights=joined_if_stored(trials[0], "train_weights"),
+        predictions=np.stack([joined(model, "out_of_fold") for model in trials]),
     )
 
 
-def _by_row(trials: Sequence[Arrays], size: int) -> np.ndarray:
-    found = np.full((size, *trials[0]["predictions"].shape[1:]), np.nan)
+def _has_out_of_fold(trials: Sequence[Arrays]) -> bool:
+    return all("out_of_fold" in arrays for arrays in trials)
+
+
+def _model_weights(held_out: _HeldOut, metric: Metric, *, blend: bool) -> np.ndarray | None:
+    """Each candidate's share of the choice, or None if there are no rows to choose by."""
+    model_count = len(held_out.predictions)
+    if model_count == 1:
+        return np.ones(1)
+    if len(held_out.rows) == 0:
+        return None
+    if blend:
+        return greedy_weights(held_out.predictions, held_out.target, row_weights=held_out.weights)
+    errors = [
+        metric.error(held_out.target, predictions, weights=held_out.weights)
+        for predictions in held_out.predictions
+    ]
+    model_weights = np.zeros(model_count)
+    model_weights[np.argmin(errors)] = 1
+    return model_weights
+
+
+def _test_predictions(trials: Sequence[Arrays], row_count: int) -> np.ndarray:
+    shape_of_a_row = trials[0]["predictions"].shape[1:]
+    predictions = np.full((row_count, *shape_of_a_row), np.nan)
     for arrays in trials:
-        found[arrays["test_rows"]] = arrays["predictions"]
-    return found
+        predictions[arrays["test_rows"]] = arrays["predictions"]
+    return predictions

@@ -6,10 +6,13 @@ from functools import cached_property
 
 import numpy as np
 
+from ... import metrics
+from ...metrics import Metric
 from ..records.specs import Cell, Experiment
 from ..records.store import Record, Store
-from . import blends, statistics
-from .cells import CellResult, Comparison, cell_result, compare
+from . import statistics
+from .blends import Blend, blend_of
+from .cells import Arrays, CellResult, Comparison, cell_result, compare
 from .standings import Standing, standings
 
 RANK_RULE = (
@@ -20,109 +23,204 @@ RANK_RULE = (
 
 
 class Results:
-    def __init__(self, experiment: Experiment, store: Store) -> None:
-        self.experiment, self.store = experiment, store
-        self.cells = [cell_result(cell, experiment.metric, store) for cell in experiment.cells]
+    """Read an experiment's records, blend them if it asks for that, and rank them.
+
+    Parameters
+    ----------
+    experiment : Experiment
+    store : Store
+        Where its records are.
+    metric : Metric, optional
+        The metric to rank by, in place of the experiment's. If the registry lacks it, as it does
+        one made from a scorer, it is computed from the stored predictions and added to the
+        records in memory.
+    """
+
+    def __init__(
+        self, experiment: Experiment, store: Store, *, metric: Metric | None = None
+    ) -> None:
+        self.experiment = experiment
+        self.store = store
+        self.requested_metric = experiment.metric  # its name; it may not suit every dataset
+        self.custom_metric = None
+        if metric is not None:
+            self.requested_metric = metric.name
+            if metric.name not in metrics.names():
+                self.custom_metric = metric
+
+        self.cells = [
+            cell_result(cell, self.requested_metric, store, custom_metric=self.custom_metric)
+            for cell in experiment.cells
+        ]
         self.by_dataset: dict[str, list[CellResult]] = defaultdict(list)
         for result in self.cells:
             self.by_dataset[result.cell.dataset].append(result)
-        self.blends: dict[CellResult, blends.Blend] = {}
-        for own in self.by_dataset.values() if experiment.blend is not None else ():
-            if blend := blends.of(own, experiment.blend or (), store):
-                self.blends[blend.result] = blend
-                own.append(blend.result)
-        self.cells += self.blends
-        self.by_label = {(r.cell.dataset, r.cell.model): r for r in self.cells}
+
+        self.blends: dict[CellResult, Blend] = {}
+        if experiment.blend is not None:
+            self._add_blends(experiment.blend)
+
+        self.by_label = {(result.cell.dataset, result.cell.model): result for result in self.cells}
         self.models = list(dict.fromkeys(result.cell.model for result in self.cells))
 
-    def arrays(self, result: CellResult) -> list[dict[str, np.ndarray]]:
-        """Each trial's ``y_true`` and ``predictions``."""
+    def _add_blends(self, models: tuple[str, ...]) -> None:
+        for dataset_cells in self.by_dataset.values():
+            blend = blend_of(dataset_cells, models, self.store)
+            if blend is not None:
+                self.blends[blend.result] = blend
+                self.cells.append(blend.result)
+                dataset_cells.append(blend.result)
+
+    def arrays(self, result: CellResult) -> list[Arrays]:
+        """Each trial's ``y_true`` and ``predictions``, and any ``test_weights``."""
         if result in self.blends:
             return self.blends[result].arrays
         return [self.store.arrays(record.key) for record in result.records]
 
+    @property
+    def metric_names(self) -> list[str]:
+        """The metrics that its records may hold, for any task."""
+        names = metrics.names()
+        if self.custom_metric is not None:
+            names.append(self.custom_metric.name)
+        return names
+
     @cached_property
     def against(self) -> str:
-        wanted = self.experiment.against or ""
-        matching = [model for model in self.models if model.startswith(wanted)]
-        return wanted if wanted in matching else next(iter(matching), "")
+        """The model that each other is compared with: the experiment's choice, or else the first.
+
+        The start of a label is enough to choose a model. It is empty if none starts so.
+        """
+        prefix = self.experiment.against or ""
+        if prefix in self.models:
+            return prefix
+        for model in self.models:
+            if model.startswith(prefix):
+                return model
+        return ""
 
     def ranked(self, dataset: str) -> list[CellResult]:
         """The dataset's cells that have a score, best first: see ``RANK_RULE``."""
         scored = [result for result in self.by_dataset[dataset] if result.values()]
-        most = max((len(result.values()) for result in scored), default=0)
-        complete = [result for result in scored if len(result.values()) == most]
+        most_seeds = max((len(result.values()) for result in scored), default=0)
+        complete = [result for result in scored if len(result.values()) == most_seeds]
+        losses = {result: -result.sign * (result.mean() or 0) for result in scored}
 
-        def place(result: CellResult) -> tuple[float, float]:
-            loss = -result.sign * (result.mean() or 0)
-            if len(result.values()) == most:
-                return sum(-other.sign * (other.mean() or 0) < loss for other in complete), loss
+        def place(result: CellResult) -> float:
+            if len(result.values()) == most_seeds:
+                return sum(losses[other] < losses[result] for other in complete)
             duels = [compare(other, result) for other in complete]
-            return max(sum(duel is None or duel.lead >= 0 for duel in duels), 1) - 0.5, loss
+            not_beaten = sum(duel is None or duel.lead >= 0 for duel in duels)
+            return max(not_beaten, 1) - 0.5  # between two complete cells, and after the first
 
-        return sorted(scored, key=place)
+        return sorted(scored, key=lambda result: (place(result), losses[result]))
 
     def lacks_seeds(self, result: CellResult) -> bool:
-        return any(
-            len(r.values()) > len(result.values()) for r in self.by_dataset[result.cell.dataset]
-        )
+        """Whether another cell of its dataset has scores on more seeds."""
+        seed_count = len(result.values())
+        others = self.by_dataset[result.cell.dataset]
+        return any(len(other.values()) > seed_count for other in others)
 
     @cached_property
     def standings(self) -> dict[CellResult, Standing]:
-        """Each scored cell against the best on its dataset."""
-        each = (standings(self.ranked(name), self.experiment.margin) for name in self.by_dataset)
-        return {result: standing for own in each for result, standing in own.items()}
+        """How each scored cell stands against the best on its dataset."""
+        by_cell: dict[CellResult, Standing] = {}
+        for dataset in self.by_dataset:
+            by_cell |= standings(self.ranked(dataset), self.experiment.margin)
+        return by_cell
 
     @cached_property
     def comparisons(self) -> list[Comparison]:
         """On each dataset: the best against each other model, and ``against`` against each."""
-        found = []
+        comparisons = []
         for dataset in self.by_dataset:
             ranked = self.ranked(dataset)
-            own = self.by_label.get((dataset, self.against))
-            others = [r for r in ranked[1:] if r is not own and own is not ranked[0]]
-            pairs = [pair for other in others if own and (pair := compare(own, other))]
-            adjusted = statistics.holm([pair.estimate.p for pair in pairs])
-            for duel in filter(None, (self.standings[result].duel for result in ranked)):
-                turned = compare(duel.second, duel.first) if duel.second is own else None
-                found.append(replace(turned or duel, p_holm=duel.p_holm))
-            found += [replace(pair, p_holm=p) for pair, p in zip(pairs, adjusted, strict=True)]
-        return found
+            base = self.by_label.get((dataset, self.against))
+            comparisons += self._comparisons_with_best(ranked, base)
+            if base is not None and base not in ranked[:1]:
+                others = [result for result in ranked[1:] if result is not base]
+                comparisons += _compare_with_each(base, others)
+        return comparisons
+
+    def _comparisons_with_best(
+        self, ranked: list[CellResult], base: CellResult | None
+    ) -> list[Comparison]:
+        """The comparisons behind the standings. That with ``base`` is turned to put it first."""
+        comparisons = []
+        for result in ranked:
+            duel = self.standings[result].duel
+            if duel is None:
+                continue
+            if result is base:
+                turned = compare(duel.second, duel.first)
+                assert turned is not None  # they share the same seeds either way round
+                duel = replace(turned, p_holm=duel.p_holm)
+            comparisons.append(duel)
+        return comparisons
 
     @cached_property
     def against_each(self) -> dict[CellResult, Comparison]:
-        return {c.second: c for c in self.comparisons if c.first.cell.model == self.against}
+        """For each other cell, ``against`` minus that cell."""
+        return {
+            comparison.second: comparison
+            for comparison in self.comparisons
+            if comparison.first.cell.model == self.against
+        }
 
     @cached_property
     def order(self) -> list[str]:
         """The models, best first: by their mean place among those scored on each dataset."""
         places = defaultdict(list)
-        for ranked in map(self.ranked, self.by_dataset):
+        for dataset in self.by_dataset:
+            ranked = self.ranked(dataset)
             for place, result in enumerate(ranked):
                 places[result.cell.model].append((place + 0.5) / len(ranked))
-        return sorted(self.models, key=lambda model: float(np.mean(places[model] or [2])))
+        mean_places = {model: float(np.mean(shares)) for model, shares in places.items()}
+        return sorted(self.models, key=lambda model: mean_places.get(model, np.inf))
 
     @property
     def complete(self) -> bool:
-        return not (self.experiment.unavailable or any(r.problems for r in self.cells))
+        """Whether every dataset was available, and every trial finished."""
+        if self.experiment.unavailable:
+            return False
+        return not any(result.problems for result in self.cells)
+
+
+def _compare_with_each(base: CellResult, others: list[CellResult]) -> list[Comparison]:
+    """Compare one cell with each of the others, with p-values adjusted for their number."""
+    attempts = [compare(base, other) for other in others]
+    comparisons = [comparison for comparison in attempts if comparison is not None]
+    adjusted = statistics.holm([comparison.estimate.p for comparison in comparisons])
+    return [
+        replace(comparison, p_holm=p) for comparison, p in zip(comparisons, adjusted, strict=True)
+    ]
 
 
 def gathered(name: str, records: list[Record]) -> Experiment:
-    """An experiment made of whatever these records hold. Different code gets different rows."""
-    groups: dict[str, list[Record]] = defaultdict(list)
+    """Make an experiment of whatever these records hold.
+
+    The newest cells keep their labels. An older one with other data, splits or code gets a
+    longer label, and so a row or a column of its own.
+    """
+    by_cell_id: dict[str, list[Record]] = defaultdict(list)
     for record in sorted(records, key=lambda record: -record.finished_at):
-        groups[record.key.rpartition("-")[0]].append(record)
+        cell_id = record.key.rpartition("-")[0]
+        by_cell_id[cell_id].append(record)
+
     cells: dict[tuple[str, str], Cell] = {}
-    tables: dict[str, tuple[object, ...]] = {}
-    for identity, group in groups.items():
-        cell = group[0].cell
-        dataset, model = cell.dataset, cell.model
-        if tables.setdefault(dataset, (cell.data, cell.split)) != (cell.data, cell.split):
+    newest_by_dataset: dict[str, Cell] = {}
+    for cell_id, cell_records in by_cell_id.items():
+        cell = cell_records[0].cell
+        dataset = cell.dataset
+        newest = newest_by_dataset.setdefault(dataset, cell)
+        if cell.data != newest.data or cell.split != newest.split:
             split = cell.split
             dataset += f" (data {cell.data.fingerprint[:8]}, {split.kind} {split.test_size})"
+        model = cell.model
         if (dataset, model) in cells:
-            model += f" (older: {identity[:4]}-{identity[-4:]})"
-        seeds = tuple(sorted(record.seed for record in group))
-        changes = {"dataset": dataset, "model": model, "seeds": seeds}
-        cells[dataset, model] = cell.model_copy(update=changes)
-    return Experiment(name=name, cells=tuple(cells[place] for place in sorted(cells)))
+            model += f" (older: {cell_id[:4]}-{cell_id[-4:]})"
+        seeds = tuple(sorted(record.seed for record in cell_records))
+        cells[dataset, model] = cell.model_copy(
+            update={"dataset": dataset, "model": model, "seeds": seeds}
+        )
+    return Experiment(name=name, cells=tuple(cells[labels] for labels in sorted(cells)))

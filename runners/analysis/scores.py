@@ -1,100 +1,169 @@
 """An experiment's trials as one tidy table, with those of its reference."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import pandas as pd
 
 from ... import metrics
 from .. import environment
 from ..records import reference
-from ..records.specs import protocol_mark
+from ..records.specs import Experiment, protocol_mark
+from ..records.store import Record
+from .cells import CellResult
 from .results import Results
 
-_TIMES = ("fit_seconds", "predict_seconds", "cpu_seconds", "tuning_seconds")
-_ALWAYS = ["protocol", "fold", "error", "status", "time_limit", "tables", "ours"]
-_ALWAYS += ["fingerprint", "split", "processor", "key"]
+_USUAL_TIMES = ("fit_seconds", "predict_seconds", "cpu_seconds")
+_LAST_COLUMNS = (
+    "protocol",
+    "fold",  # the seed again, under the name that ratings use for what decides the split
+    "error",
+    "status",
+    "time_limit",
+    "tables",
+    "ours",
+    "fingerprint",
+    "split",
+    "processor",
+    "key",
+)
 
 
-def _arena_error(scores: dict[str, float], class_count: int) -> float | None:
-    metric = metrics.arena_metric(class_count)
-    if metric.name not in scores:
-        return None
-    return metric.as_error(scores[metric.name])
-
-
-def own_trials(results: Results, failed_too: bool = False) -> pd.DataFrame:
-    """``fold`` is the seed, which decides the split."""
+def trials_table(results: Results, *, with_failed: bool = False) -> pd.DataFrame:
+    """A row for each of the experiment's own trials, with the columns of trials.csv."""
     rows = []
     for result in results.cells:
-        cell, splits = result.cell, results.experiment.splits.get(result.cell.dataset, {})
-        found = {
-            record.seed: record.metrics
-            | record.times
-            | {"error": _arena_error(record.metrics, len(cell.data.classes)), "key": record.key}
-            | {"status": "timed out" if record.timed_out else "finished"}
-            | {"processor": record.runtime.get("processor", "")}
-            for record in result.records
-        }
-        found |= {seed: {"status": "failed"} for seed in result.failed if failed_too}
-        shared = {
-            "dataset": cell.dataset,
-            "model": cell.bare_model,
-            "protocol": cell.setup.protocol,
-            "time_limit": cell.setup.time_limit,
-            "tables": "confirmation" if cell.spec.confirmation else "development",
-            "ours": cell.ours,
-            "fingerprint": cell.data.fingerprint,
-        }
-        rows += [
-            shared | values | {"seed": seed, "fold": seed, "split": splits.get(seed, "")}
-            for seed, values in sorted(found.items())
-        ]
-    present = {name for row in rows for name in row} | set(_TIMES[:3])
-    measured = [name for name in (*metrics.names(), *_TIMES) if name in present]
-    return pd.DataFrame(rows, columns=["dataset", "model", "seed", *measured, *_ALWAYS])
+        rows += _trial_rows(result, results.experiment, with_failed=with_failed)
+
+    present = set(_USUAL_TIMES)
+    for row in rows:
+        present.update(row)
+    measures = [*results.metric_names, *_USUAL_TIMES, "tuning_seconds"]
+    measured = [name for name in measures if name in present]
+    return pd.DataFrame(rows, columns=["dataset", "model", "seed", *measured, *_LAST_COLUMNS])
+
+
+def _trial_rows(
+    result: CellResult, experiment: Experiment, *, with_failed: bool
+) -> list[dict[str, Any]]:
+    cell = result.cell
+    by_seed = {record.seed: _record_columns(record) for record in result.records}
+    if with_failed:
+        by_seed |= {seed: {"status": "failed"} for seed in result.failed}
+    cell_columns = {
+        "dataset": cell.dataset,
+        "model": cell.bare_model,
+        "protocol": cell.setup.protocol,
+        "time_limit": cell.setup.time_limit,
+        "tables": "confirmation" if cell.spec.confirmation else "development",
+        "ours": cell.ours,
+        "fingerprint": cell.data.fingerprint,
+    }
+    split_digests = experiment.splits.get(cell.dataset, {})
+    rows = []
+    for seed in sorted(by_seed):
+        seed_columns = {"seed": seed, "fold": seed, "split": split_digests.get(seed, "")}
+        rows.append(cell_columns | by_seed[seed] | seed_columns)
+    return rows
+
+
+def _record_columns(record: Record) -> dict[str, Any]:
+    return {
+        **record.metrics,
+        **record.times,
+        "error": _arena_error(record),
+        "key": record.key,
+        "status": "timed out" if record.timed_out else "finished",
+        "processor": record.runtime.get("processor", ""),
+    }
+
+
+def _arena_error(record: Record) -> float | None:
+    metric = metrics.arena_metric(len(record.cell.data.classes))
+    if metric.name not in record.metrics:
+        return None
+    return metric.as_error(record.metrics[metric.name])
 
 
 @dataclass(frozen=True)
 class Scores:
-    """``rows`` has the columns of trials.csv, ``label``, and ``elsewhere`` for borrowed times."""
+    """All of the trials that a report draws on.
+
+    Attributes
+    ----------
+    rows : DataFrame
+        The columns of trials.csv, with each trial's ``source``, its model's ``label``, and
+        ``elsewhere``: whether its times are from another machine.
+    borrowed : int
+        How many of the rows come from the reference.
+    refused : tuple of str
+        The datasets whose data or splits differ from the reference's.
+    """
 
     rows: pd.DataFrame
-    borrowed: int = 0  # rows from the reference
-    refused: tuple[str, ...] = ()  # datasets whose data or splits differ from the reference's
+    borrowed: int = 0
+    refused: tuple[str, ...] = ()
 
 
 def label(model: str, protocol: str) -> str:
-    """As a cell is labelled: the protocol stands before any changed settings."""
+    """Label a model as its cell is labelled: the protocol stands before any changed settings."""
     words = model.split(" ")
-    changed = next((i for i, word in enumerate(words) if i and "=" in word), len(words))
-    return " ".join([" ".join(words[:changed]) + protocol_mark(protocol), *words[changed:]])
+    name_length = 1
+    while name_length < len(words) and "=" not in words[name_length]:
+        name_length += 1
+    name = " ".join(words[:name_length])
+    return " ".join([name + protocol_mark(protocol), *words[name_length:]])
 
 
 def with_reference(results: Results) -> Scores:
-    experiment, refused = results.experiment, []
-    parts = [own := own_trials(results, failed_too=True).assign(source="this run", elsewhere=False)]
-    stored = reference.read(experiment.reference) if experiment.reference else own[:0]
-    for dataset, (first, *_) in results.by_dataset.items():
-        kept = reference.agreeing(stored, first.cell, experiment.splits).assign(source="reference")
-        asked = stored["fold"].isin(experiment.splits.get(dataset, {})) & stored["dataset"].eq(
-            dataset
-        )
-        refused += [dataset] * int(len(kept) < asked.sum() or (kept.empty and len(stored) > 0))
-        if experiment.fills_reference:
-            kept["elsewhere"] = kept["processor"] != environment.hardware()["processor"]
-        else:  # a model that ran here keeps its name, and the reference's stands beside it
-            here = {
-                (result.cell.bare_model, result.cell.setup.protocol) for result in results.cells
-            }
-            twins = [pair in here for pair in zip(kept["model"], kept["protocol"], strict=True)]
-            kept["model"] = [
-                own + " [reference]" * twin for own, twin in zip(kept["model"], twins, strict=True)
-            ]
-            kept["elsewhere"] = True
-        parts += [kept] * bool(len(kept))
-    rows = pd.concat([part for part in parts if len(part)] or parts, ignore_index=True)
-    rows = rows.drop_duplicates(reference.TRIAL).reindex(
-        columns=own.columns.union(rows.columns, sort=False)
-    )
+    """Join the experiment's trials with those of its reference that have the same data and split.
+
+    Where both have a trial, the experiment's own is kept.
+    """
+    experiment = results.experiment
+    run_here = trials_table(results, with_failed=True).assign(source="this run", elsewhere=False)
+    parts = [run_here]
+    refused = []
+    if experiment.reference:
+        stored = reference.read(experiment.reference)
+        for dataset, cells in results.by_dataset.items():
+            agreeing = reference.agreeing(stored, cells[0].cell, experiment.splits)
+            if _is_refused(stored, agreeing, dataset, experiment):
+                refused.append(dataset)
+            parts.append(_as_borrowed(agreeing, results))
+
+    parts_with_rows = [part for part in parts if len(part)]
+    rows = pd.concat(parts_with_rows or [run_here], ignore_index=True)
+    rows = rows.drop_duplicates(reference.TRIAL)
+    rows = rows.reindex(columns=run_here.columns.union(rows.columns, sort=False))
     rows["label"] = list(map(label, rows["model"], rows["protocol"]))
-    return Scores(rows, int((rows["source"] == "reference").sum()), tuple(refused))
+    borrowed = int((rows["source"] == "reference").sum())
+    return Scores(rows, borrowed=borrowed, refused=tuple(refused))
+
+
+def _is_refused(
+    stored: pd.DataFrame, agreeing: pd.DataFrame, dataset: str, experiment: Experiment
+) -> bool:
+    """Whether the reference lacks this dataset, or has other rows for some of its splits."""
+    if agreeing.empty:
+        return not stored.empty
+    seeds = experiment.splits.get(dataset, {})
+    is_asked_for = (stored["dataset"] == dataset) & stored["fold"].isin(seeds)
+    return len(agreeing) < is_asked_for.sum()
+
+
+def _as_borrowed(stored: pd.DataFrame, results: Results) -> pd.DataFrame:
+    borrowed = stored.assign(source="reference")
+    if results.experiment.fills_reference:
+        this_processor = environment.hardware()["processor"]
+        return borrowed.assign(elsewhere=borrowed["processor"] != this_processor)
+
+    # A model that also ran here keeps its name, and the reference's stands beside it.
+    run_here = {(result.cell.bare_model, result.cell.setup.protocol) for result in results.cells}
+    models = []
+    for model, protocol in zip(borrowed["model"], borrowed["protocol"], strict=True):
+        if (model, protocol) in run_here:
+            models.append(f"{model} [reference]")
+        else:
+            models.append(model)
+    return borrowed.assign(model=models, elsewhere=True)

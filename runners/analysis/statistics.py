@@ -5,61 +5,93 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import stdtr, stdtrit
+from scipy.special import stdtr, stdtrit  # Student's t distribution function, and its inverse
 
+SIGNIFICANCE = 0.05
+LOWER_QUANTILE = 0.025  # the ends of a 95% interval
+UPPER_QUANTILE = 0.975
 PUBLISHED_REPEATS = 10
-ROUNDING = 0.0005
+ROUNDING = 0.0005  # the paper gives three decimals
+_NO_SPREAD = 1e-12
 
 
 def verdict(values: Sequence[float], published: tuple[float, float] | None) -> str:
-    """Whether Welch's 95% interval for (ours - published), widened for rounding, contains zero."""
+    """Say whether our scores are "higher" or "lower" than a published mean, or "matches".
+
+    They match if Welch's 95% interval for (ours - published), widened for rounding, contains
+    zero. The verdict is empty without a published mean and standard deviation, or with one score.
+    """
     if published is None or len(values) < 2:
         return ""
-    ours = float(np.var(values, ddof=1)) / len(values)
-    theirs = published[1] ** 2 / PUBLISHED_REPEATS
-    margin = ROUNDING
-    if ours + theirs:
-        spread = ours**2 / (len(values) - 1) + theirs**2 / (PUBLISHED_REPEATS - 1)
-        margin += stdtrit((ours + theirs) ** 2 / spread, 0.975) * math.sqrt(ours + theirs)
-    difference = float(np.mean(values)) - published[0]
-    return "matches" if abs(difference) <= margin else "higher" if difference > 0 else "lower"
+    published_mean, published_std = published
+    difference = float(np.mean(values)) - published_mean
+    if abs(difference) <= ROUNDING + _welch_margin(values, published_std):
+        return "matches"
+    if difference > 0:
+        return "higher"
+    return "lower"
+
+
+def _welch_margin(values: Sequence[float], published_std: float) -> float:
+    """Half the width of Welch's 95% interval for the difference between the two means."""
+    our_variance = float(np.var(values, ddof=1)) / len(values)
+    their_variance = published_std**2 / PUBLISHED_REPEATS
+    variance = our_variance + their_variance
+    if variance == 0:
+        return 0.0
+    degrees_of_freedom = variance**2 / (
+        our_variance**2 / (len(values) - 1) + their_variance**2 / (PUBLISHED_REPEATS - 1)
+    )
+    return stdtrit(degrees_of_freedom, UPPER_QUANTILE) * math.sqrt(variance)
 
 
 @dataclass(frozen=True)
 class Estimate:
-    """A mean over seeds. ``error`` is None where the seeds give no measure of its spread."""
+    """A mean over seeds, with its standard error."""
 
     mean: float
     n: int
-    error: float | None
+    error: float | None  # None where the seeds give no measure of the spread
 
     @property
     def interval(self) -> tuple[float, float] | None:
+        """The 95% confidence interval."""
         if self.error is None:
             return None
-        margin = float(stdtrit(self.n - 1, 0.975)) * self.error
+        margin = float(stdtrit(self.n - 1, UPPER_QUANTILE)) * self.error
         return self.mean - margin, self.mean + margin
 
     @property
     def p(self) -> float | None:
-        if not self.error:
-            return None if self.error is None else 1.0
+        """The two-sided p-value for a true mean of zero."""
+        if self.error is None:
+            return None
+        if self.error == 0:
+            return 1.0
         return float(2 * stdtr(self.n - 1, -abs(self.mean) / self.error))
 
 
 def corrected(values: Sequence[float], test_to_train: float) -> Estimate:
-    """Nadeau and Bengio's (2003) corrected resampled t: seeds share rows, so 1/n is too small."""
-    mean, n = float(np.mean(values)), len(values)
-    if n < 2 or (np.ptp(values) < 1e-12 and mean != 0):
-        return Estimate(mean, n, None)
-    return Estimate(mean, n, math.sqrt((1 / n + test_to_train) * np.var(values, ddof=1)))
+    """Estimate a mean over splits, with Nadeau and Bengio's (2003) corrected variance.
+
+    Splits share rows, so the usual variance of a mean, s²/n, is too small.
+    """
+    mean = float(np.mean(values))
+    count = len(values)
+    is_constant_gap = np.ptp(values) < _NO_SPREAD and mean != 0
+    if count < 2 or is_constant_gap:
+        return Estimate(mean, count, error=None)
+    variance = (1 / count + test_to_train) * np.var(values, ddof=1)
+    return Estimate(mean, count, error=math.sqrt(variance))
 
 
 def holm(p_values: Sequence[float | None]) -> list[float | None]:
-    """Holm's step-down correction. Comparisons without a p-value are not counted."""
-    tested = sorted((p, i) for i, p in enumerate(p_values) if p is not None)
+    """Apply Holm's step-down correction. Comparisons without a p-value are not counted."""
+    tested = sorted((p, position) for position, p in enumerate(p_values) if p is not None)
     adjusted: list[float | None] = [None] * len(p_values)
     highest = 0.0
-    for rank, (p, i) in enumerate(tested):
-        adjusted[i] = highest = max(highest, min(1.0, (len(tested) - rank) * p))
+    for rank, (p, position) in enumerate(tested):
+        remaining = len(tested) - rank
+        highest = max(highest, min(1.0, remaining * p))
+        adjusted[position] = highest
     return adjusted

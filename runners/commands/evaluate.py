@@ -7,7 +7,7 @@ from ...deploy.predictor import Predictor
 from ..analysis import evaluation
 from ..data.own import data_rows
 from ..files.outputs import EVALUATION
-from ..reporting.evaluation import write
+from ..reporting.evaluation import terminal_text, write_files
 from .flags import report_folder
 from .predict import opened_for, with_names
 
@@ -20,6 +20,9 @@ def evaluate(args: Namespace) -> int:
         raw = with_names(predictor, data_rows(file))
     for note in file.notes:
         print(note)
-    found = evaluation.evaluate(predictor, raw, file.reading, args.target, args.by, args.metric)
-    print(write(found, f"{args.model.name} on {Path(args.file).name}", folder))
+    found = evaluation.evaluate(
+        predictor, raw, file.reading, target=args.target, by=args.by, metric=args.metric
+    )
+    page = write_files(found, f"{args.model.name} on {Path(args.file).name}", folder)
+    print(terminal_text(found, page))
     return 0

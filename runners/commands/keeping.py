@@ -89,7 +89,7 @@ def from_results(
         if not cells:
             raise InputError("None of these models finished all of its trials.")
     while True:
-        choice = choose(results, cells, final.table.dataset, wanted == "blend")
+        choice = choose(results, cells, final.table.dataset, blend=wanted == "blend")
         candidates = {
             result: Candidate(result.cell.model, _setup(result.cell), weight, choice.tested[result])
             for result, weight in choice.weights.items()

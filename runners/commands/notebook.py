@@ -22,7 +22,6 @@ from ..data.own import FRAME, OwnTable, frame_rows, own_frame
 from ..data.specs import DatasetSpec
 from ..records.store import Store
 from ..reporting import evaluation as reporting
-from ..reporting.page import terminal
 from ..spec import parse
 from ..trials import devices
 from ..trials.final import Final
@@ -139,7 +138,7 @@ class Evaluation:
         self._found, self.scores, self.by, self.drift = found, found.scores, found.by, found.drift
 
     def __repr__(self) -> str:
-        return terminal(reporting.text(self._found), None)
+        return reporting.terminal_text(self._found)
 
     def _repr_html_(self) -> str:
         return _framed(reporting.html(self._found, "Evaluation"))
@@ -157,6 +156,6 @@ def evaluate(
     reading = Reading()
     predictor = Predictor.of(model)
     rows = frame_rows(frame, reading, predictor.schema.categories)
-    found = evaluation.evaluate(predictor, rows, reading, target, by, metric)
+    found = evaluation.evaluate(predictor, rows, reading, target=target, by=by, metric=metric)
     reading.warn()
     return Evaluation(found)

@@ -46,7 +46,7 @@ def run(
         tracker = Tracker(store.folder, planned.experiment.name, restores=True)
     _run(planned, store, tracker, launch)
     results = Results(planned.experiment, store)
-    text = report.write(results, anew=False)
+    text = report.publish(results, keep_unchanged=True).text
     if shown:
         print(f"\n{text}", flush=True)
     if tracker:

@@ -28,7 +28,7 @@ def report(args: Namespace) -> int:
             {cell.model for cell in experiment.cells if keys.today(cell).code != cell.code}
         )
         note = f"Code or libraries have changed since these were run: {', '.join(stale)}."
-        print(reporting.write(results, (note,) * bool(stale)))
+        print(reporting.publish(results, extra_warnings=(note,) * bool(stale)).text)
         if args.reference:
             folder = args.reference
             folder = folder if (folder / "summary.csv").exists() else folder / experiment.name

@@ -23,7 +23,7 @@ def catch_up(experiment: Experiment, store: Store) -> bool:
     folder, records = store.folder / experiment.name, [r for c in results.cells for r in c.records]
     changed = max([(folder / "experiment.json").stat().st_mtime, *(r.finished_at for r in records)])
     if not (report := folder / "answer.txt").exists() or report.stat().st_mtime < changed:
-        reporting.write(results)
+        reporting.publish(results)
     tracker.log(results)
     if not tracker.failed:
         print(f"{experiment.name}: {len(records)} trials in MLflow.")

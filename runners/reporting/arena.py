@@ -10,11 +10,11 @@ from ..analysis import ratings
 from ..analysis.ratings import Duel, Ratings
 from ..analysis.results import Results
 from ..analysis.scores import Scores
-from .cautions import listed
 from .formats import as_csv
 from .names import Names
-from .plots import Plot, against_time, by_model
+from .plots import Plot, TimedScore, against_time, row_axes
 from .tables import Table, number, protocol_text
+from .wording import listed
 
 
 def _or_dash(value: float, form: str) -> str:
@@ -105,7 +105,7 @@ class Arena:
             found.append(f"The time limits differ: {listed([f'{own:g} s' for own in limits])}.")
         counts = self.scores.rows.groupby("label")["dataset"].nunique()
         if part := [names.model(str(label)) for label in counts.index[counts < counts.max()]]:
-            found.append(f"Rated on only some of the tables: {listed(part, 9)}.")
+            found.append(f"Rated on only some of the tables: {listed(part, most=9)}.")
         if not self.sets:
             found.append("No ratings: they need two models that have scores on the same split.")
         elif self.sets["all"].resampled.empty:
@@ -194,7 +194,7 @@ class Arena:
 
     def plots(self, names: Names) -> Iterator[Plot]:
         table = self.sets["all"].table
-        axes = by_model(list(table.index), names)
+        axes = row_axes([names.model(label) for label in table.index])
         for place, (label, row) in enumerate(table.iterrows()):
             axes.plot([row.low, row.high], [place] * 2, color=names.look(label)["color"])
             axes.plot(row.elo, place, **names.look(label))
@@ -202,9 +202,12 @@ class Arena:
         reading = "Further right is better. Each line is a 95% interval from resampling the tables."
         yield Plot("ratings", "Ratings.", reading, axes.figure)
         whole = table[table["datasets"] == table["datasets"].max()].dropna(subset="median_seconds")
-        points = list(zip(whole.index, whole["median_seconds"], whole["elo"], strict=True))
+        points = list(map(TimedScore, whole.index, whole["median_seconds"], whole["elo"]))
         reading = "Up and to the left is better. Times are those of the median table"
         reading += ", some from another machine" * bool(whole["times_from_elsewhere"].any())
         yield Plot(
-            "time", "Quality against time.", f"{reading}.", against_time("Elo", points, names)
+            "time",
+            "Quality against time.",
+            f"{reading}.",
+            against_time(points, names, score_label="Elo"),
         )

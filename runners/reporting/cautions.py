@@ -1,100 +1,185 @@
-"""What a reader must know before the table, and what may wait until after it."""
+"""Warnings, which a reader must see before the table; and notes, which follow it."""
 
 from collections import Counter, defaultdict
 
 import pandas as pd
 
-from ...errors import RUNS_IN_TORCH
-from ..analysis.answer import answer, resolution
+from ... import metrics
+from ...errors import RUNS_IN_TORCH, shown
+from ..analysis.answer import answer, smallest_visible_gap
+from ..analysis.cells import ARENA_ERROR, CellResult
 from ..analysis.results import RANK_RULE, Results
+from ..records.specs import Experiment
 from .names import Names
+from .wording import listed
 
-_TOO_COARSE, _MOST_LISTED = 0.05, 6
-
-
-def listed(words: list[str], most: int = _MOST_LISTED) -> str:
-    words = [*words[: most - 1], f"{len(words) - most + 1} more"] if len(words) > most else words
-    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
-
-
-def _of_trials(results: Results, trials: pd.DataFrame, names: Names) -> list[str]:
-    problems = defaultdict(list)
-    for result in results.cells:
-        place = f"{names.dataset(result.cell.dataset)} / {names.model(result.cell.model)}"
-        for reason in dict.fromkeys(result.problems.values()):
-            seeds = [str(seed) for seed, why in result.problems.items() if why == reason]
-            problems[reason].append(f"{place}, seed {', '.join(seeds)}")
-    found = [
-        f"{'; '.join(places[:3])}{f'; and {len(places) - 3} more cells' * (len(places) > 3)}: {why}"
-        for why, places in problems.items()
-    ]
-    stopped = Counter(trials["label"][trials["status"] == "timed out"])
-    if counts := [f"{count} of {names.model(model)}" for model, count in stopped.most_common()]:
-        found.append(f"Trials that the time limit stopped at their best so far: {listed(counts)}.")
-    return found
-
-
-def _of_evidence(results: Results, names: Names) -> list[str]:
-    found = []
-    for dataset in results.by_dataset if len(results.by_dataset) <= 2 else ():
-        if (one := answer(results, dataset)) and (gap := resolution(one) or 0) > _TOO_COARSE:
-            unseen = f"a gap under {gap:.0%} of the error" if gap < 1 else "even a large gap"
-            found.append(
-                f"Too few rows to tell the best models apart on {names.dataset(dataset)}: with "
-                f"{one.best.cell.data.rows:,}, {unseen} would not show."
-            )
-    cells = results.experiment.cells
-    if any(cell.split.kind == "time" and not cell.split.folds for cell in cells):
-        found.append(
-            "This split by time has one test set for all seeds, so no gap can be tested. For a "
-            "rolling backtest, give folds."
-        )
-    elif len(results.models) > 1 and all(len(result.values()) < 2 for result in results.cells):
-        found.append("With one split, no gap can be tested. Run more seeds.")
-    return found
+_WARNING_PREFIX = "Warning: "
+_COARSEST_USEFUL_GAP = 0.05  # a share of the best model's error
+_MOST_DATASETS_CHECKED_FOR_SIZE = 2
+_MOST_NAMED = 3  # cells with the same problem, or datasets that the metric does not suit
+_RUNTIME_KINDS = ("processor", "device", "precision", "kernels")
 
 
 def warnings(results: Results, trials: pd.DataFrame, names: Names) -> list[str]:
-    """``trials`` is all that the report draws on, a reference's included: see ``Scores``."""
+    """Every warning, in order. ``trials`` includes those of a reference: see ``Scores``."""
     experiment = results.experiment
-    found = [
-        f"{names.dataset(dataset)}: " * (len(results.by_dataset) > 1)
-        + line.removeprefix("Warning: ")
-        for dataset, lines in experiment.readings.items()
-        for line in lines
-        if line.startswith("Warning: ")
-    ]
-    found += [*experiment.unavailable.values(), *_of_trials(results, trials, names)]
-    if "ratings" not in experiment.sections:  # which draw on all tables, not on one's splits
-        found += _of_evidence(results, names)
-    if experiment.metric not in ("accuracy", "log_loss", "error"):  # the defaults
-        other = {r.cell.dataset: r.metric for r in results.cells if r.metric != experiment.metric}
-        found += [
-            f"{names.metric(experiment.metric)} does not apply to {names.dataset(dataset)}, which "
-            f"is ranked by {names.metric(metric)}."
-            for dataset, metric in other.items()
-        ][:3]
-    told = {text for result in results.cells for r in result.records for text in r.warnings}
-    found += sorted(text for text in told if text.startswith(RUNS_IN_TORCH))
+    messages = _about_reading(results, names)
+    messages += experiment.unavailable.values()
+    messages += _about_missing_trials(results, names)
+    messages += _about_time_limits(trials, names)
+    if "ratings" not in experiment.sections:  # ratings draw on all tables, not on one's splits
+        messages += _about_few_rows(results, names)
+        messages += _about_few_test_sets(results)
+    messages += _about_the_metric(results, names)
+    messages += _about_the_engine(results)
     if any(cell.swept for cell in experiment.cells):
-        found.append(
+        messages.append(
             "Picking the best setting by its test score is optimistic. For a fair figure, let "
             "protocol=tuned choose on the training rows."
         )
     if experiment.blend is not None and not results.blends:
-        found.append(
+        messages.append(
             "No blend: that needs two models with out-of-fold predictions, as bagged ones have."
         )
-    return found
+    return messages
+
+
+def _cell_name(result: CellResult, names: Names) -> str:
+    return f"{names.dataset(result.cell.dataset)} / {names.model(result.cell.model)}"
+
+
+def _about_reading(results: Results, names: Names) -> list[str]:
+    messages = []
+    for dataset, lines in results.experiment.readings.items():
+        prefix = ""
+        if len(results.by_dataset) > 1:
+            prefix = f"{names.dataset(dataset)}: "
+        for line in lines:
+            if line.startswith(_WARNING_PREFIX):
+                messages.append(prefix + line.removeprefix(_WARNING_PREFIX))
+    return messages
+
+
+def _about_missing_trials(results: Results, names: Names) -> list[str]:
+    """One warning for each reason, with the cells and seeds that it applies to."""
+    places_by_reason = defaultdict(list)
+    for result in results.cells:
+        seeds_by_reason = defaultdict(list)
+        for seed, reason in result.problems.items():
+            seeds_by_reason[reason].append(str(seed))
+        for reason, seeds in seeds_by_reason.items():
+            places_by_reason[reason].append(f"{_cell_name(result, names)}, seed {', '.join(seeds)}")
+
+    messages = []
+    for reason, places in places_by_reason.items():
+        named = places[:_MOST_NAMED]
+        if len(places) > _MOST_NAMED:
+            named.append(f"and {len(places) - _MOST_NAMED} more cells")
+        messages.append(f"{'; '.join(named)}: {reason}")
+    return messages
+
+
+def _about_time_limits(trials: pd.DataFrame, names: Names) -> list[str]:
+    stopped = Counter(trials.loc[trials["status"] == "timed out", "label"])
+    if not stopped:
+        return []
+    counts = [f"{count} of {names.model(model)}" for model, count in stopped.most_common()]
+    return [f"Trials that the time limit stopped at their best so far: {listed(counts)}."]
+
+
+def _about_few_rows(results: Results, names: Names) -> list[str]:
+    if len(results.by_dataset) > _MOST_DATASETS_CHECKED_FOR_SIZE:
+        return []
+    messages = []
+    for dataset in results.by_dataset:
+        outcome = answer(results, dataset)
+        if outcome is None:
+            continue
+        gap = smallest_visible_gap(outcome)
+        if gap is None or gap <= _COARSEST_USEFUL_GAP:
+            continue
+        unseen = "even a large gap"
+        if gap < 1:
+            unseen = f"a gap under {gap:.0%} of the error"
+        messages.append(
+            f"Too few rows to tell the best models apart on {names.dataset(dataset)}: with "
+            f"{outcome.best.cell.data.rows:,}, {unseen} would not show."
+        )
+    return messages
+
+
+def _about_few_test_sets(results: Results) -> list[str]:
+    splits = [cell.split for cell in results.experiment.cells]
+    if any(split.kind == "time" and not split.folds for split in splits):
+        return [
+            "This split by time has one test set for all seeds, so no gap can be tested. For a "
+            "rolling backtest, give folds."
+        ]
+    if len(results.models) > 1 and all(len(result.values()) < 2 for result in results.cells):
+        return ["With one split, no gap can be tested. Run more seeds."]
+    return []
+
+
+def _about_the_metric(results: Results, names: Names) -> list[str]:
+    """Name the datasets that are ranked by another metric than the one that the user chose."""
+    requested = results.requested_metric
+    default_of_run = Experiment.model_fields["metric"].default
+    default_of_compare = metrics.usual_loss("classification").name
+    if requested in (default_of_run, default_of_compare, ARENA_ERROR):
+        return []
+
+    messages = []
+    for dataset, cells in results.by_dataset.items():
+        if cells[0].metric == requested:
+            continue
+        metric = names.metric(requested)
+        table = names.dataset(dataset)
+        used = names.metric(cells[0].metric)
+        if requested in results.metric_names:
+            messages.append(f"{metric} does not apply to {table}, which is ranked by {used}.")
+        else:
+            messages.append(
+                f"{table} is ranked by {used}: the scorer {metric} is not stored with the records. "
+                "To rank by it, call compare with it again; nothing is retrained."
+            )
+    return messages[:_MOST_NAMED]
+
+
+def _about_the_engine(results: Results) -> list[str]:
+    recorded = set()
+    for result in results.cells:
+        for record in result.records:
+            recorded.update(record.warnings)
+    return sorted(warning for warning in recorded if warning.startswith(RUNS_IN_TORCH))
 
 
 def notes(results: Results, names: Names) -> list[str]:
-    found = list(results.experiment.notes)
+    messages = _about_weights(results, names)
+    messages += results.experiment.notes
     for result in results.cells:
-        place = f"{names.dataset(result.cell.dataset)} / {names.model(result.cell.model)}"
-        for name in ("processor", "device", "precision", "kernels"):
-            kinds = sorted({record.runtime.get(name, "") for record in result.records} - {""})
-            if len(kinds) > 1:
-                found.append(f"{place} mixes trials that differ in {name}: {', '.join(kinds)}.")
-    counts = ({len(r.values()) for r in results.ranked(name)} for name in results.by_dataset)
-    return found + [RANK_RULE] * any(len(own) > 1 for own in counts)
+        for kind in _RUNTIME_KINDS:
+            values = {record.runtime.get(kind, "") for record in result.records} - {""}
+            if len(values) > 1:
+                messages.append(
+                    f"{_cell_name(result, names)} mixes trials that differ in {kind}: "
+                    f"{', '.join(sorted(values))}."
+                )
+    if any(results.lacks_seeds(result) for result in results.standings):
+        messages.append(RANK_RULE)
+    return messages
+
+
+def _about_weights(results: Results, names: Names) -> list[str]:
+    messages = []
+    for dataset, cells in results.by_dataset.items():
+        cell = cells[0].cell
+        if not cell.data.weighted:
+            continue
+        subject = "Scores and plots"
+        if len(results.by_dataset) > 1:
+            subject += f" for {names.dataset(dataset)}"
+        if cell.spec.weight_column:
+            messages.append(f"{subject} are weighted by {shown(cell.spec.weight_column)}.")
+        else:
+            messages.append(f"{subject} are weighted.")
+    return messages

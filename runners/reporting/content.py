@@ -1,13 +1,14 @@
-"""What a report says, in its order: the answer, the warnings, the tables and the plots."""
+"""Decide what an experiment's report says: the answer, the warnings, the tables and the plots."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cached_property
+from typing import Any
 
 from ..analysis import ranks, scores
 from ..analysis.answer import answer
 from ..analysis.results import Results
 from ..paper import claims, embeddings
-from . import cautions, diagnostics, headlines, paper_headlines, plots, ranking, tables
+from . import cautions, diagnostics, headlines, outputs, paper_headlines, plots, ranking, tables
 from .arena import Arena
 from .names import Names
 from .next_steps import next_steps
@@ -15,25 +16,67 @@ from .page import Text
 from .plots import Plot
 from .tables import Table
 
-_MOST_DATASETS, _MOST_MODELS = 12, 30  # that get plots; the tables hold them all
+# These limit the plots only. The tables hold every dataset and model.
+_MOST_DATASETS = 12
+_MOST_MODELS = 30
+_MOST_DATASETS_WITH_DIAGNOSTICS = 3
 
 
 class Content:
-    def __init__(self, results: Results, extra_warnings: tuple[str, ...] = ()) -> None:
-        self.results, self.sections = results, results.experiment.sections
-        self.claims = claims.judge(results) if "claims" in self.sections else []
+    """The parts of one report. The experiment's ``sections`` say which optional ones it has."""
+
+    def __init__(self, results: Results, extra_warnings: Sequence[str] = ()) -> None:
+        self.results = results
+        self.sections = results.experiment.sections
+        self.readable_names = Names(results.experiment, readable=True)
         self.scores = scores.with_reference(results)
-        self.arena = Arena(results, self.scores) if "ratings" in self.sections else None
-        self._rated = self.arena if self.arena and self.arena.sets else None
         self._extra_warnings = extra_warnings
 
+        self.claims = []
+        if "claims" in self.sections:
+            self.claims = claims.judge(results)
+        self.arena = None
+        if "ratings" in self.sections:
+            self.arena = Arena(results, self.scores)
+        self._fields = []
+        if "ranking" in self.sections:
+            self._fields = list(ranks.fields(results))
+
     @cached_property
-    def _fields(self) -> list[ranks.Field]:
-        return list(ranks.fields(self.results)) if "ranking" in self.sections else []
+    def readable_text(self) -> Text:
+        """The text for the page and for LaTeX."""
+        return self.text(self.readable_names)
+
+    @cached_property
+    def provenance(self) -> dict[str, Any]:
+        return outputs.provenance(self.results)
+
+    def text(self, names: Names) -> Text:
+        warnings = cautions.warnings(self.results, self.scores.rows, names)
+        warnings += self._extra_warnings
+        if self.arena is not None:
+            warnings += self.arena.warnings(names)
+        main_table, *further_tables = self._tables(names)
+        return Text(
+            headline=self._headline(names),
+            steps=next_steps(self.results),
+            warnings=warnings,
+            main_table=main_table,
+            further_tables=[table for table in further_tables if table.rows],
+            notes=cautions.notes(self.results, names),
+            claims=self.claims,
+        )
+
+    @property
+    def _rated_arena(self) -> Arena | None:
+        """The arena if it has ratings, which then take the place of the usual table and plots."""
+        if self.arena is not None and self.arena.sets:
+            return self.arena
+        return None
 
     def _headline(self, names: Names) -> list[str]:
-        if self._rated:
-            return self._rated.headline(names)
+        if self._rated_arena is not None:
+            return self._rated_arena.headline(names)
         if not any(result.values() for result in self.results.cells):
             return ["No trial has a score, so there is no answer yet."]
         if self.claims:
@@ -41,49 +84,56 @@ class Content:
         return headlines.headline(self.results, names)
 
     def _tables(self, names: Names) -> list[Table]:
+        """Every table, the main one first. Some of the others may be empty."""
         results = self.results
-        main, *further = (
-            self._rated.tables(names) if self._rated else [tables.main_table(results, names)]
-        )
-        further += [ranking.duel_table(results, field, names) for field in self._fields[:1]]
-        further += [ranking.ranking_table(field, names) for field in self._fields]
-        further += [tables.units_table(results, names)] if "units" in self.sections else []
-        further += [tables.blends_table(results, names), tables.tuning_table(results, names)]
-        further += [] if self._rated else tables.differences_tables(results, names)
-        further.append(tables.datasets_table(results, names))
-        return [main, *(table for table in further if table.rows)]
-
-    def text(self, names: Names) -> Text:
-        results = self.results
-        warnings = [*cautions.warnings(results, self.scores.rows, names), *self._extra_warnings]
-        warnings += self.arena.warnings(names) if self.arena else []
-        notes = cautions.notes(results, names)
-        return Text(
-            self._headline(names), next_steps(results), warnings, self._tables(names), notes
-        )
+        if self._rated_arena is not None:
+            all_tables = self._rated_arena.tables(names)
+        else:
+            all_tables = [tables.main_table(results, names)]
+        if self._fields:
+            all_tables.append(ranking.duel_table(results, self._fields[0], names))
+        all_tables += [ranking.ranking_table(field, names) for field in self._fields]
+        if "units" in self.sections:
+            all_tables.append(tables.units_table(results, names))
+        all_tables.append(tables.blends_table(results, names))
+        all_tables.append(tables.tuning_table(results, names))
+        if self._rated_arena is None:
+            all_tables += tables.differences_tables(results, names)
+        all_tables.append(tables.datasets_table(results, names))
+        return all_tables
 
     def plots(self, names: Names) -> Iterator[tuple[str, Plot]]:
-        """Each under its heading."""
+        """Each plot with the heading that it stands under. They are made one at a time."""
         results = self.results
-        if self._rated:
-            yield from (("Ratings", plot) for plot in self._rated.plots(names))
+        if self._rated_arena is not None:
+            for plot in self._rated_arena.plots(names):
+                yield "Ratings", plot
             return
         if "embeddings" in self.sections:
             for name, figure in embeddings.figures(results.by_label, results.store).items():
-                yield "Embeddings", Plot(name, *embeddings.CAPTIONS[name], figure)
+                title, caption = embeddings.CAPTIONS[name]
+                yield "Embeddings", Plot(name, title, caption, figure)
         for field in self._fields:
-            yield from (("Ranking", plot) for plot in ranking.ranking_plots(field, names))
+            for plot in ranking.ranking_plots(field, names):
+                yield "Ranking", plot
         for dataset in list(results.by_dataset)[:_MOST_DATASETS]:
-            if not (ranked := results.ranked(dataset)[:_MOST_MODELS]):
-                continue
-            found = [*plots.sweep_plots(results.by_dataset[dataset], names)]
-            found += [plots.seeds_plot(ranked, names), plots.time_plot(ranked, names)]
-            users_own = ranked[0].cell.spec.path and len(results.by_dataset) <= 3
-            if users_own and (one := answer(results, dataset)):
-                found += diagnostics.plots(results, one, names)
-            found += plots.curves_plots(ranked, names)
             heading = f"Plots: {names.dataset(dataset)}"
-            heading += f" (the first {_MOST_MODELS} models)" * (
-                len(results.ranked(dataset)) > _MOST_MODELS
-            )
-            yield from ((heading, plot) for plot in found)
+            if len(results.ranked(dataset)) > _MOST_MODELS:
+                heading += f" (the first {_MOST_MODELS} models)"
+            for plot in self._dataset_plots(dataset, names):
+                yield heading, plot
+
+    def _dataset_plots(self, dataset: str, names: Names) -> Iterator[Plot]:
+        results = self.results
+        ranked = results.ranked(dataset)[:_MOST_MODELS]
+        if not ranked:
+            return
+        yield from plots.sweep_plots(results.by_dataset[dataset], names)
+        yield plots.seeds_plot(ranked, names)
+        yield plots.time_plot(ranked, names)
+        is_users_table = bool(ranked[0].cell.spec.path)
+        if is_users_table and len(results.by_dataset) <= _MOST_DATASETS_WITH_DIAGNOSTICS:
+            dataset_answer = answer(results, dataset)
+            if dataset_answer is not None:
+                yield from diagnostics.of_best_models(results, dataset_answer, names)
+        yield from plots.training_plots(ranked, names)

@@ -1,6 +1,7 @@
 """An evaluation as sentences, tables, plots and files."""
 
 from collections.abc import Iterator
+from pathlib import Path
 
 import pandas as pd
 
@@ -9,136 +10,243 @@ from ...deploy.profile import DRIFTED
 from ...errors import shown
 from ..analysis.evaluation import LEVEL, Evaluation
 from ..records.specs import Experiment
-from . import diagnostics, page, plots
-from .cautions import listed
-from .formats import as_csv
+from . import diagnostics, formats, page, plots
 from .names import Names, metric_name
-from .page import Text
+from .page import Drawings, Text
 from .plots import Plot
 from .tables import Table, number, p_text
+from .wording import better_side, listed
 
-_MOST_COLUMNS = 10
-_OWN = {"coverage": f"coverage of {LEVEL:.0%} intervals", "width": "their mean width"}
-
-
-def _number(value: float | None) -> str:
-    return "-" if value is None or pd.isna(value) else number(value)
-
-
-def _ends(row: pd.Series) -> str:
-    low, high = row["low"], row["high"]
-    return "-" if pd.isna(low) else f"{number(low, max(abs(low), abs(high)))} to {number(high)}"
+_PAGE = "report.html"
+_FEWEST_DRIFT_ROWS = 10  # the table goes on past these only for columns that have drifted
+_LONGEST_NAME_IN_PLOTS = 30
+# The two scores of prediction intervals, which the registry of metrics has no place for.
+_INTERVAL_TITLES = {"coverage": f"coverage of {LEVEL:.0%} intervals", "width": "their mean width"}
 
 
-def _headline(found: Evaluation) -> list[str]:
-    row, sign = found.scores.loc[found.metric], metrics.get(found.metric).sign
-    worst, best = sorted(sign * row[["low", "high"]])
-    first = (
-        f"On {len(found.pooled.y):,} rows, {found.predictor.name} has {metric_name(found.metric)} "
-        f"{number(row['score'])} (95% interval {_ends(row)})"
+def answer(evaluation: Evaluation) -> str:
+    """The opening sentences, on one line."""
+    return " ".join(formats.one_line(sentence) for sentence in _headline(evaluation))
+
+
+def terminal_text(evaluation: Evaluation, page_path: Path | None = None) -> str:
+    """The summary for a terminal. It ends with ``page_path``, if there is one."""
+    return page.terminal(_text(evaluation), page_path)
+
+
+def html(evaluation: Evaluation, title: str) -> str:
+    """The whole page, which needs no other file."""
+    return page.html(title, _text(evaluation), _draw(evaluation, with_files=False))
+
+
+def write_files(evaluation: Evaluation, title: str, folder: output.Folder) -> Path:
+    """Write the page, the plots and the CSV files, and return the path of the page."""
+    tables = {"scores.csv": evaluation.scores.rename_axis("metric")}
+    if evaluation.by is not None:
+        tables["by.csv"] = evaluation.by.rename_axis("value")
+    if evaluation.drift is not None:
+        tables["drift.csv"] = evaluation.drift.rename_axis("column")
+
+    drawings = _draw(evaluation, with_files=True)
+    files: dict[str, output.Content] = dict(drawings.files)
+    for name, table in tables.items():
+        files[name] = formats.as_csv(table.reset_index())
+    files[_PAGE] = page.html(title, _text(evaluation), drawings)
+    folder.write(files, remove_stale=True)
+    return folder.path / _PAGE
+
+
+def _text(evaluation: Evaluation) -> Text:
+    further_tables = []
+    if evaluation.by is not None:
+        further_tables.append(_segments_table(evaluation, evaluation.by))
+    if evaluation.drift is not None:
+        further_tables.append(_drift_table(evaluation.drift))
+    return Text(
+        headline=_headline(evaluation),
+        warnings=evaluation.warnings,
+        main_table=_scores_table(evaluation),
+        further_tables=further_tables,
+        notes=evaluation.notes,
     )
-    if worst <= sign * row["constant"]:
-        first += f", and is not shown to beat one answer for all rows, at {number(row['constant'])}"
-    elif (expected := found.predictor.expected.get(found.metric)) is not None:
-        how = "worse than" if best < sign * expected else "better than"
-        how = "in line with" if worst <= sign * expected <= best else how
-        first += f", {how} the {number(expected)} that was expected"
-    sentences = [f"{first}."]
-    if found.by is not None and len(scores := found.by[found.metric].dropna()) > 1:
-        low, high = (sign * scores).idxmin(), (sign * scores).idxmax()
-        sentences.append(
-            f"By {shown(found.by.index.name)}, it is weakest on {shown(low)}, at "
-            f"{number(scores[low])}, and strongest on {shown(high)}, at {number(scores[high])}."
-        )
-    if found.drift is not None:
-        names = list(map(shown, found.drift.index[found.drift["drifted"]]))
-        which = f"{listed(names)} {'have' if names[1:] else 'has'}" if names else "No column has"
-        sentences.append(f"{which} drifted since training.")
+
+
+def _headline(evaluation: Evaluation) -> list[str]:
+    sentences = [_score_sentence(evaluation)]
+    if evaluation.by is not None:
+        segment_scores = evaluation.by[evaluation.metric.name].dropna()
+        if len(segment_scores) > 1:
+            sentences.append(_segments_sentence(segment_scores, sign=evaluation.metric.sign))
+    if evaluation.drift is not None:
+        sentences.append(_drift_sentence(evaluation.drift))
     return sentences
 
 
-def _tables(found: Evaluation) -> Iterator[Table]:
-    own = found.predictor
-    rows = [
-        [_OWN.get(str(name)) or metric_name(str(name)), _number(row["score"]), _ends(row)]
-        + [_number(row["constant"]), *[_number(own.expected.get(str(name)))] * bool(own.expected)]
-        for name, row in found.scores.iterrows()
-    ]
+def _score_sentence(evaluation: Evaluation) -> str:
+    metric = evaluation.metric
+    row = evaluation.scores.loc[metric.name]
+    row_count = len(evaluation.predictions.target)
+    opening = (
+        f"On {row_count:,} rows, {evaluation.predictor.name} has {metric.title} "
+        f"{number(row['score'])} (95% interval {_interval_text(row)})"
+    )
+    # Times the sign, a greater score is a better one.
+    worst, best = sorted(metric.sign * row[["low", "high"]])
+    if worst <= metric.sign * row["constant"]:
+        constant = number(row["constant"])
+        return f"{opening}, and is not shown to beat one answer for all rows, at {constant}."
+
+    expected = evaluation.expected.get(metric.name)
+    if expected is None:
+        return f"{opening}."
+    if best < metric.sign * expected:
+        relation = "worse than"
+    elif worst <= metric.sign * expected:
+        relation = "in line with"
+    else:
+        relation = "better than"
+    return f"{opening}, {relation} the {number(expected)} that was expected."
+
+
+def _segments_sentence(scores: pd.Series, *, sign: int) -> str:
+    weakest = (sign * scores).idxmin()
+    strongest = (sign * scores).idxmax()
+    return (
+        f"By {shown(scores.index.name)}, it is weakest on {shown(weakest)}, at "
+        f"{number(scores[weakest])}, and strongest on {shown(strongest)}, at "
+        f"{number(scores[strongest])}."
+    )
+
+
+def _drift_sentence(drift: pd.DataFrame) -> str:
+    columns = [shown(column) for column in drift.index[drift["drifted"]]]
+    if not columns:
+        return "No column has drifted since training."
+    if len(columns) == 1:
+        return f"{columns[0]} has drifted since training."
+    return f"{listed(columns)} have drifted since training."
+
+
+def _number_or_dash(value: float | None) -> str:
+    if value is None or pd.isna(value):
+        return "-"
+    return number(value)
+
+
+def _interval_text(row: pd.Series) -> str:
+    if pd.isna(row["low"]):
+        return "-"
+    larger_end = max(abs(row["low"]), abs(row["high"]))
+    return f"{number(row['low'], like=larger_end)} to {number(row['high'])}"
+
+
+def _title_of(name: str, evaluation: Evaluation) -> str:
+    if name == evaluation.metric.name:
+        return evaluation.metric.title
+    if name in metrics.names():
+        return metrics.get(name).title
+    return _INTERVAL_TITLES.get(name, metric_name(name))
+
+
+def _scores_table(evaluation: Evaluation) -> Table:
     header = ["metric", "score", "95% interval", "one answer for all"]
+    if evaluation.expected:
+        header.append("expected")
+    rows = []
+    for name, scores in evaluation.scores.iterrows():
+        row = [
+            _title_of(str(name), evaluation),
+            _number_or_dash(scores["score"]),
+            _interval_text(scores),
+            _number_or_dash(scores["constant"]),
+        ]
+        if evaluation.expected:
+            row.append(_number_or_dash(evaluation.expected.get(str(name))))
+        rows.append(row)
+
     caption = "Intervals come from resampling the rows, as if they were independent."
-    if own.classes is not None and len(own.classes) == 2:
-        line = own.threshold.probability if own.threshold else 0.5
-        caption += f" {shown(own.classes[own.positive])} is predicted from {line:.4g} up."
-    yield Table("Scores", header + ["expected"] * bool(own.expected), rows, caption)
-    if found.by is not None:
-        names = ("accuracy", "roc_auc", "precision", "recall", "mae", "r2", "coverage")
-        others = [name for name in names if name in found.by and name != found.metric]
-        rows = [
-            [str(label), f"{row['rows']:,.0f}", _number(row[found.metric]), _ends(row)]
-            + [_number(row[name]) for name in others]
-            for label, row in found.by.iterrows()
+    predictor = evaluation.predictor
+    if predictor.classes is not None and len(predictor.classes) == 2:
+        threshold = 0.5
+        if predictor.threshold:
+            threshold = predictor.threshold.probability
+        positive_class = shown(predictor.classes[predictor.positive])
+        caption += f" {positive_class} is predicted from {threshold:.4g} up."
+    return Table("Scores", header, rows, caption)
+
+
+def _segments_table(evaluation: Evaluation, by_segment: pd.DataFrame) -> Table:
+    metric = evaluation.metric
+    left_out = {other.name for other in metrics.METRICS if not other.has_column}
+    left_out |= {metric.name, "width"}
+    other_names = [name for name in evaluation.scores.index if name not in left_out]
+
+    column = str(by_segment.index.name)
+    header = [column, "rows", metric.title, "95% interval"]
+    header += [metric_name(name) for name in other_names]
+    rows = []
+    for segment, scores in by_segment.iterrows():
+        row = [
+            str(segment),
+            f"{scores['rows']:,.0f}",
+            _number_or_dash(scores[metric.name]),
+            _interval_text(scores),
         ]
-        header = [str(found.by.index.name), "rows", metric_name(found.metric), "95% interval"]
-        yield Table(f"By {header[0]}", header + list(map(metric_name, others)), rows)
-    if found.drift is not None:
-        most = max(_MOST_COLUMNS, found.drift["drifted"].sum())
-        rows = [
-            [str(name), "yes" * row["drifted"], f"{row['stability_index']:.3f}", p_text(row["p"])]
-            + [f"{row['missing_in_training']:.0%} to {row['missing']:.0%}"]
-            for name, row in found.drift.sort_values("drifted", ascending=False, kind="stable")[
-                :most
-            ].iterrows()
-        ]
-        caption = (
-            f"The columns that changed most. Drifted: a population stability index of {DRIFTED} or "
-            "more, and a chi-squared p under 0.01 after adjusting for the number of columns."
+        rows.append(row + [_number_or_dash(scores[name]) for name in other_names])
+    return Table(f"By {column}", header, rows)
+
+
+def _drift_table(drift: pd.DataFrame) -> Table:
+    drifted_count = int(drift["drifted"].sum())
+    drifted_first = drift.sort_values("drifted", ascending=False, kind="stable")
+    rows = []
+    for column, change in drifted_first.head(max(_FEWEST_DRIFT_ROWS, drifted_count)).iterrows():
+        rows.append(
+            [
+                str(column),
+                "yes" if change["drifted"] else "",
+                f"{change['stability_index']:.3f}",
+                p_text(change["p"]),
+                f"{change['missing_in_training']:.0%} to {change['missing']:.0%}",
+            ]
         )
-        header = ["column", "drifted", "stability index", "adjusted p", "missing"]
-        yield Table("Drift", header, rows, caption, in_terminal=bool(found.drift["drifted"].any()))
+    header = ["column", "drifted", "stability index", "adjusted p", "missing"]
+    caption = (
+        f"The columns that changed most. Drifted: a population stability index of {DRIFTED} or "
+        "more, and a chi-squared p under 0.01 after adjusting for the number of columns."
+    )
+    return Table("Drift", header, rows, caption, in_terminal=drifted_count > 0)
 
 
-def text(found: Evaluation) -> Text:
-    notes = ["Drift is not checked: this model holds no profile of its training rows."]
-    tables = list(_tables(found))
-    return Text(_headline(found), [], found.warnings, tables, notes * (found.drift is None))
+def _draw(evaluation: Evaluation, *, with_files: bool) -> Drawings:
+    return page.draw((("Plots", plot) for plot in _plots(evaluation)), with_files=with_files)
 
 
-def _plots(found: Evaluation) -> Iterator[Plot]:
-    own, names = found.predictor, Names(Experiment(name=""), readable=True)
-    classes = () if own.classes is None else tuple(map(str, own.classes))
-    label = "the model" if len(own.name) > 30 else own.name
-    yield from diagnostics.of_predictions({label: found.pooled}, classes, names)
-    if found.by is not None:
-        axes = plots.by_model(list(found.by.index), Names(Experiment(name=""), readable=False))
-        for place, (_, row) in enumerate(found.by.iterrows()):
-            axes.plot([row["low"], row["high"]], [place] * 2, color=names.look(label)["color"])
-            axes.plot(row[found.metric], place, **names.look(label))
-        axes.axvline(found.scores["score"][found.metric], color="0.4", ls=":", lw=1)
-        axes.set_xlabel(metric_name(found.metric))
-        side = "right" if metrics.get(found.metric).greater_is_better else "left"
-        reading = f"Further {side} is better. Lines are 95% intervals; the dotted one is all rows."
-        yield Plot("by", f"The score by {found.by.index.name}.", reading, axes.figure)
+def _plots(evaluation: Evaluation) -> Iterator[Plot]:
+    predictor = evaluation.predictor
+    names = Names(Experiment(name=""), readable=True)
+    model = predictor.name
+    if len(model) > _LONGEST_NAME_IN_PLOTS:
+        model = "the model"
+    classes = []
+    if predictor.classes is not None:
+        classes = [str(label) for label in predictor.classes]
+
+    yield from diagnostics.of_predictions({model: evaluation.predictions}, classes, names)
+    if evaluation.by is not None:
+        yield _segments_plot(evaluation, evaluation.by, look=names.look(model))
 
 
-def _images(found: Evaluation) -> page.Images:
-    return page.images(("Plots", plot) for plot in _plots(found))
-
-
-def html(found: Evaluation, title: str) -> str:
-    return page.html(title, text(found), plots=_images(found).by_heading)
-
-
-def write(found: Evaluation, title: str, folder: output.Folder) -> str:
-    """Write the files, and return the text for the terminal."""
-    tables = {"scores.csv": found.scores.rename_axis("metric")}
-    if found.by is not None:
-        tables["by.csv"] = found.by.rename_axis("value")
-    if found.drift is not None:
-        tables["drift.csv"] = found.drift.rename_axis("column")
-    images = _images(found)
-    files: dict[str, output.Content] = dict(images.files)
-    for name, table in tables.items():
-        files[name] = as_csv(table.reset_index())
-    files["report.html"] = page.html(title, text(found), plots=images.by_heading)
-    folder.write(files, remove_stale=True)
-    return page.terminal(text(found), folder.path / "report.html")
+def _segments_plot(evaluation: Evaluation, by_segment: pd.DataFrame, *, look: dict) -> Plot:
+    metric = evaluation.metric
+    axes = plots.row_axes(list(by_segment.index))
+    for position, (_, scores) in enumerate(by_segment.iterrows()):
+        axes.plot([scores["low"], scores["high"]], [position, position], color=look["color"])
+        axes.plot(scores[metric.name], position, **look)
+    axes.axvline(evaluation.scores["score"][metric.name], color="0.4", ls=":", lw=1)
+    axes.set_xlabel(metric.title)
+    caption = (
+        f"Further {better_side(metric.sign)} is better. Lines are 95% intervals; the dotted one "
+        "is all rows."
+    )
+    return Plot("by", f"The score by {by_segment.index.name}.", caption, axes.figure)

@@ -3,13 +3,13 @@
 from collections import Counter
 
 from ..analysis import ranks
-from ..analysis.answer import Answer, answer, guesses
+from ..analysis.answer import Answer, answer, may_be_guessing
 from ..analysis.cells import CellResult, Comparison
 from ..analysis.results import Results
 from ..analysis.standings import Standing
-from .cautions import listed
 from .names import Names, metric_name
 from .tables import number
+from .wording import listed
 
 
 def gap_text(duel: Comparison, interval: bool = True) -> str:
@@ -149,7 +149,7 @@ def headline(results: Results, names: Names) -> list[str]:
     if not (one := answer(results, *results.by_dataset)):
         return []
     margin = f"{100 * results.experiment.margin:g}% of the error"
-    if all(map(guesses, one.ranked)):
+    if all(map(may_be_guessing, one.ranked)):
         nothing = "No model is shown to beat guessing: these columns may say nothing of the target."
         return [nothing, _best(one, names, margin)]
     sentences = [_best(one, names, margin), *_swept(results, names), _ours(one, names, margin)]

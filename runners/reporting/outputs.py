@@ -35,7 +35,7 @@ def summary_csv(results: Results, scores: Scores) -> str:
     rows = []
     for result in results.cells:
         cell, standing = result.cell, results.standings.get(result)
-        for metric in metrics.names(cell.data.task):
+        for metric in [reported.name for reported in result.reported_metrics]:
             published = cell.published if metric == "accuracy" else None
             values = [
                 cell.dataset,

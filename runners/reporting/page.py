@@ -1,67 +1,140 @@
-"""A report's text and plots as one offline page, and for a terminal."""
+"""Lay out a report's text as one offline page, for a terminal, or as Markdown."""
 
 import base64
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import jinja2
 
 from ...inspect.plotting import render
+from ..paper.claims import RULE, Claim
 from . import formats
 from .plots import Plot
 from .tables import Table
 
+_TEMPLATE = Path(__file__).with_name("report.html.j2")
 _MOST_TERMINAL_ROWS = 24
 
 
 @dataclass(frozen=True)
+class Step:
+    """A command that the report suggests."""
+
+    reason: str
+    command: str
+
+
+@dataclass(frozen=True, kw_only=True)
 class Text:
-    headline: list[str]
-    steps: list[tuple[str, str]]  # a reason, and a command
+    """All that a report says, apart from its plots."""
+
+    headline: list[str]  # its opening sentences
+    steps: list[Step] = field(default_factory=list)
     warnings: list[str]
-    tables: list[Table]  # the main one first
+    main_table: Table
+    further_tables: list[Table]
     notes: list[str]
+    claims: Sequence[Claim] = ()
 
 
 @dataclass(frozen=True)
-class Images:
-    by_heading: dict[str, list[dict[str, str]]]  # as the page shows them
+class Image:
+    """A plot as the page shows it."""
+
+    title: str
+    caption: str
+    source: str  # a data URL
+
+
+@dataclass(frozen=True)
+class Drawings:
+    """Plots that have been drawn, for the page and as files."""
+
+    by_heading: dict[str, list[Image]]
     files: dict[str, bytes]  # by their paths in the report's folder
 
 
-def images(plots: Iterable[tuple[str, Plot]], pictured: Iterable[str] = ()) -> Images:
-    """Draw each plot for the page and as a PDF. Those named in ``pictured`` are pictures too."""
-    drawn = Images({}, {})
+def draw(
+    plots: Iterable[tuple[str, Plot]], *, with_files: bool, as_pictures: Collection[str] = ()
+) -> Drawings:
+    """Draw each plot under its heading.
+
+    ``with_files`` adds a PDF of each, and an SVG and a PNG of those named in ``as_pictures``.
+    """
+    by_heading: dict[str, list[Image]] = {}
+    files = {}
     for heading, plot in plots:
         svg = render(plot.figure, "svg")
-        plot.figure.set_layout_engine("none")  # it has been laid out
         source = f"data:image/svg+xml;base64,{base64.b64encode(svg).decode()}"
-        image = {"title": plot.title, "reading": plot.reading, "source": source}
-        drawn.by_heading.setdefault(heading, []).append(image)
-        drawn.files[f"plots/{len(drawn.by_heading)}-{plot.name}.pdf"] = render(plot.figure, "pdf")
-        if plot.name in pictured:
-            drawn.files[f"{plot.name}.svg"] = svg
-            drawn.files[f"{plot.name}.png"] = render(plot.figure, "png")
-    return drawn
+        by_heading.setdefault(heading, []).append(Image(plot.title, plot.caption, source))
+        if not with_files:
+            continue
+        plot.figure.set_layout_engine("none")  # the first rendering has laid it out
+        section_number = len(by_heading)
+        files[f"plots/{section_number}-{plot.name}.pdf"] = render(plot.figure, "pdf")
+        if plot.name in as_pictures:
+            files[f"{plot.name}.svg"] = svg
+            files[f"{plot.name}.png"] = render(plot.figure, "png")
+    return Drawings(by_heading, files)
 
 
-def html(title: str, text: Text, **values: Any) -> str:
-    source = Path(__file__).with_name("report.html.j2").read_text(encoding="utf-8")
+def html(
+    title: str,
+    text: Text,
+    drawings: Drawings,
+    *,
+    readings: Mapping[str, Sequence[str]] | None = None,
+    provenance: Mapping[str, Any] | None = None,
+) -> str:
+    """Fill in the page's template, which escapes all text."""
+    source = _TEMPLATE.read_text(encoding="utf-8")
     template = jinja2.Template(source, autoescape=True, trim_blocks=True)
-    return template.render({"readings": {}, "provenance": {}} | values, title=title, text=text)
+    return template.render(
+        title=title,
+        text=text,
+        plots=drawings.by_heading,
+        claims_rule=RULE,
+        readings=readings or {},
+        provenance=provenance or {},
+    )
 
 
 def terminal(text: Text, page: Path | None) -> str:
-    main, *further = text.tables
-    shown = [own for own in further if own.in_terminal and len(own.rows) <= _MOST_TERMINAL_ROWS]
-    parts = [
-        list(map(formats.wrapped, text.headline)),
-        [f"{why}:\n  {command}" for why, command in text.steps],
+    """The text for a terminal. It leaves out long tables, and ends with the path of the page."""
+    tables = [text.main_table]
+    for table in text.further_tables:
+        if table.in_terminal and len(table.rows) <= _MOST_TERMINAL_ROWS:
+            tables.append(table)
+
+    paragraphs = [
+        [formats.wrapped(sentence) for sentence in text.headline],
+        [f"{step.reason}:\n  {step.command}" for step in text.steps],
         [formats.wrapped(f"Warning: {warning}") for warning in text.warnings],
-        *([formats.as_text(table).rstrip()] for table in (main, *shown)),
-        list(map(formats.wrapped, text.notes)),
-        [f"Report: {page}"] * bool(page),
     ]
-    return "\n\n".join("\n".join(part) for part in parts if part)
+    paragraphs += [[formats.as_text(table).rstrip()] for table in tables]
+    paragraphs.append([formats.wrapped(note) for note in text.notes])
+    if page is not None:
+        paragraphs.append([f"Report: {page}"])
+    return "\n\n".join("\n".join(lines) for lines in paragraphs if lines)
+
+
+def markdown(text: Text) -> str:
+    blocks = [_markdown_paragraph(" ".join(text.headline))]
+    for step in text.steps:
+        indented_command = "".join(f"    {line}\n" for line in step.command.splitlines())
+        blocks += [f"{step.reason}:\n", indented_command]
+    blocks += [_markdown_paragraph(f"Warning: {warning}") for warning in text.warnings]
+    blocks.append(formats.as_markdown(text.main_table))
+    blocks += [_markdown_paragraph(note) for note in text.notes]
+    if text.claims:
+        rows = [[claim.text, claim.status, "; ".join(claim.evidence)] for claim in text.claims]
+        table = Table("The paper's claims", ["claim", "status", "evidence"], rows)
+        blocks.append(formats.as_markdown(table))
+    blocks += [formats.as_markdown(table) for table in text.further_tables]
+    return "\n".join(blocks)
+
+
+def _markdown_paragraph(text: str) -> str:
+    return f"{formats.markdown_text(text)}\n"

@@ -4,9 +4,9 @@ from ..analysis.cells import compare
 from ..analysis.results import Results
 from ..paper import claims
 from ..paper.claims import Claim
-from .cautions import listed
 from .headlines import gap_text
 from .names import Names
+from .wording import listed
 
 
 def _matches(results: Results) -> list[str]:
@@ -20,7 +20,7 @@ def _matches(results: Results) -> list[str]:
 
 def _claims(judged: list[Claim]) -> list[str]:
     def those(status: str) -> str:
-        return listed([f"“{claim.text}”" for claim in judged if claim.status == status], 9)
+        return listed([f"“{claim.text}”" for claim in judged if claim.status == status], most=9)
 
     tested = [claim for claim in judged if claim.status != "not tested"]
     if not tested:

@@ -6,7 +6,7 @@ from ..analysis import ranks
 from ..analysis.ranks import Field
 from ..analysis.results import Results
 from .names import Names
-from .plots import Plot, against_time, by_model
+from .plots import Plot, TimedScore, against_time, row_axes
 from .tables import Table, number
 
 
@@ -60,13 +60,16 @@ def duel_table(results: Results, field: Field, names: Names) -> Table:
 
 def ranking_plots(field: Field, names: Names) -> Iterator[Plot]:
     mean_ranks, name = field.ranks.mean().sort_values(), f"{field.losses.shape[1]}-models"
-    points = [(str(model), field.seconds[model].sum(), rank) for model, rank in mean_ranks.items()]
-    figure = against_time("mean rank (1 is best)", points, names)
+    points = [
+        TimedScore(str(model), field.seconds[model].sum(), rank)
+        for model, rank in mean_ranks.items()
+    ]
+    figure = against_time(points, names, score_label="mean rank (1 is best)")
     figure.axes[0].set_ylim(len(mean_ranks) + 0.3, 0.7)
     reading = "Up and to the left is better. Times are summed over the datasets."
     yield Plot(f"time-{name}", f"Rank against time, for {field.title}.", reading, figure)
     if tested := ranks.critical_difference(field):
-        axes = by_model(list(mean_ranks.index), names)
+        axes = row_axes([names.model(model) for model in mean_ranks.index])
         axes.axvspan(mean_ranks.iloc[0], mean_ranks.iloc[0] + tested[1], color="#e3e8ee")
         for row, (model, rank) in enumerate(mean_ranks.items()):
             axes.plot(rank, row, ms=7, **names.look(str(model)))

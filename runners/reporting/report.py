@@ -1,59 +1,122 @@
-"""Write all of an experiment's outputs from its records."""
+"""Turn an experiment's results into its report, with or without its files."""
 
 import json
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
 
 from ..analysis.results import Results
-from ..analysis.scores import own_trials
-from ..paper import claims, embeddings
+from ..analysis.scores import trials_table
+from ..paper import embeddings
 from ..records.seal import Seal
 from . import formats, outputs, page
 from .content import Content
 from .names import Names
-from .page import Text
-from .tables import Table
+from .page import Drawings, Text
+
+_PAGE = "report.html"
 
 
-def _markdown(text: Text, judged: list[claims.Claim]) -> str:
-    def paragraphs(texts: list[str]) -> list[str]:
-        return [f"{formats.markdown_text(own)}\n" for own in texts]
+@dataclass(frozen=True)
+class Report:
+    """An experiment's report.
 
-    listed = [[claim.text, claim.status, "; ".join(claim.evidence)] for claim in judged]
-    further = [Table("The paper's claims", ["claim", "status", "evidence"], listed)] * bool(listed)
-    parts = paragraphs([" ".join(text.headline)])
-    for why, command in text.steps:
-        parts += [f"{why}:\n", "".join(f"    {line}\n" for line in command.splitlines())]
-    parts += paragraphs([f"Warning: {warning}" for warning in text.warnings])
-    parts += [formats.as_markdown(text.tables[0]), *paragraphs(text.notes)]
-    return "\n".join([*parts, *map(formats.as_markdown, further + text.tables[1:])])
-
-
-def write(results: Results, extra_warnings: tuple[str, ...] = (), anew: bool = True) -> str:
-    """Write the files, and return the text for the terminal.
-
-    Unless ``anew``, a report that would come out the same is left alone: its plots take seconds.
+    Attributes
+    ----------
+    text : str
+        The summary for a terminal.
+    answer : str
+        Its opening sentences, on one line.
+    html : str
+        The whole page, which needs no other file.
+    folder : Path or None
+        Where its files are, if it was published.
     """
-    experiment, content = results.experiment, Content(results, extra_warnings)
-    folder, names = results.store.folder / experiment.name, Names(experiment, readable=True)
-    plain, readable = content.text(Names(results.experiment, readable=False)), content.text(names)
-    provenance = outputs.provenance(results)
+
+    text: str
+    answer: str
+    html: str = field(repr=False)
+    folder: Path | None
+
+
+def build(results: Results, *, extra_warnings: Sequence[str] = ()) -> Report:
+    """Make the report in memory. No file is written."""
+    content = Content(results, extra_warnings)
+    plain_text = content.text(Names(results.experiment, readable=False))
+    drawings = _draw(content, with_files=False)
+    return _report(plain_text, html=_html(content, drawings), folder=None)
+
+
+def publish(
+    results: Results, *, extra_warnings: Sequence[str] = (), keep_unchanged: bool = False
+) -> Report:
+    """Make the report, and write its files in the experiment's folder.
+
+    Plots take seconds to draw. So with ``keep_unchanged``, a report that an earlier run left, and
+    that would come out the same, stays as it is.
+    """
+    experiment = results.experiment
+    store = results.store
+    folder = store.folder / experiment.name
+    content = Content(results, extra_warnings)
+    plain_text = content.text(Names(experiment, readable=False))
+    files = _text_files(content, plain_text)
+
+    inputs = (experiment.model_dump_json(), files)
+    seal = Seal(folder / ".drawn", inputs, lambda: store.outputs(experiment.name))
+    if keep_unchanged and seal.holds:
+        earlier_html = (folder / _PAGE).read_text(encoding="utf-8")
+        return _report(plain_text, html=earlier_html, folder=folder)
+
+    drawings = _draw(content, with_files=True)
+    html = _html(content, drawings)
+    destination = store.report_folder(experiment)
+    destination.write({**drawings.files, **files, _PAGE: html}, remove_stale=True)
+    seal.renew()
+    return _report(plain_text, html=html, folder=folder)
+
+
+def _report(plain_text: Text, *, html: str, folder: Path | None) -> Report:
+    page_path = None
+    if folder is not None:
+        page_path = folder / _PAGE
+    return Report(
+        text=page.terminal(plain_text, page_path),
+        answer=" ".join(formats.one_line(sentence) for sentence in plain_text.headline),
+        html=html,
+        folder=folder,
+    )
+
+
+def _draw(content: Content, *, with_files: bool) -> Drawings:
+    plots = content.plots(content.readable_names)
+    return page.draw(plots, with_files=with_files, as_pictures=embeddings.CAPTIONS)
+
+
+def _html(content: Content, drawings: Drawings) -> str:
+    experiment = content.results.experiment
+    return page.html(
+        experiment.title or experiment.name,
+        content.readable_text,
+        drawings,
+        readings=experiment.readings,
+        provenance=content.provenance,
+    )
+
+
+def _text_files(content: Content, plain_text: Text) -> dict[str, str]:
+    """Every file but the page and the plots, by its name."""
+    results = content.results
+    answer_lines = [f"{formats.one_line(sentence)}\n" for sentence in plain_text.headline]
     files = {
         "summary.csv": outputs.summary_csv(results, content.scores),
-        "trials.csv": formats.as_csv(own_trials(results)),
+        "trials.csv": formats.as_csv(trials_table(results)),
         "comparisons.csv": outputs.comparisons_csv(results),
-        "provenance.json": json.dumps(provenance, indent=1) + "\n",
-        "table.md": _markdown(plain, content.claims),
-        "table.tex": formats.as_latex(readable.tables[0]),
-        "answer.txt": "".join(f"{formats.one_line(sentence)}\n" for sentence in plain.headline),
-    } | (content.arena.files() if content.arena else {})
-    inputs = experiment.model_dump_json(), files
-    seal = Seal(folder / ".drawn", inputs, lambda: results.store.outputs(experiment.name))
-    if anew or not seal.holds:
-        shown = {"provenance": provenance, "readings": experiment.readings, "rule": claims.RULE}
-        images = page.images(content.plots(names), pictured=embeddings.CAPTIONS)
-        shown |= {"plots": images.by_heading}
-        title = experiment.title or experiment.name
-        html = page.html(title, readable, claims=content.claims, **shown)
-        destination = results.store.report_folder(experiment)
-        destination.write({**images.files, **files, "report.html": html}, remove_stale=True)
-        seal.renew()
-    return page.terminal(plain, folder / "report.html")
+        "provenance.json": json.dumps(content.provenance, indent=1) + "\n",
+        "table.md": page.markdown(plain_text),
+        "table.tex": formats.as_latex(content.readable_text.main_table),
+        "answer.txt": "".join(answer_lines),
+    }
+    if content.arena is not None:
+        files |= content.arena.files()
+    return files

@@ -4,13 +4,11 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from ... import metrics
 from ..analysis.cells import CellResult, Comparison
 from ..analysis.results import Results
 from .names import Names
 
 _SIGNS = {"as good": " ≈", "cannot tell": " ?"}
-_ONLY_IF_ASKED = ("brier",)  # to keep a table narrow; summary.csv has every metric
 
 
 @dataclass(frozen=True)
@@ -117,8 +115,8 @@ def main_table(results: Results, names: Names) -> Table:
         if alone:
             header.append("seconds")
             columns.append([f"{r.total_seconds:.1f}" if r and r.records else "" for r in cells])
-            others = metrics.names(present[0].cell.data.task)
-            for other in (name for name in others if name not in (metric, *_ONLY_IF_ASKED)):
+            others = [other.name for other in present[0].reported_metrics if other.has_column]
+            for other in (name for name in others if name != metric):
                 if not any(result.values(other) for result in present):
                     continue
                 header.append(names.metric(other))

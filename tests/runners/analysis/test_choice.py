@@ -32,7 +32,7 @@ def chosen(tested, inner=None, blend=False):
             found.append(own)
         return found
 
-    choice = choose(SimpleNamespace(arrays=arrays), cells, DATASET, blend)
+    choice = choose(SimpleNamespace(arrays=arrays), cells, DATASET, blend=blend)
     return {cells.index(r): w for r, w in choice.weights.items()}, choice.scores["rmse"].mean()
 
 
