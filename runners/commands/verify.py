@@ -13,7 +13,7 @@ from ..data.dataset import Dataset
 from ..data.loading import load
 from ..data.own import FRAME
 from ..data.splits import split_of
-from ..records import keys
+from ..records import keys, migrations
 from ..records.store import Record, Store
 from ..trials import devices
 from ..trials.pool import Trial
@@ -39,7 +39,8 @@ class _Datasets(dict[str, Dataset | str]):
 
 def _faults(store: Store, record: Record, dataset: Dataset | str) -> Iterator[str]:
     arrays = store.arrays(record.key)
-    if record.key != f"{keys.computed_id(record.cell, record.format_version)}-{record.seed}":
+    cell_id = migrations.expected_cell_id(record.cell, record.format_version)
+    if record.key != f"{cell_id}-{record.seed}":
         yield "its config does not give its key"
     again = score_all(arrays["y_true"], arrays["predictions"])
     # Format 1 has fewer metrics. Scores by any other rule are made again when they are read.

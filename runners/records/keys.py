@@ -27,27 +27,21 @@ def _digest(text: str, length: int) -> str:
     return hashlib.sha256(text.encode()).hexdigest()[:length]
 
 
-def computed_id(cell: Cell, version: int) -> str:
-    """The key without its seed, by the rule of this version of the records' format."""
+def computed_id(cell: Cell) -> str:
+    """The key without its seed."""
     parts = [own.model_dump(mode="json", exclude_defaults=True) for own in (cell.split, cell.setup)]
     config = json.dumps([cell.data.fingerprint, *parts], sort_keys=True)
-    code: list[Any] = [cell.code.source, cell.code.libraries]
-    if version > 1:  # a class of ours is the same class in any file
-        config, code = _OWN_MODULE.sub("", config), [*code, cell.code.device]
+    config = _OWN_MODULE.sub("", config)  # a class of ours is the same class in any file
+    code = [cell.code.source, cell.code.libraries, cell.code.device]
     return f"{_digest(config, 16)}-{_digest(json.dumps(code, sort_keys=True), 12)}"
 
 
 def keyed(cell: Cell) -> Cell:
-    return cell.model_copy(update={"id": computed_id(cell, 2)})
-
-
-def cell_id(cell: Cell) -> str:
-    return cell.id or computed_id(cell, 1)  # format 1 did not store it
+    return cell.model_copy(update={"id": computed_id(cell)})
 
 
 def trial_keys(cell: Cell) -> dict[int, str]:
-    prefix = cell_id(cell)
-    return {seed: f"{prefix}-{seed}" for seed in cell.seeds}
+    return {seed: f"{cell.id}-{seed}" for seed in cell.seeds}
 
 
 def experiment_keys(*experiments: Experiment) -> set[str]:

@@ -13,7 +13,7 @@ Protocol = Literal["default", "bagged", "tuned"]
 
 
 class Range(Spec):
-    """One searched parameter: ``choices``, or ``low`` to ``high`` (whole if both are whole)."""
+    """The values that tuning tries: ``choices``, or ``low`` to ``high`` (integers if both are)."""
 
     low: int | float | None = None
     high: int | float | None = None
@@ -22,14 +22,17 @@ class Range(Spec):
 
     @model_validator(mode="after")
     def _is_usable(self) -> Self:
-        if not self.choices and (self.low is None or self.high is None or self.low >= self.high):
+        has_bounds = self.low is not None and self.high is not None and self.low < self.high
+        if not (self.choices or has_bounds):
             raise ValueError("give `choices`, or `low` below `high`")
-        if self.log and (self.low or 0) <= 0:
+        if self.log and (self.low is None or self.low <= 0):
             raise ValueError("`log` needs `low` above 0")
         return self
 
 
 class ModelSpec(Spec):
+    """A model, as its YAML file in ``conf/model/`` describes it."""
+
     name: str
     title: str = ""  # in pages, plots and LaTeX. Neither this nor `look` is inherited
     look: tuple[str, str] | None = None  # its colour and its marker, as matplotlib spells them
@@ -69,16 +72,21 @@ class Code(Spec):
 
     source: str  # a digest of the project's or the user's code that the trial runs
     libraries: dict[str, str]
-    device: str = "cpu"  # its kind
+    device: str = "cpu"  # "cpu" or "cuda", without a number
 
 
 def protocol_mark(protocol: str) -> str:
-    """What a model's label says of its protocol."""
-    return "" if protocol == "default" else f" ({protocol})"
+    """Return the suffix by which a model's label names its protocol, such as " (bagged)"."""
+    if protocol == "default":
+        return ""
+    return f" ({protocol})"
 
 
 class Cell(Spec):
-    """One dataset and one model; with a seed, a trial. ``dataset`` and ``model`` are labels."""
+    """One model on one dataset. Each of its seeds is a trial.
+
+    ``dataset`` and ``model`` are labels for reports, and play no part in a trial's key.
+    """
 
     dataset: str
     model: str
@@ -88,7 +96,7 @@ class Cell(Spec):
     setup: Setup
     code: Code
     seeds: tuple[int, ...] = ()
-    published: tuple[float, float] | None = None  # accuracy: mean and std
+    published: tuple[float, float] | None = None  # the mean and std of the paper's accuracy
     swept: dict[str, str] = {}  # the settings that a sweep varied
     cost: float = 1.0
     id: str = ""  # its trials' key, without the seed
@@ -97,20 +105,8 @@ class Cell(Spec):
 
     @property
     def bare_model(self) -> str:
-        """Its label without the protocol."""
+        """The model's label without its protocol."""
         return self.model.replace(protocol_mark(self.setup.protocol), "")
-
-    @model_validator(mode="before")
-    @classmethod
-    def _from_format_1(cls, values: Any) -> Any:
-        if (
-            isinstance(values, dict)
-            and isinstance(values.get("setup"), dict)
-            and "id" not in values
-        ):
-            target = str(values["setup"].get("estimator", {}).get("_target_"))
-            return values | {"ours": target.startswith("tabtranselu.estimators.")}
-        return values
 
 
 class Experiment(Spec):
@@ -130,14 +126,17 @@ class Experiment(Spec):
     readings: dict[str, tuple[str, ...]] = {}  # dataset -> how its file was read
     splits: dict[str, dict[int, str]] = {}  # dataset -> seed -> a digest of its rows on each side
     margin: float = 0.02  # within this share of the best's error, a model is as good
-    table_flags: tuple[str, ...] = ()  # what `compare` was told of its file, to suggest a command
+    table_flags: tuple[str, ...] = ()  # the flags that read the table, for suggested commands
     blend: tuple[str, ...] | None = None  # the models to blend; empty for all
     anchor: str | None = None  # the model whose rating is 1000
     reference: str | None = None  # a folder of scores to rate beside its own
-    fills_reference: bool = False  # its own are the trials that the reference lacked
+    fills_reference: bool = False  # it runs only the trials that the reference lacks
 
     def check_blend(self) -> None:
-        known = dict.fromkeys(name for cell in self.cells for name in (cell.bare_model, cell.model))
+        """Refuse a blend that names a model which the experiment does not have."""
+        labels: list[str] = []
+        for cell in self.cells:
+            labels += [cell.bare_model, cell.model]
         for name in self.blend or ():
-            if name not in known:
-                raise unknown("model to blend", name, known)
+            if name not in labels:
+                raise unknown("model to blend", name, dict.fromkeys(labels))

@@ -6,8 +6,8 @@ import io
 import json
 import os
 import shutil
-import sys
 import uuid
+import warnings
 import zipfile
 from contextlib import suppress
 from functools import cached_property
@@ -15,17 +15,19 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel
 
 from ... import atomic, output
 from ...errors import InputError
 from ...metrics import score_all
 from ..files import outputs
 from ..spec import STORED
+from . import migrations
 from .keys import scoring_key
 from .specs import FORMAT_VERSION, Cell, Experiment
 
 KEYED = False  # see code.py
+# The folders of the store itself. No experiment may have one of these names.
 RESERVED = ("trials", "failures", "damaged", "studies", "mlartifacts", "hydra", "reference")
 
 
@@ -55,120 +57,163 @@ class Record(BaseModel, frozen=True):
 
 
 def scores_of(arrays: dict[str, np.ndarray]) -> dict[str, float]:
-    """Every metric on a trial's test rows, from its arrays."""
+    """Score a trial's test rows with every metric, from its arrays."""
     return score_all(arrays["y_true"], arrays["predictions"], weights=arrays.get("test_weights"))
 
 
 class _DamagedError(Exception):
-    pass
+    """A record's folder is there, but its files are missing, cut short or changed."""
 
 
-def _require_readable(version: object, path: Path) -> None:
+def _read_json(path: Path) -> dict[str, Any]:
+    """Read a record or an experiment file, unless a later release has written it."""
+    stored = json.loads(path.read_bytes())
+    if not isinstance(stored, dict):
+        raise ValueError(f"{path} holds no JSON object.")
+    version = stored.get("format_version")
     if isinstance(version, int) and version > FORMAT_VERSION:
         raise InputError(
             f"{path} has format version {version}; this release reads up to {FORMAT_VERSION}. "
             "Upgrade tabtranselu."
         )
+    return stored
 
 
 class Store:
+    """The records, failures and experiments in one output folder."""
+
     def __init__(self, folder: Path) -> None:
         self.folder = folder
 
+    # Records
+
     def all_keys(self) -> list[str]:
-        trials = self.folder / "trials"
-        return sorted(p.name for p in trials.glob("*") if not p.name.startswith("."))
+        names = [path.name for path in self.folder.glob("trials/*")]
+        return sorted(name for name in names if not name.startswith("."))
 
-    def _load(self, key: str, thorough: bool) -> Record | None:
-        """None if it is absent; ``_DamagedError`` if it is there but not whole."""
-        folder = self.folder / "trials" / key
-        if not folder.exists():
-            return None
-        try:
-            values = json.loads((folder / "record.json").read_bytes())
-            _require_readable(dict(values).get("format_version"), folder)
-            record, arrays = Record.model_validate(values, context=STORED), folder / "arrays.npz"
-            whole = record.key == key and arrays.stat().st_size == record.arrays_bytes
-            if whole and thorough:
-                whole = hashlib.sha256(arrays.read_bytes()).hexdigest() == record.arrays_sha256
-            if whole:
-                return record
-        except InputError:
-            raise
-        except (FileNotFoundError, ValueError, TypeError):
-            pass
-        raise _DamagedError
+    def read(self, key: str, *, thorough: bool = False) -> Record | None:
+        """Return a record, or None if it is absent or damaged. Reading changes nothing on disk.
 
-    def read(self, key: str, thorough: bool = False) -> Record | None:
-        """The record as it is stored, or None. Reading changes nothing on disk."""
+        The arrays are checked by their size and, if ``thorough``, by their digest too.
+        """
         try:
-            return self._load(key, thorough)
+            return self._load(key, thorough=thorough)
         except _DamagedError:
-            print(f"Record {key} is damaged. Its command will redo it.", file=sys.stderr)
+            warnings.warn(f"Record {key} is damaged. Its command will redo it.", stacklevel=2)
             return None
 
     def scored(self, key: str) -> Record | None:
-        """The record, scored again from its predictions if the metrics have changed since."""
+        """Return a record, scored again from its predictions if the metrics have changed since."""
         record = self.read(key)
         if record is None or record.scoring == scoring_key():
             return record
-        arrays = self.arrays(key)
-        return record.model_copy(
-            update={"metrics": score_all(arrays["y_true"], arrays["predictions"])}
-        )
+        return record.model_copy(update={"metrics": scores_of(self.arrays(key))})
+
+    def arrays(self, key: str) -> dict[str, np.ndarray]:
+        try:
+            with np.load(self._record_folder(key) / "arrays.npz") as stored:
+                return dict(stored)
+        except (zipfile.BadZipFile, ValueError) as error:
+            raise InputError(f"Record {key} is damaged. Run `tabtranselu verify`.") from error
 
     def make_way(self, key: str) -> bool:
-        """Before training: whether the trial has to run. A damaged record is set aside."""
+        """Tell whether a trial has to run. If its record is damaged, move that out of the way."""
         try:
             return self._load(key, thorough=True) is None
         except _DamagedError:
             place = self.folder / "damaged" / f"{key}.{uuid.uuid4().hex[:8]}"
             place.parent.mkdir(exist_ok=True)
             with suppress(FileNotFoundError):  # another command has just moved it
-                (self.folder / "trials" / key).rename(place)
-            print(f"{key} is damaged and will be redone; it is at {place}", file=sys.stderr)
+                self._record_folder(key).rename(place)
+            warnings.warn(f"{key} is damaged and will be redone; it is at {place}", stacklevel=2)
             return True
 
-    def arrays(self, key: str) -> dict[str, np.ndarray]:
-        try:
-            with np.load(self.folder / "trials" / key / "arrays.npz") as stored:
-                return dict(stored)
-        except (zipfile.BadZipFile, ValueError) as error:
-            raise InputError(f"Record {key} is damaged. Run `tabtranselu verify`.") from error
-
     def write(self, record: Record, arrays: dict[str, Any]) -> None:
-        """If another command finished the same trial first, its record stands."""
-        np.savez(buffer := io.BytesIO(), **arrays)
+        """Store a finished trial. If another command finished it first, that record stands."""
+        buffer = io.BytesIO()
+        np.savez(buffer, **arrays)
         content = buffer.getvalue()
-        seal = {"arrays_sha256": hashlib.sha256(content).hexdigest(), "arrays_bytes": len(content)}
-        seal["scoring"] = scoring_key()
-        final = self.folder / "trials" / record.key
-        temporary = final.with_name(f".{uuid.uuid4().hex}")
+        checks = {
+            "arrays_sha256": hashlib.sha256(content).hexdigest(),
+            "arrays_bytes": len(content),
+            "scoring": scoring_key(),
+        }
+        record = record.model_copy(update=checks)
+
+        folder = self._record_folder(record.key)
+        temporary = folder.with_name(f".{uuid.uuid4().hex}")
         try:
             atomic.write(temporary / "arrays.npz", content)
-            atomic.write(
-                temporary / "record.json", record.model_copy(update=seal).model_dump_json()
-            )
-            temporary.rename(final)
+            atomic.write(temporary / "record.json", record.model_dump_json())
+            temporary.rename(folder)
         except OSError:
-            if not final.exists():
+            if not folder.exists():
                 raise
         finally:
             shutil.rmtree(temporary, ignore_errors=True)
         self._failure_file(record.key).unlink(missing_ok=True)
 
+    def _record_folder(self, key: str) -> Path:
+        return self.folder / "trials" / key
+
+    def _load(self, key: str, *, thorough: bool) -> Record | None:
+        folder = self._record_folder(key)
+        if not folder.exists():
+            return None
+        arrays_file = folder / "arrays.npz"
+        try:
+            stored = _read_json(folder / "record.json")
+            record = Record.model_validate(migrations.record(stored), context=STORED)
+            arrays_bytes = arrays_file.stat().st_size
+        except InputError:
+            raise
+        except (FileNotFoundError, ValueError, TypeError):
+            raise _DamagedError from None
+        if record.key != key or arrays_bytes != record.arrays_bytes:
+            raise _DamagedError
+        if thorough:
+            digest = hashlib.sha256(arrays_file.read_bytes()).hexdigest()
+            if digest != record.arrays_sha256:
+                raise _DamagedError
+        return record
+
+    # Trials that have not finished
+
+    def write_failure(self, key: str, error: str, details: str = "") -> None:
+        first_line = " ".join(error.split())
+        atomic.write(self._failure_file(key), f"{first_line}\n\n{details}")
+
+    def failure(self, key: str) -> str | None:
+        """Return the one-line reason why a trial failed, or None if it has not."""
+        path = self._failure_file(key)
+        if not path.exists():
+            return None
+        first_line, _, _ = path.read_text().partition("\n")
+        return first_line
+
+    def study_file(self, key: str) -> Path:
+        """Return the file in which a trial's tuning keeps its progress."""
+        return self.folder / "studies" / f"{key}.json"
+
     def _failure_file(self, key: str) -> Path:
         return self.folder / "failures" / f"{key}.txt"
 
-    def write_failure(self, key: str, error: str, details: str = "") -> None:
-        atomic.write(self._failure_file(key), f"{' '.join(error.split())}\n\n{details}")
+    # Experiments
 
-    def failure(self, key: str) -> str | None:
-        path = self._failure_file(key)
-        return path.read_text().partition("\n")[0] if path.exists() else None
+    def experiment_names(self) -> list[str]:
+        return sorted(path.parent.name for path in self.folder.glob("*/experiment.json"))
 
-    def study_file(self, key: str) -> Path:
-        return self.folder / "studies" / f"{key}.json"
+    def experiment(self, name: str) -> Experiment:
+        path = self.folder / name / "experiment.json"
+        try:
+            stored = _read_json(path)
+            return Experiment.model_validate(migrations.experiment(stored), context=STORED)
+        except InputError:
+            raise
+        except (ValueError, TypeError):
+            raise InputError(
+                f"{path} is damaged. Run that experiment's command again; its trials are kept."
+            ) from None
 
     def write_experiment(self, experiment: Experiment) -> None:
         """Begin an experiment. If its report could not be written later, that is refused now."""
@@ -181,41 +226,37 @@ class Store:
         return output.Folder(self.folder / experiment.name, outputs.REPORT, inputs=sorted(tables))
 
     def outputs(self, name: str) -> list[Path]:
-        """The files of an experiment's report, without any that a user has put beside them."""
+        """Return the files of an experiment's report, without any that a user has added."""
         folder = output.Folder(self.folder / name, outputs.REPORT)
         return [folder.path / file for file in folder.names()]
 
-    def experiment_names(self) -> list[str]:
-        return sorted(path.parent.name for path in self.folder.glob("*/experiment.json"))
+    # Claims, by which commands that share the folder share its trials
 
-    def experiment(self, name: str) -> Experiment:
-        path = self.folder / name / "experiment.json"
-        try:
-            values = json.loads(path.read_bytes())
-            _require_readable(values.get("format_version"), path)
-            return Experiment.model_validate(values, context=STORED)
-        except (json.JSONDecodeError, ValidationError):
-            raise InputError(
-                f"{path} is damaged. Run that experiment's command again; its trials are kept."
-            ) from None
+    def claim(self, key: str) -> bool:
+        """Tell other commands that this one is running the trial. Return False if one of them is.
 
-    @cached_property
-    def _claims(self) -> int:
-        self.folder.mkdir(parents=True, exist_ok=True)
-        return os.open(self.folder / ".claims", os.O_RDWR | os.O_CREAT, 0o666)
-
-    def claim(self, key: str, mode: int = fcntl.LOCK_EX | fcntl.LOCK_NB) -> bool:
-        """Tell other commands that this one is running the trial; False if one of them is.
-
-        The claim locks one byte, so it ends with the process however that ends. It only saves
-        work: where the file system has no locks, a trial may run twice and is stored once.
+        A claim is a lock on one byte of a file, so it ends with the process, however that ends. It
+        only saves work: where the file system has no locks, a trial may run twice. It is still
+        stored once.
         """
-        claims, byte = self._claims, int(hashlib.sha256(key.encode()).hexdigest()[:15], 16)
+        claims_file = self._claims_file
         try:
-            fcntl.lockf(claims, mode, 1, byte)
-        except OSError as error:
-            return not isinstance(error, BlockingIOError | PermissionError)
+            fcntl.lockf(claims_file, fcntl.LOCK_EX | fcntl.LOCK_NB, 1, _claimed_byte(key))
+        except (BlockingIOError, PermissionError):
+            return False
+        except OSError:  # the file system has no locks
+            return True
         return True
 
     def release(self, key: str) -> None:
-        self.claim(key, fcntl.LOCK_UN)
+        with suppress(OSError):  # the file system has no locks
+            fcntl.lockf(self._claims_file, fcntl.LOCK_UN, 1, _claimed_byte(key))
+
+    @cached_property
+    def _claims_file(self) -> int:
+        self.folder.mkdir(parents=True, exist_ok=True)
+        return os.open(self.folder / ".claims", os.O_RDWR | os.O_CREAT, 0o666)
+
+
+def _claimed_byte(key: str) -> int:
+    return int(hashlib.sha256(key.encode()).hexdigest()[:15], 16)

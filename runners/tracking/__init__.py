@@ -1,1 +1,6 @@
-"""MLflow: a view of the records that can be rebuilt from them."""
+"""Log results and fitted models to MLflow. The logged results can be rebuilt from the records.
+
+``tracker`` decides which runs an experiment needs, ``runs`` and ``fitted`` describe what each one
+holds, and ``view`` lays out the dashboard. ``connection``, ``experiment`` and ``writing`` talk to
+MLflow. ``serving`` logs a fitted model, and answers requests to it.
+"""

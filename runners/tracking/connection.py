@@ -8,10 +8,11 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote, unquote, urlsplit
 
-from .writing import digest
+from filelock import FileLock
 
-ALL_STAGES = 3  # MLflow's ViewType.ALL: deleted runs and experiments too
-_NAME_TAG = "tabtranselu.name"
+ALL_STAGES = 3  # MLflow's ViewType.ALL, which includes deleted runs and experiments
+_REASON_LENGTH = 200
+_SQLITE_TIMEOUT_SECONDS = 30
 _SETTINGS = {
     "MLFLOW_DISABLE_TELEMETRY": "true",
     "MLFLOW_MODEL_CATALOG_URI": "",
@@ -19,83 +20,100 @@ _SETTINGS = {
     "MLFLOW_LOGGING_LEVEL": "ERROR",
     "MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR": "false",
     "MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT": "true",
-    # The default retries for minutes. `sync` is our retry.
+    # By default MLflow retries for minutes. We give up at once, and `sync` fills the gap later.
     "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "0",
     "MLFLOW_HTTP_REQUEST_TIMEOUT": "10",
 }
 
 
 def configure() -> None:
-    """Call before importing mlflow. The user's own settings win."""
+    """Set MLflow's environment variables, unless the user has. Call it before importing MLflow."""
     for name, value in _SETTINGS.items():
         os.environ.setdefault(name, value)
 
 
 def server_uri() -> str | None:
+    """Return the tracking URI that the user has set, or None if the local store is in use."""
     return os.environ.get("MLFLOW_TRACKING_URI") or None
 
 
+def database_file(folder: Path) -> Path:
+    return folder / "mlflow.db"
+
+
 def local_uri(folder: Path) -> str:
-    return f"sqlite:///{quote(str(folder / 'mlflow.db'))}"
+    return f"sqlite:///{quote(str(database_file(folder)))}"
 
 
 def artifact_root(folder: Path) -> str:
     return (folder / "mlartifacts").as_uri()
 
 
+def local_files(folder: Path) -> list[Path]:
+    """Return the paths of the local store: the database, its journals and the artifacts."""
+    return [*folder.glob("mlflow.db*"), *folder.glob("mlartifacts/**/*")]
+
+
 def without_credentials(text: str) -> str:
+    """Remove ``user:password@`` from every URI in the text."""
     return re.sub(r"(?<=://)[^/\s]*@", "", text)
 
 
+def short_reason(error: Exception) -> str:
+    """Return the error's message as one short line that is safe to print."""
+    words = without_credentials(str(error)).split()
+    return " ".join(words)[:_REASON_LENGTH]
+
+
+def lock(folder: Path) -> FileLock:
+    """Return the lock that commands hold while they use MLflow for this output folder."""
+    return FileLock(folder / ".mlflow.lock")
+
+
 def connect(folder: Path) -> Any:
-    """An ``MlflowClient``. Hold the folder's lock: creating one store twice at once crashes."""
+    """Return an ``MlflowClient``. Hold ``lock``: MLflow crashes if two commands create a store."""
     configure()
     from mlflow import MlflowClient
 
-    if uri := server_uri():
-        parts = urlsplit(uri)
-        if parts.scheme.startswith("http") and parts.username:  # out of every later message
-            os.environ["MLFLOW_TRACKING_USERNAME"] = unquote(parts.username)
-            os.environ["MLFLOW_TRACKING_PASSWORD"] = unquote(parts.password or "")
-            uri = os.environ["MLFLOW_TRACKING_URI"] = without_credentials(uri)
-        return MlflowClient(uri)
-    # Private: a client has no public way to keep its default experiment out of ./mlruns.
+    uri = server_uri()
+    if uri:
+        return MlflowClient(_move_credentials_to_environment(uri))
+    # This variable is private, but a client has no other way to keep out of ./mlruns.
     os.environ["_MLFLOW_SERVER_ARTIFACT_ROOT"] = artifact_root(folder)
     client = MlflowClient(local_uri(folder))
-    repair_paths(folder)
+    _repair_artifact_paths(folder)
     return client
 
 
-def find_experiment(client: Any, name: str) -> Any:
-    """The experiment that was made under this name, even if it has been renamed; or None."""
-    found = client.get_experiment_by_name(name)
-    if found is not None:
-        return found
-    query = f"tags.`{_NAME_TAG}` = '{digest(name)}'"
-    renamed = client.search_experiments(ALL_STAGES, filter_string=query, max_results=1)
-    return renamed[0] if renamed else None
+def _move_credentials_to_environment(uri: str) -> str:
+    """Return the URI without its credentials, so that MLflow's messages cannot show them."""
+    parts = urlsplit(uri)
+    if not (parts.scheme.startswith("http") and parts.username):
+        return uri
+    bare_uri = without_credentials(uri)
+    os.environ["MLFLOW_TRACKING_USERNAME"] = unquote(parts.username)
+    os.environ["MLFLOW_TRACKING_PASSWORD"] = unquote(parts.password or "")
+    os.environ["MLFLOW_TRACKING_URI"] = bare_uri
+    return bare_uri
 
 
-def experiment_id(client: Any, folder: Path, name: str) -> str:
-    """Of the experiment to log a new command to. It is made, or restored, if need be."""
-    found = find_experiment(client, name)
-    if found is None:
-        tags = {"mlflow.experimentKind": "custom_model_development", _NAME_TAG: digest(name)}
-        return client.create_experiment(name, None if server_uri() else artifact_root(folder), tags)
-    if found.lifecycle_stage == "deleted":  # it would block its name
-        client.restore_experiment(found.experiment_id)
-    if _NAME_TAG not in found.tags:
-        client.set_experiment_tag(found.experiment_id, _NAME_TAG, digest(name))
-    return found.experiment_id
-
-
-def repair_paths(folder: Path) -> None:
-    """MLflow stores artifacts by absolute path. After the folder has moved, point them here."""
+def _repair_artifact_paths(folder: Path) -> None:
+    """Point the artifacts at this folder, in case it has moved: MLflow stores absolute paths."""
     root = artifact_root(folder)
-    with closing(sqlite3.connect(folder / "mlflow.db", timeout=30)) as database, database:
+    database = sqlite3.connect(database_file(folder), timeout=_SQLITE_TIMEOUT_SECONDS)
+    with closing(database):
         for table, column in (("experiments", "artifact_location"), ("runs", "artifact_uri")):
-            for (old,) in database.execute(f"SELECT {column} FROM {table}").fetchall():
-                before, found, after = (old or "").rpartition("/mlartifacts")
-                if found and old.startswith("file:") and before + found != root:
-                    change = f"UPDATE {table} SET {column} = ? WHERE {column} = ?"
-                    database.execute(change, (root + after, old))
+            for (uri,) in database.execute(f"SELECT {column} FROM {table}").fetchall():
+                new_uri = _under_root(uri, root)
+                if new_uri != uri:
+                    statement = f"UPDATE {table} SET {column} = ? WHERE {column} = ?"
+                    database.execute(statement, (new_uri, uri))
+        database.commit()
+
+
+def _under_root(uri: str | None, root: str) -> str | None:
+    """Move a URI in any ``mlartifacts`` folder to ``root``. Return other URIs as they are."""
+    if uri is None or not uri.startswith("file:") or "/mlartifacts" not in uri:
+        return uri
+    _, _, inner_path = uri.rpartition("/mlartifacts")
+    return root + inner_path

@@ -10,17 +10,17 @@ from ...deploy.predictor import Predictor
 from ...deploy.saving import Model
 from ...errors import InputError
 from ...metrics import score_all
+from ...rows import Rows
 from ...table import target
-from .writing import Run, curves
+from .writing import Run, curves, points, without_none
 
 
 def model_run(
     predictor: Predictor,
     name: str,
     *,
-    y: Any = None,
-    out_of_fold: Any = None,
-    weights: Any = None,
+    rows: Rows | None = None,
+    out_of_fold: np.ndarray | None = None,
     seconds: float = 0.0,
     params: dict[str, Any] | None = None,
 ) -> Run:
@@ -33,8 +33,8 @@ def model_run(
         out_of_fold = getattr(model, "oof_predictions_", None)
 
     metrics: dict[str, float] = {}
-    if y is not None and out_of_fold is not None:
-        metrics = _out_of_fold_scores(y, out_of_fold, weights=weights, classes=predictor.classes)
+    if rows is not None and out_of_fold is not None:
+        metrics = _out_of_fold_scores(rows, out_of_fold)
     for metric, score in predictor.expected.items():
         metrics[f"expected_{metric}"] = score
     if isinstance(model, Model):
@@ -45,8 +45,8 @@ def model_run(
         identity=uuid.uuid4().hex,
         name=name,
         tags={"kind": "model", **runtime},
-        params={key: value for key, value in all_params.items() if value is not None},
-        metrics=[(key, value, 0) for key, value in metrics.items()] + curves(history),
+        params=without_none(all_params),
+        metrics=points(metrics) + curves(history),
         seconds=seconds,
         start=time.time() - seconds,
     )
@@ -62,35 +62,28 @@ def _model_params(predictor: Predictor) -> dict[str, Any]:
     return params
 
 
-def _out_of_fold_scores(
-    y: Any, predictions: np.ndarray, *, weights: Any, classes: np.ndarray | None
-) -> dict[str, float]:
+def rows_of_labels(predictor: Predictor, y: Any) -> Rows:
+    """Return unweighted rows with these targets, which are spelled as in the training table."""
+    labels = np.asarray(y)
+    if predictor.classes is None:
+        return Rows(features=None, target=target.as_numbers(labels))
+    return Rows(features=None, target=target.codes_among(predictor.classes, labels))
+
+
+def _out_of_fold_scores(rows: Rows, predictions: np.ndarray) -> dict[str, float]:
     """Score the rows that some member held out. The predictions of all other rows are NaN.
 
     Early stopping was decided on the same rows, so these scores are a little optimistic.
     """
-    y = np.asarray(y)
-    if len(y) != len(predictions):
-        raise InputError(f"y has {len(y)} rows, and `oof_predictions_` has {len(predictions)}.")
-    is_held_out = np.isfinite(predictions.reshape(len(y), -1)).all(axis=1)
-    if weights is not None:
-        weights = _checked_weights(weights, len(y))[is_held_out]
-    if not is_held_out.any():
+    if len(rows) != len(predictions):
+        raise InputError(
+            f"There are {len(rows)} targets, and {len(predictions)} out-of-fold predictions."
+        )
+    is_finite = np.isfinite(predictions.reshape(len(rows), -1))
+    positions = np.flatnonzero(is_finite.all(axis=1))
+    if len(positions) == 0:
         return {}
-
-    if classes is None:
-        truth = target.as_numbers(y[is_held_out])
-    else:
-        truth = target.codes_among(classes, y[is_held_out])
-    scores = score_all(truth, predictions[is_held_out], weights=weights)
-    scores["rows"] = float(is_held_out.sum())
+    held_out = rows.take(positions)
+    scores = score_all(held_out.target, predictions[positions], weights=held_out.weights)
+    scores["rows"] = float(len(held_out))
     return {f"oof_{name}": score for name, score in scores.items()}
-
-
-def _checked_weights(weights: Any, row_count: int) -> np.ndarray:
-    weights = np.asarray(weights, dtype=np.float64)
-    if weights.shape != (row_count,):
-        raise InputError(f"y has {row_count} rows, and weights has the shape {weights.shape}.")
-    if not np.isfinite(weights).all() or (weights < 0).any():
-        raise InputError("Every weight must be a finite number, 0 or more.")
-    return weights

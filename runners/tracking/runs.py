@@ -1,10 +1,10 @@
-"""What each MLflow run holds: a parent for a cell, a child for a trial, and one summary."""
+"""Describe an experiment's MLflow runs: a parent for each cell, its trials, and one summary."""
 
 import json
 import math
 import re
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -14,169 +14,274 @@ from ..analysis.results import Results
 from ..records import keys
 from ..records.specs import Cell
 from ..records.store import Record
-from .writing import Run, curves
+from .writing import PARENT_TAG, Point, Run, curves, points, without_none
 
-SUMMARY = "summary"
-_TRAINING = ("fit_seconds", "tuning_seconds")
+_TRAINING_TIMES = ("fit_seconds", "tuning_seconds")
 _FAILED = "failed: "  # how a failure starts in `CellResult.problems`
-_FIGURES = (*metric_names(), *_TRAINING, "predict_seconds", "cpu_seconds", "published")
-_STANDING_METRICS = ["mean", "std", "rank", "wins", "p", "p_holm"]
-_DIFFERENCE_METRICS = ["difference", "difference_low", "difference_high"]
-_FIGURE_METRICS = [f"{name}_{part}" for name in _FIGURES for part in ("mean", "std")]
-_CELL_METRICS = frozenset(_STANDING_METRICS + _DIFFERENCE_METRICS + _FIGURE_METRICS)
+_PROBLEM_LENGTH = 500
 
 
 def identity(cell: Cell) -> str:
-    return json.dumps([keys.cell_id(cell), cell.dataset, cell.model])
+    """Return the identity of a cell's run. The same trials under other labels get another run."""
+    return json.dumps([cell.id, cell.dataset, cell.model])
 
 
-def number(text: str) -> float | None:
+def as_number(text: str) -> float | None:
+    """Return the finite number that a swept setting's text stands for, or None."""
     try:
-        return value if math.isfinite(value := float(text)) else None
+        number = float(text)
     except ValueError:
         return None
+    if not math.isfinite(number):
+        return None
+    return number
 
 
-def _seconds(*records: Record) -> float:
-    return sum(record.times.get(name, 0) for record in records for name in _TRAINING)
-
-
-def _state(finished: int, problems: Mapping[Any, str]) -> tuple[str, str]:
-    """MLflow's status, and the reason for any but FINISHED. One failed trial fails the cell."""
-    failures = [why.removeprefix(_FAILED) for why in problems.values() if why.startswith(_FAILED)]
-    total = finished + len(problems)
-    if failures:
-        return "FAILED", f"{len(failures)} of {total} failed: {'; '.join(dict.fromkeys(failures))}"
-    return ("SCHEDULED", f"{len(problems)} of {total} not run") if problems else ("FINISHED", "")
-
-
-def _tags(kind: str, cell: Cell) -> dict[str, str]:
-    """Of a cell and of its trials."""
-    labels = {"kind": kind, "dataset": cell.dataset, "model": cell.model}
-    return labels | {"protocol": cell.setup.protocol, "dataset_fingerprint": cell.data.fingerprint}
-
-
-def _standing(result: CellResult, results: Results) -> tuple[dict[str, str], dict[str, Any]]:
-    """The tags and metrics that depend on the other cells."""
-    ranked = results.ranked(result.cell.dataset)
-    tags: dict[str, str] = {}
-    metrics: dict[str, Any] = {"rank": ranked.index(result) + 1}
-    if len(ranked) > 1:
-        tags["note"] = results.standings[result].mark
-    if results.lacks_seeds(result):
-        tags["rank_rule"] = f"on its own {len(result.values())} seeds"
-    if comparison := results.against_each.get(result):
-        tags["difference"] = f"{results.against} minus {result.cell.model}"
-        low, high = comparison.estimate.interval or (None, None)
-        metrics |= {"difference": comparison.estimate.mean, "wins": comparison.wins}
-        metrics |= {"difference_low": low, "difference_high": high}
-        metrics |= {"p": comparison.estimate.p, "p_holm": comparison.p_holm}
-    return tags, metrics
-
-
-def cell_run(result: CellResult, results: Results | None) -> Run:
-    """Without ``results``, while other cells are still running, it has no rank or difference."""
+def cell_run(result: CellResult, results: Results | None = None) -> Run:
+    """Return the run of a cell. Without the experiment's ``results``, it has no standing."""
     cell = result.cell
-    metrics = {"mean": result.mean(), "std": result.std(), "n": len(result.records)}
-    for name in dict.fromkeys(name for record in result.records for name in record.metrics):
-        metrics |= {f"{name}_mean": result.mean(name), f"{name}_std": result.std(name)}
-    for name in result.records[0].times if result.records else ():
-        metrics[f"{name}_mean"] = result.seconds(name)
-    if cell.published:
-        metrics |= {"published_mean": cell.published[0], "published_std": cell.published[1]}
-    swept = {f"swept.{name}": text for name, text in cell.swept.items()}
-    metrics |= {name: number(text) for name, text in swept.items()}  # parameters sort as text
-    tags = _tags("cell", cell) | {"metric": result.metric, "verdict": result.verdict}
-    problems = {seed: why[:500] for seed, why in result.problems.items()}
-    tags |= {"seeds": str(list(result.values())), "problems": json.dumps(problems)}
-    tags |= dict.fromkeys(("note", "rank_rule", "difference"), "")
-    if results and result.values():
-        more_tags, more_metrics = _standing(result, results)
-        tags, metrics = tags | more_tags, metrics | more_metrics
-    status, reason = _state(len(result.records), result.problems)
+    status, reason = _status_and_reason(len(result.records), result.problems.values())
+    tags = _cell_tags(result)
+    metrics = _cell_metrics(result)
+    if results is not None and result.values():
+        tags |= _standing_tags(result, results)
+        metrics |= _standing_metrics(result, results)
+    note_parts = [tags["note"], reason or tags["rank_rule"]]
+    tags["note"] = "; ".join(part for part in note_parts if part)
+
+    params = {"dataset": cell.dataset, "model": cell.model}
+    for name, text in cell.swept.items():
+        params[f"swept.{name}"] = text
+        metrics[f"swept.{name}"] = as_number(text)  # MLflow would sort the parameter as text
+
     return Run(
         identity=identity(cell),
         name=f"{cell.dataset} / {cell.model}",
-        tags=tags | {"note": "; ".join(filter(None, [tags["note"], reason or tags["rank_rule"]]))},
-        params={"dataset": cell.dataset, "model": cell.model, **swept, **cell.setup.estimator},
-        metrics=[(name, value, 0) for name, value in metrics.items() if value is not None],
+        tags=tags,
+        params=params | cell.setup.estimator,
+        metrics=points(metrics),
         status=status,
-        seconds=_seconds(*result.records),
-        start=min((r.finished_at - _seconds(r) for r in result.records), default=time.time()),
-        retractable=_CELL_METRICS,
+        seconds=sum(map(_training_seconds, result.records)),
+        start=min(map(_start, result.records), default=time.time()),
+        retractable=_retractable_metrics(result),
     )
 
 
-def trial_runs(result: CellResult, parent: str) -> Iterator[Run]:
-    """Of the trials that finished or failed. A rerun turns the failed run into a finished one."""
-    cell, records = result.cell, {record.seed: record for record in result.records}
-    split = {f"split.{name}": value for name, value in cell.split.model_dump().items()}
-    tags = _tags("trial", cell) | {"mlflow.parentRunId": parent}
-    tags |= {f"version.{name}": version for name, version in cell.code.libraries.items()}
+def _label_tags(cell: Cell, kind: str) -> dict[str, str]:
+    """Return the tags that a cell shares with its trials."""
+    return {
+        "kind": kind,
+        "dataset": cell.dataset,
+        "model": cell.model,
+        "protocol": cell.setup.protocol,
+        "dataset_fingerprint": cell.data.fingerprint,
+    }
+
+
+def _cell_tags(result: CellResult) -> dict[str, str]:
+    problems = {seed: problem[:_PROBLEM_LENGTH] for seed, problem in result.problems.items()}
+    return _label_tags(result.cell, kind="cell") | {
+        "metric": result.metric,
+        "verdict": result.verdict,
+        "seeds": str(list(result.values())),
+        "problems": json.dumps(problems),
+        # These remove an earlier standing, unless `_standing_tags` fills them in.
+        "note": "",
+        "rank_rule": "",
+        "difference": "",
+    }
+
+
+def _cell_metrics(result: CellResult) -> dict[str, Any]:
+    """Return the mean and std of every score that the records have, and their mean times."""
+    metrics = {"mean": result.mean(), "std": result.std(), "n": len(result.records)}
+    score_names = {name for record in result.records for name in record.metrics}
+    for name in sorted(score_names):
+        metrics[f"{name}_mean"] = result.mean(name)
+        metrics[f"{name}_std"] = result.std(name)
+    if result.records:
+        for name in result.records[0].times:
+            metrics[f"{name}_mean"] = result.seconds(name)
+    if result.cell.published:
+        published_mean, published_std = result.cell.published
+        metrics["published_mean"] = published_mean
+        metrics["published_std"] = published_std
+    return metrics
+
+
+def _standing_tags(result: CellResult, results: Results) -> dict[str, str]:
+    """Return the tags that depend on the other cells."""
+    tags: dict[str, str] = {}
+    if len(results.ranked(result.cell.dataset)) > 1:
+        tags["note"] = results.standings[result].mark
+    if results.lacks_seeds(result):
+        tags["rank_rule"] = f"on its own {len(result.values())} seeds"
+    if result in results.against_each:
+        tags["difference"] = f"{results.against} minus {result.cell.model}"
+    return tags
+
+
+def _standing_metrics(result: CellResult, results: Results) -> dict[str, Any]:
+    """Return the metrics that depend on the other cells."""
+    metrics: dict[str, Any] = {"rank": results.ranked(result.cell.dataset).index(result) + 1}
+    comparison = results.against_each.get(result)
+    if comparison is None:
+        return metrics
+    estimate = comparison.estimate
+    metrics["difference"] = estimate.mean
+    metrics["wins"] = comparison.wins
+    metrics["p"] = estimate.p
+    metrics["p_holm"] = comparison.p_holm
+    if estimate.interval is not None:
+        low, high = estimate.interval
+        metrics["difference_low"] = low
+        metrics["difference_high"] = high
+    return metrics
+
+
+def _retractable_metrics(result: CellResult) -> frozenset[str]:
+    """Return the metrics of a cell that are ours to take back. Any other may be a user's."""
+    names = {"mean", "std", "rank", "wins", "p", "p_holm"}
+    names |= {"difference", "difference_low", "difference_high"}
+    times = [*_TRAINING_TIMES, "predict_seconds", "cpu_seconds"]
+    for name in [*metric_names(), result.metric, *times, "published"]:
+        names |= {f"{name}_mean", f"{name}_std"}
+    return frozenset(names)
+
+
+def trial_runs(result: CellResult, parent_id: str) -> Iterator[Run]:
+    """Yield the runs of the cell's trials that have finished or failed.
+
+    A trial has one identity either way, so a rerun turns its failed run into a finished one.
+    """
+    cell = result.cell
+    tags = _label_tags(cell, kind="trial")
+    tags[PARENT_TAG] = parent_id
+    for library, version in cell.code.libraries.items():
+        tags[f"version.{library}"] = version
+    params = {f"split.{name}": value for name, value in cell.split.model_dump().items()}
+    params["dataset"] = cell.dataset
+    params["model"] = cell.model
+
+    records_by_seed = {record.seed: record for record in result.records}
     for seed, key in keys.trial_keys(cell).items():
         problem = result.problems.get(seed, "")
         run = Run(
-            identity=f"{parent} {key}",
+            identity=f"{parent_id} {key}",
             name=f"{cell.dataset} / {cell.model} / seed {seed}",
             tags=tags | {"key": key, "note": problem},
-            params=split | {"dataset": cell.dataset, "model": cell.model, "seed": seed},
+            params=params | {"seed": seed},
         )
-        if seed in records:
-            yield _finished(run, records[seed])
+        if seed in records_by_seed:
+            yield _with_record(run, records_by_seed[seed])
         elif problem.startswith(_FAILED):
             yield replace(run, status="FAILED")
 
 
-def _finished(run: Run, record: Record) -> Run:
-    metrics = [(k, v, 0) for k, v in (record.metrics | record.times | record.diagnostics).items()]
-    for step, candidate in enumerate((record.tuning or {}).get("candidates", [])):
-        if candidate["loss"] is not None:
-            metrics.append(("tuning_validation_loss", candidate["loss"], step))
-    tags = record.runtime | {"mlflow.source.git.commit": record.runtime.get("git_commit", "")}
-    tags |= {"note": "stopped by the time limit"} if record.timed_out else {}
+def _with_record(run: Run, record: Record) -> Run:
+    """Add to a trial's run what its record holds."""
+    tags = run.tags | record.runtime
+    tags["mlflow.source.git.commit"] = record.runtime.get("git_commit", "")
+    if record.timed_out:
+        tags["note"] = "stopped by the time limit"
+    metrics = points(record.metrics | record.times | record.diagnostics)
     return replace(
         run,
-        tags=run.tags | tags,
-        params={k: v for k, v in record.params.items() if v is not None} | run.params,
-        metrics=metrics + curves(record.history),
-        seconds=_seconds(record),
-        start=record.finished_at - _seconds(record),
+        tags=tags,
+        params=without_none(record.params) | run.params,
+        metrics=metrics + _tuning_curve(record) + curves(record.history),
+        seconds=_training_seconds(record),
+        start=_start(record),
     )
 
 
+def _tuning_curve(record: Record) -> list[Point]:
+    """Return the validation loss of each candidate that tuning could score."""
+    if not record.tuning:
+        return []
+    curve = []
+    for step, candidate in enumerate(record.tuning.get("candidates", [])):
+        if candidate["loss"] is not None:
+            curve.append(Point("tuning_validation_loss", candidate["loss"], step=step))
+    return curve
+
+
 def summary_run(results: Results) -> Run:
-    """It holds the report, and stands for the whole experiment."""
-    records = [record for result in results.cells for record in result.records]
-    problems = dict(enumerate(why for result in results.cells for why in result.problems.values()))
-    status = "FAILED" if results.experiment.unavailable else _state(len(records), problems)[0]
-    tags = {"kind": SUMMARY, "note": "the report"}
-    tags["command"] = results.experiment.command
-    return Run(SUMMARY, SUMMARY, tags, status=status, seconds=_seconds(*records))
+    """Return the run that stands for the whole experiment, and holds its report."""
+    records: list[Record] = []
+    problems: list[str] = []
+    for result in results.cells:
+        records.extend(result.records)
+        problems.extend(result.problems.values())
+    status, _ = _status_and_reason(len(records), problems)
+    if results.experiment.unavailable:
+        status = "FAILED"
+    return Run(
+        identity="summary",
+        name="summary",
+        tags={"kind": "summary", "note": "the report", "command": results.experiment.command},
+        status=status,
+        seconds=sum(map(_training_seconds, records)),
+    )
 
 
 def in_view(run: Run, row: int) -> Run:
-    return replace(run, tags=run.tags | {"latest": "yes", "row": f"{row:06}"})
+    """Place the run in the dashboard's view. Rows are padded, since MLflow sorts tags as text."""
+    return run.with_tags(latest="yes", row=f"{row:06}")
 
 
-def retired(run: Run) -> Run:
-    """Out of the view. If it has not ended, no command is going to end it."""
-    status = run.status if run.status in ("FINISHED", "FAILED") else "KILLED"
-    tags = run.tags | {"kind": "superseded", "latest": "", "row": ""}
-    return replace(run, tags=tags, status=status)
+def superseded(run: Run) -> Run:
+    """Take the run out of the view. If it has not ended, it is killed: no command will end it."""
+    if run.status not in ("FINISHED", "FAILED"):
+        run = replace(run, status="KILLED")
+    return run.with_tags(kind="superseded", latest="", row="")
 
 
-def as_logged(old: Any) -> Run:
-    """A cell or the summary, from what MLflow holds: its figures stay as they are."""
-    held = {name: value for name, value in old.data.metrics.items() if not math.isnan(value)}
-    tags, status = {}, old.info.status
-    seconds = ((old.info.end_time or old.info.start_time) - old.info.start_time) / 1000
-    if "n" in held:  # a cell. 0.2 logged neither its status nor its duration
-        status, tags["note"] = _state(int(held["n"]), logged_problems(old))
-        seconds = held["n"] * sum(held.get(f"{name}_mean", 0) for name in _TRAINING)
-    return Run("", "", tags, {}, [(k, v, 0) for k, v in held.items()], status, seconds)
+def as_logged(logged: Any) -> Run:
+    """Describe a cell or a summary from what MLflow holds, with its figures as they are.
+
+    A cell's note loses its standing, which was among the cells of an earlier command. Its status
+    and duration follow from its figures, so they are right even if logging was interrupted.
+    """
+    metrics = {name: value for name, value in logged.data.metrics.items() if not math.isnan(value)}
+    if "n" not in metrics:  # a summary, or a cell that was created and never filled in
+        start_time = logged.info.start_time
+        end_time = logged.info.end_time or start_time
+        seconds = (end_time - start_time) / 1000
+        return Run(tags={}, metrics=points(metrics), status=logged.info.status, seconds=seconds)
+
+    trial_count = int(metrics["n"])
+    status, reason = _status_and_reason(trial_count, logged_problems(logged).values())
+    seconds_per_trial = sum(metrics.get(f"{name}_mean", 0) for name in _TRAINING_TIMES)
+    return Run(
+        tags={"note": reason},
+        metrics=points(metrics),
+        status=status,
+        seconds=trial_count * seconds_per_trial,
+    )
 
 
-def logged_problems(old: Any) -> dict[int, str]:
-    """Entry by entry, since a long tag is cut short."""
-    entries = re.findall(r'"(\d+)": ("(?:[^"\\]|\\.)*")', old.data.tags.get("problems", ""))
-    return {int(seed): json.loads(why) for seed, why in entries}
+def logged_problems(logged: Any) -> dict[int, str]:
+    """Read a cell's tag ``problems`` entry by entry, since long JSON is cut short in a tag."""
+    entries = re.findall(r'"(\d+)": ("(?:[^"\\]|\\.)*")', logged.data.tags.get("problems", ""))
+    return {int(seed): json.loads(problem) for seed, problem in entries}
+
+
+def _status_and_reason(finished_count: int, problems: Collection[str]) -> tuple[str, str]:
+    """Return MLflow's status for these trials, and why if it is not FINISHED."""
+    total = finished_count + len(problems)
+    failures = [problem for problem in problems if problem.startswith(_FAILED)]
+    if failures:
+        causes = dict.fromkeys(failure.removeprefix(_FAILED) for failure in failures)
+        return "FAILED", f"{len(failures)} of {total} failed: {'; '.join(causes)}"
+    if problems:
+        return "SCHEDULED", f"{len(problems)} of {total} not run"
+    return "FINISHED", ""
+
+
+def _training_seconds(record: Record) -> float:
+    return sum(record.times.get(name, 0) for name in _TRAINING_TIMES)
+
+
+def _start(record: Record) -> float:
+    return record.finished_at - _training_seconds(record)

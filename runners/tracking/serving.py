@@ -1,4 +1,7 @@
-"""Log a fitted model to MLflow, so that ``mlflow models serve`` answers raw rows."""
+"""Log a fitted model to MLflow, so that ``mlflow models serve`` answers raw rows.
+
+Logged models name this module as their loader, so it must not move.
+"""
 
 import io
 import sys
@@ -7,143 +10,207 @@ import warnings
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
-from filelock import FileLock
 
 from ...deploy.predictor import Predictor
 from ...deploy.saving import Model
 from ...errors import InputError
-from ...table.cells import Cells
-from ...table.kinds import Number
+from ...rows import Rows
 from ...table.reading import Reading
 from ..files.formats import TableFile
 from ..files.options import ReadOptions
-from . import connection
+from ..records import migrations
+from . import connection, fitted, requirements
+from .experiment import MlflowExperiment
+from .writing import Run
 
-_SERVER = "mlflow.pyfunc.scoring_server"
-
-
-class _Served:
-    def __init__(self, path: str) -> None:
-        self.predictor = Predictor.load(path)
-
-    def predict(self, rows: Any, params: Any = None) -> pd.DataFrame:
-        """A client sees no Python warning, so doubts are also a column, where there are any."""
-        from mlflow.exceptions import MlflowException
-
-        try:
-            asked = {name: value for name, value in (params or {}).items() if value}
-            result = self.predictor.predict(rows, reading := Reading(), **asked)
-        except InputError as error:  # as any other kind, a client would get a traceback
-            raise MlflowException.invalid_parameter_value(str(error)) from None
-        reading.warn()
-        if reading.kept_rows is not None:  # JSON has null for an empty answer, and no NaN
-            result = result.astype(object).where(result.notna(), None)
-        messages = reading.warnings()
-        return result.assign(warning=" ".join(messages)) if messages else result
-
-
-def _csv_request(csv_input: Any, schema: Any = None) -> pd.DataFrame:
-    """Read a CSV request as `predict` reads a file."""
-    from mlflow.exceptions import MlflowException
-    from mlflow.types import DataType
-
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder) / "request.csv"
-        is_stream = isinstance(csv_input, io.TextIOBase)
-        path.write_bytes(csv_input.read().encode() if is_stream else Path(csv_input).read_bytes())
-        try:
-            names = schema.input_names() if schema else ()
-            file = TableFile(path, ReadOptions(header=True), names, finds_asides=False)
-            rows = pd.concat(file.chunks())
-            # A reply has no place for the reader's doubts, and must line up with the request.
-            for note in file.notes:
-                if not (note.endswith("as empty.") or " as a title: " in note):
-                    raise InputError(f"{note} Send only a header and data rows, or send JSON.")
-            # The signature of a model logged by 0.2 insists on numbers or on text.
-            for column in schema.inputs if schema else ():
-                if column.name in rows and column.type == DataType.double:
-                    cells = Cells(rows[column.name], Reading())
-                    rows[column.name] = Number().read(cells)[""]
-        except InputError as error:
-            raise MlflowException.invalid_parameter_value(str(error)) from None
-    rows = rows.reset_index(drop=True)
-    return rows.astype(dict.fromkeys(rows.select_dtypes("string"), object))
-
-
-def _load_pyfunc(path: str) -> _Served:
-    """MLflow's entry point. Logged models name this module, so it must not move."""
-    # MLflow's server parses CSV with pandas' defaults before a model sees it: NA would be a gap,
-    # and 007 a 7. It has no hook for this, so a process that serves gets our reader in its place.
-    if _SERVER in sys.modules:
-        sys.modules[_SERVER].parse_csv_input = _csv_request  # type: ignore[attr-defined]
-    return _Served(path)
+_SCORING_SERVER = "mlflow.pyfunc.scoring_server"
+# What a request may ask for beside the predictions. MLflow needs defaults, so 0 stands for "no".
+_REQUEST_PARAMS = {"interval": 0.0, "reasons": 0}
 
 
 def log_model(
     model: Model | Predictor,
-    folder: Path,
+    folder: str | Path,
     name: str = "model",
     *,
     y: Any = None,
-    out_of_fold: Any = None,
-    weights: Any = None,
+    rows: Rows | None = None,
+    out_of_fold: np.ndarray | None = None,
     seconds: float = 0.0,
     params: dict[str, Any] | None = None,
 ) -> str:
-    """Log to the experiment ``models`` of the output folder's store; return the model's URI.
+    """Log a fitted model to the MLflow experiment ``models``, ready to be served.
 
-    Given ``y``, the targets of ``out_of_fold`` or ``oof_predictions_``, the run has scores.
-    ``weights``, one for each of those rows, say how much each counts in them.
-    ``seconds`` of training become its duration, and ``params`` join the model's own.
+    Parameters
+    ----------
+    model : estimator or Predictor
+        The fitted model.
+    folder : str or Path
+        The output folder, which holds the MLflow store unless ``MLFLOW_TRACKING_URI`` is set.
+    name : str
+        The run's name.
+    y : array of shape (rows,), optional
+        The training targets. If they are given, the run has out-of-fold scores.
+    rows : Rows, optional
+        The training rows, in place of ``y``. The scores then follow their weights.
+    out_of_fold : array, optional
+        The out-of-fold predictions of those rows. The default is the model's ``oof_predictions_``.
+    seconds : float
+        The training time, which MLflow shows as the run's duration.
+    params : dict, optional
+        Parameters to log beside the model's own.
+
+    Returns
+    -------
+    str
+        The model's URI, for ``mlflow models serve -m`` or ``mlflow.pyfunc.load_model``.
+
+    Examples
+    --------
+    >>> model = TabTranSELUClassifier().fit(X, y)
+    >>> uri = log_model(model, "results", y=y)
+    >>> answers = mlflow.pyfunc.load_model(uri).predict(X)
     """
-    from . import (  # a process that only serves needs none of them
-        fitted,
-        requirements,
-        view,
-        writing,
-    )
-
     predictor = Predictor.of(model)
+    if y is not None:
+        if rows is not None:
+            raise InputError("Give log_model either y or rows, and not both.")
+        rows = fitted.rows_of_labels(predictor, y)
     run = fitted.model_run(
-        predictor,
-        name,
-        y=y,
-        out_of_fold=out_of_fold,
-        weights=weights,
-        seconds=seconds,
-        params=params,
+        predictor, name, rows=rows, out_of_fold=out_of_fold, seconds=seconds, params=params
     )
     connection.configure()
+    folder = Path(folder).resolve()  # MLflow takes the place of its artifacts as a URI
+    folder.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory() as scratch, warnings.catch_warnings(action="ignore"):
+        model_folder = _pack(predictor, Path(scratch))
+        try:
+            logged = _upload(run, model_folder, folder)
+        except Exception as error:  # MLflow wraps some faults and lets others through
+            reason = connection.short_reason(error)
+            raise InputError(f"The model was not logged to MLflow ({reason}). Is it up?") from None
+    if connection.server_uri():
+        return f"runs:/{logged.info.run_id}/model"
+    return f"{logged.info.artifact_uri}/model"
+
+
+def _pack(predictor: Predictor, scratch: Path) -> Path:
+    """Write the predictor in MLflow's format, with all that it needs, and return its folder."""
     import mlflow.pyfunc
+
+    model_file = scratch / "model.tts"
+    model_folder = scratch / "packed"
+    predictor.save(model_file)
+    mlflow.pyfunc.save_model(
+        model_folder,
+        loader_module=__name__,
+        data_path=str(model_file),
+        signature=_signature(predictor),
+        code_paths=[str(requirements.copy_package(scratch / "code"))],
+        pip_requirements=requirements.pinned(predictor),
+    )
+    return model_folder
+
+
+def _signature(predictor: Predictor) -> Any:
+    """Return a signature that passes the table's columns on to the predictor as they were sent.
+
+    A column has any type, since the predictor's schema decides what a value means, and is
+    optional, so that it may be null. MLflow drops the columns that are not listed, so those that
+    the model does not use are listed too: one of them may have the label of a total row.
+    """
     from mlflow.models import ModelSignature, infer_signature
     from mlflow.types.schema import AnyType, ColSpec, Schema
 
-    # Of any type, since the gate decides what a value means; optional, so that it may be null.
-    # MLflow drops other columns, and one that the model leaves out may have a total's label.
-    inputs = [ColSpec(AnyType(), column, required=False) for column in predictor.schema.columns]
-    inferred = infer_signature(None, predictor.blank(), {"interval": 0.0, "reasons": 0})
-    outputs, asked = inferred.outputs, inferred.params
-    folder.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory() as scratch, warnings.catch_warnings(action="ignore"):
-        predictor.save(file := Path(scratch) / "model.tts")
-        mlflow.pyfunc.save_model(
-            packed := Path(scratch) / "packed",
-            loader_module=__name__,
-            data_path=str(file),
-            signature=ModelSignature(Schema(list(inputs)), outputs, asked),
-            **requirements.of(predictor, Path(scratch)),
-        )
+    inputs = Schema([ColSpec(AnyType(), name, required=False) for name in predictor.schema.columns])
+    inferred = infer_signature(model_output=predictor.blank(), params=_REQUEST_PARAMS)
+    return ModelSignature(inputs=inputs, outputs=inferred.outputs, params=inferred.params)
+
+
+def _upload(run: Run, model_folder: Path, output_folder: Path) -> Any:
+    """Create the run with the packed model as its artifact, and return it as MLflow holds it."""
+    from . import view  # it imports the analysis, whose libraries a served model does not have
+
+    with connection.lock(output_folder):
+        client = connection.connect(output_folder)
+        experiment = MlflowExperiment(client, output_folder, view.MODELS)
+        experiment.set_tags({view.tag(view.MODELS): view.of_models()})
+        logged = experiment.create_run(run)
+        client.log_artifacts(logged.info.run_id, model_folder, "model")
+        experiment.update_run(logged, run)
+    return logged
+
+
+class _ServedModel:
+    """A saved predictor, behind the interface that MLflow calls."""
+
+    def __init__(self, path: str) -> None:
+        self.predictor = Predictor.load(path)
+
+    def predict(self, rows: Any, params: dict[str, Any] | None = None) -> pd.DataFrame:
+        options = {name: value for name, value in (params or {}).items() if value}
+        reading = Reading()
         try:
-            with FileLock(folder / ".mlflow.lock"):
-                client = connection.connect(folder)
-                experiment = connection.experiment_id(client, folder, view.MODELS)
-                client.set_experiment_tag(experiment, view.tag(view.MODELS), view.of_models())
-                made = writing.create(client, experiment, run)
-                client.log_artifacts(made.info.run_id, packed, "model")
-                writing.update(client, made, run)
-        except Exception as error:  # MLflow wraps some faults and lets others through
-            reason = connection.without_credentials(str(error))[:200]
-            raise InputError(f"The model was not logged to MLflow ({reason}). Is it up?") from None
-    place = f"runs:/{made.info.run_id}" if connection.server_uri() else made.info.artifact_uri
-    return f"{place}/model"
+            answers = self.predictor.predict(rows, reading=reading, **options)
+        except InputError as error:
+            raise _bad_request(error) from None
+        reading.warn()
+
+        has_unanswered_rows = reading.kept_rows is not None
+        if has_unanswered_rows:  # JSON has no NaN, so their answers become null
+            answers = answers.astype(object).where(answers.notna(), None)
+        messages = reading.warnings()
+        if messages:  # a client cannot see Python's warnings
+            answers = answers.assign(warning=" ".join(messages))
+        return answers
+
+
+def _load_pyfunc(path: str) -> _ServedModel:
+    """Load a logged model. MLflow calls this function by its name."""
+    # MLflow's server parses CSV with pandas' defaults, which would read NA as missing and 007 as 7.
+    # It has no hook for another parser, so ours takes the place of its own.
+    server: Any = sys.modules.get(_SCORING_SERVER)
+    if server is not None:
+        server.parse_csv_input = _parse_csv_request
+    return _ServedModel(path)
+
+
+def _parse_csv_request(csv_input: Any, schema: Any = None) -> pd.DataFrame:
+    """Read a CSV request, from a stream or a path, as ``predict`` reads a file."""
+    if isinstance(csv_input, io.TextIOBase):
+        content = csv_input.read().encode()
+    else:
+        content = Path(csv_input).read_bytes()
+    try:
+        if schema:
+            rows = _read_csv(content, known_columns=schema.input_names())
+            rows = migrations.mlflow_request(rows, schema)
+        else:
+            rows = _read_csv(content, known_columns=[])
+    except InputError as error:
+        raise _bad_request(error) from None
+    text_columns = rows.select_dtypes("string").columns
+    return rows.astype(dict.fromkeys(text_columns, object))
+
+
+def _read_csv(content: bytes, *, known_columns: list[str]) -> pd.DataFrame:
+    with tempfile.TemporaryDirectory() as scratch:
+        path = Path(scratch) / "request.csv"
+        path.write_bytes(content)
+        file = TableFile(path, ReadOptions(header=True), known_columns, finds_asides=False)
+        rows = pd.concat(file.chunks())
+    # A reply has no place for the reader's notes, and its rows must line up with those sent.
+    for note in file.notes:
+        is_harmless = note.endswith("as empty.") or " as a title: " in note
+        if not is_harmless:
+            raise InputError(f"{note} Send only a header and data rows, or send JSON.")
+    return rows.reset_index(drop=True)
+
+
+def _bad_request(error: InputError) -> Exception:
+    """Return the error as MLflow's status 400. For any other kind, a client gets a traceback."""
+    from mlflow.exceptions import MlflowException
+
+    return MlflowException.invalid_parameter_value(str(error))

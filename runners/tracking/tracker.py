@@ -1,208 +1,222 @@
-"""Bring an MLflow experiment in line with the records, making no run twice and deleting none."""
+"""Bring an MLflow experiment in line with the records. No run is created twice, or deleted."""
 
-import hashlib
 import json
-import sys
-import tempfile
-import time
+import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock
-
 from ..analysis.cells import CellResult
 from ..analysis.results import Results
+from ..records import migrations
 from ..records.seal import Seal
 from ..records.store import Store
 from . import connection, runs, view, writing
+from .experiment import MlflowExperiment, find_experiment
 from .writing import Run
 
-_PARENTS = "tags.kind != 'trial' and tags.kind != 'model'"
+_CELLS_AND_SUMMARY = "tags.kind != 'trial' and tags.kind != 'model'"
 
 
 class Tracker:
-    """Never raises: at the first fault it warns and sets ``failed``. Only ``log`` tries again."""
+    """Log one experiment to MLflow, without ever stopping the command that runs it.
 
-    def __init__(self, folder: Path, name: str, restores: bool = False) -> None:
-        """One that ``restores`` brings back the deleted runs that its command asks for again."""
+    It prints nothing. At the first fault it issues a Python warning and sets ``failed``. After
+    that ``log_cell`` does nothing, and ``log`` tries again.
+
+    Parameters
+    ----------
+    folder : Path
+        The output folder.
+    name : str
+        The experiment's name.
+    restores : bool
+        Whether to bring back the runs that a user has deleted, if the results have them.
+    """
+
+    def __init__(self, folder: Path, name: str, *, restores: bool = False) -> None:
+        self.folder = folder
+        self.name = name
         self.restores = restores
-        self.folder, self.name, self.failed = folder, name, False
-        self._client: Any = None
-        self._experiment, self._begun = "", False
+        self.failed = False
+        self._has_taken_view = False
+        self._experiment: MlflowExperiment  # set by `_open_experiment`
 
     def is_deleted(self) -> bool:
-        """Whether a user has deleted the experiment. Only a new command brings it back."""
-        with self._guard():
-            self._client = self._client or connection.connect(self.folder)
-            found = connection.find_experiment(self._client, self.name)
-            return found is not None and found.lifecycle_stage == "deleted"
+        """Tell whether a user has deleted the experiment. Any logging would bring it back."""
+        with self._guarded():
+            experiment = find_experiment(self._client, self.name)
+            return experiment is not None and experiment.lifecycle_stage == "deleted"
         return False
 
     def log_cell(self, result: CellResult) -> None:
-        """A cell that has just ended. With the first, the view turns to the running command."""
+        """Log a cell that has just ended. The first one turns the view to the running command."""
         if self.failed:
             return
-        with self._guard():
-            self._open()
-            if not self._begun:
+        with self._guarded():
+            self._open_experiment()
+            if not self._has_taken_view:
                 store = Store(self.folder)
-                self._latest(Results(store.experiment(self.name), store), ended=False)
-                self._begun = True
-            run = runs.cell_run(result, None)
-            old = self._existing(f"tags.identity = '{run.key}' and tags.latest = 'yes'")
-            if old:  # or else another command with this name has taken the view
-                self._cell(run, result, old[run.key])
+                self._log_running_command(Results(store.experiment(self.name), store))
+                self._has_taken_view = True
+            run = runs.cell_run(result)
+            query = f"tags.identity = '{run.key}' and tags.latest = 'yes'"
+            logged = self._experiment.search(query).get(run.key)
+            if logged is not None:  # otherwise another command of this name has taken the view
+                self._write_cell(run, result, logged)
 
     def log(self, results: Results) -> None:
-        """The latest command's cells and report. All other cells leave the view."""
-        with self._guard():
-            self._open()
-            self._latest(results, ended=True)
+        """Log the cells and the report of a command that has ended. Other cells leave the view."""
+        with self._guarded():
+            self._open_experiment()
+            self._log_ended_command(results)
             if self.failed:
                 self.failed = False
-                print("MLflow answers again, and has caught up.", file=sys.stderr)
+                warnings.warn("Logging to MLflow works again, and has caught up.", stacklevel=2)
 
     def log_changes(self, results: Results) -> None:
-        """``log``, unless a local store already has this very report: MLflow is slow to start."""
+        """Call ``log``, unless the local store has this report already: MLflow is slow to start."""
+        if connection.server_uri():
+            self.log(results)
+            return
 
         def files() -> list[Path]:
-            held = [*self.folder.glob("mlflow.db*"), *self.folder.glob("mlartifacts/**/*")]
-            return held + results.store.outputs(self.name)
+            return connection.local_files(self.folder) + results.store.outputs(self.name)
 
-        seal, local = Seal(self.folder / ".logged", self.name, files), not connection.server_uri()
-        if not (local and seal.holds):
-            self.log(results)
-            if local and not self.failed:
-                with self._guard():
-                    seal.renew()
+        seal = Seal(self.folder / ".logged", inputs=self.name, files=files)
+        if seal.holds:
+            return
+        self.log(results)
+        if not self.failed:
+            with self._guarded():
+                seal.renew()
 
     def log_earlier(self, cells: Iterable[CellResult]) -> None:
-        """Trials that the latest command did not ask for. They stay out of the view."""
-        with self._guard():
-            self._open()
-            known = self._existing(_PARENTS)
+        """Log trials that the latest command did not ask for. They stay out of the view."""
+        with self._guarded():
+            self._open_experiment()
+            logged_runs = self._experiment.search(_CELLS_AND_SUMMARY)
             for result in cells:
-                old: Any = known.get(writing.digest(runs.identity(result.cell)))
-                if old and writing.is_deleted(old):
-                    continue
-                count = old.data.metrics.get("n", 0) if old else 0
-                if old and ("latest" in old.data.tags or len(result.records) <= count):
-                    self._trials(result, old)  # they join their cell, and leave its figures alone
-                    continue
-                problems = runs.logged_problems(old) if old else {}
-                left = {
-                    seed: why for seed, why in problems.items() if seed not in result.cell.seeds
-                }
-                run = runs.cell_run(replace(result, problems=left), None)
-                self._cell(runs.retired(run), result, old)
+                key = writing.digest(runs.identity(result.cell))
+                self._log_earlier_cell(result, logged_runs.get(key))
 
     @contextmanager
-    def _guard(self) -> Iterator[None]:
+    def _guarded(self) -> Iterator[None]:
+        """Hold the store's lock, and turn any fault into one warning."""
         try:
             self.folder.mkdir(parents=True, exist_ok=True)
-            with FileLock(self.folder / ".mlflow.lock"):
+            with connection.lock(self.folder):
                 yield
         except Exception as error:  # MLflow wraps some faults and lets others through
             if not self.failed:
-                reason = " ".join(connection.without_credentials(str(error)).split())[:200]
-                print(
-                    f"Warning: MLflow logging stopped ({reason}). The records are safe: "
-                    "`tabtranselu sync` fills the gap.",
-                    file=sys.stderr,
+                warnings.warn(
+                    f"MLflow logging stopped ({connection.short_reason(error)}). "
+                    "The records are safe: `tabtranselu sync` fills the gap.",
+                    stacklevel=4,
                 )
             self.failed = True
 
-    def _open(self) -> None:
-        self._client = self._client or connection.connect(self.folder)
-        self._experiment = connection.experiment_id(self._client, self.folder, self.name)
+    @cached_property
+    def _client(self) -> Any:
+        return connection.connect(self.folder)
 
-    def _existing(self, query: str) -> dict[str, Any]:
-        """By identity. A deleted run counts, so that it is not made again."""
-        found: dict[str, Any] = {}
-        token = None
-        while True:
-            page = self._client.search_runs(
-                [self._experiment], query, connection.ALL_STAGES, page_token=token
-            )
-            for run in page:
-                identity = run.data.tags.get("identity")
-                if identity and not (identity in found and writing.is_deleted(run)):
-                    found[identity] = run
-            if not (token := page.token):
-                return found
+    def _open_experiment(self) -> None:
+        """Look the experiment up for each piece of logging: a user may have deleted it since."""
+        self._experiment = MlflowExperiment(self._client, self.folder, self.name)
 
-    def _made(self, run: Run, old: Any) -> Any:
-        if old and writing.is_deleted(old) and self.restores:
-            self._client.restore_run(old.info.run_id)
-            return self._client.get_run(old.info.run_id)
-        return old or writing.create(self._client, self._experiment, run)
+    def _log_running_command(self, results: Results) -> None:
+        """Show its cells with no standings, and no summary: the logged report is an earlier one."""
+        cell_runs = {result: runs.cell_run(result) for result in view.row_order(results)}
+        logged_runs = self._supersede_all_but(cell_runs.values())
+        self._write_rows(results, cell_runs, logged_runs)
+        self._describe(results, view.RUNNING)
 
-    def _latest(self, results: Results, ended: bool) -> None:
-        """Earlier rows leave the view before any new one enters it."""
-        known = self._existing(_PARENTS)
-        cells = {r: runs.cell_run(r, results if ended else None) for r in view.order(results)}
-        summary = runs.summary_run(results)
-        wanted = {run.key for run in cells.values()}
-        wanted |= {summary.key} if ended else set()  # until then, its report is an earlier one
-        for key in set(known) - wanted:
-            writing.update(self._client, known[key], runs.retired(runs.as_logged(known[key])))
-        self._tag({view.tag(view.RESULTS): view.of_results(results)})
-        for row, (result, run) in enumerate(cells.items(), 1):
-            self._cell(runs.in_view(run, row), result, known.get(run.key))
-        description = view.RUNNING
-        if ended:
-            run_id = self._summary(runs.in_view(summary, 0), known.get(summary.key))
-            description = view.description(view.sentences(results), self._experiment, run_id)
-        held = self._client.get_experiment(self._experiment).tags
-        self._tag(view.described(held, description) | {view.STAMP: view.stamp(results.experiment)})
+    def _log_ended_command(self, results: Results) -> None:
+        cell_runs = {result: runs.cell_run(result, results) for result in view.row_order(results)}
+        summary = runs.in_view(runs.summary_run(results), row=0)
+        logged_runs = self._supersede_all_but([summary, *cell_runs.values()])
+        self._write_rows(results, cell_runs, logged_runs)
+        summary_id = self._write_summary(summary, logged_runs.get(summary.key))
+        self._describe(results, view.description(results, self._experiment.id, summary_id))
 
-    def _tag(self, tags: dict[str, str]) -> None:
-        held = self._client.get_experiment(self._experiment).tags
-        for name, text in tags.items():
-            if text != held.get(name, ""):
-                self._client.set_experiment_tag(self._experiment, name, text)
+    def _supersede_all_but(self, current_runs: Iterable[Run]) -> dict[str, Any]:
+        """Take all other runs out of the view. Return those of these that are logged, by key."""
+        current_keys = {run.key for run in current_runs}
+        logged_runs = {}
+        for key, logged in self._experiment.search(_CELLS_AND_SUMMARY).items():
+            if key in current_keys:
+                logged_runs[key] = logged
+            else:
+                self._experiment.update_run(logged, runs.superseded(runs.as_logged(logged)))
+        return logged_runs
 
-    def _cell(self, run: Run, result: CellResult, old: Any) -> None:
-        """The parent's ``children`` tag is written last, and says that they are up to date."""
-        old = self._made(run, old)
-        if writing.is_deleted(old):
+    def _write_rows(
+        self, results: Results, cell_runs: dict[CellResult, Run], logged_runs: dict[str, Any]
+    ) -> None:
+        """Lay out the view's columns, and give each cell its row."""
+        self._experiment.set_tags({view.tag(view.RESULTS): view.of_results(results)})
+        for row, (result, run) in enumerate(cell_runs.items(), start=1):
+            self._write_cell(runs.in_view(run, row), result, logged_runs.get(run.key))
+
+    def _describe(self, results: Results, text: str) -> None:
+        """Put the text above the view, and then record which command the view shows."""
+        experiment = self._experiment
+        experiment.set_tags(migrations.mlflow_description_tags(experiment.tags(), text))
+        experiment.set_tags(view.description_tags(experiment.tags(), text))
+        experiment.set_tags({view.STAMP: view.stamp(results.experiment)})
+
+    def _log_earlier_cell(self, result: CellResult, logged: Any) -> None:
+        problems = {}
+        if logged is not None:
+            if writing.is_deleted(logged):
+                return
+            is_in_view = "latest" in logged.data.tags
+            has_no_more_trials = len(result.records) <= logged.data.metrics.get("n", 0)
+            if is_in_view or has_no_more_trials:
+                self._write_trials(result, logged)  # the cell's own figures stay as they are
+                return
+            problems = runs.logged_problems(logged)
+        for seed in result.cell.seeds:  # these have records by now
+            problems.pop(seed, None)
+        run = runs.cell_run(replace(result, problems=problems))
+        self._write_cell(runs.superseded(run), result, logged)
+
+    def _write_cell(self, run: Run, result: CellResult, logged: Any) -> None:
+        """Write the trials, and then their cell, whose tag ``children`` says that they are done."""
+        logged = self._created_or_restored(run, logged)
+        if writing.is_deleted(logged):
             return
-        children = [[record.seed, record.metrics] for record in result.records]
-        seal = writing.digest(json.dumps([children, result.problems]))
-        if old.data.tags.get("children") != seal:
-            self._trials(result, old)
-        writing.update(self._client, old, replace(run, tags=run.tags | {"children": seal}))
+        scores = [[record.seed, record.metrics] for record in result.records]
+        trials_digest = writing.digest(json.dumps([scores, result.problems]))
+        if logged.data.tags.get("children") != trials_digest:
+            self._write_trials(result, logged)
+        self._experiment.update_run(logged, run.with_tags(children=trials_digest))
 
-    def _trials(self, result: CellResult, parent: Any) -> None:
-        known = self._existing(f"tags.mlflow.parentRunId = '{parent.info.run_id}'")
-        for run in runs.trial_runs(result, parent.info.run_id):
-            writing.update(self._client, self._made(run, known.get(run.key)), run)
+    def _write_trials(self, result: CellResult, parent: Any) -> None:
+        parent_id = parent.info.run_id
+        logged_runs = self._experiment.search(f"tags.{writing.PARENT_TAG} = '{parent_id}'")
+        for run in runs.trial_runs(result, parent_id):
+            logged = self._created_or_restored(run, logged_runs.get(run.key))
+            self._experiment.update_run(logged, run)
 
-    def _summary(self, run: Run, old: Any) -> str:
-        folder = self.folder / self.name
-        files = [own for own in Store(self.folder).outputs(self.name) if own.parent == folder]
-        content = hashlib.sha256(b"".join(path.read_bytes() for path in files)).hexdigest()
-        old = self._made(run, old)
-        if writing.is_deleted(old):
-            return old.info.run_id
-        run_id, logged = old.info.run_id, old.data.tags.get("files")
-        held = [file.path for file in self._client.list_artifacts(run_id) if not file.is_dir]
-        if logged != content or not {path.name for path in files} <= set(held):
-            if logged and logged != content:
-                self._set_aside(run_id, held, logged)
-                self._client.delete_tag(run_id, "files")  # until all the new ones are there
-            for path in files:
-                self._client.log_artifact(run_id, path)
-        writing.update(self._client, old, replace(run, tags=run.tags | {"files": content}))
-        return run_id
+    def _write_summary(self, run: Run, logged: Any) -> str:
+        """Write the summary with the report's files, and return its run id."""
+        logged = self._created_or_restored(run, logged)
+        if not writing.is_deleted(logged):
+            report_folder = self.folder / self.name
+            outputs = Store(self.folder).outputs(self.name)
+            files = [path for path in outputs if path.parent == report_folder]
+            files_digest = self._experiment.upload(logged, files)
+            self._experiment.update_run(logged, run.with_tags(files=files_digest))
+        return logged.info.run_id
 
-    def _set_aside(self, run_id: str, names: list[str], content: str) -> None:
-        """Keep the report that is about to be replaced."""
-        with tempfile.TemporaryDirectory() as scratch:
-            for name in names:
-                self._client.download_artifacts(run_id, name, scratch)
-            place = f"earlier/until-{time.strftime('%Y-%m-%d-%H%M%S')}-{content[:6]}"
-            self._client.log_artifacts(run_id, scratch, place)
+    def _created_or_restored(self, run: Run, logged: Any) -> Any:
+        """Return the run as MLflow holds it. A deleted one stays deleted, unless ``restores``."""
+        if logged is None:
+            return self._experiment.create_run(run)
+        if self.restores and writing.is_deleted(logged):
+            return self._experiment.restore_run(logged)
+        return logged

@@ -1,6 +1,6 @@
-"""What the dashboard shows when its link is opened.
+"""Lay out what the dashboard shows when its link is opened: columns, charts and a description.
 
-MLflow does not document this format, so a browser test guards it.
+MLflow does not document the format of a view, so a browser test guards it.
 """
 
 import json
@@ -13,134 +13,187 @@ from ..records.specs import Experiment
 from . import runs
 from .writing import digest, safe_key
 
-RESULTS, MODELS = "results", "models"  # the views' keys
-STAMP = "tabtranselu.shows"  # an experiment's tag: the command whose cells are in the view
-DESCRIPTION = "mlflow.note.content"
+# The two views. Fitted models are logged to an experiment that has the name of theirs.
+RESULTS = "results"
+MODELS = "models"
+
+STAMP = "tabtranselu.shows"  # an experiment's tag that says which command is in the view
 RUNNING = "The report arrives when the command ends."
-_OUR_TEXT = "tabtranselu.description"  # an experiment's tag: our part of its description
-_REPLACED = "tabtranselu.earlier_description"
-_TRAINING = "workflowType=machine_learning"  # or else MLflow opens its GenAI pages
-_LINK = "[Open the report]"
-_NAME, _CREATED = "attributes.`Run Name`", "runDateAndNestInfo"  # MLflow's own columns
+_DESCRIPTION_TAG = "mlflow.note.content"
+_OUR_TEXT_TAG = "tabtranselu.description"  # a copy of our part of the description
+_DESCRIPTION_LENGTH = 1000
+_TRAINING_PAGES = "workflowType=machine_learning"  # without this, MLflow opens its GenAI pages
+_MAX_CHARTS = 20
+
+_NAME_COLUMN = "attributes.`Run Name`"
+_CREATED_COLUMN = "runDateAndNestInfo"
+# Widths, in pixels.
+_CREATED_WIDTH = 145
+_NAME_WIDTH = 280
+_NAME_WIDTH_IN_SWEEP = 230
+_MODEL_NAME_WIDTH = 160
+_NOTE_WIDTH = 95
+_NOTE_WIDTH_WITH_REASON = 330
+_LEAST_WIDTH = 100
+_HEADING_PADDING = 30
+_LETTER_WIDTH = 7
 
 
 def tag(view: str) -> str:
+    """Return the name of the experiment's tag in which MLflow looks for this view."""
     return f"mlflow.sharedViewState.{view}"
 
 
 def link(experiment_id: str, view: str) -> str:
-    query = f"viewStateShareKey={view}&{_TRAINING}"
-    return f"#/experiments/{experiment_id}/runs?{query}"
+    """Return the address of a view, from the dashboard's root."""
+    return f"#/experiments/{experiment_id}/runs?viewStateShareKey={view}&{_TRAINING_PAGES}"
 
 
 def stamp(experiment: Experiment) -> str:
+    """Return a digest of what a command asked for: its metric, cells and seeds."""
     cells = [(runs.identity(cell), cell.seeds) for cell in experiment.cells]
     return digest(json.dumps([experiment.metric, cells]))
 
 
-def order(results: Results) -> list[CellResult]:
-    """Dataset by dataset, best first: scores on different tables do not compare."""
-    ranked = ([*results.ranked(name), *cells] for name, cells in results.by_dataset.items())
-    return list(dict.fromkeys(result for cells in ranked for result in cells))
-
-
-def _swept(results: Results) -> dict[str, str]:
-    """Each swept setting's key -> "metrics" if all of its values are numbers, else "params"."""
-    pairs = [pair for result in results.cells for pair in result.cell.swept.items()]
-    texts = {name for name, text in pairs if runs.number(text) is None}
-    return {safe_key(f"swept.{n}"): "params" if n in texts else "metrics" for n, _ in pairs}
-
-
-def _charts(scores: list[str], swept: dict[str, str]) -> dict[str, Any]:
-    """The score against each swept setting."""
-    charts = [
-        {
-            "uuid": f"{score} {name}",
-            "type": "SCATTER",
-            "metricSectionId": "sweep",
-            "xaxis": {"key": name, "type": "METRIC" if kind == "metrics" else "PARAM"},
-            "yaxis": {"key": f"{score}_mean", "type": "METRIC"},
-            "runsCountToCompare": 100,
-        }
-        for score in scores
-        for name, kind in swept.items()
-    ]
-    sections = [{"uuid": "sweep", "name": "Sweep", "display": True, "columns": 2}]
-    return {"compareRunCharts": charts[:20], "compareRunSections": sections} if charts else {}
-
-
-def _columns(kind: str, *names: str) -> dict[str, int]:
-    """Each as wide as its heading."""
-    return {f"{kind}.`{name}`": 30 + 7 * max(len(name), 10) for name in names}
-
-
-def _state(name_width: int, widths: dict[str, int], **more: Any) -> str:
-    every = {_NAME: name_width, _CREATED: 145} | widths
-    columns = {"selectedColumns": list(widths), "columnOrder": list(every), "columnWidths": every}
-    return json.dumps(columns | {"runsHiddenMode": "SHOW_ALL"} | more)
+def row_order(results: Results) -> list[CellResult]:
+    """Return the cells dataset by dataset: the best first, and those without a score last."""
+    rows = []
+    for dataset, cells in results.by_dataset.items():
+        ranked = results.ranked(dataset)
+        rows += ranked
+        rows += [result for result in cells if result not in ranked]
+    return rows
 
 
 def of_results(results: Results) -> str:
-    """The summary, then a row for each cell of the latest command. Each metric has its column."""
-    scores, swept = list(dict.fromkeys(r.metric for r in results.cells)), _swept(results)
-    widths = _columns("metrics", *(f"{score}_mean" for score in scores))
-    for name, kind in swept.items():
-        widths |= _columns(kind, name)
-    widths["tags.`note`"] = 95 if results.complete else 330
+    """Return the view of the latest command: the summary, then a row for each cell."""
+    metric_names = list(dict.fromkeys(result.metric for result in results.cells))
+    means = [safe_key(f"{name}_mean") for name in metric_names]
+    stds = [safe_key(f"{name}_std") for name in metric_names]
+    swept = _swept_settings(results)
+
+    widths = _columns("metrics", means)
+    for name, group in swept.items():
+        widths |= _columns(group, [name])
+    widths["tags.`note`"] = _NOTE_WIDTH
+    if not results.complete:
+        widths["tags.`note`"] = _NOTE_WIDTH_WITH_REASON
     if any(result.verdict for result in results.cells):
-        widths |= _columns("tags", "verdict")
-    widths |= _columns("metrics", *(f"{score}_std" for score in scores))
-    return _state(
-        230 if swept else 280,
-        widths,
-        searchFilter="tags.latest = 'yes'",
-        orderByKey="tags.`row`",
-        orderByAsc=True,
-        chartsSearchFilter="_mean",  # leaves out `mean` and `difference`, whose units vary
-        **_charts(scores, swept),
-    )
+        widths |= _columns("tags", ["verdict"])
+    widths |= _columns("metrics", stds)
+
+    state = _table(widths, name_width=_NAME_WIDTH_IN_SWEEP if swept else _NAME_WIDTH)
+    state["searchFilter"] = "tags.latest = 'yes'"
+    state["orderByKey"] = "tags.`row`"
+    state["orderByAsc"] = True
+    state["chartsSearchFilter"] = "_mean"  # leaves out `mean` and `difference`, whose units vary
+    if swept:
+        state["compareRunCharts"] = _sweep_charts(metric_names, swept)
+        section = {"uuid": "sweep", "name": "Sweep", "display": True, "columns": 2}
+        state["compareRunSections"] = [section]
+    return json.dumps(state)
 
 
 def of_models() -> str:
-    scores = _columns("metrics", "oof_accuracy", "oof_log_loss", "oof_rmse")
-    return _state(160, _columns("params", "file", "target") | scores)
+    """Return the view of the fitted models."""
+    widths = _columns("params", ["file", "target"])
+    widths |= _columns("metrics", ["oof_accuracy", "oof_log_loss", "oof_rmse"])
+    return json.dumps(_table(widths, name_width=_MODEL_NAME_WIDTH))
 
 
-def sentences(results: Results) -> list[str]:
-    """The report's answer, after what is missing from it."""
-    path = results.store.folder / results.experiment.name / "answer.txt"
-    told = path.read_text(encoding="utf-8").splitlines() if path.exists() else []
-    if any(result.cell.swept for result in results.cells):
-        told.append("The best of a sweep is picked on test scores, so its score is optimistic.")
-    if lacking := sum(bool(result.problems) for result in results.cells):
-        told.insert(0, f"Trials failed or were not run in {lacking} of {len(results.cells)} cells.")
-    return [*results.experiment.unavailable.values(), *told]
+def _swept_settings(results: Results) -> dict[str, str]:
+    """Map each swept setting to "metrics" if all of its values are numbers, or else to "params"."""
+    groups: dict[str, str] = {}
+    for result in results.cells:
+        for name, text in result.cell.swept.items():
+            key = safe_key(f"swept.{name}")
+            groups.setdefault(key, "metrics")
+            if runs.as_number(text) is None:
+                groups[key] = "params"
+    return groups
 
 
-def description(told: list[str], experiment_id: str, summary_id: str) -> str:
-    """Markdown. Names stay text in it: every renderer reads a character reference as it is."""
-    text = " ".join(" ".join(told).split())[:1000]
-    text = re.sub(r"[^\w .,=()%-]|_|(?<=www)\.", lambda found: f"&#{ord(found[0])};", text)
+def _columns(group: str, names: list[str]) -> dict[str, int]:
+    """Return the widths of these metrics, params or tags. Each is as wide as its heading."""
+    widths = {}
+    for name in names:
+        heading_width = _HEADING_PADDING + _LETTER_WIDTH * len(name)
+        widths[f"{group}.`{name}`"] = max(heading_width, _LEAST_WIDTH)
+    return widths
+
+
+def _table(widths: dict[str, int], *, name_width: int) -> dict[str, Any]:
+    """Return the state of a table that has these columns after MLflow's own two."""
+    all_widths = {_NAME_COLUMN: name_width, _CREATED_COLUMN: _CREATED_WIDTH} | widths
+    return {
+        "selectedColumns": list(widths),
+        "columnOrder": list(all_widths),
+        "columnWidths": all_widths,
+        "runsHiddenMode": "SHOW_ALL",
+    }
+
+
+def _sweep_charts(metric_names: list[str], swept: dict[str, str]) -> list[dict[str, Any]]:
+    """Return a scatter plot of each metric against each swept setting."""
+    axis_types = {"metrics": "METRIC", "params": "PARAM"}
+    charts = []
+    for metric in metric_names:
+        for setting, group in swept.items():
+            chart = {
+                "uuid": f"{metric} {setting}",
+                "type": "SCATTER",
+                "metricSectionId": "sweep",
+                "xaxis": {"key": setting, "type": axis_types[group]},
+                "yaxis": {"key": safe_key(f"{metric}_mean"), "type": "METRIC"},
+                "runsCountToCompare": 100,
+            }
+            charts.append(chart)
+    return charts[:_MAX_CHARTS]
+
+
+def description(results: Results, experiment_id: str, summary_id: str) -> str:
+    """Return the Markdown above the table: a link to the report, and the report's answer."""
+    words = " ".join(_sentences(results)).split()
+    text = " ".join(words)[:_DESCRIPTION_LENGTH]
     address = f"#/experiments/{experiment_id}/runs/{summary_id}/artifacts/report.html"
-    return f"{_LINK}({address}?{_TRAINING}). {text}"
+    return f"[Open the report]({address}?{_TRAINING_PAGES}). {_escape_markdown(text)}"
 
 
-def described(held: dict[str, str], text: str) -> dict[str, str]:
-    """The tags that put ``text`` in place of our earlier text, and keep all that a user wrote.
+def _sentences(results: Results) -> list[str]:
+    """Say what is missing from the results, and then what the report concludes from them."""
+    sentences = list(results.experiment.unavailable.values())
+    incomplete = [result for result in results.cells if result.problems]
+    if incomplete:
+        share = f"{len(incomplete)} of {len(results.cells)}"
+        sentences.append(f"Trials failed or were not run in {share} cells.")
+    answer_file = results.store.folder / results.experiment.name / "answer.txt"
+    if answer_file.exists():
+        sentences += answer_file.read_text(encoding="utf-8").splitlines()
+    if any(result.cell.swept for result in results.cells):
+        sentences.append(
+            "The best of a sweep is picked on test scores, so its score is optimistic."
+        )
+    return sentences
+
+
+def _escape_markdown(text: str) -> str:
+    """Keep users' names from becoming markup or links, by writing character references."""
+    special = r"[^\w .,=()%-]|_|(?<=www)\."
+    return re.sub(special, lambda match: f"&#{ord(match[0])};", text)
+
+
+def description_tags(logged_tags: dict[str, str], text: str) -> dict[str, str]:
+    """Return the tags that put ``text`` in place of our earlier text, and keep a user's words.
 
     If a user has rewritten our text, the description is theirs, and nothing changes.
     """
-    description = held.get(DESCRIPTION, "")
-    earlier = held.get(_OUR_TEXT)
-    if not description and earlier is None:
-        return {DESCRIPTION: text, _OUR_TEXT: text}
-    if earlier is not None and earlier in description:
-        return {DESCRIPTION: description.replace(earlier, text, 1), _OUR_TEXT: text}
-    if text in description:
-        return {_OUR_TEXT: text}
-    line = re.search(rf"{re.escape(_LINK)}.*", description)
-    if earlier is None and line:
-        # Nothing says where our text ends, so the line is kept in case a user added to it.
-        replaced = description.replace(line[0], text, 1)
-        return {_REPLACED: line[0], DESCRIPTION: replaced, _OUR_TEXT: text}
+    logged_description = logged_tags.get(_DESCRIPTION_TAG, "")
+    earlier_text = logged_tags.get(_OUR_TEXT_TAG)
+    if earlier_text is None and not logged_description:
+        return {_DESCRIPTION_TAG: text, _OUR_TEXT_TAG: text}
+    if earlier_text is not None and earlier_text in logged_description:
+        new_description = logged_description.replace(earlier_text, text, 1)
+        return {_DESCRIPTION_TAG: new_description, _OUR_TEXT_TAG: text}
+    if text in logged_description:  # logging was interrupted between the two tags
+        return {_OUR_TEXT_TAG: text}
     return {}

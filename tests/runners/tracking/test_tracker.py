@@ -230,14 +230,16 @@ def test_team_server_goes_down_and_sync_fills_the_gap(own, results, tmp_path, mo
         found = Results(Store(results).experiment("run"), Store(results))
         tracker = Tracker(results, "run")
         os.killpg(process.pid, signal.SIGSTOP)
-        with monkeypatch.context() as patch:
+        with monkeypatch.context() as patch, pytest.warns(match="logging stopped") as caught:
             patch.setenv("MLFLOW_HTTP_REQUEST_TIMEOUT", "1")
             for result in found.cells:
                 tracker.log_cell(result)
         os.killpg(process.pid, signal.SIGCONT)
-        assert tracker.failed and capsys.readouterr().err.count("Warning: MLflow") == 1
+        assert tracker.failed and len(caught) == 1
         (results / "run" / "report.html").write_text("a later report")
-        tracker.log(found)
+        with pytest.warns(match="has caught up"):
+            tracker.log(found)
+        assert capsys.readouterr() == ("", "")
         assert not tracker.failed and (logged := Logged(uri)).kinds == EXPECTED
         assert logged.file("report.html", tmp_path).read_text() == "a later report"
         assert next(logged.file("earlier", tmp_path).glob("*/report.html")).read_bytes() == report
