@@ -20,13 +20,19 @@ CONF = _PACKAGE / "conf"
 
 @functools.cache
 def conf_file(name: str) -> Any:
+    """Read one of the package's YAML files as it is written, without Hydra."""
     return yaml.safe_load((CONF / f"{name}.yaml").read_text(encoding="utf-8"))
 
 
 def sources() -> list[Path]:
-    """The files of code that reports and MLflow's runs come from."""
-    folders = Path(__file__).parent, Path(errors.__file__).parent
-    return [path for own in folders for end in ("py", "j2") for path in own.rglob(f"*.{end}")]
+    """Return the code and the templates that reports and MLflow's runs are made by."""
+    harness = Path(__file__).parent
+    library = Path(errors.__file__).parent
+    paths: list[Path] = []
+    for folder in (harness, library):
+        paths += folder.rglob("*.py")
+        paths += folder.rglob("*.j2")
+    return paths
 
 
 def results_folder() -> Path:
@@ -34,9 +40,11 @@ def results_folder() -> Path:
 
 
 def reference_folder() -> Path:
-    """The committed results: in the checkout, or else under the working folder."""
+    """Return the committed results: in the checkout, or else under the working folder."""
     folder = _PACKAGE / "results" / "reference"
-    return folder if folder.is_dir() else Path("results/reference")
+    if folder.is_dir():
+        return folder
+    return Path("results/reference")
 
 
 def data_folder() -> Path:
@@ -48,38 +56,50 @@ def cache_folder() -> Path:
 
 
 def openml_cache() -> Path:
-    """A folder for each server, since their numbers mean different things."""
+    """Return this OpenML server's cache. Each server has its own, since their ids differ."""
     server = os.environ.get("TABTRANSELU_OPENML_SERVER", "")
     return cache_folder() / "openml" / (quote(server, safe="") or "main")
 
 
 def download_limit() -> float:
-    """The seconds that one source may take."""
+    """Return the seconds that a download from one source may take."""
     return float(os.environ.get("TABTRANSELU_DOWNLOAD_TIMEOUT") or 120)
 
 
 def cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    """Count the cores that this process may run on."""
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
 
 
 @functools.cache
 def hardware() -> dict[str, str]:
-    info = Path("/proc/cpuinfo")
-    lines = info.read_text().splitlines() if info.exists() else []
-    about = {key.strip(): value.strip() for key, _, value in (own.partition(":") for own in lines)}
-    name = about.get("model name", platform.processor())
-    if "cpu family" in about:  # a virtual machine's name for it may leave out the generation
-        name += f" (family {about['cpu family']}, model {about['model']})"
+    """Describe the machine, for records and reports."""
     return {
-        "processor": name,
+        "processor": _processor_name(),
         "system": f"{platform.system()} {platform.machine()}",
         "cores": str(cores()),
     }
 
 
+def _processor_name() -> str:
+    cpuinfo = Path("/proc/cpuinfo")
+    if not cpuinfo.exists():
+        return platform.processor()
+    fields = {}
+    for line in cpuinfo.read_text().splitlines():
+        field, _, value = line.partition(":")
+        fields[field.strip()] = value.strip()
+    name = fields.get("model name", platform.processor())
+    if "cpu family" in fields:  # a virtual machine may leave the generation out of the name
+        name += f" (family {fields['cpu family']}, model {fields['model']})"
+    return name
+
+
 @functools.cache
 def git_commit() -> str:
-    """The checkout's commit, or "" for an installed package."""
+    """Return the checkout's commit, or "" for an installed package."""
     if not (_PACKAGE / ".git").exists():
         return ""
     command = ["git", "-C", str(_PACKAGE), "describe", "--always", "--dirty", "--abbrev=12"]

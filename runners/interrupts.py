@@ -12,7 +12,7 @@ _CLEAN_UP_SECONDS = 3.0
 
 @contextmanager
 def raising() -> Iterator[None]:
-    """The exception's argument is the signal's number.
+    """Raise ``KeyboardInterrupt``, with the signal's number, when a stopping signal arrives.
 
     Signals come in pairs: `timeout` sends one to the process and one to its group, and people press
     Ctrl-C twice. A second exception would cut short the clean-up after the first, so it is dropped.
@@ -47,7 +47,11 @@ def postponed() -> Iterator[None]:
 
 
 def leave_to_parent() -> None:
-    """For a worker, which its parent ends. A signal to the whole group must not fail its trial."""
+    """Make a worker ignore the signals that a terminal sends to its whole process group.
+
+    Its parent gets them too, and stops the worker without counting its trial as failed.
+    """
     for number in STOPPING:
-        signal.signal(number, signal.SIG_DFL if number == signal.SIGTERM else signal.SIG_IGN)
+        signal.signal(number, signal.SIG_IGN)
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
     signal.pthread_sigmask(signal.SIG_UNBLOCK, STOPPING)

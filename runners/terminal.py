@@ -9,12 +9,16 @@ from ..quoting import printable
 
 
 class _Filtered:
+    """A stream that makes control characters harmless before it writes them."""
+
     def __init__(self, stream: TextIO) -> None:
         self._stream = stream
 
     def write(self, text: str) -> int:
-        redraw = "\r" if text.startswith("\r") else ""  # as a progress bar does
-        self._stream.write(redraw + printable(text.removeprefix(redraw), keep="\n\t"))
+        safe_text = printable(text.removeprefix("\r"), keep="\n\t")
+        if text.startswith("\r"):  # a progress bar is redrawing its line
+            safe_text = "\r" + safe_text
+        self._stream.write(safe_text)
         return len(text)
 
     def __getattr__(self, name: str) -> Any:
@@ -23,6 +27,7 @@ class _Filtered:
 
 @contextmanager
 def filtered() -> Iterator[None]:
+    """Filter all that is written to standard output and standard error."""
     stdout: Any = _Filtered(sys.stdout)
     stderr: Any = _Filtered(sys.stderr)
     with redirect_stdout(stdout), redirect_stderr(stderr):

@@ -85,4 +85,13 @@ def train(
 ) -> None:
     name, limit = planned.experiment.name, planned.settings.time_limit
     gpus = devices.gpu_slots(planned.device)
-    run_trials(planned.pending, store, planned.datasets, name, workers, limit, on_end, gpus)
+    run_trials(
+        planned.pending,
+        store,
+        datasets=planned.datasets,
+        experiment=name,
+        workers=workers,
+        time_limit=limit,
+        gpus=gpus,
+        on_end=on_end,
+    )

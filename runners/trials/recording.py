@@ -1,4 +1,4 @@
-"""Describe a finished fit as a record and its arrays."""
+"""Describe a finished trial as a record."""
 
 import json
 import math
@@ -7,59 +7,73 @@ import time
 from typing import Any
 
 from ... import __version__
-from ...metrics import score_all
 from .. import environment
 from ..records.specs import Cell
-from ..records.store import Record
+from ..records.store import Record, scores_of
 from .trial import Outcome
 
 
-def record_of(
-    outcome: Outcome, cell: Cell, seed: int, key: str, experiment: str
-) -> tuple[Record, dict[str, Any]]:
-    fit, tuning = outcome.fit, outcome.tuning
-    tuned = {"tuning_seconds": sum(s["seconds"] for s in tuning["candidates"])} if tuning else {}
-    predictions = outcome.arrays["predictions"]
-    params = fit.estimator.get_params(deep=False)
-    params.pop("column_types", None)  # the harness's own, and as long as the table is wide
-    record = Record(
+def record_of(outcome: Outcome, cell: Cell, *, seed: int, key: str, experiment: str) -> Record:
+    """Return the record to store with ``outcome.arrays``."""
+    fit = outcome.fit
+    times = dict(outcome.times)
+    if outcome.tuning:
+        candidates = outcome.tuning["candidates"]
+        times["tuning_seconds"] = sum(candidate["seconds"] for candidate in candidates)
+    return Record(
         key=key,
         seed=seed,
         experiment=experiment,
         cell=cell.model_copy(update={"seeds": ()}),
-        metrics=score_all(outcome.arrays["y_true"], predictions),
-        times=outcome.times | tuned,
+        metrics=scores_of(outcome.arrays),
+        times=times,
         train_rows=len(fit.X),
-        test_rows=len(predictions),
+        test_rows=len(outcome.arrays["predictions"]),
         timed_out=fit.bag.timed_out,
-        params=json.loads(json.dumps(params, default=repr), parse_constant=str),
+        params=_params(fit.estimator),
         history=_history(fit.estimator),
         diagnostics=outcome.diagnostics,
-        tuning=tuning,
+        tuning=outcome.tuning,
         warnings=sorted(fit.warnings),
-        runtime={
-            **environment.hardware(),
-            "device": "cpu",
-            **getattr(fit.estimator, "runtime_", {}),
-            "python": platform.python_version(),
-            "tabtranselu": __version__,
-            "git_commit": environment.git_commit(),
-        },
+        runtime=_runtime(fit.estimator),
         finished_at=time.time(),
     )
-    return record, outcome.arrays
+
+
+def _params(estimator: Any) -> dict[str, Any]:
+    """Return the estimator's parameters. Those that JSON cannot hold, such as NaN, become text."""
+    params = estimator.get_params(deep=False)
+    params.pop("column_types", None)  # the harness sets it, and it is as long as the table is wide
+    return json.loads(json.dumps(params, default=repr), parse_constant=str)
+
+
+def _runtime(estimator: Any) -> dict[str, str]:
+    return {
+        **environment.hardware(),
+        "device": "cpu",
+        **getattr(estimator, "runtime_", {}),
+        "python": platform.python_version(),
+        "tabtranselu": __version__,
+        "git_commit": environment.git_commit(),
+    }
 
 
 def _history(estimator: Any) -> list[dict[str, float]]:
+    """Return the figures of each epoch, if the estimator keeps them in a form that we know."""
+    history = getattr(estimator, "history_", [])
     if hasattr(estimator, "loss_curve_"):  # scikit-learn's networks
-        history = [{"epoch": i, "train_loss": v} for i, v in enumerate(estimator.loss_curve_, 1)]
-    else:
-        history = getattr(estimator, "history_", [])
-    if not (
-        isinstance(history, list) and all(isinstance(e, dict) and "epoch" in e for e in history)
-    ):
+        losses = enumerate(estimator.loss_curve_, start=1)
+        history = [{"epoch": epoch, "train_loss": loss} for epoch, loss in losses]
+    if not isinstance(history, list):
         return []
-    return [
-        {k: float(v) for k, v in entry.items() if isinstance(v, int | float) and math.isfinite(v)}
-        for entry in history
-    ]
+    if not all(isinstance(entry, dict) and "epoch" in entry for entry in history):
+        return []
+    return [_finite_numbers(entry) for entry in history]
+
+
+def _finite_numbers(entry: dict[str, Any]) -> dict[str, float]:
+    numbers = {}
+    for name, value in entry.items():
+        if isinstance(value, int | float) and math.isfinite(value):
+            numbers[name] = float(value)
+    return numbers

@@ -183,12 +183,13 @@ def test_team_server_goes_down_and_sync_fills_the_gap(own, results, tmp_path, mo
     server += ["--backend-store-uri", f"sqlite:///{tmp_path}/team.db"]
     server += ["--artifacts-destination", tmp_path / "team"]
     monkeypatch.setenv("MLFLOW_SERVER_ENABLE_JOB_EXECUTION", "false")
-    # A model that ends only once the test lets it.
+    # A model whose second seed ends only once the test lets it.
     (own / "model" / "held.yaml").write_text("classifier: {_target_: held.Held}\ncost: 1.0e-9\n")
     (own / "held.py").write_text(
         "import os, time\nfrom moody import Moody\n\nclass Held(Moody):\n"
         "    def fit(self, X, y):\n"
-        "        while not os.path.exists(os.environ['GO']):\n            time.sleep(0.05)\n"
+        "        while self.random_state and not os.path.exists(os.environ['GO']):\n"
+        "            time.sleep(0.05)\n"
         "        return super().fit(X, y)\n"
     )
     monkeypatch.setenv("GO", str(tmp_path / "go"))

@@ -79,7 +79,7 @@ class Noting(DummyClassifier):
 """)
     (own / "model" / "noting.yaml").write_text("classifier: {_target_: noting.Noting}")
     words = [*SMALL, "--config-dir", own, "model=noting", "seeds=6", "workers=6"]
-    monkeypatch.setattr(devices, "_gpus", lambda: 2)
+    monkeypatch.setattr(devices, "gpu_count", lambda: 2)
 
     def busiest(*more):
         assert "6 to run" in (printed := cli(*words, *more))
