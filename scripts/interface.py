@@ -61,7 +61,7 @@ _SECTIONS: dict[str, dict[Any, list[str]]] = {
 def _markdown(docstring: str) -> str:
     """From NumPy's style: a section's entries become a list, and its examples a block."""
     text = docstring.replace("``", "`")
-    text = re.sub(r"(?m)^(\w[\w ]*)\n-+$", r"**\1**\n", text)
+    text = re.sub(r"(?m)^(\w+)\n-+$", r"**\1**\n", text)
     text = re.sub(
         r"(?m)^([\w, ]+?)(?: : (.+))?\n((?: {4}.+\n?)+)",
         lambda m: f"- `{m[1]}`{f' ({m[2]})' * bool(m[2])}: {' '.join(m[3].split())}\n",

@@ -22,7 +22,7 @@ from .manual import REFERENCE
 from .nn.network import TabTranSELU
 from .options import EstimatorParameters, FitOptions
 from .parameters import check, draw_seed, rules_of
-from .recipes import RECIPES, Recipe, Scaling, added_since
+from .recipes import RECIPES, Recipe, Scaling
 from .rows import Rows
 from .splits import Validation
 from .table import target
@@ -72,7 +72,18 @@ class _TabTranSELUEstimator(EstimatorParameters, Gated):
 
     @classmethod
     def paper(cls, **changes: Any) -> Self:
-        """Make the model exactly as published, but for any parameters in ``changes``."""
+        """Make the model exactly as published.
+
+        Parameters
+        ----------
+        changes
+            Any parameters to set otherwise.
+
+        Examples
+        --------
+        >>> TabTranSELUClassifier.paper(epochs=10).width
+        64
+        """
         return cls.from_recipe("paper", **changes)
 
     def check_params(self) -> None:
@@ -114,6 +125,12 @@ class _TabTranSELUEstimator(EstimatorParameters, Gated):
             Rows to stop and calibrate on. Every member then trains on all of ``X``.
         sample_weight_val
             The weight of each row of ``X_val`` in early stopping and calibration.
+
+        Examples
+        --------
+        >>> X, y = [[1.5], [2.0], [7.5], [8.0]], ["low", "low", "high", "high"]
+        >>> TabTranSELUClassifier(random_state=0).fit(X, y).predict([[7.7]]).tolist()
+        ['high']
         """
         self.check_params()
         deadline = Deadline(self.time_limit)
@@ -130,7 +147,11 @@ class _TabTranSELUEstimator(EstimatorParameters, Gated):
             verbose=bool(self.verbose),
         )
         self._keep(trained)
-        self.feature_importances_ = self._feature_importances(data.arrays)
+        with hardware.threads_for_kernels(self.runtime_["kernels"] == "compiled"):
+            influence = internals.token_influence(
+                self.network_, data.arrays.numbers, data.arrays.codes
+            )
+        self.feature_importances_ = internals.column_shares(influence, self.encoding_, self.schema_)
         return self
 
     def _prepare(self, recipe: Recipe, rows: Rows, validation_rows: Rows | None) -> TrainingSet:
@@ -246,18 +267,6 @@ class _TabTranSELUEstimator(EstimatorParameters, Gated):
         self.timed_out_ = trained.outcome.timed_out
         self.oof_predictions_ = self._decode(trained.out_of_fold)
 
-    def _feature_importances(self, arrays: EncodedArrays) -> np.ndarray:
-        """Each input column's share of the influence of all tokens."""
-        with hardware.threads_for_kernels(self.runtime_["kernels"] == "compiled"):
-            influence = internals.token_influence(self.network_, arrays.numbers, arrays.codes)
-        by_token = pd.Series(influence, index=self.encoding_.names)
-        tokens_of = self.schema_.groups(by_token.index)
-        by_column = [by_token[tokens_of.get(column, [])].sum() for column in self.schema_.columns]
-        importances = np.array(by_column)
-        if importances.sum() == 0:
-            return importances
-        return importances / importances.sum()
-
     def _fit_targets(self, y: np.ndarray, recipe: Recipe) -> np.ndarray:
         """Learn the classes or the scale, set ``n_outputs_``, and return ``_read_targets(y)``."""
         raise NotImplementedError
@@ -304,13 +313,7 @@ class _TabTranSELUEstimator(EstimatorParameters, Gated):
     def all_embeddings(self) -> dict[str, pd.DataFrame]:
         """The embeddings of the column names, as "columns", and each "categories/<column>"."""
         check_is_fitted(self)
-        embeddings = {}
-        of_columns = internals.column_embeddings(self.network_, self.encoding_)
-        if of_columns is not None:
-            embeddings["columns"] = of_columns
-        for column, frame in internals.category_embeddings(self.network_, self.encoding_).items():
-            embeddings[f"categories/{column}"] = frame
-        return embeddings
+        return internals.embeddings(self.network_, self.encoding_)
 
     @hardware.torch_defaults()
     def unit_activity(self, X: Any) -> dict[str, float]:
@@ -323,14 +326,6 @@ class _TabTranSELUEstimator(EstimatorParameters, Gated):
         state = dict(super().__getstate__())
         state.pop("oof_predictions_", None)
         return state
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        """A pickle from 0.2 or before lacks the later parameters, and a recipe."""
-        later = dict.fromkeys(["column_types", "categorical_features", "cv", "time_limit"])
-        later |= dict.fromkeys(["class_weight", "stop_on"])
-        super().__setstate__(added_since(1) | later | {"keep_case": False} | state)
-        if "network_" in state and "recipe_" not in state:
-            self.recipe_ = Recipe.of(self.get_params() | {"members": self.network_.members})
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "network_")
@@ -391,11 +386,14 @@ class TabTranSELUClassifier(ClassifierMixin, _TabTranSELUEstimator):
         return (logits / self.temperature_).softmax(-1).mean(0)
 
     def predict_proba(self, X: Any) -> np.ndarray:
-        """Class probabilities, in the order of ``classes_``."""
+        """Predict the probabilities (rows, classes), in the order of ``classes_``."""
         return self._read_and_answer(X)
 
     def predict(self, X: Any) -> np.ndarray:
-        """The likeliest class of each row, unless it was loaded from a file with a threshold."""
+        """Predict each row's likeliest class.
+
+        A model that was loaded from a file with a threshold decides by that threshold instead.
+        """
         probabilities = self._read_and_answer(X)
         threshold = getattr(self, "metadata_", {}).get("threshold")
         if threshold is None:
@@ -458,5 +456,5 @@ class TabTranSELURegressor(RegressorMixin, _TabTranSELUEstimator):
         return by_member.var(axis=1) * self.target_scale_**2
 
     def predict(self, X: Any) -> np.ndarray:
-        """The expected value of each row's target."""
+        """Predict the expected value of each row's target."""
         return self._read_and_answer(X)[:, 0]

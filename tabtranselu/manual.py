@@ -17,23 +17,33 @@ def _entry(field: Field[Any]) -> str:
     return title + "\n" + textwrap.indent("\n".join(lines), _INDENT)
 
 
-def _parameter_sections() -> str:
-    """A section for each group of parameters, in the order of the signature."""
-    entries_by_group: dict[str, list[str]] = {}
+def _overview() -> str:
+    """A list of the groups, each with the names of its parameters."""
+    names_by_group: dict[str, list[str]] = {}
     for field in fields(EstimatorParameters):
-        entries_by_group.setdefault(field.metadata["group"], []).append(_entry(field))
-    sections = []
-    for group, entries in entries_by_group.items():
-        underline = "-" * len(group)
-        sections.append("\n".join([group, underline, *entries]))
-    return textwrap.indent("\n\n".join(sections), _INDENT)
+        names_by_group.setdefault(field.metadata["group"], []).append(f"``{field.name}``")
+    lines = []
+    for group, names in names_by_group.items():
+        item = f"- {group}: {', '.join(names)}"
+        lines += textwrap.wrap(item, _LINE_LENGTH - len(_INDENT), subsequent_indent="  ")
+    return textwrap.indent("\n".join(lines), _INDENT)
 
 
+def _entries() -> str:
+    entries = [_entry(field) for field in fields(EstimatorParameters)]
+    return textwrap.indent("\n".join(entries), _INDENT)
+
+
+# The parameters share one section, since scikit-learn's HTML view and IDEs read no other heading.
 REFERENCE = f"""
     The defaults are the recipe ``"compact"``; ``paper()`` and ``from_recipe()`` give the others.
-    The parameters are all optional. Most fits need only the first two groups.
+    All parameters are optional, and most fits need only the first two groups:
 
-{_parameter_sections()}
+{_overview()}
+
+    Parameters
+    ----------
+{_entries()}
 
     Attributes
     ----------
@@ -44,12 +54,12 @@ REFERENCE = f"""
     oof_predictions_ : ndarray
         For each training row, the probabilities or the value from the members that held it out,
         and NaN if none did. With ``X_val``, for each of its rows. Early stopping chose on these
-        rows, so their score is a little kind. Neither a pickle nor ``save_model`` keeps them.
+        rows, so their score is slightly optimistic. No pickle or saved model keeps them.
     feature_importances_ : ndarray
-        Each input column's share of how far the outputs move with its tokens, to first order, on
-        a sample of the training rows. Permutation importance on new rows says more.
+        Each input column's share of the outputs' first-order sensitivity, on a sample of the
+        training rows. Permutation importance on new rows is more reliable.
     n_rows_held_ : int
-        The training rows that the model holds, as keys and targets, also once it is saved.
+        How many training rows the model stores, as keys and targets. A saved model has them too.
     history_ : list of dict
         Each epoch's training and validation loss, and with ``stop_on`` its validation error.
     timed_out_ : bool

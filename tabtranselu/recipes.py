@@ -40,7 +40,7 @@ Scaling = Literal["none", "standard", "quantile", "normal"]
 Tokens = Literal["views", "sinusoid"]
 Waves = Literal["sine", "sine_cosine"]
 
-# The headings under which ``help()`` lists the fields.
+# The groups in which ``help()`` lists the fields.
 RUNNING = "Running a fit"
 TUNING = "Worth tuning first"
 STOPPING = "Early stopping and calibration"
@@ -54,13 +54,7 @@ _NONE_OR_SEVERAL = Rule(
     "0, or a whole number from 2 up", lambda value: whole(0).accepts(value) and value != 1
 )
 
-VERSION = 4
-# For each version, the fields that it added, at the values that earlier models were built with.
-_ADDED: dict[int, dict[str, Any]] = {
-    2: {"periodic_scale": 0.0, "head_copies": 1, "muon_rate": 0.0, "member_average": "logits"},
-    3: {"encoder": True, "full_heads": False, "embedding_gain": 1.0, "layer_dropout": 0.0},
-    4: {"neighbours": 0, "most_tokens": 0},
-}
+VERSION = 4  # raise it when a release adds a field
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -366,9 +360,8 @@ class Recipe(RecipeFields):
         super().__setattr__(name, value)
 
     @classmethod
-    def of(cls, params: Mapping[str, Any], version: int = VERSION) -> "Recipe":
+    def of(cls, params: Mapping[str, Any]) -> "Recipe":
         """Check and freeze the recipe's fields among an estimator's parameters."""
-        params = {**added_since(version), **params}
         rules = rules_of(RecipeFields)
         check(params, rules)
         values = {name: _plain(params[name]) for name in rules if name in params}
@@ -389,10 +382,6 @@ class Recipe(RecipeFields):
         if self.tokens == "views":
             return ("standard", "quantile")
         return (self.scaling,)
-
-
-def added_since(version: int) -> dict[str, Any]:
-    return {k: v for later, added in _ADDED.items() if later > version for k, v in added.items()}
 
 
 def _plain(value: Any) -> Any:

@@ -17,6 +17,8 @@ from ...inspect.embeddings import plot_embeddings
 from ...inspect.importance import importance_on, plot_importance
 from ...inspect.learning import learning_curve, plot_learning_curve
 from ...inspect.plotting import render
+from ...metrics import Task
+from ...rows import Rows
 from ...table import asides
 from ...table.cells import Cells
 from ...table.frames import matching
@@ -108,7 +110,8 @@ def explain(args: Namespace) -> int:
                 raise InputError(f"{lack} For unlabelled rows, use predict --reasons 3.")
             print(lack)
         else:
-            importance = importance_on(model, values, y, predictor.classes is not None)
+            task: Task = "regression" if predictor.classes is None else "classification"
+            importance = importance_on(model, Rows(features=values, target=y), task=task)
             files |= _files("importance", importance, plot_importance(importance))
             print(f"Permutation importance on {len(values):,} rows:", importance.head(10), sep="\n")
     if getattr(model, "history_", None):

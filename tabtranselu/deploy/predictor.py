@@ -238,7 +238,7 @@ class Predictor(Migrated):
         which = np.full(len(answers), self.positive) if answers.shape[1] == 2 else answers.argmax(1)
         groups = self.schema.groups(features)
         shares, base = explaining.contributions(
-            self.model.answer, features, self.profile.typical, groups, which
+            self.model.answer, features, typical=self.profile.typical, groups=groups, outputs=which
         )
         explained = np.array(self.outputs[-answers.shape[1] :])[which]
         top = explaining.strongest(shares, count)

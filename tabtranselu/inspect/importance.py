@@ -1,4 +1,4 @@
-"""What a fitted model relies on in a table: permutation importance."""
+"""Which columns a fitted model relies on: permutation importance."""
 
 from typing import Any
 
@@ -7,58 +7,114 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from .. import metrics
+from ..parameters import check, whole
+from ..rows import Rows
 from ..table.reading import Reading
-from ..table.target import check_targets, codes_among
+from ..table.target import check_targets, check_weights, codes_among
 from .plotting import BLUE, literal, new_axes
 
 _MOST_SHOWN = 30
 
 
 def permutation_importance(
-    model: Any, X: Any, y: Any, repeats: int = 3, random_state: int = 0
+    model: Any,
+    X: Any,
+    y: Any,
+    repeats: int = 3,
+    *,
+    sample_weight: Any = None,
+    random_state: int = 0,
 ) -> pd.DataFrame:
-    """The rise in log loss or RMSE when a column is shuffled, largest first. Use unseen rows."""
-    classes = getattr(model, "classes_", getattr(model, "classes", None))
-    model = getattr(model, "model", model)  # of a predictor
-    values = model.schema_.read(X, reading := Reading())
+    """Measure how far the log loss or the RMSE rises when each column is shuffled.
+
+    The result has a row for each column, the most important first, with the rise's mean as
+    ``importance`` and its standard deviation as ``std``.
+
+    Parameters
+    ----------
+    model : a fitted estimator of ours, or a Predictor
+        The model to examine.
+    X, y
+        Rows that the model was not trained on, and their classes or numbers.
+    repeats : int
+        How many times each column is shuffled.
+    sample_weight
+        Each row's weight in the loss.
+    random_state : int
+        The seed of the shuffles.
+
+    Examples
+    --------
+    >>> permutation_importance(model, X, y).index[0].startswith("petal")
+    True
+    """
+    check({"repeats": repeats}, {"repeats": whole(1)})
+    if hasattr(model, "model"):  # a Predictor
+        classes = model.classes
+        model = model.model
+    else:
+        classes = getattr(model, "classes_", None)
+    reading = Reading()
+    values = model.schema_.read(X, reading)
     reading.warn()
-    y = check_targets(y, len(values))
-    y = y if classes is None else codes_among(classes, y)
-    return importance_on(model, values, y, classes is not None, repeats, random_state)
+
+    target = check_targets(y, len(values))
+    task: metrics.Task = "regression"
+    if classes is not None:
+        target = codes_among(classes, target)
+        task = "classification"
+    rows = Rows(features=values, target=target, weights=check_weights(sample_weight, len(values)))
+    return importance_on(model, rows, task=task, repeats=repeats, random_state=random_state)
 
 
 def importance_on(
-    model: Any,
-    frame: pd.DataFrame,
-    y: np.ndarray,
-    classifier: bool,
-    repeats: int = 3,
-    random_state: int = 0,
+    model: Any, rows: Rows, *, task: metrics.Task, repeats: int = 3, random_state: int = 0
 ) -> pd.DataFrame:
-    """The same, for rows that the model's schema has read, and positions in place of classes."""
+    """Permutation importance on rows that the model's schema has already read."""
+    metric = metrics.usual_loss(task)
 
-    def loss(table: pd.DataFrame) -> float:
-        if classifier:
-            return metrics.get("log_loss").error(y, model.answer(table))
-        return metrics.get("rmse").error(y, model.answer(table))
+    def loss(features: pd.DataFrame) -> float:
+        return metric.score(rows.target, model.answer(features), weights=rows.weights)
 
-    features, generator = model.schema_.features(frame), np.random.default_rng(random_state)
-    unshuffled, groups = loss(features), model.schema_.groups(features)
-    rises: dict[str, list[float]] = {name: [] for name in groups}
-    for name in list(rises) * repeats:
-        shuffled, order = features.copy(deep=False), generator.permutation(len(frame))
-        for own in groups[name]:  # a date's or a text's features move together
-            shuffled[own] = features[own].array.take(order)
-        rises[name].append(loss(shuffled) - unshuffled)
-    table = pd.DataFrame(rises)
-    result = pd.DataFrame({"importance": table.mean(), "std": table.std()})
-    return result.sort_values("importance", ascending=False)
+    features = model.schema_.features(rows.features)
+    features_of = model.schema_.groups(features)
+    unshuffled_loss = loss(features)
+    generator = np.random.default_rng(random_state)
+    rises: dict[str, list[float]] = {column: [] for column in features_of}
+    for _ in range(repeats):
+        for column, names in features_of.items():
+            shuffled = _reordered(features, names, generator.permutation(len(rows)))
+            rises[column].append(loss(shuffled) - unshuffled_loss)
+
+    by_repeat = pd.DataFrame(rises)
+    importance = pd.DataFrame({"importance": by_repeat.mean(), "std": by_repeat.std()})
+    return importance.sort_values("importance", ascending=False)
+
+
+def _reordered(features: pd.DataFrame, names: list[str], order: np.ndarray) -> pd.DataFrame:
+    """Reorder the named features together, as the several features of a date or a text need."""
+    reordered = features.copy(deep=False)
+    for name in names:
+        reordered[name] = features[name].array.take(order)
+    return reordered
 
 
 def plot_importance(importance: pd.DataFrame) -> Figure:
-    shown = importance.head(_MOST_SHOWN)[::-1]
-    axes = new_axes("Permutation importance", 1.4 + 0.24 * len(shown))
-    axes.barh(range(len(shown)), shown["importance"], xerr=shown["std"].fillna(0), color=BLUE)
-    axes.set_yticks(range(len(shown)), [literal(name, 32) for name in shown.index])
+    """Draw a bar for each of the 30 most important columns.
+
+    Parameters
+    ----------
+    importance : DataFrame
+        What ``permutation_importance`` returns.
+
+    Examples
+    --------
+    >>> plot_importance(permutation_importance(model, X, y)).savefig("importance.png")
+    """
+    shown = importance.head(_MOST_SHOWN)[::-1]  # bars are drawn from the bottom up
+    positions = range(len(shown))
+    axes = new_axes("Permutation importance", height=1.4 + 0.24 * len(shown))
+    axes.barh(positions, shown["importance"], xerr=shown["std"].fillna(0), color=BLUE)
+    axes.set_yticks(positions, [literal(name, most=32) for name in shown.index])
     axes.set_xlabel("rise in loss when the column is shuffled")
     return axes.figure

@@ -15,6 +15,7 @@ from ..inference import for_members
 from ..nn.layers import FeedForward
 from ..nn.network import TabTranSELU
 from ..table.encoding import FIRST_VALUE, Encoding
+from ..table.schema import Schema
 
 _SELU_FLOOR = 1.7580993408473766  # below zero, SELU's slope is its output plus this
 _FLAT_SLOPE = 0.01
@@ -26,21 +27,17 @@ _FEWEST_INFLUENCE_ROWS = 16
 _MOST_INFLUENCE_ROWS = 256
 
 
-def column_embeddings(network: TabTranSELU, encoding: Encoding) -> pd.DataFrame | None:
-    if network.column_names is None:
-        return None
-    return pd.DataFrame(_side_by_side(network.column_names), index=encoding.names)
-
-
-def category_embeddings(network: TabTranSELU, encoding: Encoding) -> dict[str, pd.DataFrame]:
-    if not encoding.categories:
-        return {}
-    sizes = [len(column.counts) for column in encoding.categories]
-    tables = network.values.category_embeddings().split(sizes, 1)
+def embeddings(network: TabTranSELU, encoding: Encoding) -> dict[str, pd.DataFrame]:
+    """The embeddings of the column names, as "columns", and each "categories/<column>"."""
     frames = {}
-    for column, table in zip(encoding.categories, tables, strict=True):
-        embeddings = _side_by_side(table[:, FIRST_VALUE:])
-        frames[column.name] = pd.DataFrame(embeddings, index=column.values)
+    if network.column_names is not None:
+        frames["columns"] = pd.DataFrame(_side_by_side(network.column_names), index=encoding.names)
+    if encoding.categories:
+        sizes = [len(column.counts) for column in encoding.categories]
+        tables = network.values.category_embeddings().split(sizes, 1)
+        for column, table in zip(encoding.categories, tables, strict=True):
+            vectors = _side_by_side(table[:, FIRST_VALUE:])
+            frames[f"categories/{column.name}"] = pd.DataFrame(vectors, index=column.values)
     return frames
 
 
@@ -67,7 +64,7 @@ def unit_activity(network: TabTranSELU, numbers: np.ndarray, codes: np.ndarray) 
     hooks = [layer.register_forward_pre_hook(count_flat) for layer in layers]
     try:
         with torch.inference_mode():
-            for inputs in _batches(network, numbers, codes, _ACTIVITY_BATCH):
+            for inputs in batches(network, numbers, codes, _ACTIVITY_BATCH):
                 network.features(*inputs)
     finally:
         for hook in hooks:
@@ -103,6 +100,16 @@ def token_influence(network: TabTranSELU, numbers: np.ndarray, codes: np.ndarray
     return moves.abs().mean(0).double().numpy()
 
 
+def column_shares(influence: np.ndarray, encoding: Encoding, schema: Schema) -> np.ndarray:
+    """Each input column's share of all tokens' influence. A date or a text has several tokens."""
+    by_token = pd.Series(influence, index=encoding.names)
+    tokens_of = schema.groups(by_token.index)
+    by_column = np.array([by_token[tokens_of.get(name, [])].sum() for name in schema.columns])
+    if by_column.sum() == 0:
+        return by_column
+    return by_column / by_column.sum()
+
+
 def _tokens_and_slopes(
     network: TabTranSELU, numbers: np.ndarray, codes: np.ndarray
 ) -> tuple[Tensor, Tensor]:
@@ -118,7 +125,7 @@ def _tokens_and_slopes(
     hook = network.values.register_forward_hook(watch_tokens)
     try:
         with torch.enable_grad():
-            for inputs in _batches(network, numbers, codes, batch_size):
+            for inputs in batches(network, numbers, codes, batch_size):
                 outputs = network.unaided(*inputs).mean((0, 2))
                 if outputs.shape[1] > 1:  # for classes, the lead of each row's likeliest
                     outputs = outputs.amax(1) - outputs.mean(1)
@@ -129,7 +136,7 @@ def _tokens_and_slopes(
     return torch.cat(tokens, 1).detach(), torch.cat(slopes, 1)
 
 
-def _batches(
+def batches(
     network: TabTranSELU, numbers: np.ndarray, codes: np.ndarray, size: int
 ) -> Iterator[list[Tensor]]:
     """The network's inputs, for so many rows at a time."""

@@ -11,23 +11,28 @@ from matplotlib.figure import Figure
 from ..quoting import printable
 
 BLUE = "#1f6fb2"
-COLUMN = 3.5  # inches: a column of a paper
+COLUMN = 3.5  # the width of a paper's column, in inches
+# These keep text as text, and an SVG file's ids the same from run to run.
+_FILE_SETTINGS: Any = {"svg.hashsalt": "tabtranselu", "svg.fonttype": "none", "pdf.fonttype": 42}
 
 
 def literal(text: object, most: int = 60) -> str:
-    """A name as matplotlib must be given it, so that ``$`` starts no formula.
+    """Shorten a name to ``most`` characters, and escape it so that ``$`` starts no formula.
 
     A control character is spelled out, since it would make an SVG file invalid.
     """
     name = printable(text)
-    return (name if len(name) <= most else name[: most - 1] + "…").replace("$", r"\$")
+    if len(name) > most:
+        name = name[: most - 1] + "…"
+    return name.replace("$", r"\$")
 
 
 def new_axes(title: str, height: float = 3.6, width: float = 6.0) -> Any:
+    """Make the axes of a new figure, whose size is given in inches."""
     figure = Figure(figsize=(width, height), layout="constrained")
     FigureCanvasAgg(figure)
     if title:
-        figure.suptitle(literal(title, 80), fontsize=10, wrap=True)
+        figure.suptitle(literal(title, most=80), fontsize=10, wrap=True)
     axes = figure.subplots()
     axes.spines[["top", "right"]].set_visible(False)
     axes.tick_params(labelsize=9)
@@ -35,15 +40,12 @@ def new_axes(title: str, height: float = 3.6, width: float = 6.0) -> Any:
 
 
 def render(figure: Figure, kind: str) -> bytes:
-    """PNG, SVG or PDF bytes, the same for the same figure."""
+    """Draw a figure as "png", "svg" or "pdf". The same figure always gives the same bytes."""
+    without_date = {"Date": None}
+    if kind == "pdf":
+        without_date = {"CreationDate": None}
     buffer = io.BytesIO()
-    style: Any = {"svg.hashsalt": "tabtranselu", "svg.fonttype": "none", "pdf.fonttype": 42}
-    with matplotlib.rc_context(style), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph")
-        figure.savefig(
-            buffer,
-            format=kind,
-            dpi=200,
-            metadata={"CreationDate" if kind == "pdf" else "Date": None},
-        )
+    with matplotlib.rc_context(_FILE_SETTINGS), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph")  # of characters that the font lacks
+        figure.savefig(buffer, format=kind, dpi=200, metadata=without_date)
     return buffer.getvalue()

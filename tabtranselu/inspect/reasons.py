@@ -1,10 +1,12 @@
-"""Why a row got its answer: Shapley values of its columns, against a typical row.
+"""Why a row got its answer: the Shapley values of its columns, against a typical row.
 
-From the typical row, the columns take the row's values one at a time. Each is credited with the
-step that it causes, averaged over some orders and their reverses. So the contributions always sum
-to the row's answer less the typical row's, and are exact where columns act alone or in pairs.
+Starting from the typical row, the columns take the row's values one at a time. Each is credited
+with the step that it causes, averaged over some orders and their reverses. So the contributions
+always sum to the row's answer less the typical row's, and are exact where columns act alone or in
+pairs. A row that is part of the way along is called a mixed row.
 """
 
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -16,57 +18,119 @@ _CELLS_AT_ONCE = 2_000_000
 Answer = Callable[[pd.DataFrame], np.ndarray]
 
 
-def _with_typical(features: pd.DataFrame, typical: dict[str, Any]) -> pd.DataFrame:
-    """The typical row, as the last."""
-    columns = {}
-    for name, column in features.items():
-        values = [*column.astype(object), typical[str(name)]]
-        columns[name] = pd.Series(values, dtype=float if column.dtype.kind == "f" else object)
-    return pd.DataFrame(columns).astype(
-        dict.fromkeys(features.select_dtypes("category"), "category")
-    )
-
-
 def contributions(
     answer: Answer,
     features: pd.DataFrame,
+    *,
     typical: dict[str, Any],
     groups: dict[str, list[str]],
     outputs: np.ndarray,
 ) -> tuple[pd.DataFrame, np.ndarray]:
-    """(rows, columns), and each row's base value. ``outputs`` says which of its answers."""
-    table, size, width = _with_typical(features, typical), len(features), len(groups)
-    same = table.eq(table.iloc[-1]) | (table.isna() & table.iloc[-1].isna())
-    differs = np.column_stack([~same[own].all(axis=1) for own in groups.values()])[:size]
-    owner = {feature: place for place, own in enumerate(groups.values()) for feature in own}
-    generator = np.random.RandomState(0)
-    forward = [generator.permutation(width) for _ in range(_ORDERS)]
-    turns = np.array([*forward, *(width - 1 - own for own in forward)])  # of each column
-    taken = turns[:, None] < np.arange(width + 1)[:, None]  # (orders, steps, columns)
-    found = np.zeros((size, width))
-    batch = max(1, _CELLS_AT_ONCE // (taken.size // width * table.shape[1]))
-    for rows in np.array_split(np.arange(size), -(-size // batch)):
+    """Return each column's contribution (rows, columns), and each row's base value.
+
+    Parameters
+    ----------
+    answer : callable
+        The model. It maps features to answers (rows, outputs).
+    features : DataFrame
+        The rows to explain.
+    typical : dict
+        Each feature's typical value.
+    groups : dict
+        Each column's features. A date or a text has several, which change together.
+    outputs : ndarray
+        For each row, which of the model's outputs to explain.
+    """
+    row_count = len(features)
+    column_count = len(groups)
+    table = _with_typical_row(features, typical)
+    differs = _differs_from_typical(table, groups)
+    turns = _turns(column_count)
+    steps = np.arange(column_count + 1)
+    has_moved = turns[:, None, :] < steps[:, None]  # (orders, steps, columns)
+
+    mixed_per_row = len(turns) * len(steps)
+    batch_size = max(1, _CELLS_AT_ONCE // (mixed_per_row * table.shape[1]))
+    credits = np.zeros((row_count, column_count))
+    for rows in np.array_split(np.arange(row_count), math.ceil(row_count / batch_size)):
+        masks = (has_moved & differs[rows, None, None]).reshape(-1, column_count)
+        origins = rows.repeat(mixed_per_row)
         # Many steps give the same mixed row, since a typical value changes nothing.
-        masks = (taken & differs[rows, None, None]).reshape(-1, width)
-        whose = rows.repeat(len(masks) // len(rows))
-        keys = np.column_stack([whose.astype("<u4")[:, None].view(np.uint8), np.packbits(masks, 1)])
-        _, first, back = np.unique(keys.view(f"V{keys.shape[1]}")[:, 0], True, True)
-        sources = np.where(masks[first], whose[first, None], size)
-        mixed = {name: table[name].array.take(sources[:, owner[name]]) for name in table}
-        values = answer(pd.DataFrame(mixed))[back, outputs[whose]].reshape(
-            len(rows), len(turns), -1
-        )
-        found[rows] = np.take_along_axis(np.diff(values), turns[None], 2).mean(1)
-    return pd.DataFrame(found, features.index, list(groups)), answer(table.iloc[-1:])[0, outputs]
+        distinct, copy_of = _distinct(origins, masks)
+        mixed = _mixed_rows(table, groups, origins=origins[distinct], masks=masks[distinct])
+        answers = answer(mixed)[copy_of, outputs[origins]]
+        rises = np.diff(answers.reshape(len(rows), len(turns), len(steps)))
+        rises_by_column = np.take_along_axis(rises, turns[None], axis=2)
+        credits[rows] = rises_by_column.mean(axis=1)
+
+    base_values = answer(table.iloc[-1:])[0, outputs]
+    return pd.DataFrame(credits, index=features.index, columns=list(groups)), base_values
 
 
-def strongest(shares: pd.DataFrame, count: int) -> pd.DataFrame:
-    """``reason_1``, ``contribution_1`` and so on, and the sum of all the others."""
-    values = shares.to_numpy()
+def _with_typical_row(features: pd.DataFrame, typical: dict[str, Any]) -> pd.DataFrame:
+    """Append the typical row."""
+    columns = {}
+    for name, column in features.items():
+        values = [*column.astype(object), typical[str(name)]]
+        if column.dtype.kind == "f":
+            columns[name] = pd.Series(values, dtype=float)
+        else:
+            columns[name] = pd.Series(values, dtype=object)
+    categorical = dict.fromkeys(features.select_dtypes("category"), "category")
+    return pd.DataFrame(columns).astype(categorical)
+
+
+def _differs_from_typical(table: pd.DataFrame, groups: dict[str, list[str]]) -> np.ndarray:
+    """For each row and column, whether any of its features differs from the table's last row."""
+    typical_row = table.iloc[-1]
+    is_same = table.eq(typical_row) | (table.isna() & typical_row.isna())
+    return np.column_stack([~is_same[names].all(axis=1) for names in groups.values()])
+
+
+def _turns(column_count: int) -> np.ndarray:
+    """(orders, columns): the step at which each column takes the row's value."""
+    generator = np.random.RandomState(0)
+    forward = np.array([generator.permutation(column_count) for _ in range(_ORDERS)])
+    backward = column_count - 1 - forward
+    return np.concatenate([forward, backward])
+
+
+def _distinct(origins: np.ndarray, masks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The positions of the distinct mixed rows, and for every mixed row, which of them it equals.
+
+    Each is packed into one string of bytes, which sorts much faster than a row of numbers.
+    """
+    origin_bytes = origins.astype("<u4")[:, None].view(np.uint8)
+    packed = np.column_stack([origin_bytes, np.packbits(masks, axis=1)])
+    keys = packed.view(f"V{packed.shape[1]}")[:, 0]
+    _, distinct, copy_of = np.unique(keys, return_index=True, return_inverse=True)
+    return distinct, copy_of
+
+
+def _mixed_rows(
+    table: pd.DataFrame, groups: dict[str, list[str]], *, origins: np.ndarray, masks: np.ndarray
+) -> pd.DataFrame:
+    """Take a column from the row at ``origins`` where its mask is set, else from the last row."""
+    source_rows = np.where(masks, origins[:, None], len(table) - 1)
+    mixed = {}
+    for column, names in enumerate(groups.values()):
+        for name in names:
+            mixed[name] = table[name].array.take(source_rows[:, column])
+    return pd.DataFrame({name: mixed[name] for name in table})
+
+
+def strongest(credits: pd.DataFrame, count: int) -> pd.DataFrame:
+    """List each row's ``count`` largest contributions, and the sum of all the others.
+
+    The columns are ``reason_1``, ``contribution_1``, and so on, and ``other_contributions``.
+    """
+    values = credits.to_numpy()
     order = np.argsort(-np.abs(values), kind="stable")[:, :count]
-    top, columns = np.take_along_axis(values, order, 1), {}
+    largest = np.take_along_axis(values, order, axis=1)
+    columns = {}
     for place in range(order.shape[1]):
-        names = pd.Series(shares.columns[order[:, place]], shares.index, "string")
-        columns[f"reason_{place + 1}"] = names.where(top[:, place] != 0)
-        columns[f"contribution_{place + 1}"] = pd.Series(top[:, place], shares.index)
-    return pd.DataFrame(columns).assign(other_contributions=values.sum(1) - top.sum(1))
+        names = pd.Series(credits.columns[order[:, place]], index=credits.index, dtype="string")
+        columns[f"reason_{place + 1}"] = names.where(largest[:, place] != 0)
+        columns[f"contribution_{place + 1}"] = pd.Series(largest[:, place], index=credits.index)
+    others = values.sum(axis=1) - largest.sum(axis=1)
+    return pd.DataFrame(columns).assign(other_contributions=others)

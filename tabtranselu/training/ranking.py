@@ -1,5 +1,6 @@
 """Order a wide table's columns by how much each one alone says about the target."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -62,4 +63,4 @@ def _chi_squared(levels: np.ndarray, targets: np.ndarray) -> float:
     sums = np.stack([np.bincount(levels, target) for target in targets.T])
     statistic = (sums**2 / counts.clip(min=1)).sum()
     freedom = max(int(np.count_nonzero(counts)) - 1, 1) * len(sums)
-    return (statistic - freedom) / freedom**0.5
+    return (statistic - freedom) / math.sqrt(freedom)

@@ -15,6 +15,7 @@ from sklearn.datasets import load_iris
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
+from sklearn.utils import estimator_html_repr
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from tabtranselu import DivergenceError, InputError, estimators, hardware, splits
@@ -142,6 +143,12 @@ def test_help_explains_every_parameter(Model):
     assert sorted(name for name in explained if name[-1] != "_") == sorted(
         inspect.signature(Model).parameters
     )
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_notebook_can_show_the_estimator():
+    """scikit-learn parses the docstring for this, and warns of a section that it does not know."""
+    assert "learning_rate" in estimator_html_repr(Classifier(learning_rate=0.1))
 
 
 def test_a_pickle_is_about_as_large_as_the_weights(churn):

@@ -1,3 +1,4 @@
+import doctest
 from itertools import combinations
 
 import numpy as np
@@ -5,9 +6,10 @@ import pandas as pd
 import pytest
 from matplotlib.text import Text
 from sklearn.decomposition import PCA
+from sklearn.metrics import root_mean_squared_error
 
-from tabtranselu import InputError, TabTranSELUClassifier
-from tabtranselu.inspect import attention, embeddings, importance
+from tabtranselu import InputError, TabTranSELUClassifier, TabTranSELURegressor, inspect
+from tabtranselu.inspect import attention, embeddings, importance, learning
 from tabtranselu.inspect.plotting import render
 
 
@@ -55,3 +57,32 @@ def test_crowded_labels_do_not_collide_and_stay_text():
     assert len(boxes) == 14
     assert not any(a.overlaps(b) for a, b in combinations(boxes, 2))
     assert b"$\\3$ &lt;b&gt;" in render(figure, "svg")
+
+
+def test_docstring_examples(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    names = {}
+    for example in doctest.DocTestParser().get_examples(inspect.__doc__):
+        exec(example.source, names)
+    for module in (attention, embeddings, importance, learning):
+        failed, attempted = doctest.testmod(module, extraglobs=names)
+        assert failed == 0 and attempted > 0
+
+
+def test_importance_is_the_rise_in_the_weighted_loss():
+    X = pd.DataFrame(np.random.default_rng(100).normal(size=(80, 2)), columns=["a", "b"])
+    y = 3 * X["a"] + X["b"]
+    weights = np.linspace(0, 1, 80) ** 4
+    model = TabTranSELURegressor(members=1, epochs=5, random_state=100).fit(X, y)
+
+    def loss(table):
+        return root_mean_squared_error(y, model.predict(table), sample_weight=weights)
+
+    order = np.random.default_rng(7).permutation(80)
+    rise = loss(X.assign(a=X["a"].to_numpy()[order])) - loss(X)
+    result = importance.permutation_importance(
+        model, X, y, repeats=1, sample_weight=weights, random_state=7
+    )
+    assert result.loc["a", "importance"] == pytest.approx(rise)
+    with pytest.raises(InputError, match="repeats"):
+        importance.permutation_importance(model, X, y, repeats=0)

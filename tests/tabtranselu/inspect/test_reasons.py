@@ -16,7 +16,9 @@ def test_planted_effects_are_recovered(monkeypatch):
     groups = {name: [name] for name in ("a", "b", "c", "shop")} | {"d": ["d (1)", "d (2)"]}
     typical = dict.fromkeys(X, 0.0) | {"shop": "x"}
     monkeypatch.setattr(reasons, "_CELLS_AT_ONCE", 2_000)  # several batches
-    found, base = reasons.contributions(answer, X, typical, groups, np.zeros(40, int))
+    found, base = reasons.contributions(
+        answer, X, typical=typical, groups=groups, outputs=np.zeros(40, int)
+    )
     pair = X["a"] * X["b"] / 2
     planted = [3 * X["a"] + pair, pair, 0 * pair, 5 * (X["shop"] == "y"), X["d (1)"] - X["d (2)"]]
     np.testing.assert_allclose(found, np.column_stack(planted), atol=1e-12)
