@@ -1,4 +1,4 @@
-"""CatBoost, told which columns are categories: it does not take that from their dtype."""
+"""CatBoost's estimators, told which columns are categories: they do not read that from dtypes."""
 
 from typing import Any
 
@@ -7,14 +7,16 @@ import pandas as pd
 
 
 class _FindsCategories:
-    def fit(self, X: pd.DataFrame, y: Any, **options: Any) -> Any:
-        categories = list(X.select_dtypes("category"))
-        return super().fit(X, y, cat_features=categories, **options)  # type: ignore[misc]
+    def fit(self, X: pd.DataFrame, y: Any, sample_weight: Any = None, **options: Any) -> Any:
+        categorical_columns = list(X.select_dtypes("category"))
+        return super().fit(  # type: ignore[misc]
+            X, y, cat_features=categorical_columns, sample_weight=sample_weight, **options
+        )
 
 
 class CatBoostClassifier(_FindsCategories, catboost.CatBoostClassifier):
-    pass
+    """CatBoost's classifier, for a DataFrame whose categories have the dtype ``category``."""
 
 
 class CatBoostRegressor(_FindsCategories, catboost.CatBoostRegressor):
-    pass
+    """CatBoost's regressor, for a DataFrame whose categories have the dtype ``category``."""

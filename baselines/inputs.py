@@ -1,15 +1,20 @@
-"""Prepare a raw table for a rival. Each is fitted on training rows only, behind the same gate."""
+"""Transformers that turn a raw table into the input that a rival needs.
 
+A model's YAML file names one as its ``input``. Each is fitted on training rows only, and reads
+the table through the same schema as every other model.
+"""
+
+from collections.abc import Iterator
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 from sklearn.base import TransformerMixin
 
-from ..table.encoding import FIRST_VALUE, MISSING, Encoding, NumberColumn
+from ..table.encoding import FIRST_VALUE, MISSING, CategoryColumn, Encoding, NumberColumn
 from ..table.gated import Gated
 
-MOST_ONE_HOT = 100  # categories of a column; rarer ones are all zeros
+MAX_ONE_HOT_CATEGORIES = 100  # for each column; rarer categories are encoded as all zeros
 
 
 class _Input(TransformerMixin, Gated):
@@ -24,33 +29,38 @@ class _Input(TransformerMixin, Gated):
         return self.encoded(self.schema_.apply(X))
 
     def encoded(self, features: pd.DataFrame) -> Any:
-        """The same, for rows that have passed the gate."""
+        """Transform rows that the schema has already read."""
         raise NotImplementedError
 
-    def _columns(self, table: pd.DataFrame) -> list[tuple[Any, Any]]:
-        """Each column's encoding with its numbers or codes, in the table's order."""
-        known = {column.name: column for column in self.encoding_.columns}
-        return [
-            (
-                column,
-                values.to_numpy() if isinstance(column, NumberColumn) else column.codes(values),
-            )
-            for column, values in ((known[name], table[name]) for name in table if name in known)
-        ]
+    def _columns(
+        self, features: pd.DataFrame
+    ) -> Iterator[tuple[NumberColumn | CategoryColumn, np.ndarray]]:
+        """Yield each column's encoding with its numbers or its codes, in the table's order."""
+        columns_by_name = {column.name: column for column in self.encoding_.columns}
+        for name in features:
+            column = columns_by_name.get(name)
+            if isinstance(column, NumberColumn):
+                yield column, features[name].to_numpy()
+            elif isinstance(column, CategoryColumn):
+                yield column, column.codes(features[name])
 
 
 class LabelEncoded(_Input):
-    """The paper's input: categories as integers in alphabetical order, and numbers unscaled."""
+    """The paper's input: categories as integers in alphabetical order, and numbers unscaled.
+
+    If a column had missing values in training, they become 0 and its categories start at 1.
+    """
 
     def encoded(self, features: pd.DataFrame) -> np.ndarray:
-        return np.column_stack(
-            [
-                column.scaled(values, "none")
-                if isinstance(column, NumberColumn)
-                else values - (MISSING if column.counts[MISSING] else FIRST_VALUE)
-                for column, values in self._columns(features)
-            ]
-        ).astype(np.float64)
+        blocks = []
+        for column, values in self._columns(features):
+            if isinstance(column, NumberColumn):
+                blocks.append(column.scaled(values, "none"))
+            elif column.counts[MISSING]:
+                blocks.append(values - MISSING)
+            else:
+                blocks.append(values - FIRST_VALUE)
+        return np.column_stack(blocks).astype(np.float64)
 
 
 class OneHot(_Input):
@@ -64,21 +74,31 @@ class OneHot(_Input):
                 if column.counts[MISSING]:
                     blocks.append(np.isnan(values))
             else:
-                counts = np.array(column.counts)
-                common = np.sort(np.argsort(-counts, kind="stable")[:MOST_ONE_HOT])
-                blocks.append(values[:, None] == common[counts[common] > 0])
+                blocks.append(values[:, None] == _commonest_codes(column))
         return np.column_stack(blocks).astype(np.float64)
 
 
+def _commonest_codes(column: CategoryColumn) -> np.ndarray:
+    """Return the codes that get a one-hot column, in rising order."""
+    counts = np.array(column.counts)
+    by_falling_count = np.argsort(-counts, kind="stable")
+    codes = np.sort(by_falling_count[:MAX_ONE_HOT_CATEGORIES])
+    return codes[counts[codes] > 0]
+
+
 class Native(_Input):
-    """For boosters: ``category`` columns, numbers with their gaps, and names that all accept."""
+    """The input of boosters: ``category`` columns, and numbers that keep their missing values.
+
+    The columns are renamed f0, f1 and so on, because some boosters refuse brackets in a name.
+    """
 
     def encoded(self, features: pd.DataFrame) -> pd.DataFrame:
-        return pd.DataFrame(
-            {
-                f"f{i}": values
-                if isinstance(column, NumberColumn)
-                else pd.Categorical.from_codes(values, list(range(len(column.counts))))
-                for i, (column, values) in enumerate(self._columns(features))
-            }
-        )
+        encoded_columns = {}
+        for position, (column, values) in enumerate(self._columns(features)):
+            name = f"f{position}"
+            if isinstance(column, NumberColumn):
+                encoded_columns[name] = values
+            else:
+                all_codes = list(range(len(column.counts)))
+                encoded_columns[name] = pd.Categorical.from_codes(values, all_codes)
+        return pd.DataFrame(encoded_columns)

@@ -1,16 +1,21 @@
-"""The estimator around a neural rival: a plain loop with torch's own AdamW.
+"""The estimator around a neural rival: a plain training loop with torch's own AdamW.
 
-It shares the gate and the folds with our model, and none of its training code. So the rivals train
-as their authors train them, and a change to our training leaves their records standing.
+It shares the schema and the folds with our model, and none of its training code. So the rivals
+train as their authors train them, and a change to our training leaves their records standing.
+
+Shapes, here and in every rival: B rows, N numeric columns, C categorical columns, T tokens,
+D width, H heads, K outputs. A network takes ``numbers`` (1, B, N, 1) and ``codes`` (1, B, N + C),
+whose first axis is the member axis of our own network. It returns (1, B, K), or (1, B, H, K) if
+it has several output heads.
 """
 
 import copy
-import itertools
 import math
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any, ClassVar, NamedTuple, Self
+from dataclasses import dataclass
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
@@ -22,56 +27,100 @@ from torch.nn import functional
 from .. import hardware, metrics
 from .. import parameters as rules
 from ..deadline import Deadline
-from ..errors import DivergenceError, InputError
+from ..errors import DivergenceError
+from ..rows import Rows
 from ..splits import Validation
 from ..table import target
 from ..table.encoding import Encoding
 from ..table.frames import as_frame
 from ..table.gated import Gated, all_or_nothing
+from .fit_arguments import validation_loss, validation_rows
 
-_FEWEST_TO_VALIDATE, _EPOCHS_WITHOUT = 32, 40
-_ROWS_AT_ONCE = 512
-_GLOBAL_GENERATOR = threading.Lock()
+_MIN_ROWS_TO_HOLD_OUT = 32  # a smaller table trains on all of its rows
+_MAX_EPOCHS_WITHOUT_VALIDATION = 40
+_PREDICTION_BATCH_SIZE = 512
+_GLOBAL_GENERATOR_LOCK = threading.Lock()
 
 
 @contextmanager
 def _seeded(seed: int, device: torch.device) -> Iterator[None]:
-    """Other packages' modules draw from torch's global generator: borrow it, one fit at a time."""
-    with _GLOBAL_GENERATOR, torch.random.fork_rng([device] if device.type == "cuda" else []):
+    """Seed torch's global generator, which other packages' modules draw from, for one fit."""
+    gpus = []
+    if device.type == "cuda":
+        gpus.append(device)
+    with _GLOBAL_GENERATOR_LOCK, torch.random.fork_rng(gpus):
         torch.default_generator.manual_seed(seed)
-        if device.type == "cuda":
-            with torch.cuda.device(device):
+        for gpu in gpus:
+            with torch.cuda.device(gpu):
                 torch.cuda.manual_seed(seed)
         yield
 
 
-def or_none(rule: rules.Rule) -> rules.Rule:
-    return rules.Rule(f"None or {rule.expected}", lambda v: v is None or rule.accepts(v))
+def _or_none(rule: rules.Rule) -> rules.Rule:
+    return rules.Rule(
+        f"None or {rule.expected}", lambda value: value is None or rule.accepts(value)
+    )
 
 
-class Rows(NamedTuple):
-    numbers: Tensor  # (B, numeric, 1)
-    codes: Tensor  # (B, T)
-    targets: Tensor
-    weights: Tensor
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Batch:
+    """Encoded rows as tensors: one training step's, or a whole set."""
 
-    def take(self, rows: Tensor | np.ndarray) -> "Rows":
-        return Rows(*(part[rows] for part in self))
+    numbers: Tensor  # (B, N, 1)
+    codes: Tensor  # (B, N + C); a numeric column's code says whether its value is missing
+    targets: Tensor  # (B,): class positions, or standardised numbers
+    weights: Tensor  # (B,)
 
-    def to(self, device: torch.device) -> "Rows":
-        return Rows(*(part.to(device) for part in self))
+    def __len__(self) -> int:
+        return len(self.targets)
+
+    def take(self, positions: Tensor | np.ndarray) -> "Batch":
+        return Batch(**{name: tensor[positions] for name, tensor in vars(self).items()})
+
+    def to(self, device: torch.device) -> "Batch":
+        return Batch(**{name: tensor.to(device) for name, tensor in vars(self).items()})
+
+
+class _EarlyStopping:
+    """Remembers the best epoch's parameters, and counts the epochs since the last real gain."""
+
+    def __init__(self, *, patience: int, min_gain: float) -> None:
+        self.patience = patience
+        self.min_gain = min_gain
+        self.best_loss = math.inf
+        self.best_state: dict[str, Tensor] | None = None
+        self.loss_to_beat = math.inf
+        self.epochs_without_gain = 0
+
+    def update(self, network: nn.Module, validation_loss: float) -> None:
+        if validation_loss < self.best_loss:
+            self.best_loss = validation_loss
+            self.best_state = copy.deepcopy(network.state_dict())
+        if validation_loss < self.loss_to_beat:
+            self.loss_to_beat = validation_loss - self.min_gain
+            self.epochs_without_gain = 0
+        else:
+            self.epochs_without_gain += 1
+
+    @property
+    def is_out_of_patience(self) -> bool:
+        return self.epochs_without_gain >= self.patience
 
 
 class NeuralRival(Gated):
-    """Subclasses give the parameters, ``scalings``, ``_build`` and one of the two task classes."""
+    """Base class that encodes a table, trains one network on it, and stops it early.
+
+    A subclass defines the parameters, ``scalings`` and ``_build_network``. It also inherits from
+    ``NeuralClassifier`` or ``NeuralRegressor``.
+    """
 
     RULES: ClassVar = rules.TRAINING | {
-        "epochs": or_none(rules.whole(0)),
+        "epochs": _or_none(rules.whole(0)),
         "batch_size": rules.whole(2),
-        "gradient_clip": or_none(rules.POSITIVE),
+        "gradient_clip": _or_none(rules.POSITIVE),
     }
-    _LEAST_GAIN: ClassVar = 0.0  # in validation loss, to count against the patience
-    epochs: int | None  # None: until the patience runs out
+    _MIN_GAIN: ClassVar = 0.0  # a smaller gain in validation loss does not renew the patience
+    epochs: int | None  # None trains until the patience runs out
     batch_size: Any
     learning_rate: float
     weight_decay: float
@@ -85,25 +134,35 @@ class NeuralRival(Gated):
     time_limit: float | None = None
     cv: Any = None
 
-    def _build(self, outputs: int) -> nn.Module:
-        """From numbers (1, B, numeric, 1) and codes (1, B, T) to (1, B, K) or (1, B, heads, K)."""
+    # What a rival defines or overrides.
+
+    def _build_network(self, train: Batch) -> nn.Module:
+        """Return the untrained network. Some of its parts may be fitted to the training rows."""
         raise NotImplementedError
 
-    def _network(self, train: Rows) -> nn.Module:
-        """In place of ``_build``, for a network whose parts are fitted to the training rows."""
-        return self._build(self.n_outputs_)
+    def _fit_encoding(self, table: pd.DataFrame) -> Encoding:
+        return Encoding.fit(table)
 
-    def _decays(self, parameter: str) -> bool:
+    def _has_weight_decay(self, parameter_name: str) -> bool:
         return True
 
-    def _rate(self, epoch: int) -> float:
+    def _learning_rate_at(self, epoch: int) -> float:
         return self.learning_rate
 
     def _rows_per_step(self) -> int:
         return self.batch_size
 
-    def _fit_encoding(self, table: pd.DataFrame) -> Encoding:
-        return Encoding.fit(table)
+    def _loss(self, network: nn.Module, batch: Batch) -> Tensor:
+        """Return the batch's weighted mean loss. Each output head is trained by its own loss."""
+        outputs = _forward(network, batch.numbers, batch.codes)  # (B, H, K)
+        targets = batch.targets[:, None].expand(outputs.shape[:2])  # (B, H)
+        if targets.is_floating_point():
+            losses = (outputs[..., 0] - targets).square()
+        else:
+            losses = functional.cross_entropy(outputs.mT, targets, reduction="none")
+        return (losses.mean(dim=1) * batch.weights).mean()
+
+    # What the two task classes define.
 
     def _fit_targets(self, y: np.ndarray) -> np.ndarray:
         raise NotImplementedError
@@ -111,8 +170,8 @@ class NeuralRival(Gated):
     def _encode_targets(self, y: np.ndarray) -> np.ndarray:
         raise NotImplementedError
 
-    def _combine(self, outputs: Tensor) -> Tensor:
-        """(B, heads, K) -> (B, K): probabilities, or the standardised value."""
+    def _average_heads(self, outputs: Tensor) -> Tensor:
+        """Turn (B, H, K) into (B, K): probabilities, or the standardised prediction."""
         raise NotImplementedError
 
     def __sklearn_is_fitted__(self) -> bool:
@@ -132,148 +191,208 @@ class NeuralRival(Gated):
         *,
         X_val: Any = None,
         y_val: Any = None,
+        sample_weight_val: Any = None,
         stop_on: str | None = None,
     ) -> Self:
-        """One network, stopped on ``X_val``, or without that on the first fold of ``cv``.
+        """Train one network, and keep its best epoch.
 
         After ``time_limit`` seconds it keeps its best so far, and sets ``timed_out_``.
+
+        Parameters
+        ----------
+        X, y, sample_weight
+            The training rows. The weights count in the loss and in early stopping.
+        X_val, y_val, sample_weight_val
+            The rows to stop on. Without them, the first fold of ``cv`` is held out.
+        stop_on : str or None
+            The metric that chooses the epoch. None is log loss or squared error.
         """
         self.check_params()
         metrics.check_stop_on(stop_on, metrics.task_of(self))
         self.stop_on_ = stop_on
         deadline = Deadline(self.time_limit)
-        if (X_val is None) != (y_val is None):
-            raise InputError("Give X_val and y_val together.")
+        validation = validation_rows(X_val, y_val, sample_weight_val)
         y = target.check_targets(y, len(as_frame(X)))
         weights = target.check_weights(sample_weight, len(y))
-        rows = np.flatnonzero(weights * self._is_data(X, y))
-        table, targets = self._fit_schema(X, rows), self._fit_targets(y[rows])
+        used_rows = np.flatnonzero((weights > 0) & self._is_data(X, y))
+
+        table = self._fit_schema(X, used_rows)
+        targets = self._fit_targets(y[used_rows])
         self.encoding_ = self._fit_encoding(table)
-        weights = (weights[rows] / weights[rows].mean()).astype(np.float32)
-        arrays = (*self.encoding_.apply(table, self.scalings), targets, weights)
-        data = Rows(*map(torch.from_numpy, arrays))
-        tiny = X_val is None and len(rows) < _FEWEST_TO_VALIDATE
+        train = self._as_batch(table, targets, weights[used_rows])
+
         device = hardware.choose_device(str(self.device))
         with _seeded(rules.draw_seed(self.random_state), device), hardware.flushing_denormals():
-            if X_val is None:
-                rule = Validation.of(self.cv, X, y, None, is_classifier(self)).take(rows)
-                fraction = 0 if tiny else self.validation_fraction
-                fold = rule.folds(targets, 1, fraction, torch.randperm(len(rows)).numpy())[0]
-                train, held_out = map(data.take, fold)
+            if validation is None:
+                rule = Validation.of(self.cv, X, y, groups=None, classifier=is_classifier(self))
+                train, held_out = self._hold_out(train, rule.take(used_rows))
             else:
-                train, held_out = data, self._given(X_val, y_val)
-            epochs = math.inf if self.epochs is None else self.epochs
-            if tiny or (self.epochs is None and not len(held_out.targets)):
-                epochs = min(epochs, _EPOCHS_WITHOUT)
-            network = self._network(train).to(device)
-            self._train(network, train.to(device), held_out.to(device), epochs, deadline)
+                held_out = self._encode_validation_rows(validation)
+            is_tiny = validation is None and len(used_rows) < _MIN_ROWS_TO_HOLD_OUT
+            epochs = self._max_epochs(is_tiny=is_tiny, can_stop_early=len(held_out) > 0)
+            network = self._build_network(train).to(device)
+            self._train(
+                network, train.to(device), held_out.to(device), epochs=epochs, deadline=deadline
+            )
         self.runtime_ = {"device": hardware.device_name(device), "precision": "float32"}
         self.network_ = network.cpu().eval()
         return self
 
-    def _given(self, X: Any, y: Any) -> Rows:
-        inputs = self.encoding_.apply(self._read(X), self.scalings)
-        targets = self._encode_targets(target.check_targets(y, len(inputs[0])))
-        return Rows(*map(torch.from_numpy, (*inputs, targets, np.ones(len(targets), np.float32))))
+    def _as_batch(self, table: pd.DataFrame, targets: np.ndarray, weights: np.ndarray) -> Batch:
+        numbers, codes = self.encoding_.apply(table, self.scalings)
+        return Batch(
+            numbers=torch.from_numpy(numbers),
+            codes=torch.from_numpy(codes),
+            targets=torch.from_numpy(targets),
+            weights=torch.from_numpy(weights / weights.mean()).float(),
+        )
+
+    def _encode_validation_rows(self, rows: Rows) -> Batch:
+        weights = target.check_weights(rows.weights, len(rows))
+        return self._as_batch(self._read(rows.features), self._encode_targets(rows.target), weights)
+
+    def _hold_out(self, rows: Batch, rule: Validation) -> tuple[Batch, Batch]:
+        """Return the training rows and the validation rows of the rule's first fold."""
+        fraction = self.validation_fraction
+        if len(rows) < _MIN_ROWS_TO_HOLD_OUT:
+            fraction = 0
+        shuffled = torch.randperm(len(rows)).numpy()
+        fold = rule.folds(rows.targets.numpy(), count=1, fraction=fraction, shuffled=shuffled)[0]
+        return rows.take(fold.train), rows.take(fold.held_out)
+
+    def _max_epochs(self, *, is_tiny: bool, can_stop_early: bool) -> float:
+        if self.epochs is None:
+            if is_tiny or not can_stop_early:
+                return _MAX_EPOCHS_WITHOUT_VALIDATION
+            return math.inf
+        if is_tiny:
+            return min(self.epochs, _MAX_EPOCHS_WITHOUT_VALIDATION)
+        return self.epochs
 
     def _train(
-        self, network: nn.Module, train: Rows, held_out: Rows, epochs: float, deadline: Deadline
+        self,
+        network: nn.Module,
+        train: Batch,
+        held_out: Batch,
+        *,
+        epochs: float,
+        deadline: Deadline,
     ) -> None:
-        named = list(network.named_parameters())
-        groups = [
-            {"params": [p for name, p in named if self._decays(name) == decays], "weight_decay": d}
-            for decays, d in ((True, self.weight_decay), (False, 0.0))
-        ]
-        adam = torch.optim.AdamW(groups, self.learning_rate, eps=self.epsilon, fused=True)
-        best_loss, best_state, to_beat, last_gain = math.inf, None, math.inf, 0
+        """Train the network in place, and set ``history_`` and ``timed_out_``."""
+        optimizer = self._make_optimizer(network)
+        stopping = _EarlyStopping(patience=self.patience, min_gain=self._MIN_GAIN)
         self.history_: list[dict[str, float]] = []
         self.timed_out_ = False
-        for epoch in itertools.takewhile(lambda epoch: epoch <= epochs, itertools.count(1)):
-            for group in adam.param_groups:
-                group["lr"] = self._rate(epoch)
-            entry = {"epoch": epoch, "train_loss": self._epoch(network, train, adam, deadline)}
-            if len(held_out.targets):
-                entry["validation_loss"] = self._validate(network, held_out)
-            if not math.isfinite(sum(entry.values())):
+        epoch = 0
+        while epoch < epochs and not self.timed_out_ and not stopping.is_out_of_patience:
+            epoch += 1
+            for group in optimizer.param_groups:
+                group["lr"] = self._learning_rate_at(epoch)
+            losses = {"train_loss": self._train_epoch(network, train, optimizer, deadline)}
+            if len(held_out) > 0:
+                losses["validation_loss"] = self._validation_loss(network, held_out)
+                stopping.update(network, losses["validation_loss"])
+            if not math.isfinite(sum(losses.values())):
                 raise DivergenceError(f"The loss diverged in epoch {epoch}. Lower learning_rate.")
-            self.history_.append(entry)
-            if (loss := entry.get("validation_loss", math.inf)) < best_loss:
-                best_loss, best_state = loss, copy.deepcopy(network.state_dict())
-            if loss < to_beat:
-                to_beat, last_gain = loss - self._LEAST_GAIN, epoch
-            if self.timed_out_ or (best_state and epoch - last_gain >= self.patience):
-                break
+            self.history_.append({"epoch": epoch, **losses})
         network.zero_grad()
-        if best_state:
-            network.load_state_dict(best_state)
+        if stopping.best_state is not None:
+            network.load_state_dict(stopping.best_state)
 
-    def _epoch(
-        self, network: nn.Module, train: Rows, adam: torch.optim.Optimizer, deadline: Deadline
+    def _make_optimizer(self, network: nn.Module) -> torch.optim.Optimizer:
+        decayed = []
+        spared = []
+        for name, parameter in network.named_parameters():
+            if self._has_weight_decay(name):
+                decayed.append(parameter)
+            else:
+                spared.append(parameter)
+        groups = [
+            {"params": decayed, "weight_decay": self.weight_decay},
+            {"params": spared, "weight_decay": 0.0},
+        ]
+        return torch.optim.AdamW(groups, lr=self.learning_rate, eps=self.epsilon, fused=True)
+
+    def _train_epoch(
+        self, network: nn.Module, train: Batch, optimizer: torch.optim.Optimizer, deadline: Deadline
     ) -> float:
-        """The mean loss of the rows that there was time for: one batch at least."""
+        """Return the mean loss of the rows that there was time for: one batch at least."""
         network.train()
-        batches = list(torch.randperm(len(train.targets)).split(self._rows_per_step()))
-        if len(batches[-1]) == 1:  # batch norm needs two rows
-            batches[-2:] = [torch.cat(batches[-2:])]
-        total, seen = train.weights.new_zeros(()), 0
-        for batch in map(train.take, batches):
-            loss = (self._losses(network, batch) * batch.weights).mean()
-            adam.zero_grad()
+        total_loss = train.weights.new_zeros(())
+        rows_seen = 0
+        for positions in _shuffled_batches(len(train), self._rows_per_step()):
+            loss = self._loss(network, train.take(positions))
+            optimizer.zero_grad()
             loss.backward()
             if self.gradient_clip:
                 nn.utils.clip_grad_norm_(network.parameters(), self.gradient_clip)
-            adam.step()
-            total += loss.detach() * len(batch.targets)
-            seen += len(batch.targets)
+            optimizer.step()
+            total_loss += loss.detach() * len(positions)
+            rows_seen += len(positions)
             if deadline.passed:
                 self.timed_out_ = True
                 break
-        return float(total) / seen
+        return float(total_loss) / rows_seen
 
-    def _losses(self, network: nn.Module, batch: Rows) -> Tensor:
-        """(B,): each head has its own loss, and these are their means."""
-        outputs = _run(network, batch.numbers, batch.codes)
-        targets = batch.targets[:, None].expand(outputs.shape[:2])
-        if targets.is_floating_point():
-            return (outputs[..., 0] - targets).square().mean(1)
-        return functional.cross_entropy(outputs.mT, targets, reduction="none").mean(1)
+    def _validation_loss(self, network: nn.Module, held_out: Batch) -> float:
+        predictions = self._predict_encoded(network, held_out.numbers, held_out.codes).cpu()
+        if not predictions.isfinite().all():
+            return math.nan
+        return validation_loss(
+            held_out.targets.cpu().numpy(),
+            predictions.numpy(),
+            weights=held_out.weights.cpu().numpy(),
+            task=metrics.task_of(self),
+            stop_on=self.stop_on_,
+        )
 
-    def _validate(self, network: nn.Module, held_out: Rows) -> float:
-        numbers, codes, targets, weights = held_out
-        answers = self._answers(network, numbers, codes)
-        if self.stop_on_:
-            metric = metrics.get(self.stop_on_)
-            return metric.error(targets.cpu(), answers.cpu(), weights=weights.cpu())
-        if targets.is_floating_point():
-            losses = (answers[:, 0] - targets).square()
-        else:
-            losses = -answers.gather(1, targets[:, None])[:, 0].clamp(min=1e-30).log()
-        return float((losses * weights).sum() / weights.sum())
-
-    def _answers(self, network: nn.Module, numbers: Tensor, codes: Tensor) -> Tensor:
+    def _predict_encoded(self, network: nn.Module, numbers: Tensor, codes: Tensor) -> Tensor:
+        """Return (B, K): probabilities, or the standardised prediction."""
         network.eval()
-        batches = zip(numbers.split(_ROWS_AT_ONCE), codes.split(_ROWS_AT_ONCE), strict=True)
+        number_batches = numbers.split(_PREDICTION_BATCH_SIZE)
+        code_batches = codes.split(_PREDICTION_BATCH_SIZE)
+        predictions = []
         with torch.no_grad():
-            return torch.cat([self._combine(_run(network, *batch).double()) for batch in batches])
+            for batch_numbers, batch_codes in zip(number_batches, code_batches, strict=True):
+                outputs = _forward(network, batch_numbers, batch_codes)
+                predictions.append(self._average_heads(outputs.double()))
+        return torch.cat(predictions)
 
     @hardware.torch_defaults()
     def _predict(self, X: Any) -> np.ndarray:
         device = hardware.predicting_device(str(self.device))
-        inputs = [torch.from_numpy(array).to(device) for array in self.encode(X)]
+        numbers, codes = self.encode(X)
         try:
-            return self._answers(self.network_.to(device), *inputs).cpu().numpy()
+            predictions = self._predict_encoded(
+                self.network_.to(device),
+                numbers=torch.from_numpy(numbers).to(device),
+                codes=torch.from_numpy(codes).to(device),
+            )
         finally:
             self.network_.cpu()
+        return predictions.cpu().numpy()
 
 
-def _run(network: nn.Module, numbers: Tensor, codes: Tensor) -> Tensor:
-    """(B, heads, K)"""
+def _shuffled_batches(row_count: int, batch_size: int) -> list[Tensor]:
+    """Return the positions of each batch's rows. None is alone, because batch norm needs two."""
+    batches = list(torch.randperm(row_count).split(batch_size))
+    if len(batches[-1]) == 1:
+        batches[-2:] = [torch.cat(batches[-2:])]
+    return batches
+
+
+def _forward(network: nn.Module, numbers: Tensor, codes: Tensor) -> Tensor:
+    """Run the network, and return (B, H, K) whether or not it has several output heads."""
     outputs = network(numbers[None], codes[None].long())[0]
-    return outputs if outputs.ndim == 3 else outputs[:, None]
+    if outputs.ndim == 2:
+        return outputs[:, None]
+    return outputs
 
 
 class NeuralClassifier(ClassifierMixin, NeuralRival):
-    _LEAST_GAIN = 1e-4  # where classes can be told apart without fault, log loss falls for ever
+    """Base class of the neural classifiers, which have one output for each class."""
+
+    _MIN_GAIN = 1e-4  # where the classes are separable, log loss would fall for ever
 
     def _fit_targets(self, y: np.ndarray) -> np.ndarray:
         self.classes_, codes = target.class_codes(y)
@@ -283,29 +402,33 @@ class NeuralClassifier(ClassifierMixin, NeuralRival):
     def _encode_targets(self, y: np.ndarray) -> np.ndarray:
         return target.codes_among(self.classes_, y)
 
-    def _combine(self, outputs: Tensor) -> Tensor:
-        return outputs.softmax(-1).mean(1)
+    def _average_heads(self, outputs: Tensor) -> Tensor:
+        return outputs.softmax(dim=-1).mean(dim=1)
 
     def predict_proba(self, X: Any) -> np.ndarray:
         return self._predict(X)
 
     def predict(self, X: Any) -> np.ndarray:
-        best = self._predict(X).argmax(1)
-        return self.classes_[best]
+        likeliest = self._predict(X).argmax(axis=1)
+        return self.classes_[likeliest]
 
 
 class NeuralRegressor(RegressorMixin, NeuralRival):
+    """Base class of the neural regressors, which are trained on the standardised target."""
+
     def _fit_targets(self, y: np.ndarray) -> np.ndarray:
-        y, self.n_outputs_ = target.as_numbers(y), 1
-        self.target_mean_, self.target_scale_ = float(y.mean()), float(y.std())
+        y = target.as_numbers(y)
+        self.n_outputs_ = 1
+        self.target_mean_ = float(y.mean())
+        self.target_scale_ = float(y.std())
         return self._encode_targets(y)
 
     def _encode_targets(self, y: np.ndarray) -> np.ndarray:
         centred = target.as_numbers(y) - self.target_mean_
         return (centred / (self.target_scale_ or 1)).astype(np.float32)
 
-    def _combine(self, outputs: Tensor) -> Tensor:
-        return outputs.mean(1)
+    def _average_heads(self, outputs: Tensor) -> Tensor:
+        return outputs.mean(dim=1)
 
     def predict(self, X: Any) -> np.ndarray:
         return self._predict(X)[:, 0] * self.target_scale_ + self.target_mean_

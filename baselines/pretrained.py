@@ -1,12 +1,13 @@
-"""The estimator around a pretrained rival, which reads its training rows as it predicts.
+"""The base of the pretrained rivals, which do not train: they read the training rows as context.
 
-The packages are only ever given a file that exists. Their own downloads, of which TabPFN's can
-open a browser to log in, never run.
+The packages are only ever given a weights file that exists. So their own downloads never run,
+of which TabPFN's can open a browser to log in. Neither package can weight its context rows, so
+``fit`` takes no ``sample_weight``.
 """
 
 import copy
 from pathlib import Path
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import huggingface_hub
 import numpy as np
@@ -21,29 +22,75 @@ from ..table import target
 from ..table.frames import as_frame
 from ..table.gated import Gated, all_or_nothing
 
+# For each column: its numbers and None, or its codes and its categories.
+_StoredTable = dict[Any, tuple[np.ndarray, list[str] | None]]
 
-def _downloaded(repository: str, name: str) -> Path:
-    """From the hub's cache, or else from the hub, with no account and no telemetry."""
-    if isinstance(cached := huggingface_hub.try_to_load_from_cache(repository, name), str):
+
+class HubFile(NamedTuple):
+    """Where a file of weights lies on the Hugging Face hub."""
+
+    repository: str
+    name: str
+
+
+def _download(file: HubFile) -> Path:
+    """Return the file from the hub's cache, or else fetch it with no account and no telemetry."""
+    cached = huggingface_hub.try_to_load_from_cache(file.repository, file.name)
+    if isinstance(cached, str):
         return Path(cached)
-    # Its environment variable is read once, on import, which may have happened already.
+    # The client reads its environment variable once, on import, which may have happened already.
     huggingface_hub.constants.HF_HUB_DISABLE_TELEMETRY = True
     try:
-        return Path(huggingface_hub.hf_hub_download(repository, name, token=False))
+        return Path(huggingface_hub.hf_hub_download(file.repository, file.name, token=False))
     except Exception as error:  # the client's errors, and those of its HTTP library
-        reason = str(error.__cause__ or error).strip().partition("\n")[0][:120].rstrip(".")
+        reason = _first_line(str(error.__cause__ or error), max_length=120).rstrip(".")
         raise InputError(
-            f"The weights could not be downloaded ({reason}). Get {name} from {repository} on the "
-            "Hugging Face hub, and set the parameter `weights` to that file or its folder."
+            f"The weights could not be downloaded ({reason}). Get {file.name} from "
+            f"{file.repository} on the Hugging Face hub, and set the parameter `weights` to that "
+            "file or its folder."
         ) from None
 
 
-class Pretrained(Gated):
-    """Subclasses give the parameters, ``WEIGHTS``, ``_make`` and one of the two task classes."""
+def _first_line(text: str, *, max_length: int) -> str:
+    line = text.strip().partition("\n")[0]
+    return line[:max_length]
 
-    WEIGHTS: ClassVar[tuple[str, str]]  # a repository of the hub, and a file in it
+
+def _as_arrays(table: pd.DataFrame) -> _StoredTable:
+    """Take the table apart, because a saved model can hold arrays but not a DataFrame."""
+    columns: _StoredTable = {}
+    for name, column in table.items():
+        if column.dtype == "category":
+            columns[name] = (column.cat.codes.to_numpy(), column.cat.categories.tolist())
+        else:
+            columns[name] = (column.to_numpy(), None)
+    return columns
+
+
+def _as_table(stored: _StoredTable) -> pd.DataFrame:
+    columns = {}
+    for name, (values, categories) in stored.items():
+        if categories is None:
+            columns[name] = values
+        else:
+            columns[name] = pd.Categorical.from_codes(values, categories)
+    return pd.DataFrame(columns)
+
+
+def _is_path_or_none(value: Any) -> bool:
+    return value is None or isinstance(value, str | Path)
+
+
+class Pretrained(Gated):
+    """Base class that finds a package's weights, and gives its estimator the training rows.
+
+    A subclass defines the parameters, ``WEIGHTS`` and ``_make_model``. It also inherits from
+    ``PretrainedClassifier`` or ``PretrainedRegressor``.
+    """
+
+    WEIGHTS: ClassVar[HubFile]
     RULES: ClassVar = {
-        "weights": rules.Rule("None or a path", lambda v: v is None or isinstance(v, str | Path)),
+        "weights": rules.Rule("None or a path", _is_path_or_none),
         "n_estimators": rules.whole(1),
         "random_state": rules.TRAINING["random_state"],
     }
@@ -51,112 +98,122 @@ class Pretrained(Gated):
     device: str
     random_state: Any
 
-    def _make(self, **common: Any) -> Any:
-        """The package's estimator, given ``model_path``, ``device`` and ``random_state``."""
+    def _make_model(self, **options: Any) -> Any:
+        """Return the package's estimator, given ``model_path``, ``device`` and ``random_state``."""
         raise NotImplementedError
 
     def _fit_targets(self, y: np.ndarray) -> np.ndarray:
         raise NotImplementedError
 
-    def _refusal(self, error: Exception) -> str | None:
-        """The cause and the fix, if this is how the package refuses a table."""
+    def _explain_refusal(self, error: Exception) -> str | None:
+        """Return the cause and the fix, if this error is how the package refuses a table."""
         return None
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "model_")
 
-    def _weights(self) -> Path:
+    def _weights_path(self) -> Path:
         if self.weights is None:
-            return _downloaded(*self.WEIGHTS)
+            return _download(self.WEIGHTS)
         path = Path(self.weights).expanduser().absolute()
-        if not (path := path / self.WEIGHTS[1] if path.is_dir() else path).is_file():
+        if path.is_dir():
+            path = path / self.WEIGHTS.name
+        if not path.is_file():
             raise InputError(
-                f"There are no weights at {path}. Get {self.WEIGHTS[1]} from {self.WEIGHTS[0]} on "
-                "the Hugging Face hub and put it there, or fit without `weights` to download it."
+                f"There are no weights at {path}. Get {self.WEIGHTS.name} from "
+                f"{self.WEIGHTS.repository} on the Hugging Face hub and put it there, or fit "
+                "without `weights` to download it."
             )
         return path
 
     def check_params(self) -> None:
-        """This fetches the weights, so that an experiment does it once, before its first trial."""
+        """Check the parameters and fetch the weights. An experiment does so before any trial."""
         rules.check(self.get_params(deep=False), self.RULES)
         hardware.check_device(str(self.device))
-        self._weights()
+        self._weights_path()
 
     @all_or_nothing
     def fit(self, X: Any, y: Any) -> Self:
+        """Store the rows, and give them to the pretrained network as its context."""
         self.check_params()
-        targets = self._fit_targets(target.check_targets(y, len(as_frame(X))))
+        y = target.check_targets(y, len(as_frame(X)))
+        targets = self._fit_targets(y)
         table = self._fit_schema(X)
-        columns = {
-            name: (own.cat.codes.to_numpy(), own.cat.categories.tolist())
-            if own.dtype == "category"
-            else (own.to_numpy(), None)
-            for name, own in table.items()
-        }
-        self.context_ = columns, targets, rules.draw_seed(self.random_state)
-        self.model_ = self._in_context()
+        self.context_ = (_as_arrays(table), targets, rules.draw_seed(self.random_state))
+        self.model_ = self._model_with_context()
         return self
 
     @property
     def n_rows_held_(self) -> int:
-        return len(self.context_[1])
+        """How many training rows the fitted model stores: all of them."""
+        _, targets, _ = self.context_
+        return len(targets)
 
     def as_data(self) -> Self:
-        """A saved model holds the training rows. The weights are found again when it predicts."""
-        kept = copy.copy(self)
-        kept.model_, kept.device = None, "auto"
-        kept.weights = self.weights and str(self.weights)
-        return kept
+        """Return the copy to save. It has the training rows, and finds the weights when loaded."""
+        saved = copy.copy(self)
+        saved.model_ = None
+        saved.device = "auto"
+        if self.weights is not None:
+            saved.weights = str(self.weights)
+        return saved
 
-    def _in_context(self) -> Any:
-        (columns, targets, seed), path = self.context_, self._weights()
-        table = pd.DataFrame(
-            {
-                name: values if labels is None else pd.Categorical.from_codes(values, labels)
-                for name, (values, labels) in columns.items()
-            }
-        )
+    def _model_with_context(self) -> Any:
+        """Return the package's estimator, fitted to the stored rows."""
+        columns, targets, seed = self.context_
+        path = self._weights_path()
         device = hardware.choose_device(str(self.device))
-        model = self._make(model_path=path, device=device, random_state=seed)
+        model = self._make_model(model_path=path, device=device, random_state=seed)
+        table = _as_table(columns)
         try:
             model.fit(table, targets)
         except MemoryError:
             raise
         except Exception as error:  # a file of other weights can fail in any way
-            reason = f"{type(error).__name__}: {str(error).strip()}".partition("\n")[0][:160]
-            raise InputError(
-                self._refusal(error)
-                or f"{type(self).__name__} failed with the weights at {path} ({reason}). Check "
-                f"that the file is whole, and is for this model and task, as {self.WEIGHTS[1]} is."
-            ) from error
+            message = self._explain_refusal(error)
+            if message is None:
+                message = self._explain_bad_weights(error, path)
+            raise InputError(message) from error
         self.runtime_ = {"device": hardware.device_name(device)}
         return model
 
-    def _table(self, X: Any) -> pd.DataFrame:
+    def _explain_bad_weights(self, error: Exception, path: Path) -> str:
+        reason = _first_line(f"{type(error).__name__}: {str(error).strip()}", max_length=160)
+        return (
+            f"{type(self).__name__} failed with the weights at {path} ({reason}). Check that the "
+            f"file is whole, and is for this model and task, as {self.WEIGHTS.name} is."
+        )
+
+    def _fitted_model(self) -> Any:
+        """Return the package's estimator. A model that was saved builds it again on first use."""
         check_is_fitted(self)
         if self.model_ is None:
-            self.model_ = self._in_context()
-        return self._read(X)
+            self.model_ = self._model_with_context()
+        return self.model_
 
 
 class PretrainedClassifier(ClassifierMixin, Pretrained):
+    """Base class of the pretrained classifiers."""
+
     def _fit_targets(self, y: np.ndarray) -> np.ndarray:
         self.classes_, codes = target.class_codes(y)
         return codes
 
     def predict_proba(self, X: Any) -> np.ndarray:
-        table = self._table(X)
-        return self.model_.predict_proba(table).astype(np.float64)
+        model = self._fitted_model()
+        return model.predict_proba(self._read(X)).astype(np.float64)
 
     def predict(self, X: Any) -> np.ndarray:
-        best = self.predict_proba(X).argmax(1)
-        return self.classes_[best]
+        likeliest = self.predict_proba(X).argmax(axis=1)
+        return self.classes_[likeliest]
 
 
 class PretrainedRegressor(RegressorMixin, Pretrained):
+    """Base class of the pretrained regressors."""
+
     def _fit_targets(self, y: np.ndarray) -> np.ndarray:
         return target.as_numbers(y)
 
     def predict(self, X: Any) -> np.ndarray:
-        table = self._table(X)
-        return self.model_.predict(table).astype(np.float64)
+        model = self._fitted_model()
+        return model.predict(self._read(X)).astype(np.float64)

@@ -2,42 +2,41 @@
 
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import Any, Self
-from unittest.mock import patch
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
 from pytabkit import RealMLP_TD_Classifier, RealMLP_TD_Regressor
-from pytabkit.models.training.lightning_modules import TabNNModule
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, is_classifier
 
-from .. import hardware
+from .. import hardware, metrics
 from .. import parameters as rules
 from ..deadline import Deadline
+from ..errors import InputError
+from ..rows import Rows
 from ..splits import Validation
 from ..table.gated import all_or_nothing
+from . import realmlp_hooks
+from .fit_arguments import validation_rows, validation_rule, weighted_rows
 from .realmlp_weights import RealMLPWeights, weights_of
 
-_METRICS = {
-    "accuracy": "class_error",
-    "balanced_accuracy": "1-balanced_accuracy",
-    "roc_auc": "1-auc_ovr",
-    "brier": "brier",
-    "mae": "mae",
-}
+_VALIDATION_FRACTION = 0.2
+_LOSSES_THAT_TAKE_WEIGHTS = (None, "mse", "cross_entropy")  # as pytabkit's train_metric_name
 
 
 @contextmanager
-def _quietly() -> Iterator[None]:
-    """Without the warnings that its libraries give about each other."""
+def _without_library_warnings() -> Iterator[None]:
+    """Hide the warnings that pytabkit's dependencies give about each other."""
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", ".*(`srun`|LeafSpec|jit.script|is not writable)")
         yield
 
 
 class _RealMLP(BaseEstimator):
-    """It takes numbers and ``category`` columns. ``settings`` go to pytabkit's estimator."""
+    _STOCK_CLASS: ClassVar[type]
+    _TASK_SETTINGS: ClassVar[dict[str, Any]] = {}
 
     def __init__(
         self,
@@ -52,93 +51,178 @@ class _RealMLP(BaseEstimator):
         device: str = "auto",
         random_state: Any = None,
     ) -> None:
-        self.epochs, self.learning_rate, self.dropout = epochs, learning_rate, dropout
-        self.weight_decay, self.settings, self.cv = weight_decay, settings, cv
-        self.time_limit, self.device, self.random_state = time_limit, device, random_state
+        self.epochs = epochs
+        self.learning_rate = learning_rate
+        self.dropout = dropout
+        self.weight_decay = weight_decay
+        self.settings = settings
+        self.cv = cv
+        self.time_limit = time_limit
+        self.device = device
+        self.random_state = random_state
 
     def check_params(self) -> None:
-        given = {name: value for name, value in self.get_params().items() if value is not None}
-        rules.check(given, rules.TRAINING | {"epochs": rules.whole(1)})
-        self._stock("cpu")
+        params = {name: value for name, value in self.get_params().items() if value is not None}
+        rules.check(params, rules.TRAINING | {"epochs": rules.whole(1)})
+        self._make_model(device="cpu")  # pytabkit refuses a setting that it does not know
 
-    def _stock(self, device: str, stop_on: str | None = None) -> Any:
-        settings = {"n_epochs": self.epochs, "lr": self.learning_rate, "p_drop": self.dropout}
-        settings |= {"wd": self.weight_decay, "random_state": rules.draw_seed(self.random_state)}
-        options = settings | {"device": device, "n_threads": 1}
-        if stop_on and stop_on not in _METRICS:
-            warnings.warn(f"RealMLP cannot stop on {stop_on}, so it uses its loss.", stacklevel=2)
-        options |= {"val_metric_name": _METRICS[stop_on]} if stop_on in _METRICS else {}
-        if not is_classifier(self):
-            return RealMLP_TD_Regressor(**options | (self.settings or {}))
-        # Its authors' advice where probabilities are scored: stop on log loss; smooth no labels.
-        options = {"val_metric_name": "cross_entropy", "use_ls": False} | options
-        return RealMLP_TD_Classifier(**options | (self.settings or {}))
-
-    def filled(self, X: pd.DataFrame) -> pd.DataFrame:
-        """RealMLP refuses gaps in numbers: they become the median, beside a flag."""
-        flags = X[self.gaps_].isna().astype(float).add_suffix(" is missing")
-        return pd.concat([X.fillna(self.medians_), flags], axis=1)
+    def _make_model(self, **options: Any) -> Any:
+        """Return pytabkit's estimator. The user's ``settings`` override everything else."""
+        params = {
+            "n_epochs": self.epochs,
+            "lr": self.learning_rate,
+            "p_drop": self.dropout,
+            "wd": self.weight_decay,
+            "random_state": rules.draw_seed(self.random_state),
+            "n_threads": 1,
+            **self._TASK_SETTINGS,
+            **options,
+        }
+        if self.settings:
+            params.update(self.settings)
+        return self._STOCK_CLASS(**params)
 
     @all_or_nothing
     @hardware.torch_defaults()
-    @_quietly()
+    @_without_library_warnings()
     def fit(
         self,
         X: pd.DataFrame,
         y: Any,
+        sample_weight: Any = None,
+        *,
         X_val: Any = None,
         y_val: Any = None,
+        sample_weight_val: Any = None,
         stop_on: str | None = None,
     ) -> Self:
-        """Without ``X_val``, it holds out a fifth of the rows, by the rule in ``cv``."""
-        deadline, y = Deadline(self.time_limit), np.asarray(y)
-        if X_val is None:
-            rule = Validation.of(self.cv, X, y, None, is_classifier(self))
-            labels = pd.factorize(y)[0] if is_classifier(self) else y.astype(float)
-            order = np.random.RandomState(rules.draw_seed(self.random_state)).permutation(len(y))
-            train, held_out = rule.folds(labels, 1, max(0.2, 1 / len(y)), order)[0]
-            X, X_val, y, y_val = X.iloc[train], X.iloc[held_out], y[train], y[held_out]
-        numbers = X.select_dtypes("number")
-        self.medians_, self.gaps_ = (
-            numbers.median().fillna(0),
-            numbers.columns[numbers.isna().any()],
-        )
-        self.spreads_, self.first_row_ = numbers.std().fillna(0), X[:1].copy()
-        self.model_ = self._stock(str(hardware.choose_device(str(self.device))), stop_on)
-        with self._ending_at(deadline):
-            self.model_.fit(self.filled(X), y, self.filled(X_val), np.asarray(y_val))
+        """Train for all the epochs, and keep the best one.
+
+        Parameters
+        ----------
+        X, y, sample_weight
+            The training rows, as numbers and ``category`` columns. The weights count in the loss
+            and in the choice of the epoch.
+        X_val, y_val, sample_weight_val
+            The rows that choose the epoch. Without them, a fifth is held out by the rule in ``cv``.
+        stop_on : str or None
+            The metric that chooses the epoch. None is log loss or squared error.
+        """
+        metrics.check_stop_on(stop_on, metrics.task_of(self))
+        deadline = Deadline(self.time_limit)
+        train = weighted_rows(X, y, sample_weight)
+        held_out = validation_rows(X_val, y_val, sample_weight_val)
+        if held_out is None:
+            rule = validation_rule(self.cv, X, y, sample_weight, classifier=is_classifier(self))
+            train, held_out = self._hold_out(train, rule)
+        self._fit_statistics(train.features)
+
+        options = {"device": str(hardware.choose_device(str(self.device)))}
+        with ExitStack() as hooks:
+            clock = hooks.enter_context(realmlp_hooks.stopping_at(deadline))
+            if train.weights is not None:
+                self._check_loss_takes_weights()
+                hooks.enter_context(realmlp_hooks.weighting_the_loss(train.weights))
+            if stop_on or held_out.weights is not None:
+                options["val_metric_name"] = realmlp_hooks.OUR_METRIC
+                hooks.enter_context(self._validating(train, held_out, stop_on))
+            self.model_ = self._make_model(**options)
+            self.model_.fit(
+                self.filled(train.features),
+                train.target,
+                X_val=self.filled(held_out.features),
+                y_val=held_out.target,
+            )
+        self.timed_out_ = clock.timed_out
         return self
 
-    @contextmanager
-    def _ending_at(self, deadline: Deadline) -> Iterator[None]:
-        """Its own limit is on the clock, not the processor's time, and it takes no callback."""
+    def _hold_out(self, rows: Rows, rule: Validation) -> tuple[Rows, Rows]:
+        """Return the training rows and the validation rows of the rule's first fold."""
+        if is_classifier(self):
+            encoded_target = pd.factorize(rows.target)[0]
+        else:
+            encoded_target = rows.target.astype(float)
+        generator = np.random.RandomState(rules.draw_seed(self.random_state))
+        fold = rule.folds(
+            encoded_target,
+            count=1,
+            fraction=max(_VALIDATION_FRACTION, 1 / len(rows)),
+            shuffled=generator.permutation(len(rows)),
+        )[0]
+        return rows.take(fold.train), rows.take(fold.held_out)
 
-        def watch(module: Any, *batch: Any) -> None:
-            if deadline.passed:
-                self.timed_out_ = module.trainer.should_stop = True
+    def _fit_statistics(self, X: pd.DataFrame) -> None:
+        numbers = X.select_dtypes("number")
+        self.medians_ = numbers.median().fillna(0)
+        self.gaps_ = numbers.columns[numbers.isna().any()]
+        # Saving uses these two to make up the rows on which it checks its copy of the network.
+        self.spreads_ = numbers.std().fillna(0)
+        self.first_row_ = X[:1].copy()
 
-        self.timed_out_ = False
-        with patch.object(TabNNModule, "on_train_batch_end", watch):
-            yield
+    def _check_loss_takes_weights(self) -> None:
+        if not self.settings:
+            return
+        loss = self.settings.get("train_metric_name")
+        if loss not in _LOSSES_THAT_TAKE_WEIGHTS:
+            raise InputError(
+                f"RealMLP cannot weight rows in the loss {loss!r}. "
+                "Remove train_metric_name from its settings, or fit without weights."
+            )
+
+    def _validating(self, train: Rows, held_out: Rows, stop_on: str | None) -> Any:
+        """Return the hook that scores each epoch by ``stop_on``, with the held-out weights."""
+        metric = metrics.usual_loss(metrics.task_of(self))
+        if stop_on:
+            metric = metrics.get(stop_on)
+        if is_classifier(self):
+            # pytabkit has an output for each class of the two sets together, in sorted order.
+            classes = np.union1d(train.target, held_out.target)
+            held_out = replace(held_out, target=np.searchsorted(classes, held_out.target))
+        return realmlp_hooks.validating_with(metric, held_out)
+
+    def filled(self, X: pd.DataFrame) -> pd.DataFrame:
+        """Replace each missing number, which pytabkit refuses, by the median and a flag."""
+        flags = X[self.gaps_].isna().astype(float).add_suffix(" is missing")
+        return pd.concat([X.fillna(self.medians_), flags], axis=1)
 
     def as_data(self) -> RealMLPWeights:
-        """What a saved model holds in its place."""
-        return weights_of(self, is_classifier(self))
+        """Return the plain arrays that a saved model holds in this estimator's place."""
+        return weights_of(self)
 
-    @_quietly()
+    @_without_library_warnings()
     def predict(self, X: pd.DataFrame) -> np.ndarray:
         return self.model_.predict(self.filled(X))
 
 
 class RealMLPClassifier(ClassifierMixin, _RealMLP):
+    """RealMLP-TD for classification, on a DataFrame of numbers and ``category`` columns.
+
+    Parameters
+    ----------
+    epochs, dropout, weight_decay
+        pytabkit's ``n_epochs``, ``p_drop`` and ``wd``.
+    learning_rate : float or None
+        pytabkit's ``lr``. None is its default for the task.
+    settings : dict or None
+        Any other parameters of pytabkit's estimator.
+    cv, time_limit, device, random_state
+        As in ``TabTranSELUClassifier``.
+    """
+
+    _STOCK_CLASS = RealMLP_TD_Classifier
+    # The authors' advice where probabilities are scored: stop on log loss, and smooth no labels.
+    _TASK_SETTINGS: ClassVar = {"val_metric_name": "cross_entropy", "use_ls": False}
+
     @property
     def classes_(self) -> np.ndarray:
         return self.model_.classes_
 
-    @_quietly()
+    @_without_library_warnings()
     def predict_proba(self, X: pd.DataFrame) -> np.ndarray:
         return self.model_.predict_proba(self.filled(X))
 
 
 class RealMLPRegressor(RegressorMixin, _RealMLP):
-    pass
+    """RealMLP-TD for regression, with the parameters of ``RealMLPClassifier``."""
+
+    _STOCK_CLASS = RealMLP_TD_Regressor

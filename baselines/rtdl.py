@@ -2,9 +2,11 @@
 
 The networks come from their authors' packages, with the settings that those recommend: numbers
 mapped to a normal distribution through their quantiles, AdamW, and patience 16 with no last epoch.
+Shapes: B rows, N numeric columns, C categorical columns.
 """
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import pandas as pd
@@ -13,34 +15,46 @@ import rtdl_revisiting_models
 import tabm
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
 from .. import parameters as rules
 from ..recipes import Scaling
 from ..table.encoding import Encoding
-from .neural import NeuralClassifier, NeuralRegressor, NeuralRival, Rows
+from .neural import Batch, NeuralClassifier, NeuralRegressor, NeuralRival
 from .quantiles import normal_encoding
 
 _TABM_BINS = 48
+_TABM_EMBEDDING_WIDTH = 16
 
 
 class _Adapter(nn.Module):
-    """Give a network the ``(x_num, x_cat)`` that these packages expect."""
+    """Gives a network the ``(x_num, x_cat)`` that these packages expect."""
 
     def __init__(self, encoding: Encoding, network: nn.Module) -> None:
         super().__init__()
-        self.numeric, self.network = len(encoding.numbers), network
+        self.numeric = len(encoding.numbers)
+        self.network = network
 
     def forward(self, numbers: Tensor, codes: Tensor) -> Tensor:
-        parts = numbers[0, :, :, 0], codes[0, :, self.numeric :]
-        return self.network(*(part if part.shape[1] else None for part in parts))[None]
+        x_num = _none_if_empty(numbers[0, :, :, 0])  # (B, N)
+        x_cat = _none_if_empty(codes[0, :, self.numeric :])  # (B, C)
+        return self.network(x_num, x_cat)[None]
+
+
+def _none_if_empty(columns: Tensor) -> Tensor | None:
+    if columns.shape[1] == 0:
+        return None
+    return columns
 
 
 class _OneHotResNet(nn.Module):
-    def __init__(self, numeric: int, sizes: list[int], outputs: int) -> None:
+    """The authors' ResNet, on the numbers followed by one-hot categories."""
+
+    def __init__(self, numbers: Tensor, category_sizes: list[int], outputs: int) -> None:
         super().__init__()
-        self.sizes = sizes
+        self.sizes = category_sizes
         self.resnet = rtdl_revisiting_models.ResNet(
-            d_in=numeric + sum(sizes),
+            d_in=numbers.shape[1] + sum(category_sizes),
             d_out=outputs,
             n_blocks=2,
             d_block=192,
@@ -50,58 +64,67 @@ class _OneHotResNet(nn.Module):
         )
 
     def forward(self, numbers: Tensor | None, codes: Tensor | None) -> Tensor:
-        parts = [] if numbers is None else [numbers]
+        features = []
+        if numbers is not None:
+            features.append(numbers)
         if codes is not None:
-            parts += map(nn.functional.one_hot, codes.unbind(1), self.sizes)
-        return self.resnet(torch.cat(parts, 1).float())
+            for column, size in zip(codes.unbind(dim=1), self.sizes, strict=True):
+                features.append(functional.one_hot(column, size))
+        return self.resnet(torch.cat(features, dim=1).float())
 
 
-def _ft_transformer(numbers: Tensor, sizes: list[int], outputs: int) -> nn.Module:
-    model = rtdl_revisiting_models.FTTransformer
-    return model(
+def _ft_transformer(numbers: Tensor, category_sizes: list[int], outputs: int) -> nn.Module:
+    return rtdl_revisiting_models.FTTransformer(
         n_cont_features=numbers.shape[1],
-        cat_cardinalities=sizes,
+        cat_cardinalities=category_sizes,
         d_out=outputs,
-        **model.get_default_kwargs(),
+        **rtdl_revisiting_models.FTTransformer.get_default_kwargs(),
     )
 
 
-def _resnet(numbers: Tensor, sizes: list[int], outputs: int) -> nn.Module:
-    return _OneHotResNet(numbers.shape[1], sizes, outputs)
-
-
-def _tabm(numbers: Tensor, sizes: list[int], outputs: int) -> nn.Module:
-    edges = []
-    for column in numbers.T:  # as ``compute_bins``, which refuses short and constant columns
-        chosen = column.quantile(torch.linspace(0, 1, _TABM_BINS + 1)).unique()
-        edges.append(chosen if len(chosen) > 1 else chosen + torch.arange(2))
-    embeddings = (
-        rtdl_num_embeddings.PiecewiseLinearEmbeddings(edges, 16, activation=False, version="B")
-        if edges
-        else None
-    )
+def _tabm(numbers: Tensor, category_sizes: list[int], outputs: int) -> nn.Module:
+    bins = [_bin_edges(column) for column in numbers.T]
+    embeddings = None
+    if bins:
+        embeddings = rtdl_num_embeddings.PiecewiseLinearEmbeddings(
+            bins, d_embedding=_TABM_EMBEDDING_WIDTH, activation=False, version="B"
+        )
     return tabm.TabM.make(
-        n_num_features=len(edges), cat_cardinalities=sizes, d_out=outputs, num_embeddings=embeddings
+        n_num_features=len(bins),
+        cat_cardinalities=category_sizes,
+        d_out=outputs,
+        num_embeddings=embeddings,
     )
 
 
-_NETWORKS: dict[str, Callable[[Tensor, list[int], int], nn.Module]] = {
-    "ft_transformer": _ft_transformer,
-    "resnet": _resnet,
-    "tabm": _tabm,
-}
-# Weight decay spares the parameters with these words in their names.
-_SPARED = {
-    "ft_transformer": ("embedding", "_normalization", "bias"),
-    "resnet": (),
-    "tabm": ("linear0", "bias"),  # linear0: the straight part of a number's embedding
+def _bin_edges(column: Tensor) -> Tensor:
+    """Act as the authors' ``compute_bins``, but accept a short or constant column."""
+    edges = column.quantile(torch.linspace(0, 1, _TABM_BINS + 1)).unique()
+    if len(edges) == 1:
+        return torch.cat([edges, edges + 1])
+    return edges
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Architecture:
+    # It takes the training rows' numbers (B, N), each categorical column's size, and the outputs.
+    build: Callable[[Tensor, list[int], int], nn.Module]
+    # Weight decay spares each parameter that has one of these in its name.
+    not_decayed: tuple[str, ...] = ()
+
+
+_ARCHITECTURES = {
+    "ft_transformer": _Architecture(
+        build=_ft_transformer, not_decayed=("embedding", "_normalization", "bias")
+    ),
+    "resnet": _Architecture(build=_OneHotResNet),
+    # linear0 is the straight part of a number's embedding.
+    "tabm": _Architecture(build=_tabm, not_decayed=("linear0", "bias")),
 }
 
 
 class _RtdlEstimator(NeuralRival):
-    RULES: ClassVar = NeuralRival.RULES | {
-        "network": rules.one_of(*_NETWORKS),
-    }
+    RULES: ClassVar = NeuralRival.RULES | {"network": rules.one_of(*_ARCHITECTURES)}
 
     def __init__(
         self,
@@ -120,12 +143,19 @@ class _RtdlEstimator(NeuralRival):
         device: str = "auto",
         random_state: Any = None,
     ) -> None:
-        self.network, self.epochs, self.batch_size = network, epochs, batch_size
-        self.time_limit, self.column_types = time_limit, column_types
+        self.network = network
+        self.epochs = epochs
+        self.batch_size = batch_size
+        self.learning_rate = learning_rate
+        self.weight_decay = weight_decay
         self.gradient_clip = gradient_clip
-        self.learning_rate, self.weight_decay = learning_rate, weight_decay
-        self.validation_fraction, self.patience = validation_fraction, patience
-        self.cv, self.device, self.random_state = cv, device, random_state
+        self.validation_fraction = validation_fraction
+        self.patience = patience
+        self.time_limit = time_limit
+        self.cv = cv
+        self.column_types = column_types
+        self.device = device
+        self.random_state = random_state
 
     @property
     def scalings(self) -> tuple[Scaling, ...]:
@@ -134,18 +164,39 @@ class _RtdlEstimator(NeuralRival):
     def _fit_encoding(self, table: pd.DataFrame) -> Encoding:
         return normal_encoding(table)
 
-    def _network(self, train: Rows) -> nn.Module:
-        sizes = [len(column.counts) for column in self.encoding_.categories]
-        network = _NETWORKS[self.network](train.numbers[..., 0], sizes, self.n_outputs_)
+    def _build_network(self, train: Batch) -> nn.Module:
+        category_sizes = [len(column.counts) for column in self.encoding_.categories]
+        build = _ARCHITECTURES[self.network].build
+        network = build(train.numbers[..., 0], category_sizes, self.n_outputs_)
         return _Adapter(self.encoding_, network)
 
-    def _decays(self, parameter: str) -> bool:
-        return not any(word in parameter for word in _SPARED[self.network])
+    def _has_weight_decay(self, parameter_name: str) -> bool:
+        not_decayed = _ARCHITECTURES[self.network].not_decayed
+        return not any(word in parameter_name for word in not_decayed)
 
 
 class RtdlClassifier(NeuralClassifier, _RtdlEstimator):
-    pass
+    """ResNet, FT-Transformer or TabM for classification.
+
+    Parameters
+    ----------
+    network : "resnet", "ft_transformer" or "tabm"
+        The defaults of the other parameters are ResNet's. ``conf/model/`` has those of each.
+    batch_size : int
+    gradient_clip : float or None
+        The largest norm of a step's gradient.
+    epochs : int or None
+        The most epochs to train. None trains until the patience runs out.
+    learning_rate, weight_decay : float
+        AdamW's settings.
+    validation_fraction : float
+        The share of the rows that is held out for early stopping, unless ``fit`` gets ``X_val``.
+    patience : int
+        Training stops after so many epochs without a gain on the validation rows.
+    time_limit, cv, column_types, device, random_state
+        As in ``TabTranSELUClassifier``.
+    """
 
 
 class RtdlRegressor(NeuralRegressor, _RtdlEstimator):
-    pass
+    """ResNet, FT-Transformer or TabM for regression, with the parameters of ``RtdlClassifier``."""

@@ -1,7 +1,7 @@
 """SAINT (Somepalli et al. 2021): attention across a row's columns, then across rows.
 
 It follows the defaults of its authors' training script, which has no pre-training.
-Shapes: B rows, T columns and one class token, D width.
+Shapes: B rows, N numeric columns, T tokens (a class token, then the columns), D width, H heads.
 """
 
 from typing import Any, ClassVar
@@ -13,31 +13,48 @@ from torch.nn import functional
 from .. import parameters as rules
 from ..recipes import Scaling
 from ..table.encoding import MISSING
-from .neural import NeuralClassifier, NeuralRegressor, NeuralRival, Rows
+from .neural import Batch, NeuralClassifier, NeuralRegressor, NeuralRival
 
-_HEADS, _COLUMN_HEAD, _ROW_HEAD = 4, 16, 64
-_NUMBER_HIDDEN, _HEAD_HIDDEN = 100, 1000
-_MOST_NARROW_COLUMNS = 100  # with more, the authors shrink the tokens and the batches
+_HEADS = 4
+_COLUMN_HEAD_WIDTH = 16
+_ROW_HEAD_WIDTH = 64
+_NUMBER_HIDDEN_WIDTH = 100
+_OUTPUT_HIDDEN_WIDTH = 1000
+_WIDE_TABLE_COLUMNS = 100  # with more, the authors shrink the tokens and the batches
 
 
 class Block(nn.Module):
-    """As in the authors' code, each residual branch is added to its normalised input."""
+    """Self-attention, then a GEGLU feed-forward layer.
 
-    def __init__(self, width: int, head_width: int, dropout: float) -> None:
+    As in the authors' code, each residual branch is added to its normalised input.
+    """
+
+    def __init__(self, width: int, *, head_width: int, dropout: float) -> None:
         super().__init__()
-        self.first_norm, self.second_norm = nn.LayerNorm(width), nn.LayerNorm(width)
+        self.first_norm = nn.LayerNorm(width)
+        self.second_norm = nn.LayerNorm(width)
         self.query_key_value = nn.Linear(width, 3 * _HEADS * head_width, bias=False)
         self.project = nn.Linear(_HEADS * head_width, width)
-        self.widen, self.narrow = nn.Linear(width, 8 * width), nn.Linear(4 * width, width)
+        self.widen = nn.Linear(width, 8 * width)
+        self.narrow = nn.Linear(4 * width, width)
         self.dropout = nn.Dropout(dropout)
 
     def forward(self, x: Tensor, visible: Tensor | None = None) -> Tensor:
+        """Map (B, T, D) to the same. ``visible`` (T, T) says which tokens each may attend to."""
         x = self.first_norm(x)
-        parts = self.query_key_value(x).unflatten(-1, (3, _HEADS, -1)).permute(2, 0, 3, 1, 4)
-        mixed = functional.scaled_dot_product_attention(parts[0], parts[1], parts[2], visible)
-        x = self.second_norm(x + self.project(mixed.transpose(1, 2).flatten(2)))
-        values, gates = self.widen(x).chunk(2, -1)
-        return x + self.narrow(self.dropout(values * functional.gelu(gates)))
+        x = x + self._attend(x, visible)
+        x = self.second_norm(x)
+        return x + self._feed_forward(x)
+
+    def _attend(self, x: Tensor, visible: Tensor | None) -> Tensor:
+        projected = self.query_key_value(x).unflatten(-1, (3, _HEADS, -1))  # (B, T, 3, H, head)
+        query, key, value = projected.permute(2, 0, 3, 1, 4)  # each (B, H, T, head)
+        attended = functional.scaled_dot_product_attention(query, key, value, attn_mask=visible)
+        return self.project(attended.transpose(1, 2).flatten(2))  # (B, T, D)
+
+    def _feed_forward(self, x: Tensor) -> Tensor:
+        values, gates = self.widen(x).chunk(2, dim=-1)  # each (B, T, 4 * D)
+        return self.narrow(self.dropout(values * functional.gelu(gates)))
 
 
 class Saint(nn.Module):
@@ -47,41 +64,52 @@ class Saint(nn.Module):
     context_codes: Tensor
 
     def __init__(
-        self, sizes: list[int], outputs: int, width: int, dropout: float, context: Rows
+        self, *, category_sizes: list[int], outputs: int, width: int, dropout: float, context: Batch
     ) -> None:
         super().__init__()
-        numeric = context.numbers.shape[1]
+        numeric_count = context.numbers.shape[1]
+        token_count = 1 + numeric_count + len(category_sizes)
         self.register_buffer("context_numbers", context.numbers)
         self.register_buffer("context_codes", context.codes.long())
         self.class_token = nn.Parameter(torch.randn(width))
-        self.missing = nn.Parameter(torch.randn(numeric, width))
-        self.numbers = nn.ModuleList(_mlp(1, _NUMBER_HIDDEN, width) for _ in range(numeric))
-        self.categories = nn.ModuleList(nn.Embedding(size, width) for size in sizes)
-        self.across_columns = Block(width, _COLUMN_HEAD, dropout)
-        self.across_rows = Block((1 + numeric + len(sizes)) * width, _ROW_HEAD, dropout)
-        self.head = _mlp(width, _HEAD_HIDDEN, outputs)
+        self.missing = nn.Parameter(torch.randn(numeric_count, width))
+        self.numbers = nn.ModuleList(
+            _mlp(inputs=1, hidden=_NUMBER_HIDDEN_WIDTH, outputs=width) for _ in range(numeric_count)
+        )
+        self.categories = nn.ModuleList(nn.Embedding(size, width) for size in category_sizes)
+        self.across_columns = Block(width, head_width=_COLUMN_HEAD_WIDTH, dropout=dropout)
+        self.across_rows = Block(token_count * width, head_width=_ROW_HEAD_WIDTH, dropout=dropout)
+        self.head = _mlp(inputs=width, hidden=_OUTPUT_HIDDEN_WIDTH, outputs=outputs)
 
     def forward(self, numbers: Tensor, codes: Tensor) -> Tensor:
-        numbers, codes, visible = numbers[0], codes[0], None
-        count = len(codes)
+        numbers = numbers[0]
+        codes = codes[0]
+        row_count = len(codes)
+        visible = None
         if not self.training:
             numbers = torch.cat([numbers, self.context_numbers])
             codes = torch.cat([codes, self.context_codes])
             visible = torch.eye(len(codes), dtype=torch.bool, device=codes.device)
-            visible[:, count:] = True
-        rows = self.across_columns(self._tokens(numbers, codes)).flatten(1)  # (B, T * D)
-        rows = self.across_rows(rows[None], visible)
-        return self.head(rows[:, :count, : len(self.class_token)])
+            visible[:, row_count:] = True
+
+        tokens = self.across_columns(self._tokens(numbers, codes))  # (B, T, D)
+        # Intersample attention: the batch is one sequence, in which each row is one token.
+        rows = self.across_rows(tokens.flatten(1)[None], visible)  # (1, B, T * D)
+        class_tokens = rows[:, :row_count, : len(self.class_token)]  # (1, B, D)
+        return self.head(class_tokens)
 
     def _tokens(self, numbers: Tensor, codes: Tensor) -> Tensor:
+        """Embed each number by its column's MLP, and each category by its column's table."""
         tokens = [self.class_token.expand(len(codes), -1)]
-        for i, mlp in enumerate(self.numbers):
-            tokens.append(self.missing[i].where(codes[:, i, None] == MISSING, mlp(numbers[:, i])))
-        tokens += [table(codes[:, i]) for i, table in enumerate(self.categories, len(self.numbers))]
-        return torch.stack(tokens, 1)  # (B, T, D)
+        for column, mlp in enumerate(self.numbers):
+            is_missing = codes[:, column, None] == MISSING
+            tokens.append(torch.where(is_missing, self.missing[column], mlp(numbers[:, column])))
+        for column, embedding in enumerate(self.categories, start=len(self.numbers)):
+            tokens.append(embedding(codes[:, column]))
+        return torch.stack(tokens, dim=1)  # (B, T, D)
 
 
-def _mlp(inputs: int, hidden: int, outputs: int) -> nn.Module:
+def _mlp(*, inputs: int, hidden: int, outputs: int) -> nn.Module:
     return nn.Sequential(nn.Linear(inputs, hidden), nn.ReLU(), nn.Linear(hidden, outputs))
 
 
@@ -108,38 +136,82 @@ class _SaintEstimator(NeuralRival):
         device: str = "auto",
         random_state: Any = None,
     ) -> None:
-        self.width, self.dropout, self.epochs, self.batch_size = width, dropout, epochs, batch_size
-        self.learning_rate, self.weight_decay = learning_rate, weight_decay
-        self.validation_fraction, self.patience = validation_fraction, patience
-        self.time_limit, self.cv, self.column_types = time_limit, cv, column_types
-        self.device, self.random_state = device, random_state
+        self.width = width
+        self.dropout = dropout
+        self.epochs = epochs
+        self.batch_size = batch_size
+        self.learning_rate = learning_rate
+        self.weight_decay = weight_decay
+        self.validation_fraction = validation_fraction
+        self.patience = patience
+        self.time_limit = time_limit
+        self.cv = cv
+        self.column_types = column_types
+        self.device = device
+        self.random_state = random_state
 
     @property
     def scalings(self) -> tuple[Scaling, ...]:
         return ("standard",)
 
-    def _chosen(self, value: int | str, narrow: int, wide: int) -> int:
-        usual = narrow if len(self.encoding_.columns) <= _MOST_NARROW_COLUMNS else wide
-        return usual if value == "auto" else int(value)
-
-    def _rows_per_step(self) -> int:
-        return self._chosen(self.batch_size, 256, 64)
-
     @property
     def n_rows_held_(self) -> int:
+        """How many training rows the fitted model stores: those that a prediction attends to."""
         return len(self.network_.get_buffer("context_codes"))
 
-    def _network(self, train: Rows) -> nn.Module:
+    def _is_wide_table(self) -> bool:
+        return len(self.encoding_.columns) > _WIDE_TABLE_COLUMNS
+
+    def _token_width(self) -> int:
+        if self.width != "auto":
+            return int(self.width)
+        if self._is_wide_table():
+            return 8
+        return 32
+
+    def _rows_per_step(self) -> int:
+        if self.batch_size != "auto":
+            return int(self.batch_size)
+        if self._is_wide_table():
+            return 64
+        return 256
+
+    def _build_network(self, train: Batch) -> nn.Module:
         # The authors let test rows attend to each other. Training rows stand in for those here,
-        # so that no prediction depends on which rows were asked about with it.
-        context = train.take(torch.randperm(len(train.targets))[: self._rows_per_step() - 1])
-        sizes = [len(column.counts) for column in self.encoding_.categories]
-        return Saint(sizes, self.n_outputs_, self._chosen(self.width, 32, 8), self.dropout, context)
+        # so that no prediction depends on which other rows are predicted with it.
+        context_rows = torch.randperm(len(train))[: self._rows_per_step() - 1]
+        return Saint(
+            category_sizes=[len(column.counts) for column in self.encoding_.categories],
+            outputs=self.n_outputs_,
+            width=self._token_width(),
+            dropout=self.dropout,
+            context=train.take(context_rows),
+        )
 
 
 class SaintClassifier(NeuralClassifier, _SaintEstimator):
-    pass
+    """SAINT for classification.
+
+    Parameters
+    ----------
+    width : int or "auto"
+        The size of a token. "auto" is 32, or 8 for a table of over 100 columns.
+    dropout : float
+        The share of units that the feed-forward layers drop in training.
+    batch_size : int or "auto"
+        How many rows attend to each other. "auto" is 256, or 64 for a table of over 100 columns.
+    epochs : int or None
+        The most epochs to train. None trains until the patience runs out.
+    learning_rate, weight_decay : float
+        AdamW's settings.
+    validation_fraction : float
+        The share of the rows that is held out for early stopping, unless ``fit`` gets ``X_val``.
+    patience : int
+        Training stops after so many epochs without a gain on the validation rows.
+    time_limit, cv, column_types, device, random_state
+        As in ``TabTranSELUClassifier``.
+    """
 
 
 class SaintRegressor(NeuralRegressor, _SaintEstimator):
-    pass
+    """SAINT for regression, with the parameters of ``SaintClassifier``."""

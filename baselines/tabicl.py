@@ -1,15 +1,16 @@
 """TabICL (Qu et al. 2025), from its authors' package, with the weights of its version 2."""
 
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 import tabicl
-from sklearn.base import is_classifier
 
-from .pretrained import Pretrained, PretrainedClassifier, PretrainedRegressor
+from .pretrained import HubFile, Pretrained, PretrainedClassifier, PretrainedRegressor
 
 
 class _TabICL(Pretrained):
+    _STOCK_CLASS: ClassVar[type]
+
     def __init__(
         self,
         *,
@@ -19,18 +20,37 @@ class _TabICL(Pretrained):
         device: str = "auto",
         random_state: Any = None,
     ) -> None:
-        self.weights, self.n_estimators, self.column_types = weights, n_estimators, column_types
-        self.device, self.random_state = device, random_state
+        self.weights = weights
+        self.n_estimators = n_estimators
+        self.column_types = column_types
+        self.device = device
+        self.random_state = random_state
 
-    def _make(self, **common: Any) -> Any:
-        return (tabicl.TabICLClassifier if is_classifier(self) else tabicl.TabICLRegressor)(
-            n_estimators=self.n_estimators, allow_auto_download=False, **common
+    def _make_model(self, **options: Any) -> Any:
+        return self._STOCK_CLASS(
+            n_estimators=self.n_estimators, allow_auto_download=False, **options
         )
 
 
 class TabICLClassifier(PretrainedClassifier, _TabICL):
-    WEIGHTS = "jingang/TabICL", "tabicl-classifier-v2-20260212.ckpt"
+    """TabICL for classification.
+
+    Parameters
+    ----------
+    weights : path or None
+        A file of pretrained weights, or a folder that holds it. None downloads it once.
+    n_estimators : int
+        How many passes are averaged, each over another order and scaling of the columns.
+    column_types, device, random_state
+        As in ``TabTranSELUClassifier``.
+    """
+
+    WEIGHTS = HubFile("jingang/TabICL", "tabicl-classifier-v2-20260212.ckpt")
+    _STOCK_CLASS = tabicl.TabICLClassifier
 
 
 class TabICLRegressor(PretrainedRegressor, _TabICL):
-    WEIGHTS = "jingang/TabICL", "tabicl-regressor-v2-20260212.ckpt"
+    """TabICL for regression, with the parameters of ``TabICLClassifier``."""
+
+    WEIGHTS = HubFile("jingang/TabICL", "tabicl-regressor-v2-20260212.ckpt")
+    _STOCK_CLASS = tabicl.TabICLRegressor

@@ -15,7 +15,7 @@ from ..nn.kernels import attend, lookup
 from ..nn.parts import Dense, Dropout, LayerNorm, embedding, first_rows
 from ..recipes import Scaling
 from ..table.encoding import Encoding
-from .neural import NeuralClassifier, NeuralRegressor, NeuralRival
+from .neural import Batch, NeuralClassifier, NeuralRegressor, NeuralRival
 
 
 class Block(nn.Module):
@@ -129,10 +129,10 @@ class _TabTransformerEstimator(NeuralRival):
     def scalings(self) -> tuple[Scaling, ...]:
         return (self.scaling,)
 
-    def _build(self, outputs: int) -> nn.Module:
+    def _build_network(self, train: Batch) -> nn.Module:
         return TabTransformer(
             self.encoding_,
-            outputs,
+            self.n_outputs_,
             self.width,
             self.blocks,
             self.heads,

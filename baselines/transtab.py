@@ -1,42 +1,83 @@
 """TransTab (Wang and Sun 2022): a row as the words of its columns' names and of its categories.
 
 It is trained on one table from scratch, without the paper's pre-training and transfer.
-Shapes: B rows, T tokens, D width.
+Shapes: B rows, N numeric columns, C categorical columns, W words, T tokens, D width.
 """
 
 import re
-from collections import defaultdict
 from typing import Any, ClassVar
 
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 from torch.nn.utils.rnn import pad_sequence
 
 from .. import parameters as rules
 from ..errors import InputError
 from ..recipes import Scaling
 from ..table.encoding import FIRST_VALUE, CategoryColumn, Encoding
-from .neural import NeuralClassifier, NeuralRegressor, NeuralRival, Rows
+from .neural import Batch, NeuralClassifier, NeuralRegressor, NeuralRival
 
-_MOST_WORDS = 512
-_PADDING = 0
-_YES, _NO = {"yes", "y", "true", "t", "1"}, {"no", "n", "false", "f", "0"}
+_MAX_WORDS = 512
+_PADDING = 0  # in place of a word's number
+_YES = {"yes", "y", "true", "t", "1"}
+_NO = {"no", "n", "false", "f", "0"}
 
-
-def words(text: str) -> list[str]:
-    """Lower-case words and single marks, as BERT splits a text before it cuts up rare words."""
-    return re.findall(r"[^\W_]+|\S", text.lower())[:_MOST_WORDS] or [""]
+Phrase = list[str]
 
 
-def phrases(column: CategoryColumn) -> list[list[str]]:
-    """What a cell says, for each code: unknown, missing (as the commonest), then the values."""
-    name, answers = words(column.name), [value.lower() for value in column.values]
-    if len(answers) == 2 and _YES & {*answers} and _NO & {*answers}:
-        unknown, said = [], [name if answer in _YES else [] for answer in answers]
+def words(text: str) -> Phrase:
+    """Return lower-case words and single marks, as BERT does before it cuts up rare words."""
+    pieces = re.findall(r"[^\W_]+|\S", text.lower())
+    if not pieces:
+        return [""]
+    return pieces[:_MAX_WORDS]
+
+
+def phrases(column: CategoryColumn) -> list[Phrase]:
+    """Return the words of each code: an unknown value, a missing one, and then each category.
+
+    A cell is its column's name followed by its value. In a column of yes and no, a yes is the name
+    alone and a no has no words. A missing value is read as the commonest one.
+    """
+    name = words(column.name)
+    if not column.values:
+        return [name, name]
+    if _is_yes_or_no(column):
+        unknown = []
+        known = [name if value.lower() in _YES else [] for value in column.values]
     else:
-        unknown, said = name, [name + words(value) for value in column.values]
-    return [unknown, said[np.argmax(column.counts[FIRST_VALUE:])] if said else name, *said]
+        unknown = name
+        known = [name + words(value) for value in column.values]
+    missing = known[np.argmax(column.counts[FIRST_VALUE:])]
+    return [unknown, missing, *known]
+
+
+def _is_yes_or_no(column: CategoryColumn) -> bool:
+    values = {value.lower() for value in column.values}
+    return len(column.values) == 2 and bool(values & _YES) and bool(values & _NO)
+
+
+def _word_numbers(texts: list[Phrase], vocabulary: dict[str, int]) -> Tensor:
+    """Return the numbers of each text's words, padded to (texts, W)."""
+    if not texts:
+        return torch.zeros(0, 1, dtype=torch.long)
+    rows = [torch.tensor([vocabulary[word] for word in text], dtype=torch.long) for text in texts]
+    return pad_sequence(rows, batch_first=True, padding_value=_PADDING)
+
+
+def _vocabulary(texts: list[Phrase]) -> dict[str, int]:
+    """Number the words from 1, in the order in which they first occur."""
+    vocabulary: dict[str, int] = {}
+    for text in texts:
+        for word in text:
+            vocabulary.setdefault(word, len(vocabulary) + 1)
+    return vocabulary
+
+
+def _uniform_vector(width: int) -> nn.Parameter:
+    return nn.Parameter((2 * torch.rand(width) - 1) / width**0.5)
 
 
 class GatedLayer(nn.Module):
@@ -45,71 +86,95 @@ class GatedLayer(nn.Module):
     def __init__(self, width: int, heads: int) -> None:
         super().__init__()
         self.attention = nn.MultiheadAttention(width, heads, batch_first=True)
-        self.first_norm, self.second_norm = nn.LayerNorm(width), nn.LayerNorm(width)
-        self.widen, self.narrow = nn.Linear(width, 2 * width), nn.Linear(2 * width, width)
+        self.first_norm = nn.LayerNorm(width)
+        self.second_norm = nn.LayerNorm(width)
+        self.widen = nn.Linear(width, 2 * width)
+        self.narrow = nn.Linear(2 * width, width)
         self.gate = nn.Linear(width, 1, bias=False)
 
-    def forward(self, x: Tensor, padding: Tensor) -> Tensor:
-        x = self.first_norm(x + self.attention(x, x, x, padding, need_weights=False)[0])
-        return self.second_norm(x + self.narrow((self.widen(x) * self.gate(x).sigmoid()).relu()))
+    def forward(self, x: Tensor, is_padding: Tensor) -> Tensor:
+        attended, _ = self.attention(x, x, x, key_padding_mask=is_padding, need_weights=False)
+        x = self.first_norm(x + attended)  # (B, T, D)
+        hidden = self.widen(x)  # (B, T, 2 * D)
+        gates = self.gate(x).sigmoid()  # (B, T, 1)
+        return self.second_norm(x + self.narrow((hidden * gates).relu()))
 
 
 class TransTab(nn.Module):
-    names: Tensor  # (numeric, words)
-    phrases: Tensor  # (codes of all categorical columns, words)
-    first: Tensor
-    low: Tensor
-    span: Tensor
+    """Gated Transformer layers over a class token, a token for each number, and each word."""
+
+    names: Tensor  # (N, W): the words of each numeric column's name
+    phrases: Tensor  # (codes of all categorical columns, W): the words of each code
+    first: Tensor  # (C,): where each categorical column starts in ``phrases``
+    low: Tensor  # (N, 1): each number's least value in training
+    span: Tensor  # (N, 1): its range there
 
     def __init__(
-        self, encoding: Encoding, numbers: Tensor, outputs: int, width: int, blocks: int, heads: int
+        self,
+        encoding: Encoding,
+        training_numbers: Tensor,
+        *,
+        outputs: int,
+        width: int,
+        blocks: int,
+        heads: int,
     ) -> None:
         super().__init__()
-        vocabulary: dict[str, int] = defaultdict(lambda: len(vocabulary) + 1)
-        said = [phrases(column) for column in encoding.categories]
-        self.register_buffer("names", _spelt([words(c.name) for c in encoding.numbers], vocabulary))
-        self.register_buffer("phrases", _spelt([one for own in said for one in own], vocabulary))
-        self.register_buffer("first", torch.tensor([0, *map(len, said)]).cumsum(0)[:-1])
-        self.register_buffer("low", numbers.amin(0))
-        span = numbers.amax(0) - self.low
-        self.register_buffer("span", span.where(span > 0, 1))
-        table = nn.Embedding(len(vocabulary) + 1, width)
-        nn.init.kaiming_normal_(table.weight)
-        self.embed = nn.Sequential(table, nn.LayerNorm(width))
-        self.number_bias = nn.Parameter((2 * torch.rand(width) - 1) / width**0.5)
-        self.class_token = nn.Parameter((2 * torch.rand(width) - 1) / width**0.5)
+        names = [words(column.name) for column in encoding.numbers]
+        all_phrases: list[Phrase] = []
+        starts = []
+        for column in encoding.categories:
+            starts.append(len(all_phrases))
+            all_phrases += phrases(column)
+        vocabulary = _vocabulary(names + all_phrases)
+        self.register_buffer("names", _word_numbers(names, vocabulary))
+        self.register_buffer("phrases", _word_numbers(all_phrases, vocabulary))
+        self.register_buffer("first", torch.tensor(starts, dtype=torch.long))
+        self.register_buffer("low", training_numbers.amin(dim=0))
+        span = training_numbers.amax(dim=0) - self.low
+        self.register_buffer("span", torch.where(span > 0, span, 1))
+
+        word_table = nn.Embedding(len(vocabulary) + 1, width)
+        nn.init.kaiming_normal_(word_table.weight)
+        self.embed = nn.Sequential(word_table, nn.LayerNorm(width))
+        self.number_bias = _uniform_vector(width)
+        self.class_token = _uniform_vector(width)
         self.align = nn.Linear(width, width, bias=False)
         self.layers = nn.ModuleList(GatedLayer(width, heads) for _ in range(blocks))
         self.head = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, outputs))
 
     def forward(self, numbers: Tensor, codes: Tensor) -> Tensor:
-        named = (self.names != _PADDING)[..., None]
-        names = (self.embed(self.names) * named).sum(1) / named.sum(1)  # (numeric, D)
-        scaled = names * (numbers[0] - self.low) / self.span + self.number_bias
-        text = self._text(codes[0, :, len(names) :])
-        x = self.align(torch.cat([scaled, self.embed(text)], 1))
-        x = torch.cat([self.class_token.expand(len(x), 1, -1), x], 1)  # (B, T, D)
-        padding = nn.functional.pad(text == _PADDING, (1 + len(names), 0))
+        numeric_count = len(self.names)
+        number_tokens = self._number_tokens(numbers[0])  # (B, N, D)
+        text = self._text(codes[0, :, numeric_count:])  # (B, W)
+        x = self.align(torch.cat([number_tokens, self.embed(text)], dim=1))
+        x = torch.cat([self.class_token.expand(len(x), 1, -1), x], dim=1)  # (B, T, D)
+        is_padding = functional.pad(text == _PADDING, (1 + numeric_count, 0))  # (B, T)
         for layer in self.layers:
-            x = layer(x, padding)
+            x = layer(x, is_padding)
         return self.head(x[None, :, 0])
 
-    def _text(self, codes: Tensor) -> Tensor:
-        """(B, words): each row's phrases joined, with all padding at the end."""
-        text = self.phrases[codes + self.first].flatten(1)
-        longest = min(int((text != _PADDING).sum(1).max()), _MOST_WORDS)
-        return text.gather(1, (text == _PADDING).byte().argsort(dim=1, stable=True)[:, :longest])
+    def _number_tokens(self, numbers: Tensor) -> Tensor:
+        """Multiply each number, scaled from 0 to 1, by the mean embedding of its column's name."""
+        is_word = (self.names != _PADDING)[..., None]  # (N, W, 1)
+        names = (self.embed(self.names) * is_word).sum(dim=1) / is_word.sum(dim=1)  # (N, D)
+        return names * (numbers - self.low) / self.span + self.number_bias
 
-
-def _spelt(texts: list[list[str]], vocabulary: dict[str, int]) -> Tensor:
-    rows = [torch.tensor([vocabulary[word] for word in text], dtype=torch.long) for text in texts]
-    return pad_sequence(rows, batch_first=True) if rows else torch.zeros(0, 1, dtype=torch.long)
+    def _text(self, category_codes: Tensor) -> Tensor:
+        """Join each row's phrases as (B, W), with all padding at the end."""
+        text = self.phrases[category_codes + self.first].flatten(1)
+        is_padding = text == _PADDING
+        longest = int((~is_padding).sum(dim=1).max())
+        words_first = is_padding.byte().argsort(dim=1, stable=True)
+        return text.gather(1, words_first[:, : min(longest, _MAX_WORDS)])
 
 
 class _TransTabEstimator(NeuralRival):
-    RULES: ClassVar = NeuralRival.RULES | dict.fromkeys(
-        ("width", "blocks", "heads"), rules.whole(1)
-    )
+    RULES: ClassVar = NeuralRival.RULES | {
+        "width": rules.whole(1),
+        "blocks": rules.whole(1),
+        "heads": rules.whole(1),
+    }
 
     def __init__(
         self,
@@ -129,12 +194,20 @@ class _TransTabEstimator(NeuralRival):
         device: str = "auto",
         random_state: Any = None,
     ) -> None:
-        self.width, self.blocks, self.heads = width, blocks, heads
-        self.epochs, self.batch_size = epochs, batch_size
-        self.learning_rate, self.weight_decay = learning_rate, weight_decay
-        self.validation_fraction, self.patience = validation_fraction, patience
-        self.time_limit, self.cv, self.column_types = time_limit, cv, column_types
-        self.device, self.random_state = device, random_state
+        self.width = width
+        self.blocks = blocks
+        self.heads = heads
+        self.epochs = epochs
+        self.batch_size = batch_size
+        self.learning_rate = learning_rate
+        self.weight_decay = weight_decay
+        self.validation_fraction = validation_fraction
+        self.patience = patience
+        self.time_limit = time_limit
+        self.cv = cv
+        self.column_types = column_types
+        self.device = device
+        self.random_state = random_state
 
     @property
     def scalings(self) -> tuple[Scaling, ...]:
@@ -145,15 +218,37 @@ class _TransTabEstimator(NeuralRival):
         if self.width % self.heads:
             raise InputError(f"width must be a multiple of heads ({self.heads}); got {self.width}.")
 
-    def _network(self, train: Rows) -> nn.Module:
+    def _build_network(self, train: Batch) -> nn.Module:
         return TransTab(
-            self.encoding_, train.numbers, self.n_outputs_, self.width, self.blocks, self.heads
+            self.encoding_,
+            train.numbers,
+            outputs=self.n_outputs_,
+            width=self.width,
+            blocks=self.blocks,
+            heads=self.heads,
         )
 
 
 class TransTabClassifier(NeuralClassifier, _TransTabEstimator):
-    pass
+    """TransTab for classification.
+
+    Parameters
+    ----------
+    width, blocks, heads : int
+        The size of a token, and the numbers of layers and of attention heads.
+    batch_size : int
+    epochs : int or None
+        The most epochs to train. None trains until the patience runs out.
+    learning_rate, weight_decay : float
+        AdamW's settings.
+    validation_fraction : float
+        The share of the rows that is held out for early stopping, unless ``fit`` gets ``X_val``.
+    patience : int
+        Training stops after so many epochs without a gain on the validation rows.
+    time_limit, cv, column_types, device, random_state
+        As in ``TabTranSELUClassifier``.
+    """
 
 
 class TransTabRegressor(NeuralRegressor, _TransTabEstimator):
-    pass
+    """TransTab for regression, with the parameters of ``TransTabClassifier``."""

@@ -5,7 +5,7 @@ import torch
 from torch.optim.optimizer import register_optimizer_step_pre_hook
 
 from tabtranselu.baselines.excelformer import ExcelFormerClassifier, ExcelFormerRegressor
-from tabtranselu.baselines.neural import Rows
+from tabtranselu.baselines.neural import Batch
 
 SMALL = {"width": 16, "blocks": 1, "heads": 2, "validation_fraction": 0, "random_state": 0}
 
@@ -44,7 +44,9 @@ def test_feature_mixup_takes_the_target_from_the_informative_column(planted):
         model = ExcelFormerClassifier(epochs=0, mixup=mixup, **SMALL).fit(X, y.numpy())
         with torch.random.fork_rng():
             torch.manual_seed(0)
-            targets = model.network_.mixed(Rows(*inputs(model, X), y, torch.ones(240)))[1][:, 1]
+            numbers, codes = inputs(model, X)
+            batch = Batch(numbers=numbers, codes=codes, targets=y, weights=torch.ones(240))
+            targets = model.network_.mixed(batch)[1][:, 1]
         assert ((targets - y).abs() > 0.5).float().mean() == pytest.approx(0.25, abs=0.1)
         # Half of all pairs differ in class, and 72% of Beta(0.5, 0.5) lies from 0.05 to 0.95.
         assert ((targets - 0.5).abs() < 0.45).float().mean() == pytest.approx(share, abs=0.1)
@@ -63,3 +65,12 @@ def test_learning_rate_warms_up_then_follows_a_cosine(planted):
         ExcelFormerRegressor(epochs=14, **SMALL).fit(*(part[:8] for part in planted))
     expected = [*np.arange(1, 11) / 10, 0.853553, 0.5, 0.146447, 0]
     assert np.array(rates) / 1e-4 == pytest.approx(expected, abs=1e-5)
+
+
+def test_the_mean_target_of_a_category_is_weighted():
+    X = pd.DataFrame({"c": [*"aabb"]})
+    model = ExcelFormerClassifier(epochs=0, **SMALL)
+    model.fit(X, [1, 0, 1, 0], sample_weight=[5, 1, 1, 1])  # scaled: 2.5, 0.5, 0.5 and 0.5
+    encoded = model.network_.columns(*inputs(model, pd.DataFrame({"c": [*"ab"]})))
+    prior = 0.75
+    assert encoded[:, 0].tolist() == pytest.approx([(2.5 + prior) / 4, (0.5 + prior) / 2])

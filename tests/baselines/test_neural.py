@@ -5,7 +5,9 @@ from functools import partial
 
 import numpy as np
 import pytest
+from rtdl_revisiting_models import ResNet
 from sklearn.metrics import log_loss, mean_squared_error
+from torch.nn.modules.module import register_module_forward_pre_hook
 
 from tabtranselu import InputError
 from tabtranselu.baselines.excelformer import ExcelFormerClassifier, ExcelFormerRegressor
@@ -43,17 +45,18 @@ def test_learns_a_planted_signal_and_answers_each_row_by_itself(name, planted):
     np.testing.assert_allclose(answer(X[160:])[:2], answer(X[160:162]), atol=1e-5)
 
 
-def test_trains_on_all_rows_and_keeps_the_best_epoch_on_x_val(planted, monkeypatch):
-    (X, y), seen, real = planted, [], RtdlClassifier._losses
+def test_trains_on_all_rows_and_keeps_the_best_epoch_on_x_val(planted):
+    X, y = planted
+    seen = []
 
-    def watched(self, network, batch):
-        seen.append(len(batch.targets))
-        return real(self, network, batch)
+    def count_training_rows(module, inputs):
+        if isinstance(module, ResNet) and module.training:
+            seen.append(len(inputs[0]))
 
-    monkeypatch.setattr(RtdlClassifier, "_losses", watched)
     wrong = y[200:] < 0  # so the more that it learns, the worse
     model = RtdlClassifier(patience=3, random_state=0)
-    model.fit(X[:200], y[:200] > 0, X_val=X[200:], y_val=wrong)
+    with register_module_forward_pre_hook(count_training_rows):
+        model.fit(X[:200], y[:200] > 0, X_val=X[200:], y_val=wrong)
     assert seen == [200] * 4 and not model.timed_out_
     losses = [epoch["validation_loss"] for epoch in model.history_]
     assert log_loss(wrong, model.predict_proba(X[200:])) == pytest.approx(min(losses))

@@ -49,8 +49,8 @@ def test_tabm_has_the_authors_bins(skewed):
 
 
 def test_gradients_are_clipped_for_tabm_alone(planted, monkeypatch):
-    real = RtdlRegressor._losses
-    monkeypatch.setattr(RtdlRegressor, "_losses", lambda *arguments: 1000 * real(*arguments))
+    backward = torch.Tensor.backward
+    monkeypatch.setattr(torch.Tensor, "backward", lambda loss: backward(1000 * loss))
     X, y = (part[:8] for part in planted)
     assert first_step("tabm", X, y)[2] == pytest.approx(1, rel=1e-3)
     assert first_step("resnet", X, y)[2] > 10

@@ -5,7 +5,7 @@ from tabtranselu.baselines.saint import Block, SaintRegressor
 
 
 def test_block_against_stock_attention():
-    block, x = Block(64, 16, 0.0), torch.randn(3, 5, 64)
+    block, x = Block(64, head_width=16, dropout=0.0), torch.randn(3, 5, 64)
     stock = torch.nn.MultiheadAttention(64, 4, batch_first=True)
     stock.in_proj_weight, stock.out_proj = block.query_key_value.weight, block.project
     torch.nn.init.zeros_(block.narrow.weight), torch.nn.init.zeros_(block.narrow.bias)
