@@ -48,6 +48,8 @@ class TrainingSet:
         Each row's position in the table that out-of-fold predictions are given for.
     origin_count : int
         The number of rows in that table.
+    weights_may_be_counts : bool
+        Whether rows of unequal ``sample_weight`` are split into folds.
     """
 
     arrays: EncodedArrays
@@ -57,6 +59,7 @@ class TrainingSet:
     stop_metric: StopMetric | None
     origins: np.ndarray
     origin_count: int
+    weights_may_be_counts: bool
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -118,7 +121,8 @@ def fit_members(
                 except TimeoutError:
                     outcome.timed_out = True
 
-    _warn_if_weights_defeat_validation(outcome, data.arrays)
+    if data.weights_may_be_counts:
+        _warn_if_weights_defeat_validation(outcome, data.arrays)
     runtime = {"device": hardware.device_name(device), "precision": precision, "kernels": "torch"}
     if compiled:
         runtime["kernels"] = "compiled"
@@ -177,7 +181,7 @@ def _warn_if_weights_defeat_validation(outcome: Outcome, arrays: EncodedArrays) 
     is then a whole case that its member has never seen.
     """
     losses = [entry["validation_loss"] for entry in outcome.history if "validation_loss" in entry]
-    if not losses or np.ptp(arrays.weights) == 0:
+    if not losses:
         return
     if arrays.targets.dtype.kind == "f":
         constant_loss = np.cov(arrays.targets, aweights=arrays.weights, ddof=0)

@@ -1,10 +1,13 @@
+import inspect
 import json
+import re
 from dataclasses import FrozenInstanceError
 
 import pytest
 
 from tabtranselu import InputError, TabTranSELUClassifier, load_model, save_model
-from tests.processes import SAMPLES
+from tabtranselu.recipes import DEFAULT_NAME, RECIPES
+from tests.processes import ROOT, SAMPLES
 
 RELEASED = json.loads((SAMPLES / "release-0.2.0" / "interface.json").read_text())
 
@@ -13,6 +16,28 @@ RELEASED = json.loads((SAMPLES / "release-0.2.0" / "interface.json").read_text()
 def test_a_name_keeps_the_values_that_it_was_released_with(name, released):
     params = json.loads(json.dumps(TabTranSELUClassifier.from_recipe(name).get_params()))
     assert params.items() >= RELEASED[released].items()
+
+
+def test_the_later_names_differ_from_plus_only_as_released():
+    plus = RECIPES["plus"].params()
+    assert plus.items() >= {"encoder": True, "full_heads": False, "neighbours": 0}.items()
+    assert plus.items() >= {"embedding_gain": 1, "layer_dropout": 0, "most_tokens": 0}.items()
+    compact = plus | {"decoder": False, "most_tokens": 64}
+    assert RECIPES["compact"].params() == compact
+    assert RECIPES["memory"].params() == compact | {"neighbours": 32}
+
+
+def test_the_defaults_are_the_recipe_that_is_named_as_the_default():
+    named = TabTranSELUClassifier.from_recipe(DEFAULT_NAME)
+    assert TabTranSELUClassifier().get_params() == named.get_params()
+
+
+def test_the_page_on_estimators_has_the_parameters_that_matter_first():
+    page = (ROOT / "docs" / "estimators.md").read_text()
+    section = page.partition("## Parameters")[2].partition("\n## ")[0]
+    listed = re.findall(r"`(\w+)`", "".join(re.findall(r"(?m)^\| `[^|]*", section)))
+    parameters = list(inspect.signature(TabTranSELUClassifier).parameters)
+    assert listed and listed == parameters[: len(listed)]
 
 
 def test_unknown_name():
