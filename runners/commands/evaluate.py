@@ -5,18 +5,18 @@ from pathlib import Path
 
 from ...deploy.predictor import Predictor
 from ..analysis import evaluation
+from ..data.new_rows import opened_for, with_names
 from ..data.own import data_rows
 from ..files.outputs import EVALUATION
 from ..reporting.evaluation import terminal_text, write_files
-from .flags import report_folder
-from .predict import opened_for, with_names
+from .flags import read_options, report_folder
 
 
 def evaluate(args: Namespace) -> int:
     predictor = Predictor.load(args.model)
     folder = report_folder(args, EVALUATION, "evaluated")
     folder.check(["report.html", "scores.csv"])
-    with opened_for(predictor, args) as file:
+    with opened_for(predictor, args.file, read_options(args)) as file:
         raw = with_names(predictor, data_rows(file))
     for note in file.notes:
         print(note)

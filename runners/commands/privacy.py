@@ -1,12 +1,13 @@
-"""What the commands say of a file that holds training rows."""
+"""The warning that commands print when they write a model that holds training rows."""
 
 from ...deploy.predictor import Predictor
 
 
 def privacy(predictor: Predictor) -> list[str]:
-    if not (rows := predictor.rows_held):
+    """Return the lines to print: none for a model that holds no rows."""
+    if not predictor.rows_held:
         return []
     return [
-        f"The file holds {rows:,} training rows, so guard it as you do the table. "
+        f"The file holds {predictor.rows_held:,} training rows, so guard it as you do the table. "
         "The default recipe holds none."
     ]

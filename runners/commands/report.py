@@ -1,36 +1,72 @@
 """``report``: rebuild tables and reports from the records, with no training."""
 
 from argparse import Namespace
+from collections.abc import Sequence
+from pathlib import Path
 
 from ...errors import InputError
+from .. import environment
 from ..analysis.results import Results, gathered
 from ..records import keys
+from ..records.specs import Experiment
+from ..records.store import Store
 from ..reporting import reference
-from ..reporting import report as reporting
+from ..reporting.report import Report, publish
 from .selection import chosen
 
 
 def report(args: Namespace) -> int:
-    store, experiments = chosen(args.experiments, allow_none=args.all)
+    store = Store(environment.results_folder())
+    experiments = chosen(store, args.experiments, allow_none=args.all)
     if args.all:
-        experiments = [gathered("all", [r for key in store.all_keys() if (r := store.read(key))])]
+        experiments = [experiment_of_all_records(store)]
+    blend = None
+    if args.blend is not None:
+        blend = [name.strip() for name in args.blend.split(",") if name.strip()]
+
     for experiment in experiments:
-        if args.against:
-            experiment = experiment.model_copy(update={"against": args.against})
-        if args.blend is not None:
-            blend = tuple(filter(None, map(str.strip, args.blend.split(","))))
-            experiment = experiment.model_copy(update={"blend": blend})
-            experiment.check_blend()
-        results = Results(experiment, store)
-        if args.against and not results.against:
-            raise InputError(f"{experiment.name} has no model {args.against!r}: {results.models}.")
-        stale = sorted(
-            {cell.model for cell in experiment.cells if keys.today(cell).code != cell.code}
-        )
-        note = f"Code or libraries have changed since these were run: {', '.join(stale)}."
-        print(reporting.publish(results, extra_warnings=(note,) * bool(stale)).text)
+        print(rebuild(experiment, store, against=args.against, blend=blend).text)
         if args.reference:
-            folder = args.reference
-            folder = folder if (folder / "summary.csv").exists() else folder / experiment.name
-            print(reference.differences(store.folder / experiment.name, folder))
+            print(differences(experiment, store, reference_folder=args.reference))
     return 0
+
+
+def experiment_of_all_records(store: Store) -> Experiment:
+    records = [store.read(key) for key in store.all_keys()]
+    return gathered("all", [record for record in records if record is not None])
+
+
+def rebuild(
+    experiment: Experiment,
+    store: Store,
+    *,
+    against: str | None = None,
+    blend: Sequence[str] | None = None,
+) -> Report:
+    """Write the experiment's report again.
+
+    ``against`` names the model that the others are compared with. ``blend`` adds a blend of these
+    models, or of all if it is empty. By default both are as the experiment's command had them.
+    """
+    if against:
+        experiment = experiment.model_copy(update={"against": against})
+    if blend is not None:
+        experiment = experiment.model_copy(update={"blend": tuple(blend)})
+        experiment.check_blend()
+    results = Results(experiment, store)
+    if against and not results.against:
+        raise InputError(f"{experiment.name} has no model {against!r}: {results.models}.")
+
+    stale_models = {cell.model for cell in experiment.cells if keys.today(cell).code != cell.code}
+    warnings = []
+    if stale_models:
+        listed = ", ".join(sorted(stale_models))
+        warnings.append(f"Code or libraries have changed since these were run: {listed}.")
+    return publish(results, extra_warnings=warnings)
+
+
+def differences(experiment: Experiment, store: Store, *, reference_folder: Path) -> str:
+    """Compare the report with a reference. The folder holds that, or one for each experiment."""
+    if not (reference_folder / "summary.csv").exists():
+        reference_folder = reference_folder / experiment.name
+    return reference.differences(store.folder / experiment.name, reference_folder)

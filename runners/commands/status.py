@@ -1,56 +1,117 @@
 """``status``: what is finished, failed, stale or missing."""
 
 import math
+import statistics
 from argparse import Namespace
-from collections import Counter, defaultdict
-
-import numpy as np
+from dataclasses import dataclass
 
 from .. import environment
 from ..records import keys
+from ..records.specs import Cell, Experiment
+from ..records.store import Record, Store
 from ..reporting.formats import as_text
 from ..reporting.tables import Table
 from ..trials.pool import Trial
 from .selection import chosen
 
-_STATES = ("finished", "failed", "stale", "missing")
+# A trial is stale if its only record was made by other code or libraries.
+_UNFINISHED_STATES = ("failed", "stale", "missing")
+_STATES = ("finished", *_UNFINISHED_STATES)
 
 
 def status(args: Namespace) -> int:
-    store, experiments = chosen(args.experiments)
-    any_code = {(key.partition("-")[0], key.rpartition("-")[2]): key for key in store.all_keys()}
-    for experiment in experiments:
-        rows, errors, totals, remaining = [], [], Counter[str](), 0.0
-        for stored in experiment.cells:
-            cell, as_run = keys.today(stored), keys.trial_keys(stored)
-            seeds, seconds = defaultdict(list), []
-            for seed, key in keys.trial_keys(cell).items():
-                other = any_code.get((key.partition("-")[0], str(seed)), as_run[seed])
-                record = store.read(key) or (store.read(other) if other != key else None)
-                if record and record.key == key:
-                    state = "finished"
-                elif failure := store.failure(key):
-                    state = "failed"
-                    errors.append(f"{Trial(cell, seed, key)}: {failure}")
-                else:
-                    state = "stale" if record else "missing"
-                seeds[state].append(seed)
-                totals[state] += 1
-                if record:
-                    seconds.append(
-                        record.times["cpu_seconds"] + record.times.get("tuning_seconds", 0)
-                    )
-            each = float(np.mean(seconds)) if seconds else Trial(cell, 0, "").cost
-            remaining += each * (len(cell.seeds) - len(seeds["finished"]))
-            listed = [" ".join(map(str, seeds[state])) for state in _STATES[1:]]
-            rows.append([cell.dataset, cell.model, str(len(seeds["finished"])), *listed])
-        caption = ", ".join(f"{totals[state]} {state}" for state in _STATES) + "."
-        resume = []
-        if remaining:
-            cores = environment.cores()
-            caption += f" About {math.ceil(remaining / cores / 60)} min to go on {cores} cores:"
-            resume = [f"  {experiment.command}"]  # a caption is wrapped, which would break it
-        header = ["dataset", "model", "finished", *(f"{state} seeds" for state in _STATES[1:])]
-        table = Table(experiment.name, header, rows, caption)
-        print(as_text(table), *resume, *errors, *experiment.unavailable.values(), sep="\n")
+    store = Store(environment.results_folder())
+    for experiment in chosen(store, args.experiments):
+        print(_text(experiment, cell_statuses(experiment, store)))
     return 0
+
+
+@dataclass(frozen=True, kw_only=True)
+class CellStatus:
+    cell: Cell
+    seeds: dict[str, list[int]]  # by state
+    failures: list[str]
+    seconds_left: float  # on one core
+
+
+def cell_statuses(experiment: Experiment, store: Store) -> list[CellStatus]:
+    """Tell how far each cell is, for the code and libraries that are installed now."""
+    stored_keys = {_without_code(key): key for key in store.all_keys()}
+    return [_cell_status(cell, store, stored_keys) for cell in experiment.cells]
+
+
+def _without_code(key: str) -> str:
+    config, _, rest = key.partition("-")
+    _, _, seed = rest.rpartition("-")
+    return f"{config}-{seed}"
+
+
+def _cell_status(cell_as_run: Cell, store: Store, stored_keys: dict[str, str]) -> CellStatus:
+    cell = keys.today(cell_as_run)
+    keys_as_run = keys.trial_keys(cell_as_run)
+    seeds: dict[str, list[int]] = {state: [] for state in _STATES}
+    failures = []
+    records = []
+    for seed, key in keys.trial_keys(cell).items():
+        record = store.read(key)
+        earlier_key = stored_keys.get(_without_code(key), keys_as_run[seed])
+        if record is None and earlier_key != key:
+            record = store.read(earlier_key)
+        if record is not None:
+            records.append(record)
+
+        failure = store.failure(key)
+        if record is not None and record.key == key:
+            seeds["finished"].append(seed)
+        elif failure:
+            seeds["failed"].append(seed)
+            failures.append(f"{Trial(cell, seed, key)}: {failure}")
+        elif record is not None:
+            seeds["stale"].append(seed)
+        else:
+            seeds["missing"].append(seed)
+
+    trials_left = len(cell.seeds) - len(seeds["finished"])
+    seconds_left = trials_left * _seconds_per_trial(cell, records)
+    return CellStatus(cell=cell, seeds=seeds, failures=failures, seconds_left=seconds_left)
+
+
+def _seconds_per_trial(cell: Cell, records: list[Record]) -> float:
+    """Return the mean of the records, even of stale ones, or else the config's rough cost."""
+    if not records:
+        return Trial(cell, seed=0, key="").cost
+    return statistics.fmean(
+        record.times["cpu_seconds"] + record.times.get("tuning_seconds", 0) for record in records
+    )
+
+
+def _text(experiment: Experiment, statuses: list[CellStatus]) -> str:
+    totals = []
+    for state in _STATES:
+        count = sum(len(cell_status.seeds[state]) for cell_status in statuses)
+        totals.append(f"{count} {state}")
+    caption = ", ".join(totals) + "."
+
+    lines = []
+    seconds_left = sum(cell_status.seconds_left for cell_status in statuses)
+    if seconds_left:
+        cores = environment.cores()
+        caption += f" About {math.ceil(seconds_left / cores / 60)} min to go on {cores} cores:"
+        lines.append(f"  {experiment.command}")  # a caption is wrapped, which would break it
+    for cell_status in statuses:
+        lines += cell_status.failures
+    lines += experiment.unavailable.values()
+
+    header = ["dataset", "model", "finished"]
+    header += [f"{state} seeds" for state in _UNFINISHED_STATES]
+    rows = [_row(cell_status) for cell_status in statuses]
+    table = Table(experiment.name, header, rows, caption=caption)
+    return "\n".join([as_text(table), *lines])
+
+
+def _row(cell_status: CellStatus) -> list[str]:
+    seeds = cell_status.seeds
+    row = [cell_status.cell.dataset, cell_status.cell.model, str(len(seeds["finished"]))]
+    for state in _UNFINISHED_STATES:
+        row.append(" ".join(str(seed) for seed in seeds[state]))
+    return row

@@ -2,60 +2,101 @@
 
 from argparse import Namespace
 from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 
+from .. import environment
 from ..analysis.cells import CellResult, cell_result
 from ..analysis.results import Results
 from ..records import keys
 from ..records.specs import Experiment
 from ..records.store import Record, Store
-from ..reporting import report as reporting
+from ..reporting.report import publish
 from ..tracking import runs
 from ..tracking.tracker import Tracker
 from .selection import chosen
 
 
-def catch_up(experiment: Experiment, store: Store) -> bool:
-    """Log an experiment's latest command; False if MLflow fails. A stale report is rewritten."""
-    results, tracker = Results(experiment, store), Tracker(store.folder, experiment.name)
+def sync(args: Namespace) -> int:
+    store = Store(environment.results_folder())
+    for synced in sync_store(store, args.experiments):
+        if synced.failed:  # the tracker has warned of it
+            return 1
+        print(synced)
+    return 0
+
+
+@dataclass(frozen=True, kw_only=True)
+class Synced:
+    """What came of logging an experiment's latest command, or else its earlier trials."""
+
+    name: str
+    trial_count: int = 0
+    is_earlier: bool = False
+    is_deleted: bool = False
+    failed: bool = False
+
+    def __str__(self) -> str:
+        if self.is_deleted:
+            return f"{self.name}: deleted in MLflow, and left so. Its command logs it again."
+        if self.is_earlier:
+            return f"{self.name}: {self.trial_count} earlier trials in MLflow."
+        return f"{self.name}: {self.trial_count} trials in MLflow."
+
+
+def sync_store(store: Store, names: Sequence[str] = ()) -> Iterator[Synced]:
+    """Log the named experiments, or all of them, and yield each outcome as it comes."""
+    experiments = chosen(store, names, allow_none=True)
+    for experiment in experiments:
+        yield catch_up(experiment, store)
+    for name, cells in _earlier_cells(store, experiments).items():
+        if names and name not in names:
+            continue
+        tracker = Tracker(store.folder, name)
+        if tracker.is_deleted():
+            continue
+        tracker.log_earlier(cells)
+        trial_count = sum(len(result.records) for result in cells)
+        yield Synced(name=name, trial_count=trial_count, is_earlier=True, failed=tracker.failed)
+
+
+def catch_up(experiment: Experiment, store: Store) -> Synced:
+    """Log an experiment's latest command. If its report is out of date, that is rewritten first."""
+    tracker = Tracker(store.folder, experiment.name)
     if tracker.is_deleted():
-        print(f"{experiment.name}: deleted in MLflow, and left so. Its command logs it again.")
-        return True
-    folder, records = store.folder / experiment.name, [r for c in results.cells for r in c.records]
-    changed = max([(folder / "experiment.json").stat().st_mtime, *(r.finished_at for r in records)])
-    if not (report := folder / "answer.txt").exists() or report.stat().st_mtime < changed:
-        reporting.publish(results)
+        return Synced(name=experiment.name, is_deleted=True)
+    results = Results(experiment, store)
+    if _is_report_out_of_date(results):
+        publish(results)
     tracker.log(results)
-    if not tracker.failed:
-        print(f"{experiment.name}: {len(records)} trials in MLflow.")
-    return not tracker.failed
+    trial_count = sum(len(result.records) for result in results.cells)
+    return Synced(name=experiment.name, trial_count=trial_count, failed=tracker.failed)
 
 
-def _earlier(store: Store, experiments: list[Experiment]) -> dict[str, list[CellResult]]:
-    """By experiment: trials from earlier commands or other machines, under their own labels."""
-    listed = {experiment.name: keys.experiment_keys(experiment) for experiment in experiments}
-    groups: dict[tuple[str, str], list[Record]] = defaultdict(list)
+def _is_report_out_of_date(results: Results) -> bool:
+    folder = results.store.folder / results.experiment.name
+    answer_file = folder / "answer.txt"
+    if not answer_file.exists():
+        return True
+    change_times = [(folder / "experiment.json").stat().st_mtime]
+    for result in results.cells:
+        change_times += [record.finished_at for record in result.records]
+    return answer_file.stat().st_mtime < max(change_times)
+
+
+def _earlier_cells(store: Store, experiments: list[Experiment]) -> dict[str, list[CellResult]]:
+    """Gather the trials of earlier commands and other machines, by the experiment that ran them."""
+    latest_keys = {experiment.name: keys.experiment_keys(experiment) for experiment in experiments}
+    records_by_cell: dict[tuple[str, str], list[Record]] = defaultdict(list)
     for key in store.all_keys():
-        if (record := store.read(key)) and key not in listed.get(record.experiment, ()):
-            groups[record.experiment, runs.identity(record.cell)].append(record)
-    found = defaultdict(list)
-    for (name, _), records in groups.items():
+        record = store.read(key)
+        if record is not None and key not in latest_keys.get(record.experiment, ()):
+            records_by_cell[record.experiment, runs.identity(record.cell)].append(record)
+
+    cells_by_experiment = defaultdict(list)
+    for (name, _), records in records_by_cell.items():
         seeds = tuple(sorted(record.seed for record in records))
         cell = records[0].cell.model_copy(update={"seeds": seeds})
-        found[name].append(cell_result(cell, "accuracy", store))
-    return found
-
-
-def sync(args: Namespace) -> int:
-    store, experiments = chosen(args.experiments, allow_none=True)
-    if not all(catch_up(experiment, store) for experiment in experiments):
-        return 1
-    for name, cells in _earlier(store, experiments).items():
-        if name in (args.experiments or [name]):
-            tracker = Tracker(store.folder, name)
-            if tracker.is_deleted():
-                continue
-            tracker.log_earlier(cells)
-            if tracker.failed:
-                return 1
-            print(f"{name}: {sum(len(c.records) for c in cells)} earlier trials in MLflow.")
-    return 0
+        # A record does not say which metric ranked it. A regression falls back on its own default.
+        cells_by_experiment[name].append(cell_result(cell, "accuracy", store))
+    return cells_by_experiment

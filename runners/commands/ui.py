@@ -1,100 +1,98 @@
 """``ui``: open the results in MLflow."""
 
-import os
-import signal
-import socket
-import subprocess
 import sys
-import tempfile
-import time
 from argparse import Namespace
-from pathlib import Path
+from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
-
-from filelock import FileLock
 
 from ...errors import InputError
 from .. import environment
+from ..records.specs import Experiment
 from ..records.store import Store
-from ..tracking import connection, view
+from ..tracking import connection, dashboard, view
+from ..tracking.experiment import find_experiment
 from .selection import chosen
 from .sync import catch_up
 
 
-def _held(folder: Path, names: list[str]) -> dict[str, Any]:
-    """Those of the named experiments that MLflow has."""
-    try:
-        with FileLock(folder / ".mlflow.lock"):
-            client = connection.connect(folder)
-            found = {name: connection.find_experiment(client, name) for name in names}
-    except Exception as error:  # MLflow wraps some faults and lets others through
-        reason = connection.without_credentials(str(error))[:200]
-        raise InputError(f"The MLflow store cannot be read ({reason}). Is it up?") from None
-    return {name: one for name, one in found.items() if one and one.lifecycle_stage == "active"}
+def ui(args: Namespace) -> int:
+    store = Store(environment.results_folder())
+    team_address = dashboard.team_address()
+    if team_address is None:
+        dashboard.check_port(args.port)
+    address = team_address or dashboard.local_address(args.port)
+    links = find_links(store, args.experiments)
+    for link in links:
+        if link.is_out_of_date:
+            print(f"{link.title} shows another command. Run `tabtranselu sync`.", file=sys.stderr)
+    lines = "\n".join(f"{link.title}: {address}/{link.path}" for link in links)
+    if team_address is not None:
+        print(lines)
+        return 0
+
+    print("Starting MLflow...", flush=True)
+    dashboard.serve(
+        store.folder,
+        port=args.port,
+        on_ready=lambda: print(f"{lines}\nCtrl-C stops the server.", flush=True),
+    )
+    return 0
 
 
-def _links(names: list[str], base: str) -> list[str]:
-    """A local view of an earlier command, or from an earlier release, is brought up to date."""
-    store, uri = Store(environment.results_folder()), connection.server_uri()
-    with_models = not names and bool(uri or (store.folder / "mlflow.db").exists())
-    experiments = [] if with_models and not store.experiment_names() else chosen(names)[1]
-    held = _held(store.folder, [*(one.name for one in experiments), *[view.MODELS] * with_models])
+@dataclass(frozen=True, kw_only=True)
+class Link:
+    title: str
+    path: str  # from the dashboard's root
+    is_out_of_date: bool = False  # the view is not of the experiment's latest command
+
+
+def find_links(store: Store, names: Sequence[str] = ()) -> list[Link]:
+    """Return a link to each named experiment. Without names, link to all, and to fitted models.
+
+    In the local store, a view that is out of date is first brought up to date.
+    """
+    has_mlflow_store = connection.server_uri() or connection.database_file(store.folder).exists()
+    includes_models = has_mlflow_store and not names
+    experiments = []
+    if store.experiment_names() or not includes_models:
+        experiments = chosen(store, names)
+    mlflow_names = [experiment.name for experiment in experiments]
+    if includes_models:
+        mlflow_names.append(view.MODELS)
+    logged_by_name = _active_experiments(store, mlflow_names)
+
     links = []
-    for one in experiments:
-        if (found := held.get(one.name)) is None:
-            continue
-        if found.tags.get(view.STAMP) != view.stamp(one) and (uri or not catch_up(one, store)):
-            print(f"{one.name} shows another command. Run `tabtranselu sync`.", file=sys.stderr)
-        links.append(f"{one.name}: {base}/{view.link(found.experiment_id, view.RESULTS)}")
-    if (found := held.get(view.MODELS)) and view.tag(view.MODELS) in found.tags:
-        links.append(f"fitted models: {base}/{view.link(found.experiment_id, view.MODELS)}")
+    for experiment in experiments:
+        if experiment.name in logged_by_name:
+            links.append(_results_link(experiment, logged_by_name[experiment.name], store))
+    models = logged_by_name.get(view.MODELS)
+    if models is not None and view.tag(view.MODELS) in models.tags:
+        links.append(Link(title="fitted models", path=view.link(models.experiment_id, view.MODELS)))
     if not links:
         raise InputError("MLflow holds none of these results yet. Run `tabtranselu sync`.")
     return links
 
 
-def ui(args: Namespace) -> int:
-    folder = environment.results_folder()
-    if (uri := connection.server_uri()) and uri.startswith("http"):
-        print(*_links(args.experiments, connection.without_credentials(uri).rstrip("/")), sep="\n")
-        return 0
-    address = ("127.0.0.1", args.port)
+def _active_experiments(store: Store, names: list[str]) -> dict[str, Any]:
+    """Return those of the named experiments that MLflow has, and that no user has deleted."""
+    active = {}
     try:
-        socket.create_server(address).close()
-    except (OSError, OverflowError):
-        raise InputError(
-            f"Port {args.port} is busy or not allowed. Pass another: --port N."
-        ) from None
-    links = _links(args.experiments, f"http://127.0.0.1:{args.port}")
-    command = [sys.executable, "-m", "mlflow", "server", "--workers", "1", "--host", address[0]]
-    command += [
-        "--port",
-        str(args.port),
-        "--default-artifact-root",
-        connection.artifact_root(folder),
-    ]
-    settings = {
-        "MLFLOW_BACKEND_STORE_URI": uri or connection.local_uri(folder),
-        "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",
-    }
-    print("Starting MLflow...", flush=True)
-    with tempfile.TemporaryFile("w+") as log:
-        server = subprocess.Popen(
-            command, env=os.environ | settings, stdout=log, stderr=log, start_new_session=True
-        )
-        try:
-            while server.poll() is None and not _answers(address):
-                time.sleep(0.2)
-            if server.poll() is None:
-                print(*links, "Ctrl-C stops the server.", sep="\n", flush=True)
-            server.wait()
-        finally:
-            if server.poll() is None:
-                os.killpg(server.pid, signal.SIGKILL)
-        log.seek(0)
-        raise InputError(f"MLflow stopped: {connection.without_credentials(log.read()[-400:])}")
+        with connection.lock(store.folder):
+            client = connection.connect(store.folder)
+            for name in names:
+                logged = find_experiment(client, name)
+                if logged is not None and logged.lifecycle_stage == "active":
+                    active[name] = logged
+    except Exception as error:  # MLflow wraps some faults and lets others through
+        reason = connection.short_reason(error)
+        raise InputError(f"The MLflow store cannot be read ({reason}). Is it up?") from None
+    return active
 
 
-def _answers(address: tuple[str, int]) -> bool:
-    with socket.socket() as probe:
-        return probe.connect_ex(address) == 0
+def _results_link(experiment: Experiment, logged: Any, store: Store) -> Link:
+    is_out_of_date = logged.tags.get(view.STAMP) != view.stamp(experiment)
+    if is_out_of_date and not connection.server_uri():  # a team's view may be a colleague's
+        is_out_of_date = catch_up(experiment, store).failed
+    path = view.link(logged.experiment_id, view.RESULTS)
+    return Link(title=experiment.name, path=path, is_out_of_date=is_out_of_date)

@@ -3,90 +3,153 @@
 import math
 import random
 from argparse import Namespace
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
 from ...errors import InputError
-from ...metrics import score_all
+from .. import environment
 from ..data.dataset import Dataset
 from ..data.loading import load
 from ..data.own import FRAME
 from ..data.splits import split_of
 from ..records import keys, migrations
-from ..records.store import Record, Store
+from ..records.specs import Cell
+from ..records.store import Record, Store, scores_of
 from ..trials import devices
 from ..trials.pool import Trial
 from ..trials.trial import run_trial
 from .selection import chosen
 
-
-class _Datasets(dict[str, Dataset | str]):
-    """Each record's dataset, read once; or the reason that it cannot be had."""
-
-    def of(self, record: Record) -> Dataset | str:
-        cell = record.cell
-        if (identity := cell.spec.model_dump_json() + cell.split.model_dump_json()) not in self:
-            try:
-                self[identity] = load(cell.spec, cell.split)
-            except (InputError, OSError) as error:
-                self[identity] = f"its data cannot be checked: {error}"
-        dataset = self[identity]
-        if isinstance(dataset, Dataset) and dataset.summary.fingerprint != cell.data.fingerprint:
-            return "the dataset's fingerprint has changed since it ran: its file, or how it is read"
-        return dataset
-
-
-def _faults(store: Store, record: Record, dataset: Dataset | str) -> Iterator[str]:
-    arrays = store.arrays(record.key)
-    cell_id = migrations.expected_cell_id(record.cell, record.format_version)
-    if record.key != f"{cell_id}-{record.seed}":
-        yield "its config does not give its key"
-    again = score_all(arrays["y_true"], arrays["predictions"])
-    # Format 1 has fewer metrics. Scores by any other rule are made again when they are read.
-    comparable = {"": record.metrics, keys.scoring_key(): again | record.metrics}
-    for name in sorted(comparable.get(record.scoring, ())):
-        stored, computed = record.metrics.get(name, math.nan), again.get(name, math.nan)
-        if not math.isclose(stored, computed, rel_tol=1e-9, abs_tol=1e-12):
-            yield f"{name} is stored as {stored}, but its predictions give {computed}"
-    if isinstance(dataset, str):
-        yield from [dataset] * (record.cell.spec.path != FRAME)  # which no one can read again
-        return
-    test = split_of(dataset, record.cell.split, record.seed)[1]
-    if not (
-        np.array_equal(test, arrays["test_rows"]) and (dataset.y[test] == arrays["y_true"]).all()
-    ):
-        yield "its test rows or labels are not those of its split"
+Arrays = dict[str, np.ndarray]
 
 
 def verify(args: Namespace) -> int:
-    store, experiments = chosen(args.experiments, allow_none=True)
-    wanted = stored = store.all_keys()
-    if args.experiments:
-        listed = keys.experiment_keys(*experiments)
-        wanted = [key for key in stored if key in listed]
-    sample = set(random.sample(wanted, min(max(args.retrain, 0), len(wanted))))
-    datasets, faulty, retrained = _Datasets(), 0, 0
-    for key in wanted:
-        if not (record := store.read(key, thorough=True)):
-            faulty += 1
-            continue
-        dataset = datasets.of(record)
-        faults = list(_faults(store, record, dataset))
-        if key in sample and isinstance(dataset, Dataset):
-            retrained += 1
-            devices.gpu_slots(record.cell.code.device)
-            arrays = run_trial(
-                record.cell, record.seed, dataset, None, record.cell.code.device
-            ).arrays
-            if gap := np.abs(arrays["predictions"] - store.arrays(key)["predictions"]).max():
-                changed = keys.today(record.cell).code != record.cell.code
-                faults.append(
-                    f"retraining changes predictions by up to {gap:.3g}"
-                    + " (code or libraries have changed)" * changed
-                )
-        faulty += bool(faults)
-        for fault in faults:
-            print(f"{Trial(record.cell, record.seed, key)} ({key}): {fault}")
-    print(f"{len(wanted)} records checked, {retrained} retrained, {faulty} with faults.")
-    return 1 if faulty else 0
+    store = Store(environment.results_folder())
+    checks = []
+    for check in check_records(store, args.experiments, retrain=args.retrain):
+        checks.append(check)
+        for fault in check.faults:
+            print(f"{check.label}: {fault}")
+    retrained = sum(check.is_retrained for check in checks)
+    faulty = sum(not check.is_sound for check in checks)
+    print(f"{len(checks)} records checked, {retrained} retrained, {faulty} with faults.")
+    if faulty:
+        return 1
+    return 0
+
+
+@dataclass(frozen=True, kw_only=True)
+class Check:
+    """What was learnt about one record."""
+
+    label: str
+    faults: Sequence[str] = ()
+    is_damaged: bool = False  # it could not be read, and the store has warned of that
+    is_retrained: bool = False
+
+    @property
+    def is_sound(self) -> bool:
+        return not (self.faults or self.is_damaged)
+
+
+def check_records(store: Store, names: Sequence[str] = (), *, retrain: int = 0) -> Iterator[Check]:
+    """Check the records of the named experiments, or all, and retrain a random sample of them."""
+    experiments = chosen(store, names, allow_none=True)
+    record_keys = store.all_keys()
+    if names:
+        listed_keys = keys.experiment_keys(*experiments)
+        record_keys = [key for key in record_keys if key in listed_keys]
+    sample_size = min(max(retrain, 0), len(record_keys))
+    sample = set(random.sample(record_keys, sample_size))
+
+    datasets = _Datasets()
+    for key in record_keys:
+        record = store.read(key, thorough=True)
+        if record is None:
+            yield Check(label=key, is_damaged=True)
+        else:
+            yield _check(record, store.arrays(key), datasets, retrain=key in sample)
+
+
+class _Datasets:
+    """Load each dataset once, however many records name it."""
+
+    def __init__(self) -> None:
+        self._loaded: dict[str, Dataset] = {}
+        self._errors: dict[str, str] = {}
+
+    def of(self, cell: Cell) -> Dataset:
+        """Return the data that the cell ran on, or raise ``InputError`` with the reason."""
+        identity = cell.spec.model_dump_json() + cell.split.model_dump_json()
+        if identity not in self._loaded and identity not in self._errors:
+            try:
+                self._loaded[identity] = load(cell.spec, cell.split)
+            except (InputError, OSError) as error:
+                self._errors[identity] = f"its data cannot be checked: {error}"
+        if identity in self._errors:
+            raise InputError(self._errors[identity])
+        dataset = self._loaded[identity]
+        if dataset.summary.fingerprint != cell.data.fingerprint:
+            raise InputError(
+                "the dataset's fingerprint has changed since it ran: its file, or how it is read"
+            )
+        return dataset
+
+
+def _check(record: Record, arrays: Arrays, datasets: _Datasets, *, retrain: bool) -> Check:
+    label = f"{Trial(record.cell, record.seed, record.key)} ({record.key})"
+    faults = [*_key_faults(record), *_score_faults(record, arrays)]
+    if record.cell.spec.path == FRAME:  # a data frame cannot be read again
+        return Check(label=label, faults=faults)
+    try:
+        dataset = datasets.of(record.cell)
+    except InputError as error:
+        return Check(label=label, faults=[*faults, str(error)])
+    faults += _split_faults(record, arrays, dataset)
+    if retrain:
+        faults += _retraining_faults(record, arrays, dataset)
+    return Check(label=label, faults=faults, is_retrained=retrain)
+
+
+def _key_faults(record: Record) -> Iterator[str]:
+    cell_id = migrations.expected_cell_id(record.cell, record.format_version)
+    if record.key != f"{cell_id}-{record.seed}":
+        yield "its config does not give its key"
+
+
+def _score_faults(record: Record, arrays: Arrays) -> Iterator[str]:
+    scores = scores_of(arrays)
+    if record.scoring == keys.scoring_key():
+        names = {*record.metrics, *scores}
+    elif not record.scoring:  # it does not say what scored it, so it may have fewer metrics
+        names = set(record.metrics)
+    else:  # other code scored it. Those scores are never used: a reader computes them again
+        names = set()
+    for name in sorted(names):
+        stored = record.metrics.get(name, math.nan)
+        computed = scores.get(name, math.nan)
+        if not math.isclose(stored, computed, rel_tol=1e-9, abs_tol=1e-12):
+            yield f"{name} is stored as {stored}, but its predictions give {computed}"
+
+
+def _split_faults(record: Record, arrays: Arrays, dataset: Dataset) -> Iterator[str]:
+    _, test_rows = split_of(dataset, record.cell.split, record.seed)
+    has_same_rows = np.array_equal(test_rows, arrays["test_rows"])
+    has_same_targets = np.array_equal(dataset.y[test_rows], arrays["y_true"])
+    if not (has_same_rows and has_same_targets):
+        yield "its test rows or labels are not those of its split"
+
+
+def _retraining_faults(record: Record, arrays: Arrays, dataset: Dataset) -> Iterator[str]:
+    cell = record.cell
+    devices.gpu_slots(cell.code.device)  # it refuses a device that this machine lacks
+    outcome = run_trial(cell, record.seed, dataset, device=cell.code.device)
+    largest_change = np.abs(outcome.arrays["predictions"] - arrays["predictions"]).max()
+    if largest_change == 0:
+        return
+    fault = f"retraining changes predictions by up to {largest_change:.3g}"
+    if keys.today(cell).code != cell.code:
+        fault += " (code or libraries have changed)"
+    yield fault

@@ -1,17 +1,22 @@
 """The paper's claims, judged from the records by fixed rules."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from ..analysis.cells import CellResult, compare
+from ..analysis.cells import compare
 from ..analysis.results import Results
 from ..analysis.statistics import Estimate
 from . import embeddings
+from .embeddings import Cells
 
 PAPER_EXPERIMENTS = ("table2", "table3", "figures")
 PAPER_DATASETS = ("adult", "bank_balanced")
+OUR_MODEL = "tabtranselu"
+SELU = "SELU adds 0.4 points"
+SELU_PAIR = (OUR_MODEL, "tabtranselu_no_selu")
 RULE = (
     "Each claim is a set of conditions on the corrected 95% interval of a paired difference in "
     "accuracy, on adult and bank_balanced. A lead of m holds if the interval lies above 0 and "
@@ -20,79 +25,132 @@ RULE = (
     "datasets, as the paper does. " + embeddings.RULE + " Supported: all conditions hold. "
     "Contradicted: at least one fails. Not supported: anything else."
 )
-SELU, SELU_PAIR = "SELU adds 0.4 points", ("tabtranselu", "tabtranselu_no_selu")
-# (claim, rivals, claimed lead, averaged over the datasets)
-_LEADS = [
-    ("Beats the traditional models", ("logreg", "random_forest"), 0.0, False),
-    ("Beats MLP by 10 points", ("mlp",), 0.10, True),
-    ("Beats TabTransformer by 2 points", ("tabtransformer",), 0.02, True),
-    ("Is within 0.2 points of XGBoost", ("xgboost",), -0.002, False),
-    (SELU, SELU_PAIR[1:], 0.004, False),
-]
-Cells = dict[tuple[str, str], CellResult]
 
 
 @dataclass(frozen=True)
 class Claim:
+    """One of the paper's claims, as the records bear on it."""
+
     text: str
-    status: str
+    status: str  # "supported", "contradicted", "not supported" or "not tested"
     evidence: list[str]
 
 
-def condition(estimate: Estimate, claimed: float) -> bool | None:
-    """True if the claimed lead holds, False if it fails, None if the evidence leaves it open."""
-    if estimate.interval is None:
-        return None
-    low, high = estimate.interval
-    return False if high < claimed else True if low > min(claimed, 0) else None
+@dataclass(frozen=True, kw_only=True)
+class _ClaimedLead:
+    """A claim that our model's accuracy is ahead of each of its rivals' by so much."""
+
+    text: str
+    rivals: tuple[str, ...]
+    lead: float  # below zero for a claim to be no further behind than that
+    is_averaged: bool = False  # over the datasets. Otherwise it must hold on each
 
 
-def status(conditions: list[bool | None]) -> str:
-    if False in conditions:
-        return "contradicted"
-    return "supported" if all(conditions) else "not supported"
-
-
-def _averaged(estimates: list[Estimate]) -> Estimate:
-    errors = [estimate.error for estimate in estimates if estimate.error is not None]
-    error = math.hypot(*errors) / len(errors) if len(errors) == len(estimates) else None
-    mean = float(np.mean([estimate.mean for estimate in estimates]))
-    return Estimate(mean, min(estimate.n for estimate in estimates), error)
-
-
-def _lead(cells: Cells, text: str, rivals: tuple[str, ...], claimed: float, pool: bool) -> Claim:
-    estimates = {}
-    for rival in rivals:
-        for dataset in PAPER_DATASETS:
-            ours, theirs = cells.get((dataset, "tabtranselu")), cells.get((dataset, rival))
-            if not (ours and theirs and (comparison := compare(ours, theirs))):
-                return Claim(text, "not tested", ["Run `make reproduce` for the missing trials."])
-            estimates[f"{dataset}, against {rival}"] = comparison.estimate
-    judged = list(estimates.values())
-    if pool:
-        judged = [_averaged(judged)]
-        estimates["average"] = judged[0]
-    evidence = [
-        f"{name}: {100 * e.mean:+.2f} points"
-        + (f" ({100 * e.interval[0]:+.2f} to {100 * e.interval[1]:+.2f})" if e.interval else "")
-        for name, e in estimates.items()
-    ]
-    return Claim(text, status([condition(estimate, claimed) for estimate in judged]), evidence)
+_CLAIMED_LEADS = (
+    _ClaimedLead(text="Beats the traditional models", rivals=("logreg", "random_forest"), lead=0),
+    _ClaimedLead(text="Beats MLP by 10 points", rivals=("mlp",), lead=0.10, is_averaged=True),
+    _ClaimedLead(
+        text="Beats TabTransformer by 2 points",
+        rivals=("tabtransformer",),
+        lead=0.02,
+        is_averaged=True,
+    ),
+    _ClaimedLead(text="Is within 0.2 points of XGBoost", rivals=("xgboost",), lead=-0.002),
+    _ClaimedLead(text=SELU, rivals=("tabtranselu_no_selu",), lead=0.004),
+)
 
 
 def judge(results: Results) -> list[Claim]:
-    """Uses the paper's other experiments in the same output folder too."""
-    store = results.store
-    cells: Cells = {}
-    for name in set(PAPER_EXPERIMENTS) & set(store.experiment_names()) - {results.experiment.name}:
-        cells |= Results(store.experiment(name), store).by_label
-    cells = {place: r for place, r in (cells | results.by_label).items() if r.metric == "accuracy"}
-    claims = [_lead(cells, *lead) for lead in _LEADS]
-    measured = embeddings.measure(cells, store)
-    for text, name in embeddings.CLAIMS.items():
-        if measured:
-            found = measured[name]
-            claims.append(Claim(text, status([found.condition]), [found.evidence]))
+    """Judge every claim, from these results and the paper's other experiments in their store."""
+    cells = _paper_cells(results)
+    claims = [_judge_lead(claimed, cells) for claimed in _CLAIMED_LEADS]
+    measures = embeddings.measure(cells, results.store)
+    for text, measure_name in embeddings.CLAIMS.items():
+        measure = measures.get(measure_name)
+        if measure is None:
+            claims.append(Claim(text, "not tested", evidence=["Run `make figures`."]))
         else:
-            claims.append(Claim(text, "not tested", ["Run `make figures`."]))
+            claims.append(Claim(text, status([measure.condition]), evidence=[measure.evidence]))
     return claims
+
+
+def condition(estimate: Estimate, claimed: float) -> bool | None:
+    """Return True if the claimed lead holds, False if it fails, and None if that is left open."""
+    if estimate.interval is None:
+        return None
+    low, high = estimate.interval
+    if high < claimed:
+        return False
+    if low > min(claimed, 0):
+        return True
+    return None
+
+
+def status(conditions: Sequence[bool | None]) -> str:
+    """Return the status of a claim that needs all of these conditions."""
+    if False in conditions:
+        return "contradicted"
+    if all(conditions):
+        return "supported"
+    return "not supported"
+
+
+def _paper_cells(results: Results) -> Cells:
+    """Return the cells that are ranked by accuracy. Of two with one label, these results' wins."""
+    store = results.store
+    stored_names = store.experiment_names()
+    cells: Cells = {}
+    for name in PAPER_EXPERIMENTS:
+        if name in stored_names and name != results.experiment.name:
+            cells |= Results(store.experiment(name), store).by_label
+    cells |= results.by_label
+    return {label: result for label, result in cells.items() if result.metric == "accuracy"}
+
+
+def _judge_lead(claimed: _ClaimedLead, cells: Cells) -> Claim:
+    leads: dict[str, Estimate] = {}
+    for rival in claimed.rivals:
+        for dataset in PAPER_DATASETS:
+            lead = _lead_over(rival, dataset, cells)
+            if lead is None:
+                advice = "Run `make reproduce` for the missing trials."
+                return Claim(claimed.text, "not tested", evidence=[advice])
+            leads[f"{dataset}, against {rival}"] = lead
+
+    judged_leads = list(leads.values())
+    if claimed.is_averaged:
+        leads["average"] = _average(judged_leads)
+        judged_leads = [leads["average"]]
+    conditions = [condition(lead, claimed.lead) for lead in judged_leads]
+    evidence = [f"{name}: {_in_points(lead)}" for name, lead in leads.items()]
+    return Claim(claimed.text, status(conditions), evidence=evidence)
+
+
+def _lead_over(rival: str, dataset: str, cells: Cells) -> Estimate | None:
+    """Return our accuracy minus the rival's, or None if no seed has both."""
+    ours = cells.get((dataset, OUR_MODEL))
+    theirs = cells.get((dataset, rival))
+    if ours is None or theirs is None:
+        return None
+    comparison = compare(ours, theirs)
+    if comparison is None:
+        return None
+    return comparison.estimate
+
+
+def _average(estimates: list[Estimate]) -> Estimate:
+    """Return the mean of independent estimates, with the fewest seeds that any of them has."""
+    mean = float(np.mean([estimate.mean for estimate in estimates]))
+    seed_count = min(estimate.n for estimate in estimates)
+    errors = [estimate.error for estimate in estimates if estimate.error is not None]
+    if len(errors) < len(estimates):
+        return Estimate(mean, seed_count, error=None)
+    return Estimate(mean, seed_count, error=math.hypot(*errors) / len(errors))
+
+
+def _in_points(lead: Estimate) -> str:
+    text = f"{100 * lead.mean:+.2f} points"
+    if lead.interval is not None:
+        low, high = lead.interval
+        text += f" ({100 * low:+.2f} to {100 * high:+.2f})"
+    return text

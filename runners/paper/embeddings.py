@@ -11,30 +11,36 @@ from ..analysis.cells import CellResult
 from ..analysis.statistics import Estimate, corrected
 from ..records.store import Record, Store
 
-# Adult's education levels, by their `education-num`.
+Cells = dict[tuple[str, str], CellResult]  # by dataset and model
+
+# Adult's education levels, in the order of their `education-num`.
 EDUCATION = (
-    *("Preschool", "1st-4th", "5th-6th", "7th-8th", "9th", "10th", "11th", "12th", "HS-grad"),
-    *(
-        "Some-college",
-        "Assoc-voc",
-        "Assoc-acdm",
-        "Bachelors",
-        "Masters",
-        "Prof-school",
-        "Doctorate",
-    ),
+    "Preschool",
+    "1st-4th",
+    "5th-6th",
+    "7th-8th",
+    "9th",
+    "10th",
+    "11th",
+    "12th",
+    "HS-grad",
+    "Some-college",
+    "Assoc-voc",
+    "Assoc-acdm",
+    "Bachelors",
+    "Masters",
+    "Prof-school",
+    "Doctorate",
 )
+# The two measures, as reports name them, and the claim that each one tests.
 ORDER = "rank correlation of education's first component with education-num (absolute)"
 NEARNESS = "rank of education-num among education's 13 neighbours (1 is nearest)"
 CLAIMS = {"The embeddings are ordered": ORDER, "education lies near education-num": NEARNESS}
-_THRESHOLDS = {ORDER: (1, 0.5), NEARNESS: (-1, 3.0)}  # direction, and the mean to reach
 RULE = (
     "An embedding claim holds if the trained model beats its untrained control and its mean "
     "reaches a correlation of 0.5, or the three nearest columns; it fails if its interval "
     "cannot reach that."
 )
-
-
 CAPTIONS = {
     "figure2": (
         "The embeddings of education.",
@@ -45,77 +51,130 @@ CAPTIONS = {
         "Their first two principal components. Columns that it treats alike would lie close.",
     ),
 }
+_TRAINED = ("adult", "tabtranselu")
+_UNTRAINED = ("adult", "tabtranselu_untrained")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
+class _Goal:
+    """The value that a measure must reach for its claim to hold."""
+
+    threshold: float
+    greater_is_better: bool
+
+    def is_reached_by(self, value: float) -> bool:
+        if self.greater_is_better:
+            return value >= self.threshold
+        return value <= self.threshold
+
+    def is_improvement(self, change: float) -> bool:
+        if self.greater_is_better:
+            return change > 0
+        return change < 0
+
+
+_GOALS = {
+    ORDER: _Goal(threshold=0.5, greater_is_better=True),
+    NEARNESS: _Goal(threshold=3, greater_is_better=False),
+}
+
+
+@dataclass(frozen=True, kw_only=True)
 class Measure:
+    """One measure over the seeds, for the trained model and for its untrained control."""
+
     name: str
     trained: Estimate
     control: Estimate
-    gain: Estimate
+    gain: Estimate  # trained minus control, seed by seed
 
     @property
     def condition(self) -> bool | None:
-        sign, threshold = _THRESHOLDS[self.name]
-        if self.trained.interval and all(
-            sign * (end - threshold) < 0 for end in self.trained.interval
-        ):
+        """True if the measure's claim holds, False if it fails, and None if that is left open."""
+        goal = _GOALS[self.name]
+        interval = self.trained.interval
+        if interval is not None and not any(goal.is_reached_by(end) for end in interval):
             return False
-        better = self.gain.interval and all(sign * end > 0 for end in self.gain.interval)
-        return True if better and sign * (self.trained.mean - threshold) >= 0 else None
+        if self.gain.interval is None:
+            return None
+        beats_control = all(goal.is_improvement(end) for end in self.gain.interval)
+        if beats_control and goal.is_reached_by(self.trained.mean):
+            return True
+        return None
 
     @property
     def evidence(self) -> str:
-        ends = " to ".join(f"{end:.2f}" for end in self.trained.interval or ()) or "no interval"
+        interval = "no interval"
+        if self.trained.interval is not None:
+            low, high = self.trained.interval
+            interval = f"{low:.2f} to {high:.2f}"
         return (
-            f"{self.name}: {self.trained.mean:.2f} ({ends}); untrained {self.control.mean:.2f}; "
-            f"{self.trained.n} seeds"
+            f"{self.name}: {self.trained.mean:.2f} ({interval}); "
+            f"untrained {self.control.mean:.2f}; {self.trained.n} seeds"
         )
 
 
-def _stored(store: Store, record: Record) -> tuple[pd.DataFrame, pd.DataFrame]:
-    arrays = store.arrays(record.key)
-    levels, columns = (
-        pd.DataFrame(arrays[f"embeddings/{name}"], index=arrays[f"labels/{name}"])
-        for name in ("categories/education", "columns")
-    )
-    return levels.loc[[level for level in EDUCATION if level in levels.index]], columns
-
-
 def numbers(levels: pd.DataFrame, columns: pd.DataFrame) -> dict[str, float]:
+    """Return both measures, from the embeddings of education's levels, in order, and of columns."""
     ranks = project(levels).iloc[:, 0].rank()
+    correlation = np.corrcoef(ranks, np.arange(len(ranks)))[0, 1]
     neighbours = list(nearest(columns, "education", len(columns)).index)
-    return {
-        ORDER: abs(float(np.corrcoef(ranks, np.arange(len(ranks)))[0, 1])),
-        NEARNESS: neighbours.index("education-num") + 1,
-    }
+    return {ORDER: abs(float(correlation)), NEARNESS: neighbours.index("education-num") + 1}
 
 
-def measure(cells: dict[tuple[str, str], CellResult], store: Store) -> dict[str, Measure]:
-    trained, control = (cells.get(("adult", m)) for m in ("tabtranselu", "tabtranselu_untrained"))
-    if not (trained and control):
+def measure(cells: Cells, store: Store) -> dict[str, Measure]:
+    """Return each measure by its name, or none if no seed has both the model and its control."""
+    if _TRAINED not in cells or _UNTRAINED not in cells:
         return {}
-    ours, theirs = (
-        {record.seed: numbers(*_stored(store, record)) for record in result.records}
-        for result in (trained, control)
-    )
-    seeds = [seed for seed in ours if seed in theirs]
+    trained_by_seed = _numbers_by_seed(cells[_TRAINED], store)
+    control_by_seed = _numbers_by_seed(cells[_UNTRAINED], store)
+    seeds = [seed for seed in trained_by_seed if seed in control_by_seed]
+    if not seeds:
+        return {}
+
+    test_to_train = cells[_TRAINED].test_to_train
     measures = {}
-    for name in _THRESHOLDS if seeds else ():
-        a, b = (np.array([side[seed][name] for seed in seeds]) for side in (ours, theirs))
-        estimates = (corrected(list(values), trained.test_to_train) for values in (a, b, a - b))
-        measures[name] = Measure(name, *estimates)
+    for name in _GOALS:
+        trained = [trained_by_seed[seed][name] for seed in seeds]
+        control = [control_by_seed[seed][name] for seed in seeds]
+        gains = list(np.subtract(trained, control))
+        measures[name] = Measure(
+            name=name,
+            trained=corrected(trained, test_to_train),
+            control=corrected(control, test_to_train),
+            gain=corrected(gains, test_to_train),
+        )
     return measures
 
 
-def figures(cells: dict[tuple[str, str], CellResult], store: Store) -> dict[str, Any]:
-    """Always of the first seed, never of one picked for its looks."""
-    trained = cells.get(("adult", "tabtranselu"))
-    if not (trained and trained.records):
+def figures(cells: Cells, store: Store) -> dict[str, Any]:
+    """Draw both figures from the first seed, so that no seed is picked for its looks."""
+    if _TRAINED not in cells or not cells[_TRAINED].records:
         return {}
-    (levels, columns), seed = _stored(store, trained.records[0]), trained.records[0].seed
-    order = pd.Series(range(1, 17), index=EDUCATION, name="education-num")
+    record = cells[_TRAINED].records[0]
+    levels, columns = _stored_embeddings(record, store)
+    order = pd.Series(range(1, len(EDUCATION) + 1), index=EDUCATION, name="education-num")
+    source = f"on Adult, seed {record.seed}"
     return {
-        "figure2": plot_embeddings(levels, f"Figure 2: education on Adult, seed {seed}", order),
-        "figure3": plot_embeddings(columns, f"Figure 3: column names on Adult, seed {seed}"),
+        "figure2": plot_embeddings(levels, f"Figure 2: education {source}", order),
+        "figure3": plot_embeddings(columns, f"Figure 3: column names {source}"),
     }
+
+
+def _numbers_by_seed(result: CellResult, store: Store) -> dict[int, dict[str, float]]:
+    numbers_by_seed = {}
+    for record in result.records:
+        levels, columns = _stored_embeddings(record, store)
+        numbers_by_seed[record.seed] = numbers(levels, columns)
+    return numbers_by_seed
+
+
+def _stored_embeddings(record: Record, store: Store) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Return the embeddings of education's levels, in order, and those of the columns."""
+    arrays = store.arrays(record.key)
+    levels = pd.DataFrame(
+        arrays["embeddings/categories/education"], index=arrays["labels/categories/education"]
+    )
+    columns = pd.DataFrame(arrays["embeddings/columns"], index=arrays["labels/columns"])
+    ordered_levels = [level for level in EDUCATION if level in levels.index]
+    return levels.loc[ordered_levels], columns

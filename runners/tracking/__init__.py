@@ -2,5 +2,5 @@
 
 ``tracker`` decides which runs an experiment needs, ``runs`` and ``fitted`` describe what each one
 holds, and ``view`` lays out the dashboard. ``connection``, ``experiment`` and ``writing`` talk to
-MLflow. ``serving`` logs a fitted model, and answers requests to it.
+MLflow, and ``dashboard`` runs its server. ``serving`` logs a fitted model, and answers requests.
 """

@@ -82,7 +82,10 @@ def of_results(results: Results) -> str:
         widths |= _columns("tags", ["verdict"])
     widths |= _columns("metrics", stds)
 
-    state = _table(widths, name_width=_NAME_WIDTH_IN_SWEEP if swept else _NAME_WIDTH)
+    name_width = _NAME_WIDTH
+    if swept:
+        name_width = _NAME_WIDTH_IN_SWEEP
+    state = _table(widths, name_width=name_width)
     state["searchFilter"] = "tags.latest = 'yes'"
     state["orderByKey"] = "tags.`row`"
     state["orderByAsc"] = True

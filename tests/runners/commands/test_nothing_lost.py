@@ -12,7 +12,7 @@ import pytest
 import tabtranselu
 from tabtranselu import InputError, Predictor
 from tabtranselu.runners.analysis import evaluation
-from tabtranselu.runners.commands import predict
+from tabtranselu.runners.files.formats import TableFile
 from tabtranselu.runners.reporting import evaluation as reporting
 from tests.processes import Command, wait_for
 
@@ -170,15 +170,15 @@ def test_a_report_leaves_the_users_files_and_edits_alone(cli, results):
 @pytest.mark.parametrize("number", [signal.SIGHUP, signal.SIGTERM, signal.SIGQUIT, signal.SIGKILL])
 def test_a_signal_during_predict_leaves_no_partial_file(number, tmp_path_factory):
     begun = tmp_path_factory.mktemp("signal") / "begun"
-    answers = predict._answers
+    chunks = TableFile.chunks
 
-    def slow_answers(*arguments):
-        yield from answers(*arguments)
+    def slow_chunks(file):
+        yield from chunks(file)
         begun.touch()
         time.sleep(60)
 
     def prepare():
-        predict._answers = slow_answers
+        TableFile.chunks = slow_chunks
         if number != signal.SIGKILL:  # under `nohup` or `&`, the tests start with some ignored
             signal.signal(number, signal.SIG_DFL)
 

@@ -1,0 +1,24 @@
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from tabtranselu import Predictor, TabTranSELURegressor
+from tabtranselu.runners.commands import explain
+
+
+def test_rows_of_weight_zero_play_no_part_in_the_importance(cli, tmp_path, monkeypatch):
+    monkeypatch.setattr(explain, "render", lambda figure, suffix: b"")  # drawing is slow
+    features = pd.DataFrame(np.random.default_rng(0).normal(size=(60, 2)), columns=["a", "b"])
+    model = TabTranSELURegressor(epochs=3, members=1, random_state=0).fit(features, features["a"])
+    replace(Predictor.of(model), target="y", weight_column="w").save(tmp_path / "m.tts")
+
+    def importance(table):
+        table.to_csv(tmp_path / "t.csv", index=False)
+        cli("explain", tmp_path / "m.tts", tmp_path / "t.csv", "--out", tmp_path / "why")
+        return (tmp_path / "why" / "importance.csv").read_text()
+
+    table = features.assign(y=features["a"], w=[1, 0] * 30)
+    spoilt = table.assign(y=table["y"].where(table["w"] == 1, -50))
+    assert importance(spoilt) == importance(table)
+    assert importance(spoilt.drop(columns="w")) != importance(table)
