@@ -3,24 +3,26 @@
 import io
 import json
 import zipfile
-from collections.abc import Callable, Mapping
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
-from .. import __version__, output
+from .. import __version__, migrations, output
 from ..errors import InputError
 
 FORMAT_VERSION = 4
-STAMP = {"format_version": FORMAT_VERSION, "tabtranselu": __version__}
-Files = Mapping[str, bytes]
-T = TypeVar("T")
+# Every description starts with these, which is how a saved model is told from other files.
+HEADER = {"format_version": FORMAT_VERSION, "tabtranselu": __version__}
+_DESCRIPTION_FILE = "model.json"
 
 
 def _is_saved_model(path: Path) -> bool:
-    """By its first bytes, so that a model that was cut short can be fitted again."""
+    """Judge by the first bytes, so that a model that was cut short can still be replaced."""
     start = output.first_bytes(path, 128)
     return start.startswith(b"PK") and b'model.json{"format_version": ' in start
 
@@ -28,35 +30,27 @@ def _is_saved_model(path: Path) -> bool:
 SAVED_MODEL = output.Kind("a saved model", _is_saved_model, uses_ledger=False)
 
 
-def to_json(values: Any) -> str:
-    def plain(value: Any) -> Any:
-        if isinstance(value, np.generic | np.ndarray):
-            return value.tolist()
-        raise InputError(f"{value!r} cannot be saved. Use text or numbers as labels and settings.")
+@dataclass(frozen=True, kw_only=True)
+class Archive:
+    """What a `.tts` file holds: the values in ``model.json``, and its other files by name."""
 
-    return json.dumps(values, default=plain)
+    description: dict[str, Any]
+    files: dict[str, bytes]
 
-
-def write(path: str | PathLike[str], description: dict[str, Any], files: Files) -> None:
-    buffer = io.BytesIO()
-    with zipfile.ZipFile(buffer, "w") as archive:
-        archive.writestr("model.json", to_json(description))
-        for name, content in files.items():
-            archive.writestr(name, content)
-    output.File(Path(path), SAVED_MODEL).write(buffer)
+    def write(self, path: str | PathLike[str]) -> None:
+        buffer = io.BytesIO()
+        with zipfile.ZipFile(buffer, "w") as zipped:
+            zipped.writestr(_DESCRIPTION_FILE, to_json(self.description))
+            for name, content in self.files.items():
+                zipped.writestr(name, content)
+        output.File(Path(path), SAVED_MODEL).write(buffer)
 
 
-def read(path: str | PathLike[str], restore: Callable[[dict[str, Any], Files], T]) -> T:
+@contextmanager
+def opened(path: str | PathLike[str]) -> Iterator[Archive]:
+    """Read a file of any format so far. An error inside the block is blamed on the file."""
     try:
-        with zipfile.ZipFile(path) as archive:  # reading checks each member's CRC
-            description = json.loads(archive.read("model.json"))
-            if (version := description["format_version"]) > FORMAT_VERSION:
-                raise InputError(
-                    f"{path} has format version {version}; this release reads up to "
-                    f"{FORMAT_VERSION}. Upgrade tabtranselu."
-                )
-            files = {name: archive.read(name) for name in archive.namelist()}
-        return restore(description, files)
+        yield _read(path)
     except (InputError, OSError):
         raise
     except ModuleNotFoundError as error:
@@ -64,8 +58,32 @@ def read(path: str | PathLike[str], restore: Callable[[dict[str, Any], Files], T
             f"{path} needs {error.name}, which is not installed. In a checkout of tabtranselu, "
             'run: pip install ".[field]"'
         ) from None
-    except Exception as error:  # each part's library has errors of its own
+    except Exception as error:  # each part's library raises its own types
         raise InputError(
             f"{path} is damaged, or is not a TabTranSELU model ({str(error)[:100]}). "
             "Copy it again, or fit it again."
         ) from None
+
+
+def _read(path: str | PathLike[str]) -> Archive:
+    with zipfile.ZipFile(path) as zipped:  # reading checks each member's CRC
+        description = json.loads(zipped.read(_DESCRIPTION_FILE))
+        version = description["format_version"]
+        if version > FORMAT_VERSION:
+            raise InputError(
+                f"{path} has format version {version}; this release reads up to "
+                f"{FORMAT_VERSION}. Upgrade tabtranselu."
+            )
+        names = [name for name in zipped.namelist() if name != _DESCRIPTION_FILE]
+        files = {name: zipped.read(name) for name in names}
+    return Archive(description=migrations.upgraded(migrations.MODEL_FILE, description), files=files)
+
+
+def to_json(values: Any) -> str:
+    return json.dumps(values, default=_from_numpy)
+
+
+def _from_numpy(value: Any) -> Any:
+    if isinstance(value, np.generic | np.ndarray):
+        return value.tolist()
+    raise InputError(f"{value!r} cannot be saved. Use text or numbers as labels and settings.")

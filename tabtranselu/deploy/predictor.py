@@ -1,4 +1,4 @@
-"""What `predict`, `evaluate`, `explain` and a served model hold: raw rows in, answers out."""
+"""The predictor that `predict`, `evaluate`, `explain` and serving use: raw rows in, answers out."""
 
 from dataclasses import asdict, dataclass, field, replace
 from os import PathLike
@@ -7,63 +7,103 @@ from typing import Any, Protocol
 import numpy as np
 import pandas as pd
 
+from .. import migrations, parameters
 from ..errors import InputError
-from ..inspect import reasons as explaining
-from ..migrations import Migrated, upgraded
-from ..parameters import check, whole
+from ..inspect.reasons import contributions, strongest
 from ..rows import Rows
 from ..table import asides
 from ..table.frames import as_frame, has_names
 from ..table.reading import Reading
 from ..table.schema import Schema
 from . import archive, ensemble, saving
+from .ensemble import Ensemble
 from .held_rows import rows_held
 from .intervals import Intervals
 from .profile import Profile
 from .thresholds import Goal, Threshold
 
 LEFT_EMPTY = "Its answer is left empty."
-_FOREST = "intervals.skops"
-_REFIT = "Fit it with `tabtranselu fit` or `compare(...).fit()`"
-_NO_FOLDS = f"This model has too few out-of-fold predictions for %s. {_REFIT}, as a bag, "
-_NO_FOLDS += "on 40 rows or more."
+_FOREST_FILE = "intervals.skops"
+_HOW_TO_FIT = "Fit it with `tabtranselu fit` or `compare(...).fit()`"
 
 
 class Fitted(Protocol):
+    """What a predictor needs of its model: a TabTranSELU estimator, or an ``Ensemble``."""
+
     @property
     def schema_(self) -> Schema: ...
 
     def answer(self, features: pd.DataFrame) -> np.ndarray:
-        """Probabilities, or a column of values, for rows that have passed ``schema_``."""
+        """Return probabilities, or a column of values, for rows that have passed ``schema_``."""
 
 
 @dataclass(frozen=True)
-class Predictor(Migrated):
-    """A fitted model or a blend, with how it reads a table and how its answers are used."""
+class Predictor(migrations.Migrated):
+    """A fitted model or a blend, with how it reads a table and how its answers are used.
+
+    ``tabtranselu.fit`` and ``Predictor.load`` return one. ``Predictor.of`` wraps an estimator.
+
+    Attributes
+    ----------
+    model : TabTranSELU estimator or Ensemble
+        The fitted model, bag or blend.
+    classes : ndarray or None
+        The labels, in the order of the probabilities. It is None for regression.
+    target : str
+        The name of the column that it predicts.
+    columns : tuple of str
+        All of the training table's columns, in order.
+    name : str
+        The model's name in reports.
+    positive : int
+        Of two classes, the position in ``classes`` of the one that is looked for.
+    threshold : Threshold or None
+        The probability from which that class is predicted. With None, the likelier class is.
+    intervals : Intervals or None
+        What a regressor needs for prediction intervals.
+    profile : Profile or None
+        A summary of the training rows, for reasons and for drift.
+    expected : dict
+        The scores to expect on new rows, by metric, from rows that had no part in choosing it.
+    weight_column : str or None
+        The column that weighted the training rows.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from tabtranselu import Predictor, TabTranSELUClassifier
+    >>> X, y = load_iris(return_X_y=True, as_frame=True)
+    >>> predictor = Predictor.of(TabTranSELUClassifier(epochs=2).fit(X, y))
+    >>> predictor.save("iris.tts")
+    >>> list(Predictor.load("iris.tts").predict(X))
+    ['prediction', 'probability_0', 'probability_1', 'probability_2']
+    """
 
     model: Fitted = field(repr=False)
     classes: np.ndarray | None = None
-    # If it was fitted from a table: its target, and all of its columns in order.
     target: str = "target"
     columns: tuple[str, ...] = field(default=(), repr=False)
     name: str = "TabTranSELU"
-    positive: int = field(default=1, repr=False)  # of two classes, the one that is looked for
+    positive: int = field(default=1, repr=False)
     threshold: Threshold | None = None
     intervals: Intervals | None = field(default=None, repr=False)
     profile: Profile | None = field(default=None, repr=False)
-    expected: dict[str, float] = field(default_factory=dict)  # scores, on rows that chose nothing
+    expected: dict[str, float] = field(default_factory=dict)
     weight_column: str | None = field(default=None, repr=False)
 
     @classmethod
     def of(cls, model: Any) -> "Predictor":
+        """Wrap a fitted TabTranSELU estimator. A predictor is returned as it is."""
         if isinstance(model, cls):
             return model
         saving.require_saveable(model)
+        # An estimator that was fitted from a table, or loaded from a file, says so here.
         metadata = getattr(model, "metadata_", {})
-        file = metadata.get("reading", {})
-        target = file.get("target", "target")
-        columns = file.get("columns", [*model.schema_.columns, target])
-        predictor = cls(model, getattr(model, "classes_", None), target, tuple(columns))
+        table = metadata.get("reading", {})
+        target = table.get("target", "target")
+        columns = table.get("columns", [*model.schema_.columns, target])
+        classes = getattr(model, "classes_", None)
+        predictor = cls(model=model, classes=classes, target=target, columns=tuple(columns))
         if "threshold" not in metadata:
             return predictor
         threshold = Threshold(**metadata["threshold"])
@@ -81,8 +121,12 @@ class Predictor(Migrated):
     def with_calibration(
         self, rows: Rows, out_of_fold: np.ndarray | None, goal: Goal | None = None
     ) -> "Predictor":
-        """Return a copy with its profile, threshold and intervals, learned from training rows."""
-        profile = Profile.of(rows.features, self.schema, rows.weights)
+        """Return a copy with a profile, a threshold and intervals, learned from training rows.
+
+        ``rows.features`` have passed the schema. ``out_of_fold`` has a prediction for each row,
+        which is NaN if no member held the row out. All three follow ``rows.weights``.
+        """
+        profile = Profile.of(rows.features, self.schema, weights=rows.weights)
         if out_of_fold is None:
             out_of_fold = np.full((len(rows), 2), np.nan)
         is_usable = ~np.isnan(out_of_fold.reshape(len(rows), -1)).any(axis=1)
@@ -92,58 +136,73 @@ class Predictor(Migrated):
         predictions = out_of_fold[is_usable]
 
         threshold = self.threshold
-        if goal:
+        if goal is not None:
             if len(held_out) == 0 and not goal.is_fixed:
-                raise InputError(_NO_FOLDS % "a threshold")
+                raise _too_few_predictions("a threshold")
             threshold = Threshold.choose(
                 goal, held_out.target, predictions, positive=self.positive, weights=held_out.weights
             )
         intervals = self.intervals
         if self.classes is None and len(held_out) > 0:
-            model: Any = self.model
-            intervals = Intervals.fit(held_out, predictions, model.disagreement)
+            regressor: Any = self.model
+            intervals = Intervals.fit(held_out, predictions, disagreement=regressor.disagreement)
         return replace(self, profile=profile, threshold=threshold, intervals=intervals)
 
     def save(self, path: str | PathLike[str]) -> None:
-        """Write one file, atomically. Loading it runs no code."""
+        """Write the predictor to one file, atomically. The file holds no pickle.
+
+        If the file cannot hold one of its models, such as an estimator of your own class, this
+        raises ``InputError``. Keep such a predictor with ``joblib.dump``.
+
+        Parameters
+        ----------
+        path : str or path
+            By convention it ends in ``.tts``. An existing file is replaced only if it is a saved
+            model.
+        """
         model: Any = self.model
-        if isinstance(model, ensemble.Ensemble):
-            description, files = ensemble.packed(model)
-            description |= {"classes": self.classes, "training_rows_held": self.rows_held}
+        if isinstance(model, Ensemble):
+            saved = ensemble.packed(model)
+            saved.description["classes"] = self.classes
+            saved.description["training_rows_held"] = self.rows_held
         else:
-            description, files = saving.describe(model), {saving.WEIGHTS: saving.weights(model)}
-        own = {name: getattr(self, name) for name in ("target", "columns", "name", "positive")}
-        own |= {"expected": self.expected, "weight_column": self.weight_column}
-        for name in ("threshold", "profile", "intervals"):
-            own[name] = getattr(self, name) and asdict(getattr(self, name))
-        if self.intervals:
-            files[_FOREST] = own["intervals"].pop("forest")
-        archive.write(path, description | {"predictor": own}, files)
+            saved = saving.packed(model)
+        intervals = _as_dict(self.intervals)
+        if intervals is not None:
+            saved.files[_FOREST_FILE] = intervals.pop("forest")
+        saved.description["predictor"] = {
+            "target": self.target,
+            "columns": self.columns,
+            "name": self.name,
+            "positive": self.positive,
+            "expected": self.expected,
+            "weight_column": self.weight_column,
+            "threshold": _as_dict(self.threshold),
+            "profile": _as_dict(self.profile),
+            "intervals": intervals,
+        }
+        saved.write(path)
 
     @classmethod
     def load(cls, path: str | PathLike[str]) -> "Predictor":
-        """Read any `.tts` file."""
+        """Read any ``.tts`` file that this or an earlier release wrote. It runs no code from it.
 
-        def restore(description: dict[str, Any], files: archive.Files) -> "Predictor":
-            if "parts" in description:
-                classes = description["classes"] and np.array(description["classes"], object)
-                bare = cls(ensemble.unpacked(description, files), classes)
+        Parameters
+        ----------
+        path : str or path
+            A file that ``Predictor.save``, ``save_model`` or ``tabtranselu fit`` wrote.
+        """
+        with archive.opened(path) as saved:
+            if "parts" in saved.description:
+                classes = saved.description["classes"]
+                if classes is not None:
+                    classes = np.array(classes, dtype=object)
+                predictor = cls(model=ensemble.unpacked(saved), classes=classes)
             else:
-                bare = cls.of(saving.restore(description, files[saving.WEIGHTS]))
-            stored = description.get("predictor")
-            if not stored:
-                return bare
-            stored["columns"] = tuple(stored["columns"])
-            if stored["threshold"]:
-                stored["threshold"] = Threshold(**stored["threshold"])
-            if stored["profile"]:
-                stored["profile"] = Profile(**stored["profile"])
-            if stored["intervals"]:
-                stored["intervals"]["forest"] = files[_FOREST]
-                stored["intervals"] = Intervals(**upgraded(Intervals, stored["intervals"]))
-            return replace(bare, **stored)
-
-        return archive.read(path, restore)
+                predictor = cls.of(saving.unpacked(saved))
+            if "predictor" not in saved.description:  # `save_model` wrote it
+                return predictor
+            return replace(predictor, **_stored_fields(saved))
 
     @property
     def schema(self) -> Schema:
@@ -152,29 +211,36 @@ class Predictor(Migrated):
     @property
     def rows_held(self) -> int:
         """The most training rows that any of its models holds."""
-        members = [member for part in getattr(self.model, "parts", ()) for member in part.members]
-        return max(map(rows_held, [own.estimator for own in members] or [self.model]))
+        if not isinstance(self.model, Ensemble):
+            return rows_held(self.model)
+        members = [member for part in self.model.parts for member in part.members]
+        return max(rows_held(member.estimator) for member in members)
 
     @property
     def outputs(self) -> list[str]:
-        labels = () if self.classes is None else self.classes
-        return ["prediction", *(f"probability_{label}" for label in labels)]
+        """The columns that ``predict`` always returns."""
+        if self.classes is None:
+            return ["prediction"]
+        return ["prediction", *(f"probability_{label}" for label in self.classes)]
 
-    def decide(self, shares: np.ndarray) -> np.ndarray:
-        """Each row's position in ``classes``."""
-        return self.threshold.decide(shares) if self.threshold else shares.argmax(1)
+    def decide(self, probabilities: np.ndarray) -> np.ndarray:
+        """Return each row's predicted class, as its position in ``classes``."""
+        if self.threshold is None:
+            return probabilities.argmax(axis=1)
+        return self.threshold.decide(probabilities)
 
     def check(self, interval: float | None, reasons: int) -> None:
-        """Raise ``InputError`` if it cannot give these."""
-        check({"reasons": reasons}, {"reasons": whole(0)})
-        if reasons and not self.profile:
-            raise InputError(f"This model holds no typical row to explain against. {_REFIT}.")
-        if interval is not None:
-            if self.classes is not None:
-                raise InputError("Intervals are for regression. Use the probabilities.")
-            if not self.intervals:
-                raise InputError(_NO_FOLDS % "intervals")
-            self.intervals.ends(interval)
+        """Raise ``InputError`` if it cannot give this interval, or so many reasons."""
+        parameters.check({"reasons": reasons}, {"reasons": parameters.whole(0)})
+        if reasons and self.profile is None:
+            raise InputError(f"This model holds no typical row to explain against. {_HOW_TO_FIT}.")
+        if interval is None:
+            return
+        if self.classes is not None:
+            raise InputError("Intervals are for regression. Use the probabilities.")
+        if self.intervals is None:
+            raise _too_few_predictions("intervals")
+        self.intervals.ends(interval)
 
     def predict(
         self,
@@ -184,78 +250,150 @@ class Predictor(Migrated):
         interval: float | None = None,
         reasons: int = 0,
     ) -> pd.DataFrame:
-        """A row for each row. What the gate doubts is a warning, or else goes to ``reading``.
+        """Return a frame with ``prediction`` and ``probability_<class>`` for each row.
 
-        ``interval=0.9`` adds ``lower`` and ``upper``; ``reasons=3`` adds the strongest columns.
         A row that is no data, such as a subtotal or an empty row, gets an empty answer.
+
+        Parameters
+        ----------
+        rows : dataframe or array
+            Raw rows with the columns of training. Other columns are ignored.
+        reading : Reading, optional
+            Collects the warnings about the rows. By default each is issued as a ``TableWarning``.
+        interval : float, optional
+            For regression, a level such as 0.9. It adds the columns ``lower`` and ``upper``.
+        reasons : int
+            Adds this many of the columns that moved each answer most, with their contributions.
         """
         self.check(interval, reasons)
-        warns = reading is None
-        reading = reading or Reading()
-        frame = as_frame(rows) if has_names(rows) else self.schema.select(rows)
-        data = asides.without_asides(frame, reading, LEFT_EMPTY, self.schema.categories)
-        result = self._answers(data, reading, interval=interval, reasons=reasons)
+        issues_warnings = reading is None
+        if reading is None:
+            reading = Reading()
+        frame = self._with_column_names(rows)
+        data_rows = asides.without_asides(frame, reading, LEFT_EMPTY, self.schema.categories)
+        result = self._answer(data_rows, reading, interval=interval, reasons=reasons)
         if reading.kept_rows is not None:
+            # This goes by position, since the frame's index may repeat a label.
             result = self._with_gaps(result.set_axis(reading.kept_rows), pd.RangeIndex(len(frame)))
             result = result.set_axis(frame.index)
-        if warns:
+        if issues_warnings:
             reading.warn()
         return result
 
     def predict_chunk(
-        self, chunk: pd.DataFrame, skipped: pd.Index, reading: Reading, **asked: Any
+        self,
+        chunk: pd.DataFrame,
+        skipped: pd.Index,
+        reading: Reading,
+        *,
+        interval: float | None = None,
+        reasons: int = 0,
     ) -> pd.DataFrame:
-        """As ``predict``, for part of a file whose reader knows the rows that are no data."""
-        result = self._answers(chunk.drop(index=skipped), reading, **asked)
+        """Predict for a part of a file. The ``skipped`` rows are no data, and get empty answers."""
+        data_rows = chunk.drop(index=skipped)
+        result = self._answer(data_rows, reading, interval=interval, reasons=reasons)
         return self._with_gaps(result, chunk.index)
 
+    def blank(self, *, interval: float | None = None, reasons: int = 0) -> pd.DataFrame:
+        """Return the answer for one row in which every value is missing."""
+        row = pd.DataFrame({name: [None] for name in self.schema.used}, index=[-1])
+        return self._answer(row, Reading(), interval=interval, reasons=reasons)
+
+    def encode(self, rows: Any) -> dict[str, np.ndarray]:
+        """Return the inputs of the predictor's ONNX graph, by name.
+
+        Parameters
+        ----------
+        rows : dataframe or array
+            Raw rows, as ``predict`` takes them.
+        """
+        model: Any = self.model
+        if not isinstance(model, Ensemble):
+            numbers, codes = model.encode(rows)
+            return {"numbers": numbers, "codes": codes}
+        features = self.schema.apply(rows)
+        inputs: dict[str, np.ndarray] = {}
+        for number, part in enumerate(model.parts):
+            inputs |= part.encode(features, number)
+        return inputs
+
+    def _with_column_names(self, rows: Any) -> pd.DataFrame:
+        if has_names(rows):
+            return as_frame(rows)
+        return self.schema.select(rows)
+
     def _with_gaps(self, result: pd.DataFrame, index: pd.Index) -> pd.DataFrame:
-        if self.classes is not None:  # a type that can hold a gap
-            result["prediction"] = result["prediction"].convert_dtypes()
+        """Add an empty answer for each label in ``index`` that has none."""
+        if self.classes is not None:
+            result["prediction"] = result["prediction"].convert_dtypes()  # it can hold a gap
         return result.reindex(index)
 
-    def _answers(
-        self, rows: pd.DataFrame, reading: Reading, interval: float | None = None, reasons: int = 0
+    def _answer(
+        self, rows: pd.DataFrame, reading: Reading, *, interval: float | None, reasons: int
     ) -> pd.DataFrame:
-        if not len(rows):  # only for the columns and their types
+        if len(rows) == 0:  # there are still columns, with their types
             return self.blank(interval=interval, reasons=reasons).iloc[:0]
         features = self.schema.features(self.schema.read(rows, reading))
         answers = self.model.answer(features)
-        columns: dict[str, Any] = {"prediction": answers[:, 0]}
-        if self.classes is not None:
-            labels = pd.Index(self.classes.tolist()).array.take(self.decide(answers))
-            columns = dict(zip(self.outputs, [labels, *answers.T], strict=True))
-        if interval and self.intervals:
-            columns["lower"], columns["upper"] = self.intervals.around(
-                features, answers[:, 0], interval
-            ).T
-        result = pd.DataFrame(columns, features.index)
-        return result.assign(**self._reasons(features, answers, reasons)) if reasons else result
+        columns = self._output_columns(answers)
+        if interval and self.intervals is not None:
+            ends = self.intervals.around(features, answers[:, 0], level=interval)
+            columns["lower"] = ends[:, 0]
+            columns["upper"] = ends[:, 1]
+        if reasons:
+            columns |= self._reason_columns(features, answers, count=reasons)
+        return pd.DataFrame(columns, index=features.index)
 
-    def _reasons(self, features: pd.DataFrame, answers: np.ndarray, count: int) -> dict[str, Any]:
-        """For the value; the positive class's probability; or, of more classes, the likeliest's."""
-        assert self.profile
-        which = np.full(len(answers), self.positive) if answers.shape[1] == 2 else answers.argmax(1)
-        groups = self.schema.groups(features)
-        shares, base = explaining.contributions(
-            self.model.answer, features, typical=self.profile.typical, groups=groups, outputs=which
+    def _output_columns(self, answers: np.ndarray) -> dict[str, Any]:
+        if self.classes is None:
+            return {"prediction": answers[:, 0]}
+        labels = pd.Index(self.classes.tolist()).array
+        predictions = labels.take(self.decide(answers))
+        return dict(zip(self.outputs, [predictions, *answers.T], strict=True))
+
+    def _reason_columns(
+        self, features: pd.DataFrame, answers: np.ndarray, count: int
+    ) -> dict[str, Any]:
+        """Explain the value, the positive class's probability, or that of the likeliest of many."""
+        assert self.profile is not None
+        output_count = answers.shape[1]
+        explained = answers.argmax(axis=1)
+        if output_count == 2:
+            explained = np.full(len(answers), self.positive)
+        shapley_values, base_values = contributions(
+            self.model.answer,
+            features,
+            typical=self.profile.typical,
+            groups=self.schema.groups(features),
+            outputs=explained,
         )
-        explained = np.array(self.outputs[-answers.shape[1] :])[which]
-        top = explaining.strongest(shares, count)
-        return {"explained": explained, "base_value": base} | {
-            name: top[name].array for name in top
-        }
+        answer_names = np.array(self.outputs[-output_count:])
+        columns = {"explained": answer_names[explained], "base_value": base_values}
+        for name, column in strongest(shapley_values, count).items():
+            columns[name] = column.array
+        return columns
 
-    def encode(self, rows: Any) -> dict[str, np.ndarray]:
-        """The inputs of its ONNX graph, by name."""
-        model: Any = self.model
-        if not isinstance(model, ensemble.Ensemble):
-            return dict(zip(["numbers", "codes"], model.encode(rows), strict=True))
-        features = self.schema.apply(rows)
-        each = (part.encode(features, number) for number, part in enumerate(model.parts))
-        return {name: array for own in each for name, array in own.items()}
 
-    def blank(self, **asked: Any) -> pd.DataFrame:
-        """The answer for a row that has nothing in it."""
-        row = pd.DataFrame(dict.fromkeys(self.schema.used, [None]), [-1])
-        return self._answers(row, Reading(), **asked)
+def _too_few_predictions(purpose: str) -> InputError:
+    return InputError(
+        f"This model has too few out-of-fold predictions for {purpose}. {_HOW_TO_FIT}, as a bag, "
+        "on 40 rows or more."
+    )
+
+
+def _as_dict(value: Threshold | Profile | Intervals | None) -> dict[str, Any] | None:
+    if value is None:
+        return None
+    return asdict(value)
+
+
+def _stored_fields(saved: archive.Archive) -> dict[str, Any]:
+    """Return the fields that ``Predictor.save`` stored beside the model."""
+    fields = migrations.upgraded(Predictor, saved.description["predictor"])
+    fields["columns"] = tuple(fields["columns"])
+    if fields["intervals"] is not None:
+        fields["intervals"]["forest"] = saved.files[_FOREST_FILE]
+    for name, cls in {"threshold": Threshold, "profile": Profile, "intervals": Intervals}.items():
+        if fields[name] is not None:
+            fields[name] = cls(**migrations.upgraded(cls, fields[name]))
+    return fields

@@ -1,4 +1,4 @@
-"""One TabTranSELU estimator as plain values and safetensors. Loading runs no code."""
+"""Store one TabTranSELU estimator as plain values and safetensors. Loading runs no code."""
 
 from dataclasses import asdict
 from os import PathLike
@@ -8,26 +8,26 @@ import numpy as np
 import safetensors.torch
 from sklearn.utils.validation import check_is_fitted
 
-from .. import migrations
+from .. import metrics, migrations
 from ..errors import InputError
 from ..estimators import TabTranSELUClassifier, TabTranSELURegressor
 from ..hardware import torch_defaults
 from ..nn.network import build
 from ..nn.randomness import seeded
 from ..recipes import Recipe
+from ..table import storing
 from ..table.encoding import Encoding
-from ..table.storing import restored, stored
 from . import archive
-from .archive import FORMAT_VERSION as FORMAT_VERSION
-from .archive import to_json as to_json
+from .archive import Archive
 
-WEIGHTS = "weights.safetensors"
 Model = TabTranSELUClassifier | TabTranSELURegressor
-_TASKS: dict[str, type[Model]] = {
+MODEL_CLASSES: dict[str, type[Model]] = {
     "classification": TabTranSELUClassifier,
     "regression": TabTranSELURegressor,
 }
-_FITTED = (
+_WEIGHTS_FILE = "weights.safetensors"
+# The fitted attributes that are stored as they are, if the model has them.
+_PLAIN_ATTRIBUTES = (
     "n_outputs_",
     "temperature_",
     "history_",
@@ -37,6 +37,56 @@ _FITTED = (
     "target_mean_",
     "target_scale_",
 )
+
+
+def save_model(model: Model, path: str | PathLike[str]) -> None:
+    """Write a fitted TabTranSELU estimator to one file, atomically.
+
+    Parameters
+    ----------
+    model : TabTranSELUClassifier or TabTranSELURegressor
+        The estimator itself. To keep a pipeline around it, pickle the pipeline.
+    path : str or path
+        By convention it ends in ``.tts``. An existing file is replaced only if it is a saved model.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from tabtranselu import TabTranSELUClassifier, save_model
+    >>> X, y = load_iris(return_X_y=True, as_frame=True)
+    >>> save_model(TabTranSELUClassifier(epochs=2).fit(X, y), "iris.tts")
+    """
+    packed(model).write(path)
+
+
+def load_model(path: str | PathLike[str]) -> Model:
+    """Read a TabTranSELU estimator that this or an earlier release saved.
+
+    It predicts exactly as it did. To read a file that holds other models, use ``Predictor.load``.
+
+    Parameters
+    ----------
+    path : str or path
+        A file that ``save_model`` or ``tabtranselu fit`` wrote.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from tabtranselu import TabTranSELUClassifier, load_model, save_model
+    >>> X, y = load_iris(return_X_y=True, as_frame=True)
+    >>> save_model(TabTranSELUClassifier(epochs=2).fit(X, y), "iris.tts")
+    >>> load_model("iris.tts").predict_proba(X).shape
+    (150, 3)
+    """
+    with archive.opened(path) as saved:
+        if "parts" in saved.description:
+            raise InputError(f"{path} holds other models than ours. Use Predictor.load.")
+        model = unpacked(saved)
+        # A predictor's threshold also applies to its estimator's `predict`.
+        threshold = saved.description.get("predictor", {}).get("threshold")
+        if threshold:
+            model.metadata_["threshold"] = threshold
+        return model
 
 
 def require_saveable(model: object) -> None:
@@ -49,64 +99,58 @@ def require_saveable(model: object) -> None:
     check_is_fitted(model)
 
 
+def packed(model: Model) -> Archive:
+    return Archive(description=describe(model), files={_WEIGHTS_FILE: weights(model)})
+
+
+def unpacked(saved: Archive) -> Model:
+    return restore(saved.description, saved.files[_WEIGHTS_FILE])
+
+
 def describe(model: Model) -> dict[str, Any]:
-    """All of a fitted model but its weights, as plain values."""
+    """Return all of a fitted model but its weights, as plain values."""
     require_saveable(model)
-    classes = getattr(model, "classes_", None)
-    return {
-        **archive.STAMP,
-        "task": "regression" if classes is None else "classification",
+    task = metrics.task_of(model)
+    fitted = {name: getattr(model, name) for name in _PLAIN_ATTRIBUTES if hasattr(model, name)}
+    description = archive.HEADER | {
+        "task": task,
         "params": model.recipe_.params(),
         "recipe_version": model.recipe_.version,
         "training_rows_held": model.n_rows_held_,
-        "schema": stored(model.schema_),
+        "schema": storing.stored(model.schema_),
         "encoding": asdict(model.encoding_),
-        "classes": None if classes is None else classes.tolist(),
-        "classes_dtype": None if classes is None else classes.dtype.str,
-        "fitted": {name: getattr(model, name) for name in _FITTED if hasattr(model, name)},
+        "classes": None,
+        "classes_dtype": None,
+        "fitted": fitted,
         "metadata": getattr(model, "metadata_", {}),
     }
+    if task == "classification":
+        description["classes"] = model.classes_.tolist()
+        description["classes_dtype"] = model.classes_.dtype.str
+    return description
 
 
 def weights(model: Model) -> bytes:
     return safetensors.torch.save(model.network_.state_dict())
 
 
-def save_model(model: Model, path: str | PathLike[str]) -> None:
-    """Write a fitted model to one file, atomically."""
-    archive.write(path, describe(model), {WEIGHTS: weights(model)})
-
-
-def load_model(path: str | PathLike[str]) -> Model:
-    """Read what ``save_model`` wrote. The model predicts exactly as it did."""
-
-    def estimator(description: dict[str, Any], files: archive.Files) -> Model:
-        if "parts" in description:
-            raise InputError(f"{path} holds other models than ours. Use Predictor.load.")
-        threshold = description.get("predictor", {}).get("threshold")
-        if threshold:
-            description["metadata"]["threshold"] = threshold
-        return restore(description, files[WEIGHTS])
-
-    return archive.read(path, estimator)
-
-
 @torch_defaults()
 def restore(description: dict[str, Any], tensors: bytes) -> Model:
-    description = migrations.upgraded(migrations.MODEL_FILE, description)
+    """Return the model that ``describe`` and ``weights`` gave these for."""
     recipe = Recipe.of(migrations.upgraded(Recipe, description["params"]))
-    model = _TASKS[description["task"]].from_recipe(recipe)
+    model = MODEL_CLASSES[description["task"]].from_recipe(recipe)
     model.recipe_ = recipe
     model.encoding_ = Encoding.of(description["encoding"])
-    model.adopt_schema(restored(description["schema"]))
-    state = {name: description["fitted"][name] for name in _FITTED if name in description["fitted"]}
-    if "feature_importances_" in state:
-        state["feature_importances_"] = np.array(state["feature_importances_"])
+    model.adopt_schema(storing.restored(description["schema"]))
+    model.metadata_ = description["metadata"]
     if description["classes"] is not None:
-        state["classes_"] = np.array(description["classes"], dtype=description["classes_dtype"])
-    for name, value in (state | {"metadata_": description["metadata"]}).items():
-        setattr(model, name, value)
-    with seeded(0):
+        model.classes_ = np.array(description["classes"], dtype=description["classes_dtype"])
+    for name in _PLAIN_ATTRIBUTES:
+        if name in description["fitted"]:
+            setattr(model, name, description["fitted"][name])
+    if "feature_importances_" in description["fitted"]:
+        model.feature_importances_ = np.array(model.feature_importances_)
+    with seeded(0):  # so that the caller's random numbers are left alone
         model.network_ = build(recipe, model.encoding_, model.n_outputs_).eval()
     model.network_.load(safetensors.torch.load(tensors), recipe.neighbours)
     return model

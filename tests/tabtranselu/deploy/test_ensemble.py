@@ -164,10 +164,11 @@ def test_a_stored_predictor_opens(name, asked):
     [("99.0", r"saved it: xgboost 99.0 \(here"), (xgboost.__version__, "damaged")],
 )
 def test_a_part_that_does_not_open_names_the_libraries_that_changed(version, told, tmp_path):
-    description, files = archive.read(SAMPLES / "predictor-v3.tts", lambda *both: both)
-    (part,) = (own for own in description["parts"] if "xgboost" in own["libraries"])
+    with archive.opened(SAMPLES / "predictor-v3.tts") as sample:
+        description = sample.description
+    (part,) = (part for part in description["parts"] if "xgboost" in part["libraries"])
     description["parts"] = [part | {"libraries": {"xgboost": version}}]
-    unknown = {name: b"{}" for name in files if name.endswith(".ubj")}
-    archive.write(tmp_path / "m.tts", description, unknown)
+    unknown = {name: b"{}" for name in sample.files if name.endswith(".ubj")}
+    archive.Archive(description=description, files=unknown).write(tmp_path / "m.tts")
     with pytest.raises(InputError, match=told):
         Predictor.load(tmp_path / "m.tts")

@@ -13,7 +13,7 @@ from tabtranselu import (
     load_model,
     save_model,
 )
-from tabtranselu.deploy.saving import FORMAT_VERSION
+from tabtranselu.deploy.archive import FORMAT_VERSION
 from tests.processes import SAMPLES
 
 
