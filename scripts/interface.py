@@ -56,47 +56,74 @@ _SECTIONS: dict[str, dict[Any, list[str]]] = {
         tabtranselu.TableWarning: [],
     },
 }
+# The parts of a docstring in NumPy's style.
+_HEADING = re.compile(r"^(?P<title>\w[\w, ]*)\n-+$", re.MULTILINE)
+_ENTRY = re.compile(
+    r"^(?P<names>[\w, *]+?)(?: : (?P<type>.+))?\n(?P<description>(?: {4}.+\n?)+)", re.MULTILINE
+)
+_ENTRY_WITHOUT_DESCRIPTION = re.compile(r"^(?P<names>\w[\w, ]*) : (?P<type>.+)$", re.MULTILINE)
+_EXAMPLE = re.compile(r"^>>>.*(?:\n.+)*", re.MULTILINE)
 
 
-def _markdown(docstring: str) -> str:
-    """From NumPy's style: a section's entries become a list, and its examples a block."""
+def markdown(docstring: str) -> str:
+    """Convert from NumPy's style: a section's entries become a list, and an example a block."""
     text = docstring.replace("``", "`")
-    text = re.sub(r"(?m)^(\w+)\n-+$", r"**\1**\n", text)
-    text = re.sub(
-        r"(?m)^([\w, ]+?)(?: : (.+))?\n((?: {4}.+\n?)+)",
-        lambda m: f"- `{m[1]}`{f' ({m[2]})' * bool(m[2])}: {' '.join(m[3].split())}\n",
-        text,
-    )
-    return re.sub(r"(?m)^>>>.*(?:\n.+)*", r"```pycon\n\g<0>\n```", text).strip()
+    text = _HEADING.sub(r"**\g<title>**\n", text)
+    text = _ENTRY.sub(_list_item, text)
+    text = _ENTRY_WITHOUT_DESCRIPTION.sub(r"- `\g<names>` (\g<type>)", text)
+    text = _EXAMPLE.sub(r"```pycon\n\g<0>\n```", text)
+    return text.strip()
 
 
-def _call(name: str, function: Any) -> str:
-    signature = inspect.signature(function)
-    plain = [p.replace(annotation=p.empty) for p in signature.parameters.values()]
-    shown = inspect.Signature([p for p in plain if p.name != "self"])
-    return textwrap.fill(f"{name}{shown}", 100, initial_indent=" " * 4, subsequent_indent=" " * 8)
+def _list_item(entry: re.Match[str]) -> str:
+    label = f"`{entry['names']}`"
+    if entry["type"]:
+        label += f" ({entry['type']})"
+    description = " ".join(entry["description"].split())
+    return f"- {label}: {description}\n"
 
 
-def _entry(thing: Any, methods: list[str]) -> Iterator[str]:
-    name, text = thing.__name__, inspect.cleandoc(thing.__doc__.replace(REFERENCE, "\n"))
-    exported = getattr(tabtranselu, name, None) is thing
+def _signature(name: str, function: Any) -> str:
+    """Return the call as an indented block, without ``self`` or annotations."""
+    parameters = []
+    for parameter in inspect.signature(function).parameters.values():
+        if parameter.name != "self":
+            parameters.append(parameter.replace(annotation=parameter.empty))
+    call = f"{name}{inspect.Signature(parameters)}"
+    return textwrap.fill(call, width=100, initial_indent=" " * 4, subsequent_indent=" " * 8)
+
+
+def _public_name(function: Any) -> str:
+    if getattr(tabtranselu, function.__name__, None) is function:
+        return f"tabtranselu.{function.__name__}"
+    return f"{function.__module__}.{function.__name__}"
+
+
+def _paragraphs(documented: Any, methods: list[str]) -> Iterator[str]:
+    """Yield the text on one function, or on one class and these methods."""
+    name = documented.__name__
     yield f"### {name}"
-    if inspect.isfunction(thing):
-        yield _call(f"{'tabtranselu' if exported else thing.__module__}.{name}", thing)
-    yield _markdown(text)
-    for method in methods:
-        yield f"#### {name}.{method}"
-        yield _call(method, own := getattr(thing, method))
-        yield _markdown(inspect.getdoc(own) or "")
+    if inspect.isfunction(documented):
+        yield _signature(_public_name(documented), documented)
+    # The two estimators share their parameters, which the page lists once, at its end.
+    docstring = documented.__doc__.replace(REFERENCE, "\n")
+    yield markdown(inspect.cleandoc(docstring))
+    for method_name in methods:
+        method = getattr(documented, method_name)
+        yield f"#### {name}.{method_name}"
+        yield _signature(method_name, method)
+        yield markdown(inspect.getdoc(method) or "")
 
 
 def page() -> str:
-    parts = [_OPENING.strip()]
-    for title, things in _SECTIONS.items():
-        parts.append(f"## {title}")
-        parts += [part for thing in things.items() for part in _entry(*thing)]
-    parts += ["## Parameters of both estimators", _markdown(inspect.cleandoc(REFERENCE))]
-    return re.sub(r"\n{3,}", "\n\n", "\n\n".join(parts)) + "\n"
+    paragraphs = [_OPENING.strip()]
+    for title, contents in _SECTIONS.items():
+        paragraphs.append(f"## {title}")
+        for documented, methods in contents.items():
+            paragraphs += _paragraphs(documented, methods)
+    paragraphs.append("## Parameters of both estimators")
+    paragraphs.append(markdown(inspect.cleandoc(REFERENCE)))
+    return re.sub(r"\n{3,}", "\n\n", "\n\n".join(paragraphs)) + "\n"
 
 
 if __name__ == "__main__":

@@ -1,3 +1,4 @@
+import ast
 import subprocess
 import sys
 import tomllib
@@ -13,9 +14,9 @@ def pip(monkeypatch):
     """What would be installed. No index has a CPU build of torch, save the one that is named."""
     calls = []
 
-    def record(folder, *words, trying=False):
+    def record(folder, *words, may_fail=False):
         calls.append(" ".join(words))
-        return not trying
+        return not may_fail
 
     monkeypatch.setattr(install, "pip", record)
     return calls
@@ -26,6 +27,10 @@ def test_an_old_python_gets_one_line_and_no_environment(monkeypatch, tmp_path):
     with pytest.raises(SystemExit, match="^This needs Python 3.11 to 3.13.*PYTHON=python3.12$"):
         install.main(tmp_path / "venv", "cpu")
     assert not (tmp_path / "venv").exists()
+
+
+def test_the_script_parses_on_an_old_python():
+    ast.parse((ROOT / "scripts" / "install.py").read_text(), feature_version=(3, 6))
 
 
 def test_another_pythons_environment_is_replaced(tmp_path, pip, monkeypatch):
