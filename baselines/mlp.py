@@ -17,6 +17,7 @@ from .. import metrics
 from .. import parameters as rules
 from ..deadline import Deadline
 from ..errors import warn
+from ..migrations import Migrated
 from ..rows import Rows
 from ..splits import Validation
 from ..table.target import codes_among
@@ -27,12 +28,10 @@ _MIN_VALIDATION_ROWS = 50  # with fewer, the MLP trains on all rows and does not
 _MLP = MLPClassifier | MLPRegressor
 
 
-class _Stopped:
+class _Stopped(Migrated):
     """Fits a stock MLP with the same parameters, and adopts its fitted attributes."""
 
     _STOCK_CLASS: ClassVar[type[_MLP]]
-    cv: Any = None
-    time_limit: float | None = None
 
     def __init__(
         self, *arguments: Any, cv: Any = None, time_limit: float | None = None, **params: Any

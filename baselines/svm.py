@@ -8,6 +8,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.linear_model import LogisticRegression
 from sklearn.svm import SVC
 
+from ..migrations import Migrated
 from ..rows import Rows
 from ..splits import Fold
 from ..table.gated import all_or_nothing
@@ -16,7 +17,7 @@ from .fit_arguments import validation_rule, weighted_rows
 _FOLD_COUNT = 5
 
 
-class CalibratedSVC(ClassifierMixin, BaseEstimator):
+class CalibratedSVC(ClassifierMixin, Migrated, BaseEstimator):
     """An RBF machine with Platt scaling: a logistic regression on its out-of-fold margins.
 
     The regression reads one margin for each pair of classes, because scikit-learn's single score
@@ -37,8 +38,6 @@ class CalibratedSVC(ClassifierMixin, BaseEstimator):
     >>> CalibratedSVC(random_state=0).fit(X, X[:, 0] > 9).predict([[2.0], [17.0]])
     array([False,  True])
     """
-
-    cv: Any = None
 
     def __init__(
         self,
