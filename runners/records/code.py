@@ -1,228 +1,190 @@
-"""The code behind a result, found by reading the source: nothing is imported.
+"""Find the code behind a result by reading the source, without importing any of it.
 
-From the names that a config gives, this follows each function, class and constant that they use.
-What counts is what those definitions do. Comments, docstrings, annotations, the wording of errors,
-and the files that they stand in do not. A user's modules count whole, since they may work in ways
-that names do not show. A module of ours that says ``KEYED = False`` counts only when asked for.
+Starting from the names in a config, this follows each function, class and constant that they use.
+Only what those definitions do counts, not their wording or the files that they stand in. Three
+kinds of module are treated differently:
+
+- An installed library counts by its version.
+- A user's module counts whole, because it may work in ways that names do not show.
+- A module of ours that says ``KEYED = False`` counts only if a starting name lies in it.
+
+The C files in a module's folder count with that module.
 """
 
-import ast
-import copy
 import functools
 import hashlib
 import importlib.metadata
-import importlib.util
 import re
 import sys
-from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
-PACKAGE = __name__.partition(".")[0]
-# These build objects, show progress, find folders or hand a frame over. They compute nothing.
-_INERT = {"hydra", "narwhals", "platformdirs", "pydantic", "threadpoolctl", "tqdm"}
-_DISTRIBUTIONS = {"sklearn": ["scikit-learn"], "xgboost": ["xgboost-cpu", "xgboost"]}
-_ANY = ""  # in place of a name: statements that define nothing, and run on import
+from . import definitions
+from .definitions import ON_IMPORT, PACKAGE, Module, is_our_module, is_ours, locate
+
+# These build objects, show progress, find folders or hand a frame over, so their versions do not
+# change a result.
+_INERT_LIBRARIES = {"hydra", "narwhals", "platformdirs", "pydantic", "threadpoolctl", "tqdm"}
+_DISTRIBUTION_NAMES = {"sklearn": ["scikit-learn"], "xgboost": ["xgboost-cpu", "xgboost"]}
+# A library's requirement of torch or SciPy, unless it is only for an extra or a platform.
+_NUMERIC_REQUIREMENT = re.compile(r"(torch|scipy)(?![\w-])[^;]*$")
+_C_COMMENT = re.compile(r"/\*.*?\*/|//[^\n]*", re.DOTALL)
 
 
 @dataclass
 class Reach:
+    """All that some starting names use, directly or not.
+
+    Attributes
+    ----------
+    texts : set of str
+        The code of each definition and C file, and each name that is used of a library.
+    libraries : dict
+        The version of each library.
+    missing : set of str
+        The libraries that are not installed.
+    unkeyed : set of str
+        The names that were not followed, because their module says ``KEYED = False``.
+    compiled : bool
+        Whether it includes C files.
+    """
+
     texts: set[str] = field(default_factory=set)
     libraries: dict[str, str] = field(default_factory=dict)
-    missing: set[str] = field(default_factory=set)  # libraries that are not installed
-    compiled: bool = False  # whether it has C sources
+    missing: set[str] = field(default_factory=set)
+    unkeyed: set[str] = field(default_factory=set)
+    compiled: bool = False
 
     @property
     def digest(self) -> str:
         return hashlib.sha256("\0".join(sorted(self.texts)).encode()).hexdigest()[:16]
 
 
-@dataclass
-class _Module:
-    imports: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
-    statements: dict[str, list[ast.stmt]] = field(default_factory=lambda: defaultdict(list))
-
-
 @functools.cache
 def reach(roots: frozenset[str]) -> Reach:
-    found, waiting, seen = Reach(), list(roots), set()
-    asked = {place[0] for place in map(_locate, roots) if place}
+    """Follow these dotted names, such as ``package.module.Class``, to all that they use."""
+    reached = Reach()
+    root_modules = {locate(root) for root in roots}
+    waiting = list(roots)
+    seen = set()
     while waiting:
-        if (dotted := waiting.pop()) in seen:
+        dotted_name = waiting.pop()
+        if dotted_name in seen:
             continue
-        seen.add(dotted)
-        top = dotted.partition(".")[0]
-        if top in sys.stdlib_module_names or top in _INERT:
-            found.texts.add(dotted)
-        elif versions := _versions(top):
-            found.texts.add(dotted)
-            found.libraries |= versions
-        elif place := _locate(dotted):
-            waiting += _visit(found, *place, dotted[len(place[0]) + 1 :], place[0] in asked)
+        seen.add(dotted_name)
+        if _add_if_library(reached, dotted_name):
+            continue
+        module = locate(dotted_name)
+        if module is None:
+            reached.missing.add(dotted_name.partition(".")[0])
+        elif module.path.suffix != ".py":  # a user's compiled extension
+            reached.texts.add(hashlib.sha256(module.path.read_bytes()).hexdigest())
+        elif _is_unkeyed(module) and module not in root_modules:
+            reached.unkeyed.add(dotted_name)
         else:
-            found.missing.add(top)
-    return found
+            waiting += _add_source(reached, module, dotted_name)
+    return reached
 
 
-def _visit(found: Reach, module: str, path: Path, inner: str, asked: bool) -> Iterator[str]:
-    """Take in what this name needs of one module, and give the names that that uses."""
-    if path.suffix != ".py":
-        found.texts.add(hashlib.sha256(path.read_bytes()).hexdigest())
-        return
-    source, (name, dot, rest) = _parse(module, path), inner.partition(".")
-    if "KEYED" in source.statements and _is_ours(module) and not asked:
-        return
-    whole = not (name and _is_ours(module))
-    if whole:
-        yield from (target for targets in source.imports.values() for target in targets)
-    yield from (target + dot + rest for target in source.imports.get(name, ()))
-    for own in list(source.statements) if whole else {name, _ANY} & set(source.statements):
-        text, uses = _definition(module, path, own)
-        found.texts.add(text)
-        yield from uses
-    found.texts.update(compiled := _c_sources(path.parent))
-    found.compiled |= bool(compiled)
+def _add_if_library(reached: Reach, dotted_name: str) -> bool:
+    """If the name lies in an installed library or the standard one, add it and return True."""
+    library = dotted_name.partition(".")[0]
+    if library not in sys.stdlib_module_names and library not in _INERT_LIBRARIES:
+        versions = _versions(library)
+        if not versions:
+            return False
+        reached.libraries |= versions
+    reached.texts.add(dotted_name)
+    return True
+
+
+def _is_unkeyed(module: Module) -> bool:
+    return is_ours(module.name) and "KEYED" in definitions.read(module).statements
+
+
+def _add_source(reached: Reach, module: Module, dotted_name: str) -> list[str]:
+    """Add the code that this name needs of its module, and return the names that the code uses."""
+    source = definitions.read(module)
+    name, dot, attribute = dotted_name[len(module.name) + 1 :].partition(".")
+    uses = [imported + dot + attribute for imported in source.imports.get(name, ())]
+    if name and is_ours(module.name):
+        needed = {name, ON_IMPORT} & set(source.statements)
+    else:
+        needed = set(source.statements)
+        uses += _imports_that_count(module)
+
+    for needed_name in needed:
+        definition = definitions.definition(module, needed_name)
+        reached.texts.add(definition.text)
+        uses += definition.uses
+
+    c_sources = _c_sources(module.path.parent)
+    if c_sources:
+        reached.texts.update(c_sources)
+        reached.compiled = True
+    return uses
+
+
+def _imports_that_count(module: Module) -> list[str]:
+    """Return the imports of a module that counts whole.
+
+    A user's ``import tabtranselu`` is left out, or it would bring in the whole harness. What the
+    user's code takes from it is still followed.
+    """
+    counted = []
+    for name, imports in definitions.read(module).imports.items():
+        for imported in imports:
+            if is_ours(module.name) or name == "*" or not is_our_module(imported):
+                counted.append(imported)
+    return counted
 
 
 @functools.cache
 def _c_sources(folder: Path) -> list[str]:
-    """Without their comments."""
-    texts = (file.read_text() for file in folder.glob("*.[ch]"))
-    return [" ".join(re.sub(r"(?s)/\*.*?\*/|//[^\n]*", " ", text).split()) for text in texts]
-
-
-def _is_ours(dotted: str) -> bool:
-    return dotted.partition(".")[0] == PACKAGE
+    """Return the text of each C file in the folder, without its comments and layout."""
+    sources = []
+    for path in folder.glob("*.[ch]"):
+        code = _C_COMMENT.sub(" ", path.read_text())
+        sources.append(" ".join(code.split()))
+    return sources
 
 
 @functools.cache
-def _versions(top: str) -> dict[str, str]:
-    """An installed library's version, with those of the numeric ones under it; or nothing."""
-    place = _locate(top)
-    if top == PACKAGE or not place or not {"site-packages", "dist-packages"} & {*place[1].parts}:
+def _versions(library: str) -> dict[str, str]:
+    """Return an installed library's version, with those of torch and SciPy if it needs them.
+
+    The result is empty for anything else, such as a user's module or our own package.
+    """
+    module = locate(library)
+    if library == PACKAGE or module is None:
+        return {}
+    if {"site-packages", "dist-packages"}.isdisjoint(module.path.parts):
+        return {}
+    distribution = _first_installed(_DISTRIBUTION_NAMES.get(library, [library]))
+    if distribution is None:  # this look-up is slow, so it comes last
+        providers = importlib.metadata.packages_distributions().get(library, [])
+        distribution = _first_installed(providers)
+    if distribution is None:
         return {}
 
-    def installed(names: list[str]) -> Any:
-        return next((d for n in names for d in importlib.metadata.distributions(name=n)), None)
-
-    found = installed(_DISTRIBUTIONS.get(top, [top]))
-    found = found or installed(importlib.metadata.packages_distributions().get(top, []))
-    if found is None:
-        return {}
-    needs = [re.match(r"(torch|scipy)(?![\w-])[^;]*$", need) for need in found.requires or ()]
-    under = [_versions(need[1]) for need in needs if need]
-    return {top: found.version} | {name: v for own in under for name, v in own.items()}
+    versions = {library: distribution.version}
+    for requirement in distribution.requires or ():
+        match = _NUMERIC_REQUIREMENT.match(requirement)
+        if match:
+            versions |= _versions(match[1])
+    return versions
 
 
-def _locate(dotted: str) -> tuple[str, Path] | None:
-    """The module, and its file, that holds a name such as ``package.module.Class``."""
-    return _search(dotted)[0]
-
-
-@functools.cache
-def _search(dotted: str) -> tuple[tuple[str, Path] | None, list[Path]]:
-    """``_locate``'s answer, and the folders in which a longer name may go on."""
-    parent, dot, part = dotted.rpartition(".")
-    if dot:
-        found, folders = _search(parent)
-        files = [f / file for f in folders for file in (f"{part}.py", f"{part}/__init__.py")]
-        found = next(((dotted, file) for file in files if file.is_file()), found)
-        return found, [folder / part for folder in folders if (folder / part).is_dir()]
-    if not (spec := dotted and importlib.util.find_spec(dotted)):
-        return None, []
-    folders = [Path(folder) for folder in spec.submodule_search_locations or []]
-    if dotted == PACKAGE:  # in a checkout, baselines/ and runners/ lie beside the library
-        folders.append(Path(__file__).parents[2])
-    return (dotted, Path(spec.origin)) if spec.origin else None, folders
-
-
-@functools.cache
-def _parse(module: str, path: Path) -> _Module:
-    source, parent = _Module(), module if path.stem == "__init__" else module.rpartition(".")[0]
-    try:
-        tree = ast.parse(path.read_bytes(), path)
-    except (SyntaxError, ValueError):  # importing it will say what is wrong
-        tree = ast.Module([ast.Expr(ast.Constant(path.read_bytes()))], [])
-    statements = (essence := _Essence(_is_ours(module))).visit(tree).body
-    for node in essence.imports:
-        if isinstance(node, ast.Import):
-            for alias in node.names:
-                top = alias.name.partition(".")[0]
-                source.imports[alias.asname or top].append(alias.name if alias.asname else top)
-                source.imports[f"{alias.name} itself"].append(alias.name)
-        elif parent or not node.level:
-            base = importlib.util.resolve_name("." * node.level + (node.module or ""), parent)
-            for alias in node.names:
-                target = f"{base}.{alias.name}".removesuffix(".*")
-                source.imports[alias.asname or alias.name].append(target)
-    for statement in statements:
-        targets = getattr(statement, "targets", [getattr(statement, "target", statement)])
-        names = [getattr(own, "name", None) or _chain(own).partition(".")[0] for own in targets]
-        for place, name in enumerate(names):  # each has its own, which _definition changes
-            source.statements[name].append(copy.deepcopy(statement) if place else statement)
-    return source
-
-
-def _chain(node: ast.AST) -> str:
-    """``a.b.c``, or "" for any other expression."""
-    if isinstance(node, ast.Attribute) and (owner := _chain(node.value)):
-        return f"{owner}.{node.attr}"
-    return node.id if isinstance(node, ast.Name) else ""
-
-
-@functools.cache
-def _definition(module: str, path: Path, name: str) -> tuple[str, frozenset[str]]:
-    """A definition's text, and the dotted names that it uses."""
-    source, uses = _parse(module, path), set()
-
-    class Uses(ast.NodeTransformer):
-        def visit(self, node: ast.AST) -> ast.AST:
-            first, _, rest = (chain := _chain(node)).partition(".")
-            if not (chain and (first in source.imports or first in source.statements)):
-                return self.generic_visit(node)
-            uses.add(f"{module}.{chain}")
-            homes = filter(_is_ours, source.imports.get(first, ()))
-            if rest and any((_locate(home) or [None])[0] == home for home in homes):
-                return ast.Name(rest)  # whatever that module of ours is called
-            return node
-
-    text = "\n".join(ast.unparse(Uses().visit(own)) for own in source.statements[name])
-    return text, frozenset(uses)
-
-
-class _Essence(ast.NodeTransformer):
-    """Leave out what cannot change a result. From a user's module, only the docstrings."""
-
-    def __init__(self, ours: bool) -> None:
-        self.ours = ours
-        self.imports: list[ast.Import | ast.ImportFrom] = []
-
-    def visit(self, node: ast.AST) -> Any:
-        if isinstance(node, ast.Expr) and isinstance(getattr(node.value, "value", None), str):
-            return None
-        if isinstance(node, ast.Import | ast.ImportFrom):
-            self.imports.append(node)
-            return None if self.ours else node
-        if self.ours:
-            if isinstance(node, ast.Assign) and _chain(node.targets[0]) == "__doc__":
-                return None
-            if isinstance(node, ast.FunctionDef):
-                node.returns = None
-            elif isinstance(node, ast.arg):
-                node.annotation = None
-            elif isinstance(node, ast.AnnAssign):
-                node.annotation = ast.Constant("ClassVar" in ast.unparse(node.annotation))
-            elif isinstance(node, ast.Raise) and isinstance(node.exc, ast.Call):
-                node.exc = node.exc.func
-        node = self.generic_visit(node)
-        if getattr(node, "body", None) == [] and not isinstance(node, ast.Module):
-            node.body = [ast.Pass()]  # type: ignore[attr-defined]
-        return node
+def _first_installed(names: Iterable[str]) -> importlib.metadata.Distribution | None:
+    for name in names:
+        for distribution in importlib.metadata.distributions(name=name):
+            return distribution
+    return None
 
 
 def forget() -> None:
     """Read the source again, as a new process would."""
-    for cached in (reach, _versions, _search, _c_sources, _parse, _definition):
+    definitions.forget()
+    for cached in (reach, _versions, _c_sources):
         cached.cache_clear()

@@ -1,4 +1,7 @@
-"""Scores kept from another run, in its trials.csv. They count only for the same data and split."""
+"""Read the scores that another run kept in its ``trials.csv``.
+
+A stored score stands in for a trial only if it was made on the same data and the same split.
+"""
 
 import json
 from pathlib import Path
@@ -9,49 +12,62 @@ import pandas as pd
 from ...errors import InputError
 from .specs import Cell
 
-TRIAL = ["dataset", "model", "protocol", "fold"]
-_TEXT = ["dataset", "model", "protocol", "fingerprint", "split", "processor"]
-_NUMBERS = ["fold", "error", "cpu_seconds"]
-Splits = dict[str, dict[int, str]]
+TRIAL = ["dataset", "model", "protocol", "fold"]  # the columns that identify a trial
+_COLUMN_TYPES = {
+    "dataset": str,
+    "model": str,
+    "protocol": str,
+    "fingerprint": str,
+    "split": str,
+    "processor": str,
+    "fold": int,
+    "error": float,
+    "cpu_seconds": float,
+}
+Splits = dict[str, dict[int, str]]  # for each dataset and seed, the fingerprint of the split
 
 
 def read(folder: str) -> pd.DataFrame:
+    """Return the folder's table of scores, which has one row for each trial."""
     path = Path(folder) / "trials.csv"
     fix = "Name an arena's output folder, such as results/reference/arena in a checkout."
     try:
-        rows = pd.read_csv(
-            path,
-            dtype=dict.fromkeys(_TEXT, str) | {"fold": int, "error": float, "cpu_seconds": float},
-            keep_default_na=False,
-            na_values=[""],
-        )
+        scores = pd.read_csv(path, dtype=_COLUMN_TYPES, keep_default_na=False, na_values=[""])
     except (OSError, ValueError) as error:
         raise InputError(f"The reference {path} cannot be read ({error}). {fix}") from None
-    if lacks := [name for name in _TEXT + _NUMBERS if name not in rows]:
-        raise InputError(f"The reference {path} has no column {lacks[0]!r}. {fix}")
-    if rows.duplicated(TRIAL).any() or rows[TRIAL].isna().any(axis=None):
+    for column in _COLUMN_TYPES:
+        if column not in scores:
+            raise InputError(f"The reference {path} has no column {column!r}. {fix}")
+    if scores.duplicated(TRIAL).any() or scores[TRIAL].isna().any(axis=None):
         raise InputError(f"The reference {path} names a trial twice, or not in full. {fix}")
-    return rows
+    return scores
 
 
 def provenance(folder: str) -> dict[str, Any]:
-    """Empty for a folder that holds scores alone."""
+    """Return how the scores were made, or an empty dict if the folder does not say."""
     path = Path(folder) / "provenance.json"
     try:
-        return dict(json.loads(path.read_bytes())) if path.exists() else {}
+        if not path.exists():
+            return {}
+        return dict(json.loads(path.read_bytes()))
     except (OSError, TypeError, ValueError) as error:
         raise InputError(f"{path} cannot be read ({error}). Restore it, or delete it.") from None
 
 
-def agreeing(rows: pd.DataFrame, cell: Cell, splits: Splits) -> pd.DataFrame:
-    """All models' scores on this cell's data and splits."""
-    same = (rows["dataset"] == cell.dataset) & (rows["fingerprint"] == cell.data.fingerprint)
-    return rows[same & (rows["fold"].map(splits.get(cell.dataset, {})) == rows["split"])]
+def agreeing(scores: pd.DataFrame, cell: Cell, splits: Splits) -> pd.DataFrame:
+    """Return all models' scores on this cell's data and splits."""
+    is_same_dataset = scores["dataset"] == cell.dataset
+    is_same_data = scores["fingerprint"] == cell.data.fingerprint
+    our_splits = scores["fold"].map(splits.get(cell.dataset, {}))
+    is_same_split = scores["split"] == our_splits
+    return scores[is_same_dataset & is_same_data & is_same_split]
 
 
-def lacking(rows: pd.DataFrame, cell: Cell, splits: Splits) -> Cell:
-    """The cell with only the seeds that the reference has no score for."""
-    rows = agreeing(rows, cell, splits).dropna(subset="error")
-    held = rows[(rows["model"] == cell.bare_model) & (rows["protocol"] == cell.setup.protocol)]
-    seeds = tuple(seed for seed in cell.seeds if seed not in set(held["fold"]))
+def lacking(scores: pd.DataFrame, cell: Cell, splits: Splits) -> Cell:
+    """Return the cell with only those seeds that the reference has no score for."""
+    scores = agreeing(scores, cell, splits).dropna(subset="error")
+    is_same_model = scores["model"] == cell.bare_model
+    is_same_protocol = scores["protocol"] == cell.setup.protocol
+    scored_seeds = set(scores.loc[is_same_model & is_same_protocol, "fold"])
+    seeds = tuple(seed for seed in cell.seeds if seed not in scored_seeds)
     return cell.model_copy(update={"seeds": seeds})

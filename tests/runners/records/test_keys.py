@@ -7,7 +7,8 @@ import sys
 import pandas as pd
 import pytest
 
-from tabtranselu.runners.records import code, keys
+from tabtranselu.runners.records import code, definitions, keys
+from tabtranselu.runners.records.specs import Cell, Setup
 from tabtranselu.runners.trials import config
 from tabtranselu.runners.trials.models import resolve
 from tests.processes import ROOT, forget_code
@@ -39,24 +40,36 @@ def test_key_covers_the_models_own_code_and_libraries():
 KEYS = """
 import json
 from tabtranselu.runners.environment import conf_file
-from tabtranselu.runners.records import code, keys
+from tabtranselu.runners.records import keys
 from tabtranselu.runners.records.specs import Cell, Setup
-found = {}
-for name in "tabtranselu_plus resnet tabtransformer xgboost mlp_scaled xgboost+".split():
-    model = conf_file(f"model/{name.strip('+')}")
+
+names = "tabtranselu_plus resnet tabtransformer xgboost mlp_scaled".split()
+variants = {name: (name, {}) for name in names}
+variants["xgboost, tuned"] = ("xgboost", {"tune": 2})
+variants["xgboost, stopped on brier"] = ("xgboost", {"stop_on": "brier"})
+ids = {}
+for variant, (name, options) in variants.items():
+    model = conf_file(f"model/{name}")
     prepare = conf_file("inputs")[model["input"]]
-    setup = Setup(estimator=model["classifier"], input=prepare, tune=2 * name.endswith("+"))
+    setup = Setup(estimator=model["classifier"], input=prepare, **options)
     data = {"task": "classification", "fingerprint": "", "rows": 1, "features": 1}
     parts = {"spec": {"name": "", "target": "", "path": "t"}, "data": data, "split": {}}
     cell = Cell(dataset="", model="", setup=setup, code=keys.current_code(setup), **parts)
-    found[name] = keys.keyed(cell).id
-print(json.dumps(found))
+    ids[variant] = keys.keyed(cell).id
+print(json.dumps(ids))
 """
-EVERY = {"tabtranselu_plus", "resnet", "tabtransformer", "xgboost", "mlp_scaled", "xgboost+"}
+STEERED_BY_LOG_LOSS = {
+    "resnet",
+    "tabtransformer",
+    "mlp_scaled",
+    "xgboost, tuned",
+    "xgboost, stopped on brier",  # where the rows do not define that
+}
+EVERY = STEERED_BY_LOG_LOSS | {"tabtranselu_plus", "xgboost"}
 
 
 class Copy:
-    """The project as it is installed, to be edited. xgboost+ is a tuned one."""
+    """The project as it is installed, to be edited."""
 
     def __init__(self, folder):
         self.package = folder / "tabtranselu"
@@ -82,11 +95,18 @@ def untouched(tmp_path_factory):
     return Copy(tmp_path_factory.mktemp("untouched")).keys()
 
 
+NEW_METRIC = """METRICS = [
+    Metric(name="worst", title="", task="regression", function=max, greater_is_better=False),
+"""
+
+
 def wording_and_places(copy):
+    copy.edit("metrics.py", "METRICS = [\n", NEW_METRIC)
+    copy.edit("metrics.py", 'title="log loss"', 'title="cross-entropy"')
+    copy.edit("recipes.py", 'help="', 'help="In short: ')
     copy.edit("**/*.py", "\nimport ", "\n# a comment\nimport ")
     copy.edit("nn/kernels/*.c", "#include", "/* a comment */\n#include")
     copy.edit("table/schema.py", "Add the column", "Please add the column")
-    copy.edit("manual.py", "The size of a token", "A token's size")
     copy.edit("table/frames.py", "def fold(", "def unused():\n    pass\n\n\ndef fold(")
     copy.edit("runners/reporting/tables.py", '"n/a"', '"none"')
     for old, new in (("baselines/rtdl", "baselines/deep"), ("table/target", "table/labels")):
@@ -128,7 +148,8 @@ def our_network_and_training(copy):
             EVERY,
         ),
         (("splits.py", "within + 0.5", "within + 0.4"), EVERY),
-        (("metrics.py", "1e-15", "1e-7"), {"xgboost+"}),
+        (("metrics.py", "1e-15", "1e-7"), STEERED_BY_LOG_LOSS),
+        (("metrics.py", "return total / 2", "return total"), {"xgboost, stopped on brier"}),
     ],
     ids=lambda value: value[0] if isinstance(value, tuple) else getattr(value, "__name__", ""),
 )
@@ -160,8 +181,45 @@ def test_device_kind_and_kernels_count_where_they_are_used(monkeypatch):
     assert keys.current_code(ours) != on_cpu[0] and keys.current_code(theirs) == on_cpu[1]
 
 
-def test_each_name_of_a_chained_assignment_leads_to_what_it_uses(tmp_path):
-    (path := tmp_path / "chained.py").write_text("from . import recipes\na = b = recipes.PAPER\n")
-    for name in "ab":
-        uses = code._definition("tabtranselu.chained", path, name)[1]
-        assert "tabtranselu.chained.recipes.PAPER" in uses
+def test_each_name_of_an_assignment_leads_to_what_it_uses(tmp_path):
+    module = definitions.Module(name="tabtranselu.chained", path=tmp_path / "chained.py")
+    module.path.write_text("from . import recipes\na = b = recipes.PAPER\nc, d = recipes.PAPER\n")
+    for name in "abcd":
+        assert definitions.definition(module, name).uses >= {"tabtranselu.chained.recipes.PAPER"}
+
+
+def test_a_users_model_depends_on_what_it_takes_from_our_package(tmp_path, monkeypatch):
+    (tmp_path / "takes_one.py").write_text("import tabtranselu\nRULE = tabtranselu.Validation\n")
+    monkeypatch.syspath_prepend(tmp_path)
+    texts = "".join(code.reach(frozenset(["takes_one.RULE"])).texts)
+    assert "class Validation" in texts
+    assert "class Predictor" not in texts
+
+
+def test_a_cells_id_changes_with_each_thing_that_it_covers():
+    setup = Setup(estimator={"_target_": "sklearn.svm.SVC", "C": 1})
+    cell = Cell(
+        dataset="",
+        model="",
+        setup=setup,
+        code=keys.current_code(setup),
+        spec={"name": "", "target": "", "path": "t"},
+        data={"task": "classification", "fingerprint": "a", "rows": 1, "features": 1},
+        split={},
+    )
+
+    def id_with(part, **changes):
+        changed = getattr(cell, part).model_copy(update=changes)
+        return keys.computed_id(cell.model_copy(update={part: changed}))
+
+    ids = [
+        keys.computed_id(cell),
+        id_with("data", fingerprint="b"),
+        id_with("split", kind="time"),
+        id_with("setup", estimator=setup.estimator | {"C": 2}),
+        id_with("code", source="edited"),
+        id_with("code", libraries={"sklearn": "0.1"}),
+        id_with("code", device="cuda"),
+    ]
+    assert len(set(ids)) == len(ids)
+    assert keys.computed_id(cell.model_copy(update={"model": "renamed"})) == ids[0]
