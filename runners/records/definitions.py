@@ -10,6 +10,7 @@ import functools
 import importlib.util
 from collections import defaultdict
 from dataclasses import dataclass, field
+from importlib.machinery import ModuleSpec
 from pathlib import Path
 from typing import Any
 
@@ -58,40 +59,39 @@ def is_our_module(dotted_name: str) -> bool:
 @functools.cache
 def locate(dotted_name: str) -> Module | None:
     """Return the module that holds a name such as ``package.module.Class``. Nothing is imported."""
-    name, *parts = dotted_name.split(".")
-    module, folders = _locate_top_level(name)
-    for part in parts:
-        name = f"{name}.{part}"
-        path = _module_file(part, folders)
-        if path is not None:
-            module = Module(name=name, path=path)
-        folders = [folder / part for folder in folders if (folder / part).is_dir()]
-    return module
+    parent, dot, name = dotted_name.rpartition(".")
+    if not dot:
+        spec = _find_spec(name)
+        if spec is None or spec.origin is None:
+            return None
+        return Module(name=name, path=Path(spec.origin))
+    for folder in _package_folders(parent):
+        for path in (folder / f"{name}.py", folder / name / "__init__.py"):
+            if path.is_file():
+                return Module(name=dotted_name, path=path)
+    return locate(parent)
 
 
 @functools.cache
-def _locate_top_level(name: str) -> tuple[Module | None, list[Path]]:
-    """Return the module, if it has a file, and the folders in which its submodules lie."""
-    try:
-        spec = importlib.util.find_spec(name)
-    except ValueError:  # an empty name, or a module made in memory, such as a notebook's __main__
-        spec = None
+def _package_folders(dotted_name: str) -> list[Path]:
+    """Return the folders in which a package's modules lie, or none if this names no package."""
+    parent, dot, name = dotted_name.rpartition(".")
+    if dot:
+        return [folder / name for folder in _package_folders(parent) if (folder / name).is_dir()]
+    spec = _find_spec(name)
     if spec is None:
-        return None, []
+        return []
     folders = [Path(folder) for folder in spec.submodule_search_locations or []]
     if name == PACKAGE:  # in a checkout, baselines/ and runners/ lie beside the library
         folders.append(Path(__file__).parents[2])
-    if spec.origin is None:
-        return None, folders
-    return Module(name=name, path=Path(spec.origin)), folders
+    return folders
 
 
-def _module_file(name: str, folders: list[Path]) -> Path | None:
-    for folder in folders:
-        for path in (folder / f"{name}.py", folder / name / "__init__.py"):
-            if path.is_file():
-                return path
-    return None
+def _find_spec(top_level_name: str) -> ModuleSpec | None:
+    try:
+        return importlib.util.find_spec(top_level_name)
+    except ValueError:  # an empty name, or a module made in memory, such as a notebook's __main__
+        return None
 
 
 @functools.cache
@@ -216,10 +216,11 @@ class _UseFinder(ast.NodeTransformer):
 
     def visit(self, node: ast.AST) -> ast.AST:
         dotted_name = _dotted_name(node)
-        first, _, attribute = dotted_name.partition(".")
-        is_top_level = first in self.source.imports or first in self.source.statements
-        if not dotted_name or not is_top_level:
+        if not dotted_name:
             return self.generic_visit(node)
+        first, _, attribute = dotted_name.partition(".")
+        if first not in self.source.imports and first not in self.source.statements:
+            return node
         self.uses.add(f"{self.module.name}.{dotted_name}")
         if attribute and any(map(is_our_module, self.source.imports.get(first, ()))):
             return ast.Name(attribute)
@@ -234,6 +235,8 @@ class _Stripper(ast.NodeTransformer):
         self.imports: list[ast.Import | ast.ImportFrom] = []
 
     def visit(self, node: ast.AST) -> Any:
+        if isinstance(node, ast.Name | ast.Constant):  # most nodes; skipping them saves time
+            return node
         if _is_docstring(node):
             return None
         if isinstance(node, ast.Import | ast.ImportFrom):
@@ -276,5 +279,5 @@ def _strip_wording(node: ast.AST) -> None:
 
 
 def forget() -> None:
-    for cached in (locate, _locate_top_level, read, definition):
+    for cached in (locate, _package_folders, read, definition):
         cached.cache_clear()
