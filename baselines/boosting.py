@@ -1,6 +1,8 @@
-"""Stop each booster on held-out rows, and at a deadline. A model's YAML names one as `stopping`.
+"""Fit each booster so that it stops early on held-out rows, and at a deadline.
 
-All watch log loss or squared error unless told, as the networks do, and keep their best round.
+A model's YAML names one of these functions as its ``stopping``. Each returns whether time ran out.
+All watch log loss or squared error unless ``stop_on`` names a metric, as the networks do, and keep
+their best round.
 """
 
 import warnings
@@ -11,14 +13,17 @@ from scipy.special import expit, softmax
 
 from .. import metrics
 from ..deadline import Deadline
-from .protocols import Rows
+from ..rows import Rows
 
 PATIENCE = 100  # rounds
 
 
-class _Watch:
+class _Timer:
+    """Remembers whether the deadline is what ended a fit."""
+
     def __init__(self, deadline: Deadline) -> None:
-        self.deadline, self.timed_out = deadline, False
+        self.deadline = deadline
+        self.timed_out = False
 
     def is_up(self) -> bool:
         self.timed_out = self.deadline.passed
@@ -30,77 +35,134 @@ class _Watch:
 
 
 class _CatBoostMetric:
+    """One of our metrics, with the methods that CatBoost asks of a custom one."""
+
     def __init__(self, name: str) -> None:
         self.name = name
 
     def is_max_optimal(self) -> bool:
         return False
 
-    def evaluate(self, margins: Any, y: Any, weights: Any) -> tuple[float, float]:
-        answers = np.column_stack([np.asarray(own) for own in margins])
-        if metrics.get(self.name).task == "classification":
-            answers = softmax(answers, 1) if len(margins) > 1 else expit(answers[:, 0])
-        return metrics.get(self.name).error(y, answers), 1.0
+    def evaluate(self, margins: Any, target: Any, weights: Any) -> tuple[float, float]:
+        metric = metrics.get(self.name)
+        predictions = np.column_stack([np.asarray(column) for column in margins])
+        if len(margins) > 1:
+            predictions = softmax(predictions, axis=1)
+        elif metric.task == "classification":
+            predictions = expit(predictions[:, 0])
+        return metric.error(target, predictions, weights=weights), 1.0
 
     def get_final_error(self, error: float, weight: float) -> float:
         return error
 
 
 def fit_catboost(
-    model: Any, train: Rows, held_out: Rows | None, deadline: Deadline, stop_on: str | None = None
+    model: Any, train: Rows, held_out: Rows | None, deadline: Deadline, *, stop_on: str | None
 ) -> bool:
-    if stop_on and held_out:
-        model.set_params(eval_metric=_CatBoostMetric(stop_on))
-    watch = _Watch(deadline)
-    options: dict[str, Any] = {} if deadline.share() is None else {"callbacks": [watch]}
-    if held_out:
-        options |= {"eval_set": held_out, "early_stopping_rounds": PATIENCE}
+    import catboost
+
+    timer = _Timer(deadline)
+    options: dict[str, Any] = {}
+    if deadline.share() is not None:
+        options["callbacks"] = [timer]
+    if held_out is not None:
+        options["early_stopping_rounds"] = PATIENCE
+        options["eval_set"] = catboost.Pool(
+            held_out.features,
+            held_out.target,
+            cat_features=_categorical_columns(held_out.features),
+            weight=held_out.weights,
+        )
+        if stop_on:
+            model.set_params(eval_metric=_CatBoostMetric(stop_on))
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", ".*(numba|optimize)")  # of a metric in plain Python
-        model.fit(*train, **options)
-    return watch.timed_out
+        model.fit(train.features, train.target, sample_weight=train.weights, **options)
+    return timer.timed_out
+
+
+def _categorical_columns(features: Any) -> list[str]:
+    if isinstance(features, np.ndarray):
+        return []
+    return list(features.select_dtypes("category"))
+
+
+class _LightGBMStopping:
+    """LightGBM's own early stopping forgets its best round if another callback ends the fit."""
+
+    def __init__(self, timer: _Timer) -> None:
+        self.timer = timer
+        self.best_round = 0
+        self.best_results: list[Any] = []
+
+    def __call__(self, state: Any) -> None:
+        import lightgbm
+
+        results = state.evaluation_result_list  # empty if no rows are held out
+        if not self.best_results or _error_in(results) < _error_in(self.best_results):
+            self.best_round = state.iteration
+            self.best_results = results
+        is_last_round = state.iteration + 1 == state.end_iteration
+        has_stalled = state.iteration - self.best_round >= PATIENCE
+        if is_last_round or has_stalled or self.timer.is_up():
+            raise lightgbm.callback.EarlyStopException(self.best_round, self.best_results)
+
+
+def _error_in(lightgbm_results: list[Any]) -> float:
+    _dataset_name, _metric_name, error, *_ = lightgbm_results[0]
+    return error
 
 
 def fit_lightgbm(
-    model: Any, train: Rows, held_out: Rows | None, deadline: Deadline, stop_on: str | None = None
+    model: Any, train: Rows, held_out: Rows | None, deadline: Deadline, *, stop_on: str | None
 ) -> bool:
-    import lightgbm
+    timer = _Timer(deadline)
+    options: dict[str, Any] = {"callbacks": [_LightGBMStopping(timer)]}
+    if held_out is not None:
+        options["eval_X"] = held_out.features
+        options["eval_y"] = held_out.target
+        options["eval_sample_weight"] = [held_out.weights]
+    if held_out is not None and stop_on:
+        metric = metrics.get(stop_on)
 
-    watch, best = _Watch(deadline), None
+        def named_error(target: Any, predictions: Any, weights: Any) -> tuple[str, float, bool]:
+            is_higher_better = False
+            return metric.name, metric.error(target, predictions, weights=weights), is_higher_better
 
-    def stop(state: Any) -> None:  # LightGBM's own callback forgets its best if another ends it
-        nonlocal best
-        scores = state.evaluation_result_list
-        if best is None or not scores or scores[0][2] < best[1][0][2]:
-            best = state.iteration, scores
-        last = state.iteration + 1 == state.end_iteration
-        if last or state.iteration - best[0] >= PATIENCE or watch.is_up():
-            raise lightgbm.callback.EarlyStopException(*best)
-
-    rows: dict[str, Any] = {"eval_X": held_out[0], "eval_y": held_out[1]} if held_out else {}
-    if stop_on and held_out:
         model.set_params(metric="None")
-        rows["eval_metric"] = lambda y, answers: ("", metrics.get(stop_on).error(y, answers), False)
-    model.fit(*train, **rows, callbacks=[stop])
-    return watch.timed_out
+        options["eval_metric"] = named_error
+    model.fit(train.features, train.target, sample_weight=train.weights, **options)
+    return timer.timed_out
 
 
 def fit_xgboost(
-    model: Any, train: Rows, held_out: Rows | None, deadline: Deadline, stop_on: str | None = None
+    model: Any, train: Rows, held_out: Rows | None, deadline: Deadline, *, stop_on: str | None
 ) -> bool:
     import xgboost
 
-    watch = _Watch(deadline)
+    timer = _Timer(deadline)
 
-    class Stop(xgboost.callback.TrainingCallback):
-        def after_iteration(self, *state: Any, **named: Any) -> bool:
-            return watch.is_up()
+    class StopAtDeadline(xgboost.callback.TrainingCallback):
+        def after_iteration(self, *state: Any, **named_state: Any) -> bool:
+            return timer.is_up()
 
-    early = [xgboost.callback.EarlyStopping(rounds=PATIENCE)] if held_out else []
-    own = model.get_params()["eval_metric"]
-    if stop_on and held_out:  # it watches its last metric
-        model.set_params(eval_metric=lambda y, answers: metrics.get(stop_on).error(y, answers))
-    model.set_params(callbacks=[*early, Stop()])
-    model.fit(*train, eval_set=held_out and [held_out], verbose=False)
-    model.callbacks, model.eval_metric = None, own
-    return watch.timed_out
+    callbacks: list[Any] = [StopAtDeadline()]
+    options: dict[str, Any] = {"verbose": False}
+    original_metric = model.get_params()["eval_metric"]
+    if held_out is not None:
+        callbacks.insert(0, xgboost.callback.EarlyStopping(rounds=PATIENCE))
+        options["eval_set"] = [(held_out.features, held_out.target)]
+        options["sample_weight_eval_set"] = [held_out.weights]
+    if held_out is not None and stop_on:
+        metric = metrics.get(stop_on)
+
+        def error(target: Any, predictions: Any, sample_weight: Any = None) -> float:
+            return metric.error(target, predictions, weights=sample_weight)
+
+        model.set_params(eval_metric=error)  # early stopping watches the last metric
+    model.set_params(callbacks=callbacks)
+    model.fit(train.features, train.target, sample_weight=train.weights, **options)
+    # Functions cannot be saved with the model.
+    model.callbacks = None
+    model.eval_metric = original_metric
+    return timer.timed_out

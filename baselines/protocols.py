@@ -1,50 +1,74 @@
-"""How any model is trained: once, or once a fold. Tuning repeats either: see the harness."""
+"""How any model is trained: once (``one_fit``), or once for each fold (``bagged``).
+
+Tuning repeats either of them, in ``runners/trials/tuning.py``.
+"""
 
 import inspect
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, Protocol
 
 import numpy as np
 import pandas as pd
 from sklearn.dummy import DummyClassifier
+from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import StandardScaler
 
 from ..deadline import Deadline
+from ..errors import TAKES_NO_WEIGHTS, warn
+from ..rows import Rows
 from ..splits import Fold, Validation
 
 BAG_SIZE = 8
-Rows = tuple[Any, np.ndarray]  # features and targets
-# Fits a model to the first rows, stops it on the second, and says whether time ran out.
-# The last argument names a metric, or is None for the model's own loss.
-Stopping = Callable[[Any, Rows, Rows | None, Deadline, str | None], bool]
+
+
+class Stopping(Protocol):
+    """A function that fits a model, stops it early, and returns whether time ran out."""
+
+    def __call__(
+        self,
+        model: Any,
+        train: Rows,
+        held_out: Rows | None,
+        deadline: Deadline,
+        *,
+        stop_on: str | None,
+    ) -> bool:
+        """``stop_on`` names the metric to watch on ``held_out``. None means the model's loss."""
 
 
 @dataclass(frozen=True)
 class Member:
-    """A fitted estimator, with the way back from its answers to the table's targets."""
+    """A fitted estimator, with the way back from its predictions to the table's target."""
 
     estimator: Any
-    classes: int  # of the table; 0 for regression
+    classes: int  # how many the table has; 0 for regression
     present: np.ndarray | None  # the classes in its training rows: a rare one may be absent
-    scaler: StandardScaler | None
+    scaler: StandardScaler | None  # of the target
     timed_out: bool
 
     def answer(self, X: Any) -> np.ndarray:
-        predict = self.estimator.predict_proba if self.classes else self.estimator.predict
-        return self.decoded(predict(X))
-
-    def decoded(self, answers: Any) -> np.ndarray:
+        """Probabilities (rows, classes), or numbers (rows,)."""
         if self.classes:
-            shares = np.zeros((len(answers), self.classes))
-            shares[:, self.present] = answers
-            return shares
-        column = np.asarray(answers, dtype=np.float64).reshape(len(answers), 1)
-        return (self.scaler.inverse_transform(column) if self.scaler else column)[:, 0]
+            return self.decoded(self.estimator.predict_proba(X))
+        return self.decoded(self.estimator.predict(X))
+
+    def decoded(self, predictions: Any) -> np.ndarray:
+        """Give absent classes the probability 0, and numbers their original scale."""
+        if self.classes:
+            probabilities = np.zeros((len(predictions), self.classes))
+            probabilities[:, self.present] = predictions
+            return probabilities
+        column = np.asarray(predictions, dtype=np.float64).reshape(len(predictions), 1)
+        if self.scaler:
+            column = self.scaler.inverse_transform(column)
+        return column[:, 0]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Bag:
+    """What a protocol gives: one member or several, whose predictions are averaged."""
+
     members: list[Member]
     out_of_fold: np.ndarray | None  # for each training row; NaN where no member held it out
     timed_out: bool
@@ -53,99 +77,166 @@ class Bag:
         return np.mean([member.answer(X) for member in self.members], axis=0)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Learner:
-    """A model before its training. ``make`` takes a member's number and its ``cv``."""
+    """A model before its training."""
 
-    make: Callable[[int, Validation], Any]
-    classes: int
+    make: Callable[[int, Validation], Any]  # an estimator, from a member's number and its ``cv``
+    class_count: int  # 0 for regression
     scale_target: bool = False
     stopping: Stopping | None = None  # for a model whose ``fit`` takes no ``X_val``
     bags: bool = False  # it trains a member on each fold of its ``cv`` by itself
     stop_on: str | None = None
 
-    def fit(self, estimator: Any, train: Rows, held: Rows | None, seconds: float | None) -> Member:
-        present, scaler = np.unique(train[1]) if self.classes else None, None
-        if present is not None:
-            train, held = _among(present, train), held and _among(present, held)
-            if len(present) == 1:
-                return Member(DummyClassifier().fit(*train), self.classes, present, None, False)
+    def fit(
+        self, estimator: Any, train: Rows, *, held_out: Rows | None, seconds: float | None
+    ) -> Member:
+        """Fit one estimator, which may stop early on ``held_out``."""
+        present = None
+        scaler = None
+        if self.class_count:
+            present = np.unique(train.target)
         elif self.scale_target:
-            scaler = StandardScaler().fit(train[1][:, None])
-            train, held = _scaled(scaler, train), held and _scaled(scaler, held)
-        held = held if held and len(held[1]) else None
-        timed_out = (self.stopping or _fit)(estimator, train, held, Deadline(seconds), self.stop_on)
-        return Member(estimator, self.classes, present, scaler, timed_out)
+            scaler = StandardScaler().fit(train.target[:, None])
+        train = _with_encoded_target(train, present=present, scaler=scaler)
+        if held_out is not None:
+            held_out = _with_encoded_target(held_out, present=present, scaler=scaler)
+            if len(held_out) == 0:
+                held_out = None
+
+        if present is not None and len(present) == 1:  # most libraries refuse a single class
+            estimator = DummyClassifier().fit(train.features, train.target)
+            timed_out = False
+        else:
+            fit = self.stopping or _fit_estimator
+            timed_out = fit(estimator, train, held_out, Deadline(seconds), stop_on=self.stop_on)
+        return Member(
+            estimator, classes=self.class_count, present=present, scaler=scaler, timed_out=timed_out
+        )
 
 
-def _taken(X: Any, rows: np.ndarray) -> Any:
-    return X.iloc[rows] if isinstance(X, pd.DataFrame) else X[rows]
+def _with_encoded_target(
+    rows: Rows, *, present: np.ndarray | None, scaler: StandardScaler | None
+) -> Rows:
+    """Scale the numbers; or number the ``present`` classes, and drop the rows of any other."""
+    if scaler:
+        return replace(rows, target=scaler.transform(rows.target[:, None])[:, 0])
+    if present is None:
+        return rows
+    rows = replace(rows, target=pd.Index(present).get_indexer(rows.target))
+    is_known = rows.target >= 0
+    if is_known.all():  # saves a copy of the table
+        return rows
+    return rows.take(np.flatnonzero(is_known))
 
 
-def _among(present: np.ndarray, rows: Rows) -> Rows:
-    codes = pd.Index(present).get_indexer(rows[1])
-    known = np.flatnonzero(codes >= 0)
-    return rows[0] if len(known) == len(codes) else _taken(rows[0], known), codes[known]
-
-
-def _scaled(scaler: StandardScaler, rows: Rows) -> Rows:
-    return rows[0], scaler.transform(rows[1][:, None])[:, 0]
-
-
-def _fit(
-    estimator: Any, train: Rows, held_out: Rows | None, deadline: Deadline, stop_on: str | None
+def _fit_estimator(
+    model: Any, train: Rows, held_out: Rows | None, deadline: Deadline, *, stop_on: str | None
 ) -> bool:
-    """For an estimator that may take ``X_val``, ``time_limit`` and ``stop_on``."""
-    params, taken = estimator.get_params(deep=False), inspect.signature(estimator.fit).parameters
-    options: dict[str, Any] = {"stop_on": stop_on} if stop_on and "stop_on" in taken else {}
-    if stop_on and params.get("stop_on", "") is None:
-        estimator.set_params(stop_on=stop_on)
-    if deadline.share() is not None and params.get("time_limit", 0) is None:
-        estimator.set_params(time_limit=deadline.share())
-    if held_out and "X_val" in taken:
+    """Fit it with as many as it takes of the weights, ``X_val``, ``time_limit`` and ``stop_on``."""
+    params = model.get_params(deep=False)
+    unset_params = {name for name, value in params.items() if value is None}
+    fit_parameters = inspect.signature(model.fit).parameters
+    arguments: dict[str, Any] = {}
+
+    if train.weights is not None:
+        weight_argument = _weight_argument(model)
+        if weight_argument:
+            arguments[weight_argument] = train.weights
+        else:
+            warn(f"{TAKES_NO_WEIGHTS} {type(model).__name__}, whose fit takes no sample_weight.")
+    if stop_on and "stop_on" in fit_parameters:
+        arguments["stop_on"] = stop_on
+    if stop_on and "stop_on" in unset_params:
+        model.set_params(stop_on=stop_on)
+    if deadline.share() is not None and "time_limit" in unset_params:
+        model.set_params(time_limit=deadline.share())
+    if held_out is not None and "X_val" in fit_parameters:
+        arguments["X_val"] = held_out.features
+        arguments["y_val"] = held_out.target
+        if held_out.weights is not None and "sample_weight_val" in fit_parameters:
+            arguments["sample_weight_val"] = held_out.weights
         if "cv" in params:
-            estimator.set_params(cv=None)
-        options |= {"X_val": held_out[0], "y_val": held_out[1]}
-    estimator.fit(*train, **options)
-    return bool(getattr(estimator, "timed_out_", False))
+            model.set_params(cv=None)
+
+    model.fit(train.features, train.target, **arguments)
+    return bool(getattr(model, "timed_out_", False))
 
 
-def one_fit(learner: Learner, X: Any, y: np.ndarray, cv: Validation, seconds: float | None) -> Bag:
-    """The ``default`` protocol: as the model's library ships it."""
-    member = learner.fit(learner.make(0, cv), (X, y), None, seconds)
-    own = getattr(member.estimator, "oof_predictions_", None) if learner.bags else None
-    kept = own is not None and not np.isnan(own).all()
-    return Bag([member], member.decoded(own) if kept else None, member.timed_out)
+def _weight_argument(estimator: Any) -> str | None:
+    """The keyword under which its ``fit`` takes the rows' weights, if it takes them."""
+    if isinstance(estimator, Pipeline):
+        step_name, last_step = estimator.steps[-1]
+        argument = _weight_argument(last_step)
+        return argument and f"{step_name}__{argument}"
+    parameters = inspect.signature(estimator.fit).parameters
+    if "sample_weight" in parameters:
+        return "sample_weight"
+    # A wrapper such as GridSearchCV hands its further keywords on to the estimator inside it.
+    wrapped = getattr(estimator, "estimator", getattr(estimator, "regressor", None))
+    takes_keywords = any(entry.kind is entry.VAR_KEYWORD for entry in parameters.values())
+    if takes_keywords and wrapped is not None:
+        return _weight_argument(wrapped)
+    return None
 
 
-def shared_folds(cv: Validation, y: np.ndarray) -> list[Fold]:
-    count = min(BAG_SIZE, len(y))
-    return cv.folds(y, count, 1 / count)
-
-
-def bagged(learner: Learner, X: Any, y: np.ndarray, cv: Validation, seconds: float | None) -> Bag:
-    """One fit a fold, stopped on that fold. Each gets an equal share of the time that is left.
-
-    A model that cannot be stopped goes without the folds that there is no time for.
-    """
-    folds, deadline = shared_folds(cv, y), Deadline(seconds)
+def one_fit(learner: Learner, rows: Rows, cv: Validation, *, seconds: float | None = None) -> Bag:
+    """The ``default`` protocol: one fit, as the model's library ships it."""
+    member = learner.fit(learner.make(0, cv), rows, held_out=None, seconds=seconds)
+    out_of_fold = None
     if learner.bags:
-        return one_fit(learner, X, y, Validation.explicit(folds), seconds)
+        predictions = getattr(member.estimator, "oof_predictions_", np.nan)
+        if not np.isnan(predictions).all():
+            out_of_fold = member.decoded(predictions)
+    return Bag(members=[member], out_of_fold=out_of_fold, timed_out=member.timed_out)
+
+
+def shared_folds(cv: Validation, target: np.ndarray) -> list[Fold]:
+    """The folds of a bag, which are the same for every model of a trial."""
+    count = min(BAG_SIZE, len(target))
+    return cv.folds(target, count=count, fraction=1 / count)
+
+
+def bagged(learner: Learner, rows: Rows, cv: Validation, *, seconds: float | None = None) -> Bag:
+    """The ``bagged`` protocol: one fit for each fold, stopped early on the rows that it holds out.
+
+    Each fit gets an equal share of the time that is left. A model that cannot be stopped goes
+    without the folds that there is no time for.
+    """
+    folds = shared_folds(cv, rows.target)
+    if learner.bags:
+        return one_fit(learner, rows, Validation.explicit(folds), seconds=seconds)
+
+    deadline = Deadline(seconds)
     members: list[Member] = []
     for number, fold in enumerate(folds):
         if members and deadline.passed:
             break
-        train, held_out = ((_taken(X, rows), y[rows]) for rows in fold)
-        estimator = learner.make(number, cv.take(fold.train))
-        members.append(learner.fit(estimator, train, held_out, deadline.share(len(folds) - number)))
-    timed_out = len(members) < len(folds) or any(member.timed_out for member in members)
-    return Bag(members, _out_of_fold(members, folds, X, len(y)), timed_out)
+        member = learner.fit(
+            learner.make(number, cv.take(fold.train)),
+            rows.take(fold.train),
+            held_out=rows.take(fold.held_out),
+            seconds=deadline.share(len(folds) - number),
+        )
+        members.append(member)
+    lacks_members = len(members) < len(folds)
+    return Bag(
+        members=members,
+        out_of_fold=_out_of_fold(members, folds, rows),
+        timed_out=lacks_members or any(member.timed_out for member in members),
+    )
 
 
-def _out_of_fold(members: list[Member], folds: Sequence[Fold], X: Any, size: int) -> np.ndarray:
-    classes = members[0].classes
-    sums, counts = np.zeros((size, classes) if classes else size), np.zeros(size)
+def _out_of_fold(members: list[Member], folds: Sequence[Fold], rows: Rows) -> np.ndarray:
+    """Each row's mean prediction by the members that held it out."""
+    class_count = members[0].classes
+    sums = np.zeros((len(rows), class_count or 1))
+    counts = np.zeros((len(rows), 1))
     for member, fold in zip(members, folds, strict=False):
-        sums[fold.held_out] += member.answer(_taken(X, fold.held_out))
+        predictions = member.answer(rows.take(fold.held_out).features)
+        sums[fold.held_out] += predictions.reshape(len(fold.held_out), -1)
         counts[fold.held_out] += 1
-    return (sums.T / np.where(counts, counts, np.nan)).T
+    means = sums / np.where(counts > 0, counts, np.nan)
+    if class_count:
+        return means
+    return means[:, 0]

@@ -34,7 +34,7 @@ _READ_THEN = _TIMED.format(
     call='read_for_training(sys.argv[1], "y", None, ReadOptions())',
 )
 _READ_NOW = _TIMED.format(
-    imports="from tabtranselu.runners.data.own import DatasetSpec, SplitSpec, read_own",
+    imports="from tabtranselu.runners.data.labelled import DatasetSpec, SplitSpec, read_own",
     call='read_own(DatasetSpec(name="t", path=sys.argv[1], target="y"), SplitSpec())',
 )
 

@@ -6,13 +6,15 @@ from typing import Any
 
 import pandas as pd
 import torch
+from hydra.utils import instantiate
 
 from tabtranselu import TabTranSELUClassifier
 from tabtranselu.baselines.tabtransformer import TabTransformerClassifier
 from tabtranselu.runners import environment
-from tabtranselu.runners.data.splits import split_rows
+from tabtranselu.runners.data.specs import SplitSpec
+from tabtranselu.runners.data.splits import split_of
 from tabtranselu.runners.records.store import Store
-from tabtranselu.runners.trials import config
+from tabtranselu.runners.trials import config, grid
 from tabtranselu.runners.trials.fitting import build
 from tabtranselu.runners.trials.planning import plan, read_tables
 
@@ -32,7 +34,7 @@ def fit() -> None:
     a, b = torch.randn(896, 512), torch.randn(512, 512)
     rate = 2 * 896 * 512**2 / min(seconds(lambda: a @ b) for _ in range(30)) / 1e9
     adult = dataset("adult")
-    train, _ = split_rows("random", 0.2, 100, adult.y)
+    train, _ = split_of(adult, SplitSpec(), 100)
     X, y = adult.X.iloc[train], adult.y[train]
     plain, ours = PlainClassifier(PAPER), TabTranSELUClassifier.paper(device="cpu")
     plain.fit(X[::200], y[::200]), ours.fit(X[::200], y[::200])  # imports, and the kernels' build
@@ -56,19 +58,19 @@ def table2(seeds: int) -> None:
         ours = command("run", *overrides, results=folder)
         trials = pd.read_csv(folder / "table2" / "trials.csv")
         with config.composer() as composer:
-            requests = composer.requests([overrides])
+            requests = grid.requests(composer, [overrides])
         planned = plan(requests, read_tables(requests), Store(folder))
 
     def script() -> None:
         for cell in planned.experiment.cells:
             data = planned.datasets[cell.data.fingerprint]
             for seed in cell.seeds:
-                train, test = split_rows("random", 0.2, seed, data.y)
+                train, test = split_of(data, cell.split, seed)
                 X, X_test = data.X.iloc[train], data.X.iloc[test]
                 if cell.setup.input:
-                    prepare = build(cell.setup.input, seed).fit(X)
+                    prepare = instantiate(cell.setup.input).fit(X)
                     X, X_test = prepare.transform(X), prepare.transform(X_test)
-                model = build(cell.setup.estimator, seed)
+                model = build(cell.setup, seed)
                 model = PLAIN.get(type(model), lambda own=model: own)()
                 model.fit(X, data.y[train]).predict_proba(X_test)
 

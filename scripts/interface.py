@@ -10,7 +10,8 @@ from typing import Any
 import tabtranselu
 from tabtranselu.inspect import attention, embeddings, importance, learning
 from tabtranselu.manual import REFERENCE
-from tabtranselu.runners.commands.notebook import Comparison, Evaluation
+from tabtranselu.runners.api.comparing import Comparison
+from tabtranselu.runners.api.evaluating import Evaluation
 from tabtranselu.runners.tracking.serving import log_model
 
 PAGE = Path(__file__).resolve().parents[1] / "docs" / "python.md"
@@ -28,9 +29,10 @@ _SECTIONS: dict[str, dict[Any, list[str]]] = {
         tabtranselu.Validation: ["random", "stratified", "by_group", "forward", "explicit"],
         tabtranselu.Schema: ["infer", "apply"],
     },
-    "Comparing and evaluating": {
+    "Comparing, fitting and evaluating": {
         tabtranselu.compare: [],
         Comparison: ["fit"],
+        tabtranselu.fit: [],
         tabtranselu.evaluate: [],
         Evaluation: [],
     },

@@ -1,4 +1,8 @@
-"""TabTranSELU (Mao 2024) for tables, as scikit-learn estimators."""
+"""TabTranSELU (Mao 2024) for tables.
+
+``compare``, ``fit`` and ``evaluate`` take a table from a benchmark to a checked model.
+``TabTranSELUClassifier`` and ``TabTranSELURegressor`` are the model as scikit-learn estimators.
+"""
 
 import importlib
 from typing import TYPE_CHECKING, Any
@@ -11,8 +15,9 @@ if TYPE_CHECKING:
     from .deploy.predictor import Predictor
     from .deploy.saving import load_model, save_model
     from .estimators import TabTranSELUClassifier, TabTranSELURegressor
-    from .runners.commands.notebook import compare as compare
-    from .runners.commands.notebook import evaluate as evaluate
+    from .runners.api.comparing import compare as compare
+    from .runners.api.evaluating import evaluate as evaluate
+    from .runners.api.fitting import fit as fit
     from .splits import Validation
     from .table.schema import Schema
 
@@ -33,12 +38,13 @@ __all__ = [
 
 migrations.let_old_pickles_open()
 
-# Imported on first use, so that the command line starts without torch. `compare` and `evaluate`
-# need Hydra, so `import *` leaves them out.
+# Imported on first use, so that the command line starts without torch. `compare`, `fit` and
+# `evaluate` need Hydra, so `import *` leaves them out.
 _HOMES = {
     "Predictor": "deploy.predictor",
-    "compare": "runners.commands.notebook",
-    "evaluate": "runners.commands.notebook",
+    "compare": "runners.api.comparing",
+    "evaluate": "runners.api.evaluating",
+    "fit": "runners.api.fitting",
     "Schema": "table.schema",
     "TabTranSELUClassifier": "estimators",
     "TabTranSELURegressor": "estimators",
@@ -56,4 +62,4 @@ def __getattr__(name: str) -> Any:
 
 
 def __dir__() -> list[str]:
-    return [*__all__, "compare", "evaluate", "__version__"]
+    return [*__all__, "compare", "evaluate", "fit", "__version__"]

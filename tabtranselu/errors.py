@@ -8,7 +8,9 @@ from collections.abc import Iterable
 from .quoting import printable
 
 KEYED = False  # wording changes no result: see runners/records/code.py
-RUNS_IN_TORCH = "The network runs in torch, more slowly, because"  # a report repeats this warning
+# A report repeats its trials' warnings that begin with one of these.
+RUNS_IN_TORCH = "The network runs in torch, more slowly, because"
+TAKES_NO_WEIGHTS = "The rows' weights count in the scores, but not in the training of"
 
 
 class InputError(ValueError):

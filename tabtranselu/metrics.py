@@ -175,7 +175,7 @@ def _balanced_accuracy(predictions: Predictions) -> float:
     is_present = class_weights > 0
     if is_present.sum() < 2:
         return math.nan
-    return np.mean(right_weights[is_present] / class_weights[is_present])
+    return float(np.mean(right_weights[is_present] / class_weights[is_present]))
 
 
 def _roc_auc(predictions: Predictions) -> float:

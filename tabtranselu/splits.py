@@ -1,6 +1,16 @@
-"""Which rows a model holds out, to stop early, calibrate or tune on."""
+"""Every way in which rows are divided.
 
-import warnings
+An outer split sets a trial's test rows aside: ``hold_out`` and ``cross_validation_fold``. Inner
+folds divide its training rows again, to stop early, calibrate or tune: ``Validation``. Both follow
+the groups or the times of the ``Rows``, so that held-out rows are as new to a model as later rows
+will be.
+
+The seed alone decides, so every model of a trial gets the same rows. All draws use ``RandomState``,
+whose stream is the same in every version of NumPy.
+"""
+
+import hashlib
+import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any, Literal, NamedTuple
@@ -9,27 +19,144 @@ import numpy as np
 import pandas as pd
 from sklearn.model_selection import check_cv
 
-from .errors import InputError
+from .errors import InputError, warn
 from .parameters import whole
-from .table.cells import Cells
-from .table.kinds import Category
-from .table.reading import Reading
-from .table.schema import Schema, guess_kind
-from .table.text import Text
+from .rows import Rows
+from .table.ordering import as_column, sortable_times
 
 MAX_FOLDS = 100
 
 
 class Fold(NamedTuple):
+    """The positions of the rows to train on, and of those that are held out."""
+
     train: np.ndarray
     held_out: np.ndarray
+
+    @classmethod
+    def from_mask(cls, is_held_out: np.ndarray) -> "Fold":
+        return cls(train=np.flatnonzero(~is_held_out), held_out=np.flatnonzero(is_held_out))
+
+    def digest(self) -> str:
+        """A short fingerprint, to tell whether two runs divided the rows alike."""
+        positions = np.concatenate([self.train, [-1], self.held_out]).astype("<i8")
+        return hashlib.sha256(positions.tobytes()).hexdigest()[:12]
+
+
+# Outer splits. Records are checked against them, so a seed must give the same rows for good.
+
+
+def hold_out(rows: Rows, *, test_size: float, seed: int, stratify: bool = False) -> Fold:
+    """Hold out about ``test_size`` of the rows: the latest, whole groups, or a random sample."""
+    test_count = math.ceil(round(len(rows) * test_size, 6))
+    if rows.times is not None:
+        return _from_moment(_ranks(rows.times), test_count)
+
+    generator = np.random.RandomState(seed)
+    order = generator.permutation(len(rows))
+    if rows.groups is not None:
+        return Fold.from_mask(_sample_of_groups(_ranks(rows.groups), test_count, generator))
+
+    if stratify:  # take even steps through the rows, sorted by their target
+        steps = (np.arange(test_count) + generator.rand()) * len(rows) / test_count
+        test = _sorted_by_target(order, rows.target)[steps.astype(int)]
+    else:
+        test = order[:test_count]
+    return Fold.from_mask(np.isin(np.arange(len(rows)), test))
+
+
+def cross_validation_fold(
+    rows: Rows, *, fold_count: int, seed: int, stratify: bool = False
+) -> Fold:
+    """Fold ``seed % fold_count`` of repeat ``seed // fold_count``.
+
+    Rows with times are backtested: they are cut into ``fold_count + 1`` periods, and each period
+    but the first is tested after training on all before it.
+    """
+    repeat, fold = divmod(seed, fold_count)
+    if rows.times is not None:
+        periods = _periods(_ranks(rows.times), fold_count + 1)
+        return Fold(np.flatnonzero(periods <= fold), np.flatnonzero(periods == fold + 1))
+
+    generator = np.random.RandomState(repeat)
+    if rows.groups is not None:
+        return Fold.from_mask(_deal_groups(_ranks(rows.groups), fold_count, generator) == fold)
+
+    order = generator.permutation(len(rows))
+    if stratify:
+        order = _sorted_by_target(order, rows.target)
+    # Deal the rows like cards: each round gives one row to every fold, in a random order.
+    round_count = math.ceil(len(rows) / fold_count)
+    dealt_folds = generator.rand(round_count, fold_count).argsort(axis=1).ravel()
+    return Fold.from_mask(dealt_folds[np.argsort(order)] == fold)
+
+
+def _ranks(values: np.ndarray) -> np.ndarray:
+    """Number the distinct groups or times from 0 up, in sorted order."""
+    return pd.factorize(values, sort=True, use_na_sentinel=False)[0]
+
+
+def _sorted_by_target(order: np.ndarray, target: np.ndarray) -> np.ndarray:
+    return order[np.argsort(target[order], kind="stable")]
+
+
+def _from_moment(moments: np.ndarray, count: int) -> Fold:
+    """Hold out the latest ``count`` rows, and all others of their moments but the very first."""
+    cut = np.sort(moments)[-count]
+    return Fold.from_mask(moments >= max(cut, 1))
+
+
+def _sample_of_groups(
+    groups: np.ndarray, row_count: int, generator: np.random.RandomState
+) -> np.ndarray:
+    """Mark random groups, of about ``row_count`` rows in all. One group is always left."""
+    shuffled_groups = generator.permutation(groups.max() + 1)
+    running_sizes = np.bincount(groups)[shuffled_groups].cumsum()[:-1]
+    if len(running_sizes) == 0:
+        return np.zeros(len(groups), dtype=bool)
+    group_count = np.abs(running_sizes - row_count).argmin() + 1
+    return np.isin(groups, shuffled_groups[:group_count])
+
+
+def _deal_groups(
+    groups: np.ndarray, fold_count: int, generator: np.random.RandomState
+) -> np.ndarray:
+    """Each row's fold. In a random order, each group joins the fold that is smallest so far."""
+    group_sizes = np.bincount(groups)
+    fold_sizes = np.zeros(fold_count)
+    fold_of_group = np.empty(len(group_sizes), dtype=int)
+    for group in generator.permutation(len(group_sizes)):
+        smallest_fold = fold_sizes.argmin()
+        fold_of_group[group] = smallest_fold
+        fold_sizes[smallest_fold] += group_sizes[group]
+    return fold_of_group[groups]
+
+
+def _periods(moments: np.ndarray, count: int) -> np.ndarray:
+    """Each row's period, of ``count`` with about as many rows. A moment's rows stay together."""
+    sizes = np.bincount(moments)
+    middles = sizes.cumsum() - sizes / 2
+    period_of_moment = (middles * count // len(moments)).astype(int)
+    return period_of_moment[moments]
+
+
+# Inner folds. A model chooses their number and their size apart, so they may overlap.
+
+
+def inner_folds(rows: Rows, seed: int | None) -> "Validation":
+    """The rule for these rows: forward in time, by group, or else stratified."""
+    if rows.times is not None:
+        return Validation("time", keys=_ranks(rows.times))
+    if rows.groups is not None:
+        return Validation("group", keys=_ranks(rows.groups), seed=seed)
+    return Validation.stratified(seed)
 
 
 @dataclass(frozen=True, eq=False)
 class Validation:
     """A rule for inner folds. Give it to an estimator as ``cv``.
 
-    The model says how many folds it wants and how large; with a ``seed``, models that ask alike
+    The model says how many folds it wants and how large. With a ``seed``, models that ask alike
     get the same rows. It is also a scikit-learn splitter, of ``n_splits`` folds.
 
     >>> Validation.forward([2023, 2021, 2024, 2022]).folds([0, 1, 0, 1], count=1, fraction=0.5)
@@ -38,8 +165,8 @@ class Validation:
 
     kind: Literal["random", "stratified", "group", "time", "explicit"]
     keys: np.ndarray | None = None  # each row's group, or the rank of its time
-    given: tuple[Fold, ...] = ()
-    seed: int | None = None  # None: the model's own
+    given: tuple[Fold, ...] = ()  # the folds of an explicit rule
+    seed: int | None = None  # None leaves the shuffling to the model
     n_splits: int = 5
 
     @classmethod
@@ -55,31 +182,29 @@ class Validation:
     @classmethod
     def by_group(cls, groups: Any, seed: int | None = None) -> "Validation":
         """No group is both trained on and held out. Rows without a group form one."""
-        return cls("group", pd.factorize(_column(groups), use_na_sentinel=False)[0], seed=seed)
+        codes, _ = pd.factorize(as_column(groups), use_na_sentinel=False)
+        return cls("group", keys=codes, seed=seed)
 
     @classmethod
     def forward(cls, times: Any) -> "Validation":
         """Each fold trains on the rows before a cut, and holds out all the rows after it."""
-        column = _column(times).infer_objects()
-        if column.dtype.kind in "OU" and not _are_dates(column):
-            column = _read_times(column)
-        if column.isna().any() or not (column.dtype.kind in "iufMm" or _are_dates(column)):
-            raise InputError("To validate forward in time, each row needs a date or a number.")
-        return cls("time", pd.factorize(column, sort=True)[0])
+        ranks, _ = pd.factorize(sortable_times(times), sort=True)
+        return cls("time", keys=ranks)
 
     @classmethod
     def explicit(cls, folds: Iterable[tuple[Any, Any]]) -> "Validation":
-        """Pairs of row positions, or of masks: to train on, and to hold out."""
-        given: list[Fold] = []
-        for pair in folds:
-            given.append(fold := Fold(*map(_positions, pair)))
-            if len(given) > MAX_FOLDS:
+        """These very folds: pairs of row positions or of masks, to train on and to hold out."""
+        checked: list[Fold] = []
+        for train, held_out in folds:
+            fold = Fold(_positions(train), _positions(held_out))
+            checked.append(fold)
+            if len(checked) > MAX_FOLDS:
                 raise InputError(f"cv gives over {MAX_FOLDS} folds, each a network. Use fewer.")
-            if np.isin(*fold).any():
-                raise InputError(f"Fold {len(given)} of cv trains on rows that it holds out.")
-        if not given:
+            if np.isin(fold.train, fold.held_out).any():
+                raise InputError(f"Fold {len(checked)} of cv trains on rows that it holds out.")
+        if not checked:
             raise InputError("cv gives no folds. If it is a used-up generator, pass a list.")
-        return cls("explicit", given=tuple(given))
+        return cls("explicit", given=tuple(checked))
 
     @classmethod
     def of(cls, cv: Any, X: Any, y: np.ndarray, groups: Any, classifier: bool) -> "Validation":
@@ -89,29 +214,41 @@ class Validation:
         if isinstance(cv, Validation):
             if groups is not None:
                 raise InputError("Give either groups or a Validation as cv, not both.")
-            found = cv
-        elif cv is None or whole(2).accepts(cv):
-            found = cls.stratified() if groups is None else cls.by_group(groups)
-            if cv is not None:
-                labels = pd.factorize(y)[0] if classifier else np.zeros(len(y))
-                found = cls.explicit(replace(found, seed=0).folds(labels, cv, 1 / cv))
-        else:
-            try:
-                found = cls.explicit(check_cv(cv, y, classifier=classifier).split(X, y, groups))
-            except (TypeError, ValueError) as error:
-                raise InputError(f"cv cannot split these rows: {error}") from None
-        beyond = any(max(part) >= len(y) for fold in found.given for part in fold)
-        if beyond or (found.keys is not None and len(found.keys) != len(y)):
-            raise InputError(f"cv was made for other rows than these {len(y)}. Make it again.")
-        return found
+            cv._check_row_count(len(y))
+            return cv
+
+        rule = cls.stratified() if groups is None else cls.by_group(groups)
+        if cv is None:
+            return rule
+        if whole(2).accepts(cv):
+            classes = pd.factorize(y)[0] if classifier else np.zeros(len(y))
+            return cls.explicit(replace(rule, seed=0).folds(classes, count=cv, fraction=1 / cv))
+        try:
+            rule = cls.explicit(check_cv(cv, y, classifier=classifier).split(X, y, groups))
+        except (TypeError, ValueError) as error:
+            raise InputError(f"cv cannot split these rows: {error}") from None
+        rule._check_row_count(len(y))
+        return rule
+
+    def _check_row_count(self, row_count: int) -> None:
+        has_other_keys = self.keys is not None and len(self.keys) != row_count
+        names_later_rows = any(np.concatenate(fold).max() >= row_count for fold in self.given)
+        if has_other_keys or names_later_rows:
+            raise InputError(f"cv was made for other rows than these {row_count}. Make it again.")
 
     def take(self, rows: np.ndarray) -> "Validation":
-        """The same rule, for a table made of these rows. A row may be taken several times."""
-        moved = (Fold(*(np.flatnonzero(np.isin(rows, part)) for part in f)) for f in self.given)
-        given = tuple(fold for fold in moved if len(fold.train) and len(fold.held_out))
-        if self.given and not given:
+        """The same rule, for a table of the rows at these positions, which may be repeated."""
+        if self.keys is not None:
+            return replace(self, keys=self.keys[rows])
+        folds = []
+        for fold in self.given:
+            train = np.flatnonzero(np.isin(rows, fold.train))
+            held_out = np.flatnonzero(np.isin(rows, fold.held_out))
+            if len(train) and len(held_out):
+                folds.append(Fold(train, held_out))
+        if self.given and not folds:
             raise InputError("No fold of cv has rows with weight on both of its sides.")
-        return replace(self, keys=None if self.keys is None else self.keys[rows], given=given)
+        return replace(self, given=tuple(folds))
 
     def folds(
         self, y: Any, count: int, fraction: float, shuffled: np.ndarray | None = None
@@ -119,95 +256,108 @@ class Validation:
         """Up to ``count`` folds that each hold out about ``fraction``; or the explicit ones.
 
         ``y`` holds class numbers, or floats for regression. ``shuffled`` is the model's own
-        permutation of the rows, used without a ``seed`` or with nothing to hold out.
+        permutation of the rows. It is used without a ``seed``, or with nothing to hold out.
         """
         if self.given:
             return list(self.given)
         y = np.asarray(y)
-        fraction *= len(y) * fraction >= 1
-        if shuffled is None or (fraction and self.seed is not None):
+        if len(y) * fraction < 1:
+            fraction = 0
+        holds_out = fraction > 0
+        if shuffled is None or (holds_out and self.seed is not None):
             shuffled = np.random.RandomState(self.seed).permutation(len(y))
-        if fraction and self.keys is not None:
-            if np.ptp(self.keys):
-                draw = _forward if self.kind == "time" else _by_group
-                return draw(self.keys, shuffled, count, fraction)
-            warnings.warn(f"All rows share one {self.kind}, so validation is random.", stacklevel=2)
-        if y.dtype.kind != "f" and not (fraction and self.kind == "random"):
-            shuffled = _classes_spread(shuffled, y)
-        edges = (np.arange(count + 1) * fraction * len(y)).round().astype(int)
-        turned = (np.roll(shuffled, -edge) for edge in edges)
-        return [Fold(o[size:], o[:size]) for o, size in zip(turned, np.diff(edges), strict=False)]
+
+        if holds_out and self.keys is not None:
+            if np.ptp(self.keys) == 0:
+                warn(f"All rows share one {self.kind}, so validation is random.")
+            elif self.kind == "time":
+                return _forward_folds(_ranks(self.keys), count, fraction)
+            else:
+                return _group_folds(_ranks(self.keys), shuffled, count, fraction)
+
+        has_classes = y.dtype.kind != "f"
+        ignores_classes = holds_out and self.kind == "random"
+        if has_classes and not ignores_classes:
+            shuffled = _spread_classes(shuffled, y)
+        return _consecutive_folds(shuffled, count, fraction)
 
     def split(self, X: Any, y: Any = None, groups: Any = None) -> Iterator[Fold]:
-        y = np.zeros(np.shape(X)[0]) if y is None else np.asarray(y)
-        labels = y if y.dtype.kind == "f" else pd.factorize(y)[0]
-        fixed = replace(self, seed=self.seed or 0)  # every call must give the same folds
-        yield from fixed.folds(labels, self.n_splits, max(1 / self.n_splits, 1 / len(y)))
+        """The folds, as a scikit-learn splitter gives them. Every call gives the same ones."""
+        if y is None:
+            y = np.zeros(np.shape(X)[0])
+        y = np.asarray(y)
+        if y.dtype.kind != "f":
+            y, _ = pd.factorize(y)
+        seeded = replace(self, seed=self.seed or 0)
+        fraction = max(1 / self.n_splits, 1 / len(y))
+        yield from seeded.folds(y, count=self.n_splits, fraction=fraction)
 
     def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
-        if self.keys is None:
-            return len(self.given) or self.n_splits
-        return len(list(self.split(self.keys)))
+        if self.given:
+            return len(self.given)
+        if self.keys is not None:  # few groups or moments give fewer folds
+            return len(list(self.split(self.keys)))
+        return self.n_splits
 
     def __repr__(self) -> str:
         return f"Validation({self.kind!r}, seed={self.seed})"
 
 
-def _column(values: Any) -> pd.Series:
-    if np.ndim(values) != 1:
-        raise InputError("Groups and times need one value for each row, not a name or a table.")
-    return values if isinstance(values, pd.Series) else pd.Series(np.asarray(values))
-
-
-def _read_times(texts: pd.Series) -> pd.Series:
-    """Dates or numbers that are given as text, as the gate reads them. Other text stays."""
-    name = "times" if texts.name is None else str(texts.name)
-    texts = texts.astype(object).rename(name)
-    kind = guess_kind(Cells(texts, Reading()))
-    if kind in (Category, Text):
-        return texts
-    return Schema.learn(texts.to_frame(), Reading({name: kind.name}))[1][name]
-
-
-def _are_dates(column: pd.Series) -> bool:
-    return pd.api.types.infer_dtype(column) in ("date", "datetime", "period")
-
-
 def _positions(rows: Any) -> np.ndarray:
     rows = np.asarray(rows)
-    rows = np.flatnonzero(rows) if rows.dtype == bool else rows
+    if rows.dtype == bool:
+        rows = np.flatnonzero(rows)
     if rows.ndim != 1 or not len(rows) or rows.dtype.kind not in "iu" or rows.min() < 0:
         raise InputError("Each side of a fold needs row positions: whole numbers from 0 up.")
     return rows.astype(np.int64)
 
 
-def _classes_spread(order: np.ndarray, y: np.ndarray) -> np.ndarray:
+def _spread_classes(order: np.ndarray, classes: np.ndarray) -> np.ndarray:
     """Spread each class evenly along the order, so that every stretch holds its share."""
-    order = order[y[order].argsort(kind="stable")]
-    counts, labels = np.bincount(y), y[order]
-    within = np.arange(len(y)) - (counts.cumsum() - counts)[labels]
-    places = ((within + 0.5) / counts[labels]).astype(np.float32)
-    return order[places.argsort(kind="stable")]
+    order = _sorted_by_target(order, classes)
+    class_of_row = classes[order]
+    class_sizes = np.bincount(classes)
+    class_starts = class_sizes.cumsum() - class_sizes
+    place_in_class = np.arange(len(order)) - class_starts[class_of_row]
+    relative_places = ((place_in_class + 0.5) / class_sizes[class_of_row]).astype(np.float32)
+    return order[relative_places.argsort(kind="stable")]
 
 
-def _fold(held_out: np.ndarray) -> Fold:
-    return Fold(np.flatnonzero(~held_out), np.flatnonzero(held_out))
+def _consecutive_folds(order: np.ndarray, count: int, fraction: float) -> list[Fold]:
+    """Each fold holds out the next stretch of the order, which starts again after its end."""
+    edges = (np.arange(count + 1) * fraction * len(order)).round().astype(int)
+    folds = []
+    for start, size in zip(edges[:-1], np.diff(edges), strict=True):
+        rotated = np.roll(order, -start)
+        folds.append(Fold(train=rotated[size:], held_out=rotated[:size]))
+    return folds
 
 
-def _by_group(groups: np.ndarray, shuffled: np.ndarray, count: int, fraction: float) -> list[Fold]:
-    """Lay the groups along a line by their sizes; a fold takes those whose middles it covers."""
-    _, groups, sizes = np.unique(groups, return_inverse=True, return_counts=True)
+def _group_folds(
+    groups: np.ndarray, shuffled: np.ndarray, count: int, fraction: float
+) -> list[Fold]:
+    """Lay the groups along a line by their sizes. A fold takes those whose middles it covers."""
+    sizes = np.bincount(groups)
     order = shuffled[shuffled < len(sizes)]
     middles = np.empty(len(sizes))
+    # The small shift settles a middle that lies exactly on the edge between two folds.
     middles[order] = (sizes[order].cumsum() - sizes[order] / 2) / len(groups) + 1e-12
-    chosen = [(middles - number * fraction) % 1 < fraction for number in range(count)]
-    usable = [one for one in chosen if one.any() and not one.all()]
-    return [_fold(one[groups]) for one in usable or [np.arange(len(sizes)) == sizes.argmin()]]
+    folds = []
+    for number in range(count):
+        is_covered = (middles - number * fraction) % 1 < fraction
+        if is_covered.any() and not is_covered.all():
+            folds.append(Fold.from_mask(is_covered[groups]))
+    if not folds:
+        folds.append(Fold.from_mask(groups == sizes.argmin()))
+    return folds
 
 
-def _forward(times: np.ndarray, shuffled: np.ndarray, count: int, fraction: float) -> list[Fold]:
+def _forward_folds(moments: np.ndarray, count: int, fraction: float) -> list[Fold]:
     """The cuts lie evenly about ``1 - fraction``, so that some folds train on recent rows."""
-    ordered = np.sort(times)
-    shares = 2 * fraction * np.arange(1, count + 1) / (count + 1)
-    cuts = ordered[-np.ceil(shares * len(times)).astype(int)].clip(min=np.unique(times)[1])
-    return [_fold(times >= cut) for cut in np.unique(cuts)]
+    held_out_shares = 2 * fraction * np.arange(count, 0, -1) / (count + 1)
+    folds: list[Fold] = []
+    for share in held_out_shares:
+        fold = _from_moment(moments, math.ceil(share * len(moments)))
+        if not folds or len(fold.train) > len(folds[-1].train):  # two cuts may meet
+            folds.append(fold)
+    return folds

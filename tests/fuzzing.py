@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 from tabtranselu import InputError
-from tabtranselu.runners.data.own import read_own
+from tabtranselu.runners.data.labelled import read_own
 from tabtranselu.runners.data.specs import DatasetSpec, SplitSpec
 from tabtranselu.runners.files.formats import TableFile
 from tabtranselu.runners.files.options import ReadOptions

@@ -13,8 +13,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tabtranselu import Schema, TabTranSELUClassifier, load_model, save_model
-from tabtranselu.runners.data.own import read_own
+from tabtranselu.runners.data.labelled import read_own
+from tabtranselu.runners.data.own import from_file
 from tabtranselu.runners.data.specs import DatasetSpec, SplitSpec
+from tabtranselu.runners.files.formats import TableFile
+from tabtranselu.runners.files.options import ReadOptions
 from tabtranselu.runners.tracking.serving import log_model
 from tests import fuzzing
 
@@ -76,7 +79,8 @@ def test_the_same_schema_and_features(tmp_path_factory, names, seed):
     for path in as_files(X.join(y), tmp_path_factory.mktemp("files")):
         own = read_own(DatasetSpec(name="t", path=str(path), target="y"), SplitSpec())
         assert own.schema.fitted(own.dataset.table) == schema, path.name
-        pd.testing.assert_frame_equal(schema.apply(own.raw).reset_index(drop=True), schema.apply(X))
+        cells = from_file(TableFile(path, ReadOptions())).cells
+        pd.testing.assert_frame_equal(schema.apply(cells).reset_index(drop=True), schema.apply(X))
 
 
 def test_the_same_predictions(cli, tmp_path, results):

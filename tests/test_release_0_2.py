@@ -15,7 +15,7 @@ from hydra.utils import get_object
 from mlflow import MlflowClient
 
 from tabtranselu import load_model, save_model
-from tabtranselu.runners.cli import parser
+from tabtranselu.runners.command_line import parsers
 from tabtranselu.runners.tracking.connection import local_uri
 from tabtranselu.runners.trials import config
 from tests.processes import SAMPLES
@@ -46,7 +46,7 @@ def test_the_targets_that_its_configs_name():
 
 def test_flags_and_config_keys():
     for command, flags in INTERFACE["flags"].items():
-        assert set(flags) <= set(parser()[1][command].format_help().replace(",", " ").split())
+        assert set(flags) <= set(parsers()[1][command].format_help().replace(",", " ").split())
     with config.composer() as composer:
         for group, names in INTERFACE["configs"].items():
             assert set(names) <= set(composer.options(group))

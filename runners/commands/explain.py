@@ -25,13 +25,14 @@ from ...table.cells import Cells
 from ...table.frames import matching
 from ...table.private import is_pseudonym
 from ...table.target import read_known
+from ..api.report_folders import report_folder
 from ..data.new_rows import named_chunks, opened_for, remarks
 from ..data.weights import read_weights
 from ..files.formats import TableFile
 from ..files.options import ReadOptions
 from ..files.outputs import EXPLANATION
 from ..files.writing import spreadsheet_safe
-from .flags import read_options, report_folder
+from .flags import read_options
 
 _SAMPLE_ROWS = 2_000
 _SHOWN_COLUMNS = 10
@@ -41,7 +42,14 @@ Files = dict[str, output.Content]
 
 
 def explain(args: Namespace) -> int:
-    folder = report_folder(args, EXPLANATION, "explained")
+    folder = report_folder(
+        args.model,
+        args.file,
+        read_options(args),
+        kind=EXPLANATION,
+        suffix="explained",
+        out=args.out,
+    )
     explanation = explain_model(
         args.model, args.file, folder=folder, options=read_options(args), target=args.target
     )

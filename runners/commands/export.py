@@ -6,14 +6,14 @@ from pathlib import Path
 from ... import output
 from ...deploy.exporting import EXPORTED_MODEL, export_onnx
 from ...deploy.predictor import Predictor
-from .privacy import privacy
+from ..api.fit_summary import privacy_lines
 
 
 def export(args: Namespace) -> int:
     out = args.out or args.model.with_suffix(".onnx")
     predictor = export_file(args.model, out=out)
     print(f"Wrote {out}. Its inputs are described in docs/estimators.md.")
-    for line in privacy(predictor):
+    for line in privacy_lines(predictor):
         print(line)
     return 0
 

@@ -1,6 +1,5 @@
-"""``run``, ``reproduce`` and ``rank``: Hydra's overrides to requests, here or by a launcher."""
+"""``run``, ``reproduce`` and ``rank``: trials from Hydra's overrides, here or by a launcher."""
 
-import contextlib
 import functools
 import os
 import sys
@@ -13,48 +12,72 @@ import hydra
 from hydra.core.hydra_config import HydraConfig
 
 from .. import environment
-from ..records.store import Store
-from ..trials import config
+from ..api.running import run_experiment, train
+from ..api.workspace import Workspace
+from ..trials import config, grid
 from ..trials.planning import plan, read_tables
-from .pipeline import execute, train
 
 
 def run(args: Namespace) -> int:
-    config_dir = args.config_dir.resolve() if args.config_dir else None
-    if args.cfg or args.info or args.hydra_help:
-        _hydra(lambda _: None, sys.argv[2:])
+    if args.cfg or args.info or args.hydra_help:  # Hydra prints these, and runs no job
+        _hydra_main(lambda _: None, sys.argv[2:])
         return 0
-    listed = config.with_suites_listed(args.overrides)
-    args.multirun, args.overrides = args.multirun or listed != args.overrides, listed
-    with config.composer(config_dir) as composer:
-        jobs = composer.sweep(args.overrides, args.multirun)
-        requests = composer.requests(jobs)
-        launched = args.multirun and composer.job(jobs[0]).uses_launcher
-    if not launched:
-        return execute(requests, args.command_line, config_dir)
-    folder_flag = ["--config-dir", str(config_dir)] if config_dir else []
-    job = functools.partial(_launched_job, environment.results_folder(), config_dir)
-    launch = functools.partial(_hydra, job, ["-m", *folder_flag, *args.overrides])
-    return execute(requests, args.command_line, config_dir, launch)
+    return _run(args.overrides, config_dir=args.config_dir, multirun=args.multirun)
 
 
 def reproduce(args: Namespace) -> int:
-    args.overrides = [f"experiment={config.quoted(args.experiment)}", *args.overrides]
-    args.multirun, args.cfg, args.info, args.hydra_help = True, None, None, False
-    return run(args)
+    overrides = [f"experiment={config.quoted(args.experiment)}", *args.overrides]
+    return _run(overrides, config_dir=args.config_dir, multirun=True)
 
 
 def rank(args: Namespace) -> int:
     """The arena for one model, rated beside the reference's scores."""
-    folder = args.reference or environment.reference_folder() / "arena"
-    given = {"model": args.model, "name": f"rank-{args.model}", "reference": str(folder.resolve())}
-    given |= {"title": f"{args.model} in the arena"}
-    args.overrides = [*(f"{k}={config.quoted(v)}" for k, v in given.items()), *args.overrides]
-    args.experiment = "arena"
-    return reproduce(args)
+    reference = args.reference or environment.reference_folder() / "arena"
+    settings = {
+        "experiment": "arena",
+        "model": args.model,
+        "name": f"rank-{args.model}",
+        "title": f"{args.model} in the arena",
+        "reference": str(reference.resolve()),
+    }
+    overrides = [f"{name}={config.quoted(value)}" for name, value in settings.items()]
+    return _run([*overrides, *args.overrides], config_dir=args.config_dir, multirun=True)
 
 
-def _hydra(job: Callable[[Any], None], arguments: Sequence[str]) -> None:
+def _run(given_overrides: list[str], *, config_dir: Path | None, multirun: bool) -> int:
+    workspace = Workspace.at(config_dir=config_dir)
+    overrides = config.with_suites_listed(given_overrides)
+    multirun = multirun or overrides != given_overrides  # a suite is a sweep
+    with config.composer(workspace.config_dir) as composer:
+        jobs = composer.sweep(overrides, multirun=multirun)
+        requests = grid.requests(composer, jobs)
+        uses_launcher = multirun and composer.job(jobs[0]).uses_launcher
+
+    tables = read_tables(requests)
+    for dataset in tables.loaded.values():
+        workspace.show_notes(dataset.notes)
+    for reason in tables.unavailable.values():
+        print(reason, file=sys.stderr)
+
+    launch = None
+    if uses_launcher:
+        launch = functools.partial(_launch, overrides, workspace)
+    finished = run_experiment(requests, tables, workspace, launch=launch)
+    print(f"\n{finished.report.text}")
+    if finished.results.complete:
+        return 0
+    return 1
+
+
+def _launch(overrides: list[str], workspace: Workspace) -> None:
+    arguments = ["-m"]
+    if workspace.config_dir:
+        arguments += ["--config-dir", str(workspace.config_dir)]
+    job = functools.partial(_launched_job, workspace.store.folder, workspace.config_dir)
+    _hydra_main(job, [*arguments, *overrides])
+
+
+def _hydra_main(job: Callable[[Any], None], arguments: Sequence[str]) -> None:
     """Hand over to Hydra's own command line."""
 
     def task(cfg: Any) -> None:
@@ -68,10 +91,9 @@ def _hydra(job: Callable[[Any], None], arguments: Sequence[str]) -> None:
 
 def _launched_job(folder: Path, config_dir: Path | None, cfg: Any) -> None:
     """One job of a launcher, perhaps on another machine. It writes records and nothing else."""
+    workspace = Workspace.at(folder, config_dir=config_dir)
     overrides = list(HydraConfig.get().overrides.task)
     with config.composer(config_dir) as composer:
-        requests = composer.requests([overrides])
-    store = Store(folder)
-    with contextlib.redirect_stdout(sys.stderr):
-        planned = plan(requests, read_tables(requests), store, "", config_dir)
-    train(planned, store, planned.settings.workers or 1)
+        requests = grid.requests(composer, [overrides])
+    planned = plan(requests, read_tables(requests), workspace.store, config_dir=config_dir)
+    train(planned, workspace, workers=planned.settings.workers or 1)

@@ -108,6 +108,7 @@ def _check(record: Record, arrays: Arrays, datasets: _Datasets, *, retrain: bool
     except InputError as error:
         return Check(label=label, faults=[*faults, str(error)])
     faults += _split_faults(record, arrays, dataset)
+    retrain = retrain and not record.cell.setup.is_object  # the object itself is not stored
     if retrain:
         faults += _retraining_faults(record, arrays, dataset)
     return Check(label=label, faults=faults, is_retrained=retrain)

@@ -16,8 +16,9 @@ def fingerprint(table: pd.DataFrame) -> str:
     digest = hashlib.sha256(json.dumps(list(table.columns)).encode())
     for _, column in table.items():
         if column.dtype.kind == "f":
-            values = column.to_numpy("<f8") + 0.0  # -0.0 is 0.0
-            digest.update(np.isnan(values).tobytes() + np.nan_to_num(values).tobytes())
+            values = column.to_numpy("<f8") + 0.0  # this turns -0.0 into 0.0
+            digest.update(np.isnan(values).tobytes())
+            digest.update(np.nan_to_num(values).tobytes())
         else:
             codes, distinct = pd.factorize(column)
             digest.update(json.dumps(list(map(str, distinct))).encode())
@@ -27,13 +28,16 @@ def fingerprint(table: pd.DataFrame) -> str:
 
 @dataclass(frozen=True)
 class Dataset:
+    """A table whose columns have been read, with the role of each."""
+
     table: pd.DataFrame  # the features, the target, and any column that only the split reads
     target: str
     task: Task
     features: list[str]
-    notes: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)  # how it was read, for the user
     texts: tuple[str, ...] = ()  # the features that hold free text
     given: tuple[tuple[np.ndarray, np.ndarray], ...] = ()  # an OpenML task's own splits
+    weights: np.ndarray | None = None
 
     @property
     def X(self) -> pd.DataFrame:
@@ -55,20 +59,30 @@ class Dataset:
 
     @cached_property
     def summary(self) -> DataSummary:
-        majority = np.bincount(self.y).max() / len(self.y) if self.classes else None
-        given = [
-            hashlib.sha256(rows.astype("<i8").data).hexdigest()
-            for pair in self.given
-            for rows in pair
-        ]
-        roles = json.dumps(
-            [fingerprint(self.table), self.target, self.task, self.features, *self.texts, *given]
-        )
+        majority_rate = None
+        if self.classes:
+            class_sizes = np.bincount(self.y, weights=self.weights)
+            majority_rate = class_sizes.max() / class_sizes.sum()
         return DataSummary(
             task=self.task,
-            fingerprint=hashlib.sha256(roles.encode()).hexdigest()[:32],
+            fingerprint=self._fingerprint(),
             rows=len(self.table),
             features=len(self.features),
             classes=self.classes,
-            majority_rate=majority,
+            majority_rate=majority_rate,
+            weighted=self.weights is not None,
         )
+
+    def _fingerprint(self) -> str:
+        """It covers the table, its columns' roles, and any given splits and weights."""
+        parts = [fingerprint(self.table), self.target, self.task, self.features, *self.texts]
+        for train, test in self.given:
+            parts.append(_array_digest(train.astype("<i8")))
+            parts.append(_array_digest(test.astype("<i8")))
+        if self.weights is not None:
+            parts.append(_array_digest(self.weights.astype("<f4")))
+        return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:32]
+
+
+def _array_digest(array: np.ndarray) -> str:
+    return hashlib.sha256(array.tobytes()).hexdigest()

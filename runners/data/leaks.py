@@ -6,48 +6,61 @@ from sklearn.metrics import r2_score
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from ...errors import shown
+from ...splits import Fold, hold_out
 from ...table.reading import Reading
 from .dataset import Dataset
 from .specs import SplitSpec
-from .splits import split_column, split_rows
+from .splits import rows_of
 
-_SAMPLE, _NEARLY_PERFECT, _MANY_REPEATS = 2_000, 0.98, 0.1
+_SAMPLE_SIZE = 2_000
+_FEWEST_ROWS = 20
+_NEARLY_PERFECT = 0.98
+_MANY_REPEATS = 0.1  # as a share of the rows
 
 
 def leak_warnings(dataset: Dataset, split: SplitSpec, reading: Reading) -> list[str]:
     warnings = [
         f"Warning: {shown(name)} alone gives the target away. If it is not known at prediction "
         f"time, use {reading.to_type(name, 'ignore')}"
-        for name in _leaking(dataset, split)
+        for name in _leaking_columns(dataset, split)
     ]
-    rows = dataset.table[[*dataset.features, dataset.target]]
-    repeats = pd.util.hash_pandas_object(rows, index=False).duplicated().mean()
-    if repeats >= _MANY_REPEATS:
+    used_columns = dataset.table[[*dataset.features, dataset.target]]
+    repeated_share = pd.util.hash_pandas_object(used_columns, index=False).duplicated().mean()
+    if repeated_share >= _MANY_REPEATS:
         warnings.append(
-            f"Warning: {repeats:.0%} of the rows repeat an earlier one, in the columns that are "
-            "used. Unless they are separate cases, remove them: a model scores for remembering."
+            f"Warning: {repeated_share:.0%} of the rows repeat an earlier one, in the columns that "
+            "are used. Unless they are separate cases, remove them: a model scores for remembering."
         )
     return warnings
 
 
-def _leaking(dataset: Dataset, split: SplitSpec) -> list[str]:
+def _leaking_columns(dataset: Dataset, split: SplitSpec) -> list[str]:
     """Columns from which a tree alone predicts almost perfectly, across a split of this kind."""
-    rows = np.random.RandomState(0).permutation(len(dataset.y))[:_SAMPLE]
-    y, by, found = dataset.y[rows], split_column(dataset, split), []
-    kind = "random" if split.kind == "given" else split.kind
-    train, test = split_rows(kind, 1 / 3, 0, y, None if by is None else by.iloc[rows])
-    if len(rows) < 20 or len(np.unique(y[test])) < 2:
+    positions = np.random.RandomState(0).permutation(len(dataset.y))[:_SAMPLE_SIZE]
+    sample = rows_of(dataset, split).take(positions)
+    fold = hold_out(sample, test_size=1 / 3, seed=0, stratify=split.kind == "stratified")
+    if len(sample) < _FEWEST_ROWS or len(np.unique(sample.target[fold.held_out])) < 2:
         return []
-    for name in (name for name in dataset.features if name != split.column):
-        column = dataset.table[name].iloc[rows]
-        order = column.rank() if column.dtype.kind in "fM" else pd.factorize(column)[0]
-        x = np.nan_to_num(np.asarray(order, float), nan=-1)[:, None]
-        tree = DecisionTreeClassifier() if dataset.classes else DecisionTreeRegressor()
-        guess, truth = tree.fit(x[train], y[train]).predict(x[test]), y[test]
-        if dataset.classes:
-            quality = pd.Series(guess == truth).groupby(truth).mean().mean()
-        else:
-            quality = r2_score(truth, guess)
-        if quality >= _NEARLY_PERFECT:
-            found.append(name)
-    return found
+    leaking = []
+    for name, column in sample.features.items():
+        if name != split.column and _tree_score(column, sample.target, fold) >= _NEARLY_PERFECT:
+            leaking.append(name)
+    return leaking
+
+
+def _tree_score(column: pd.Series, target: np.ndarray, fold: Fold) -> float:
+    """How well a tree predicts the held-out rows from one column: balanced accuracy, or R²."""
+    if column.dtype.kind in "fM":
+        codes = column.rank().fillna(-1).to_numpy(float)
+    else:
+        codes, _ = pd.factorize(column)
+    inputs = codes[:, None]
+    is_regression = target.dtype.kind == "f"
+    tree = DecisionTreeRegressor() if is_regression else DecisionTreeClassifier()
+    tree.fit(inputs[fold.train], target[fold.train])
+    predicted = tree.predict(inputs[fold.held_out])
+    truth = target[fold.held_out]
+    if is_regression:
+        return r2_score(truth, predicted)
+    recalls = pd.Series(predicted == truth).groupby(truth).mean()
+    return recalls.mean()

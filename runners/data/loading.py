@@ -1,4 +1,4 @@
-"""Load a dataset: a user's file, or the first source that gives the pinned table."""
+"""Load the dataset that a config names: a user's file, an OpenML task, or a pinned table."""
 
 import os
 import sys
@@ -14,11 +14,11 @@ from ...table.schema import Schema
 from .. import environment
 from . import openml, sources
 from .dataset import Dataset, fingerprint
-from .own import read_own
+from .labelled import read_own
 from .specs import DatasetSpec, Source, SplitSpec
-from .splits import split_column, split_of
+from .splits import check_splittable
 
-_LOCAL = ("folder", "cache", "sklearn")
+_LOCAL_SOURCES = ("folder", "cache", "sklearn")
 
 
 class UnavailableError(InputError):
@@ -26,125 +26,143 @@ class UnavailableError(InputError):
 
 
 def load(spec: DatasetSpec, split: SplitSpec) -> Dataset:
-    if (spec.path or "").startswith(openml.TASK):
-        dataset = _task(spec, split)
+    if spec.path is None:
+        dataset = _pinned_dataset(spec, split)
+    elif spec.path.startswith(openml.TASK):
+        dataset = _task_dataset(spec, split)
     else:
-        dataset = read_own(spec, split).dataset if spec.path else _pinned(spec, split)
-    return splittable(dataset, split)
-
-
-def splittable(dataset: Dataset, split: SplitSpec) -> Dataset:
-    if split.kind == "group" and split.folds:
-        groups = len(set(pd.factorize(split_column(dataset, split))[0]))
-        if groups < split.folds:
-            raise InputError(
-                f"{split.column!r} has {groups} groups, too few for {split.folds} folds. Use fewer "
-                "folds or another column."
-            )
-    for seed in range(split.folds or 1):
-        train, test = split_of(dataset, split, seed)
-        if len(train) < 2 or not len(test) or not dataset.features:
-            fix = "fewer folds" if split.folds else "another test size"
-            raise InputError(
-                f"This split leaves {len(train)} training rows, {len(test)} test rows and "
-                f"{len(dataset.features)} features. Use more rows, {fix} or another column."
-            )
+        dataset = read_own(spec, split).dataset
+    check_splittable(dataset, split)
     return dataset
 
 
-def _task(spec: DatasetSpec, split: SplitSpec) -> Dataset:
+def _task_dataset(spec: DatasetSpec, split: SplitSpec) -> Dataset:
     """An OpenML task's table, with the task's target and its splits."""
     try:
         task = openml.task(str(spec.path))
     except OSError as error:
         raise UnavailableError(f"OpenML did not give {spec.path}: {error}") from None
-    drop = (*spec.drop, *task.ignored)
-    changes = {"path": str(task.file), "target": task.target, "task": task.kind, "drop": drop}
-    task_spec = spec.model_copy(update=changes)
-    # The task's splits count every row.
-    table = read_own(task_spec, split, finds_asides=False)
+    changes = {
+        "path": str(task.file),
+        "target": task.target,
+        "task": task.kind,
+        "drop": (*spec.drop, *task.ignored),
+    }
+    # The task's splits count every row, so none may be taken for a total or a footer.
+    table = read_own(spec.model_copy(update=changes), split, finds_asides=False)
     given = []
     for train_rows, test_rows in task.splits:
-        train = np.flatnonzero(np.isin(table.rows, train_rows))
-        test = np.flatnonzero(np.isin(table.rows, test_rows))
+        train = np.flatnonzero(np.isin(table.positions, train_rows))
+        test = np.flatnonzero(np.isin(table.positions, test_rows))
         given.append((train, test))
     return replace(table.dataset, given=tuple(given))
 
 
-def _pinned(spec: DatasetSpec, split: SplitSpec) -> Dataset:
-    frame = _pinned_table(spec)
+def _pinned_dataset(spec: DatasetSpec, split: SplitSpec) -> Dataset:
+    table = _pinned_table(spec)
     for name in (spec.target, *spec.drop, *spec.read.types):
-        if name not in frame:
-            raise unknown(f"column of {spec.name}", name, frame.columns)
-    frame = _chosen_rows(spec, frame).reset_index(drop=True)
-    if types := spec.read.types:  # these pass the gate; the others are as their dtypes say
-        typed = Schema.learn(frame[list(types)], Reading(dict(types)))[1]
-        frame = frame.drop(columns=[name for name in types if name not in typed]).assign(**typed)
-    groups = split.column if split.kind == "group" else None  # no feature: test groups are new
-    features = [name for name in frame if name not in (spec.target, groups, *spec.drop)]
-    texts = tuple(name for name in features if types.get(name) == "text")
-    return Dataset(frame, spec.target, spec.task or "classification", features, texts=texts)
+        if name not in table:
+            raise unknown(f"column of {spec.name}", name, table.columns)
+    table = _chosen_rows(spec, table).reset_index(drop=True)
+
+    types = spec.read.types
+    if types:  # these are read as a user's columns are; the others are what their dtypes say
+        _, values = Schema.learn(table[list(types)], Reading(dict(types)))
+        ignored = [name for name in types if name not in values]
+        table = table.drop(columns=ignored).assign(**values)
+
+    not_features = [spec.target, *spec.drop]
+    if split.kind == "group":  # the test rows' groups are new to the model
+        not_features.append(str(split.column))
+    features = [name for name in table if name not in not_features]
+    return Dataset(
+        table=table,
+        target=spec.target,
+        task=spec.task or "classification",
+        features=features,
+        texts=tuple(name for name in features if types.get(name) == "text"),
+    )
 
 
-def _chosen_rows(spec: DatasetSpec, frame: pd.DataFrame) -> pd.DataFrame:
+def _chosen_rows(spec: DatasetSpec, table: pd.DataFrame) -> pd.DataFrame:
     if spec.rows:
-        frame = frame.iloc[np.loadtxt(environment.CONF / "dataset" / spec.rows, dtype=int)]
-    frame = (frame.drop_duplicates() if spec.drop_repeats else frame).dropna(subset=spec.target)
+        table = table.iloc[np.loadtxt(environment.CONF / "dataset" / spec.rows, dtype=int)]
+    if spec.drop_repeats:
+        table = table.drop_duplicates()
+    table = table.dropna(subset=spec.target)
     if spec.least_class_rows:
-        sizes = frame.groupby(spec.target, observed=True).transform("size")
-        frame = frame[sizes >= spec.least_class_rows]
-    return frame
+        class_sizes = table.groupby(spec.target, observed=True).transform("size")
+        table = table[class_sizes >= spec.least_class_rows]
+    return table
 
 
 def canonical(spec: DatasetSpec, table: pd.DataFrame) -> pd.DataFrame:
     """The one form that every source must arrive at: float64 numbers, and text categories."""
-    table = table.set_axis(list(spec.columns) or [str(name) for name in table], axis=1)
+    names = list(spec.columns) or [str(name) for name in table]
+    table = table.set_axis(names, axis=1).reset_index(drop=True)
     columns = {}
-    for name, column in table.reset_index(drop=True).items():
-        is_label = name == spec.target and spec.task == "classification"
-        if column.dtype.kind in "iuf" and not is_label:
+    for name, column in table.items():
+        if name == spec.target and spec.task == "classification":
+            columns[name] = _as_text(column).replace(spec.labels).astype("category")
+        elif column.dtype.kind in "iuf":
             columns[name] = column.astype("float64")
         else:
-            text = column
-            if column.dtype != "str":  # a call for each cell is slow
-                text = column.astype(object).map(str).where(column.notna())
-            columns[name] = (text.replace(spec.labels) if is_label else text).astype("category")
+            columns[name] = _as_text(column).astype("category")
     table = pd.DataFrame(columns)
-    # OpenML and UCI order some tables differently.
-    return table.sort_values(list(table), ignore_index=True) if spec.sort_rows else table
+    if spec.sort_rows:  # OpenML and UCI order some tables differently
+        return table.sort_values(list(table), ignore_index=True)
+    return table
+
+
+def _as_text(column: pd.Series) -> pd.Series:
+    if column.dtype == "str":  # a call for each cell is slow
+        return column
+    return column.astype(object).map(str).where(column.notna())
 
 
 def _pinned_table(spec: DatasetSpec) -> pd.DataFrame:
-    allowed = os.environ.get("TABTRANSELU_SOURCES")
+    """The table from the first source that gives the pinned fingerprint."""
+    allowed_kinds = os.environ.get("TABTRANSELU_SOURCES")
     for source in spec.sources:
-        if allowed and source.kind not in (*allowed.split(","), "sklearn"):
+        if allowed_kinds and source.kind not in (*allowed_kinds.split(","), "sklearn"):
             continue
         try:
-            table = canonical(spec, sources.fetch(spec, source))
-            if (found := fingerprint(table)) != spec.fingerprint:
-                raise ValueError(f"its fingerprint is {found}, not the pinned {spec.fingerprint}")
+            table = _fetch_checked(spec, source)
         except Exception as error:  # parsers and clients raise many kinds; all mean "try the next"
             _skip(spec, source, error)
             continue
-        if source.kind not in _LOCAL:
-            try:
-                with atomic.replacing(sources.cache_file(spec)) as temporary:
-                    table.to_parquet(temporary)
-            except OSError as error:
-                print(f"{spec.name}: not cached: {error}", file=sys.stderr)
+        if source.kind not in _LOCAL_SOURCES:
+            _cache(spec, table)
         return table
+
     files = " and ".join(file.name for file in spec.files)
-    origin = next(
-        (f" (from {' '.join(source.urls)})" for source in spec.sources if source.urls), ""
-    )
+    addresses = [source.urls for source in spec.sources if source.urls]
+    if addresses:
+        files += f" (from {' '.join(addresses[0])})"
     raise UnavailableError(
-        f"No source gave {spec.name}. Put {files}{origin} in {environment.data_folder()}/, "
+        f"No source gave {spec.name}. Put {files} in {environment.data_folder()}/, "
         "or set TABTRANSELU_DATA to the folder that holds the data."
     )
 
 
+def _fetch_checked(spec: DatasetSpec, source: Source) -> pd.DataFrame:
+    table = canonical(spec, sources.fetch(spec, source))
+    actual = fingerprint(table)
+    if actual != spec.fingerprint:
+        raise ValueError(f"its fingerprint is {actual}, not the pinned {spec.fingerprint}")
+    return table
+
+
+def _cache(spec: DatasetSpec, table: pd.DataFrame) -> None:
+    try:
+        with atomic.replacing(sources.cache_file(spec)) as temporary:
+            table.to_parquet(temporary)
+    except OSError as error:
+        print(f"{spec.name}: not cached: {error}", file=sys.stderr)
+
+
 def _skip(spec: DatasetSpec, source: Source, error: Exception) -> None:
-    if source.kind in _LOCAL and isinstance(error, FileNotFoundError):
+    if source.kind in _LOCAL_SOURCES and isinstance(error, FileNotFoundError):
         return
     reason = " ".join(str(error).split())[:300]
     if source.kind == "cache":

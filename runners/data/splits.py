@@ -1,113 +1,76 @@
-"""Divide rows into training and test, and the training rows into folds in the same way.
-
-The seed alone decides, so models are compared in pairs.
-"""
-
-import hashlib
-import math
+"""Apply a config's ``split`` to a dataset. The splitting itself is in the library's splits.py."""
 
 import numpy as np
 import pandas as pd
 
+from ... import splits
 from ...errors import InputError, shown, unknown
-from ...splits import Validation
+from ...rows import Rows
+from ...splits import Fold
 from .dataset import Dataset
 from .specs import SplitSpec
 
 
-def split_column(dataset: Dataset, split: SplitSpec) -> pd.Series | None:
-    """Each row's group or time."""
-    if not split.column:
-        return None
+def rows_of(dataset: Dataset, split: SplitSpec) -> Rows:
+    """The dataset's rows, with the groups or the times that the split names."""
+    groups = None
+    times = None
+    if split.kind == "group":
+        groups, _ = pd.factorize(_split_column(dataset, split), use_na_sentinel=False)
+    elif split.kind == "time":
+        column = _split_column(dataset, split)
+        if column.dtype.kind not in "fM" or column.isna().any():
+            name = shown(split.column)
+            raise InputError(f"To split by time, {name} needs a date or number in every row.")
+        times, _ = pd.factorize(column, sort=True)
+    return Rows(
+        features=dataset.X, target=dataset.y, weights=dataset.weights, groups=groups, times=times
+    )
+
+
+def _split_column(dataset: Dataset, split: SplitSpec) -> pd.Series:
     if split.column not in dataset.table:
         raise unknown("split column", split.column, dataset.table.columns)
-    column = dataset.table[split.column]
-    if split.kind == "time" and (column.dtype.kind not in "fM" or column.isna().any()):
-        name = shown(split.column)
-        raise InputError(f"To split by time, {name} needs a date or number in every row.")
-    return column
+    return dataset.table[split.column]
 
 
-def inner_folds(dataset: Dataset, split: SplitSpec, seed: int) -> Validation:
-    """Held-out rows must be as new to a model as test rows are: other groups, or later times."""
-    column = split_column(dataset, split)
-    if split.kind == "time":
-        return Validation.forward(column)
-    return Validation.stratified(seed) if column is None else Validation.by_group(column, seed)
-
-
-def split_of(dataset: Dataset, split: SplitSpec, seed: int) -> tuple[np.ndarray, np.ndarray]:
-    """A trial's sorted training rows and test rows."""
-    column = split_column(dataset, split)
+def split_of(dataset: Dataset, split: SplitSpec, seed: int) -> Fold:
+    """A trial's training rows and test rows, as sorted positions."""
     if split.kind == "given":
-        if seed >= len(dataset.given):
-            count = len(dataset.given)
-            problem = f"This task has {count} splits, for the seeds from 0 to {count - 1}."
-            raise InputError(problem if count else "Only an OpenML task has given splits.")
-        return dataset.given[seed]
-    if not split.folds:
-        return split_rows(split.kind, split.test_size, seed, dataset.y, column)
-    repeat, fold = divmod(seed, split.folds)
-    if split.kind == "time":  # a first stretch only trains; each later one is tested on the past
-        stretches = _stretches(column, split.folds + 1)
-        return np.flatnonzero(stretches <= fold), np.flatnonzero(stretches == fold + 1)
-    tested = _folds(split.kind, split.folds, repeat, dataset.y, column) == fold
-    return np.flatnonzero(~tested), np.flatnonzero(tested)
+        return _given_split(dataset, seed)
+    rows = rows_of(dataset, split)
+    stratify = split.kind == "stratified"
+    if split.folds:
+        return splits.cross_validation_fold(
+            rows, fold_count=split.folds, seed=seed, stratify=stratify
+        )
+    return splits.hold_out(rows, test_size=split.test_size, seed=seed, stratify=stratify)
 
 
-def digest(train: np.ndarray, test: np.ndarray) -> str:
-    rows = np.concatenate([train, [-1], test]).astype("<i8")
-    return hashlib.sha256(rows.tobytes()).hexdigest()[:12]
+def _given_split(dataset: Dataset, seed: int) -> Fold:
+    count = len(dataset.given)
+    if count == 0:
+        raise InputError("Only an OpenML task has given splits.")
+    if seed >= count:
+        raise InputError(f"This task has {count} splits, for the seeds from 0 to {count - 1}.")
+    return Fold(*dataset.given[seed])
 
 
-def _stretches(times: pd.Series, count: int) -> np.ndarray:
-    """Each row's place among about equal stretches of time. Rows of one moment stay together."""
-    moments, _ = pd.factorize(times, sort=True)
-    sizes = np.bincount(moments)
-    return ((sizes.cumsum() - sizes / 2) * count // len(moments)).astype(int)[moments]
-
-
-def _folds(
-    kind: str, count: int, repeat: int, y: np.ndarray, column: pd.Series | None
-) -> np.ndarray:
-    """Each row's fold."""
-    generator = np.random.RandomState(repeat)
-    if kind == "group":  # each group joins the fold that is smallest so far
-        groups, _ = pd.factorize(column, use_na_sentinel=False)
-        sizes, filled = np.bincount(groups), np.zeros(count)
-        places = np.empty(len(sizes), int)
-        for group in generator.permutation(len(sizes)):
-            places[group] = filled.argmin()
-            filled[places[group]] += sizes[group]
-        return places[groups]
-    order = generator.permutation(len(y))
-    if kind == "stratified":  # rows that neighbour in the target are dealt to different folds
-        order = order[np.argsort(y[order], kind="stable")]
-    deals = generator.rand(math.ceil(len(y) / count), count).argsort(1).ravel()
-    return deals[np.argsort(order)]
-
-
-def split_rows(
-    kind: str, test_size: float, seed: int, y: np.ndarray, column: pd.Series | None = None
-) -> tuple[np.ndarray, np.ndarray]:
-    """Sorted training rows and test rows. ``column`` holds the groups or the times."""
-    rows = len(y)
-    wanted = math.ceil(round(rows * test_size, 6))
-    generator = np.random.RandomState(seed)  # its stream is the same in every NumPy version
-    order = generator.permutation(rows)
-    if kind == "random":
-        test = order[:wanted]
-    elif kind == "stratified":
-        # Even steps through the rows sorted by target: that serves numbers as well as classes.
-        by_target = order[np.argsort(y[order], kind="stable")]
-        test = by_target[((np.arange(wanted) + generator.rand()) * rows / wanted).astype(int)]
-    elif kind == "group":
-        groups, _ = pd.factorize(column, use_na_sentinel=False)
-        shuffled = generator.permutation(groups.max() + 1)
-        sizes = np.bincount(groups)[shuffled].cumsum()[:-1]  # one group always trains
-        taken = np.abs(sizes - wanted).argmin() + 1 if len(sizes) else 0
-        test = np.flatnonzero(np.isin(groups, shuffled[:taken]))
-    else:  # time: the latest rows; rows of one moment stay on one side
-        moments, _ = pd.factorize(column, sort=True)
-        test = np.flatnonzero(moments >= max(np.sort(moments)[-wanted], 1))
-    return np.setdiff1d(np.arange(rows), test), np.sort(test)
+def check_splittable(dataset: Dataset, split: SplitSpec) -> None:
+    """Raise ``InputError`` unless every fold has rows on both of its sides."""
+    groups = rows_of(dataset, split).groups
+    if groups is not None and split.folds:
+        group_count = len(np.unique(groups))
+        if group_count < split.folds:
+            raise InputError(
+                f"{split.column!r} has {group_count} groups, too few for {split.folds} folds. "
+                "Use fewer folds or another column."
+            )
+    for seed in range(split.folds or 1):
+        train, test = split_of(dataset, split, seed)
+        if len(train) < 2 or len(test) == 0 or not dataset.features:
+            fix = "fewer folds" if split.folds else "another test size"
+            raise InputError(
+                f"This split leaves {len(train)} training rows, {len(test)} test rows and "
+                f"{len(dataset.features)} features. Use more rows, {fix} or another column."
+            )

@@ -2,11 +2,11 @@
 
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, ValidationInfo, model_validator
 
 from ...errors import unknown
 from ..data.specs import DatasetSpec, DataSummary, SplitSpec
-from ..spec import Spec
+from ..spec import STORED, Spec
 
 FORMAT_VERSION = 2  # of records and experiment files
 Protocol = Literal["default", "bagged", "tuned"]
@@ -65,6 +65,25 @@ class Setup(Spec):
     stopping: str | None = None
     bags: bool = False
     stop_on: str | None = None  # a metric that stops and tunes it, in place of its loss
+    # An estimator object, which ``estimator`` then only describes. It is never stored.
+    pickled: bytes | None = Field(default=None, exclude=True, repr=False)
+
+    @property
+    def is_object(self) -> bool:
+        """Whether it was given as an estimator object, and not by a YAML file."""
+        return "_target_" not in self.estimator
+
+    def with_params(self, params: dict[str, Any]) -> Self:
+        return self.model_copy(update={"estimator": self.estimator | params})
+
+    def with_time_limit(self, seconds: float | None) -> Self:
+        return self.model_copy(update={"time_limit": seconds})
+
+    @model_validator(mode="after")
+    def _has_no_stored_pickle(self, info: ValidationInfo) -> Self:
+        if self.pickled and info.context == STORED:  # unpickling it could run any code
+            raise ValueError("a record cannot hold a pickle")
+        return self
 
 
 class Code(Spec):

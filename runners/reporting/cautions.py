@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 import pandas as pd
 
 from ... import metrics
-from ...errors import RUNS_IN_TORCH, shown
+from ...errors import RUNS_IN_TORCH, TAKES_NO_WEIGHTS, shown
 from ..analysis.answer import answer, smallest_visible_gap
 from ..analysis.cells import ARENA_ERROR, CellResult
 from ..analysis.results import RANK_RULE, Results
@@ -31,7 +31,7 @@ def warnings(results: Results, trials: pd.DataFrame, names: Names) -> list[str]:
         messages += _about_few_rows(results, names)
         messages += _about_few_test_sets(results)
     messages += _about_the_metric(results, names)
-    messages += _about_the_engine(results)
+    messages += _from_the_trials(results)
     if any(cell.swept for cell in experiment.cells):
         messages.append(
             "Picking the best setting by its test score is optimistic. For a fair figure, let "
@@ -145,12 +145,13 @@ def _about_the_metric(results: Results, names: Names) -> list[str]:
     return messages[:_MOST_NAMED]
 
 
-def _about_the_engine(results: Results) -> list[str]:
+def _from_the_trials(results: Results) -> list[str]:
     recorded = set()
     for result in results.cells:
         for record in result.records:
             recorded.update(record.warnings)
-    return sorted(warning for warning in recorded if warning.startswith(RUNS_IN_TORCH))
+    repeated = (RUNS_IN_TORCH, TAKES_NO_WEIGHTS)
+    return sorted(warning for warning in recorded if warning.startswith(repeated))
 
 
 def notes(results: Results, names: Names) -> list[str]:

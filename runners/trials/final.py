@@ -1,14 +1,14 @@
 """Train models on all of a user's rows, as the trials trained them, and make a predictor."""
 
-import warnings
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from ... import metrics
 from ...deadline import Deadline, ProcessorSeconds
 from ...deploy import ensemble
 from ...deploy.formats import format_of
@@ -16,13 +16,14 @@ from ...deploy.held_rows import rows_held
 from ...deploy.predictor import Predictor
 from ...deploy.saving import Model
 from ...deploy.thresholds import Goal
-from ...errors import InputError, unknown
-from ...splits import Validation
+from ...errors import InputError, unknown, warn
+from ...rows import Rows
+from ...splits import Validation, inner_folds
 from ...table.frames import matching
 from ...table.schema import Schema
-from ..data.own import OwnTable
+from ..data.labelled import OwnTable
 from ..data.specs import SplitSpec
-from ..data.splits import inner_folds
+from ..data.splits import rows_of
 from ..records import keys
 from ..records.specs import Setup
 from .fitting import Fit, Training, build, fit
@@ -30,15 +31,23 @@ from .fitting import Fit, Training, build, fit
 _PROBED_ROWS = 48
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Candidate:
+    """A model that is to be kept, alone or as a part of a blend."""
+
     name: str
     setup: Setup
     weight: float = 1.0
     tested: np.ndarray | None = None  # out-of-fold predictions, if its own fit will give none
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
+class Trained:
+    predictor: Predictor
+    out_of_fold: np.ndarray | None
+
+
+@dataclass(frozen=True, kw_only=True)
 class Final:
     """A table, and how the model that is kept for it will be trained and used."""
 
@@ -46,67 +55,81 @@ class Final:
     split: SplitSpec
     seed: int = 0
     device: str = "cpu"
-    goal: Goal | None = None
+    goal: Goal | None = None  # for the threshold
     positive_class: Any = None
+    will_be_saved: bool = False
 
     def __post_init__(self) -> None:
         if type(self.seed) is not int or not 0 <= self.seed < 2**32:
             raise InputError(f"The seed must be a whole number from 0 up; got {self.seed!r}.")
-        if (self.goal or self.positive_class is not None) and len(self.table.dataset.classes) != 2:
+        needs_two_classes = self.goal or self.positive_class is not None
+        if needs_two_classes and len(self.table.dataset.classes) != 2:
             raise InputError("A threshold and a positive class need a target with two classes.")
-        self.positive  # noqa: B018 (refused before any training)
+        self._positive()  # refuses an unknown class before any training
 
-    @cached_property
-    def positive(self) -> int:
-        """Of two classes: the one that was named, or else the rarer."""
+    def _positive(self) -> int:
+        """Of two classes, the position of the one that was named, or else of the rarer."""
+        dataset = self.table.dataset
         if self.positive_class is None or self.table.labels is None:
-            return int(self.table.dataset.y.mean() <= 0.5)
-        labels = list(map(str, self.table.labels))
-        if (found := matching(str(self.positive_class), labels)) is None:
+            return metrics.rarer_class(dataset.y, dataset.weights)
+        labels = [str(label) for label in self.table.labels]
+        label = matching(str(self.positive_class), labels)
+        if label is None:
             raise unknown("positive class", self.positive_class, labels)
-        return labels.index(found)
+        return labels.index(label)
 
     @cached_property
     def schema(self) -> Schema:
         return self.table.schema.fitted(self.table.dataset.X)
 
     @cached_property
-    def training(self) -> Training:
-        dataset = self.table.dataset
-        folds, features = (
-            inner_folds(dataset, self.split, self.seed),
-            self.schema.features(dataset.X),
+    def rows(self) -> Rows:
+        """All of the table's rows, with the features that ``schema`` makes of new rows too."""
+        rows = rows_of(self.table.dataset, self.split)
+        return replace(rows, features=self.schema.features(rows.features))
+
+    def _training(self, setup: Setup) -> Training:
+        training = Training(
+            rows=self.rows,
+            class_count=len(self.table.dataset.classes),
+            validation=inner_folds(self.rows, self.seed),
+            seed=self.seed,
+            device=self.device,
         )
-        return Training(
-            features, dataset.y, len(dataset.classes), folds, self.seed, (), self.device
-        )
+        if not setup.is_object:
+            return training
+        # An estimator object is fitted as its own ``fit`` would fit it: with its own choice of
+        # threads and, unless the rows have groups or times, with its own shuffle.
+        if setup.protocol == "default" and self.split.column is None:
+            training = replace(training, validation=Validation.stratified())
+        return replace(training, threads=None)
 
     def _probe(self, candidate: Candidate) -> Fit | None:
         """A moment's fit on a few rows, to see what the fitted object holds."""
-        rows = np.random.RandomState(0).permutation(len(self.training.y))[:_PROBED_ROWS]
-        quick = candidate.setup.model_dump() | {"protocol": "default", "time_limit": 0.0}
+        positions = np.random.RandomState(0).permutation(len(self.rows))[:_PROBED_ROWS]
+        quick = candidate.setup.model_copy(update={"protocol": "default", "time_limit": 0.0})
         try:
-            return fit(quick, self.training.take(np.sort(rows)))
+            return fit(quick, self._training(quick).take(np.sort(positions)))
         except ValueError:  # too few rows for it; the real fit will tell
             return None
 
     def stores_rows(self, candidate: Candidate) -> bool:
         """Whether its file could hold training rows."""
-        estimator = build(candidate.setup.estimator, 0)
+        estimator = build(candidate.setup, seed=0)
         if isinstance(estimator, Model):
             return bool(estimator.neighbours) or "neighbours" in candidate.setup.search
         if format_of(estimator) != "skops":  # a booster
             return False
         if hasattr(type(estimator), "n_rows_held_"):
             return True
-        fitted = self._probe(candidate)
-        if fitted is None:
-            fitted = self._fit(candidate, seconds=None)
+        fitted = self._probe(candidate) or self._fit(candidate, seconds=None)
         return rows_held(fitted.estimator) > 0
 
     def obstacle(self, candidate: Candidate) -> str | None:
-        """Why it could not be saved."""
-        if format_of(build(candidate.setup.estimator, 0)) != "skops":
+        """Why it could not be saved, if so. A user's own object is of use even unsaved."""
+        if candidate.setup.is_object and not self.will_be_saved:
+            return None
+        if format_of(build(candidate.setup, seed=0)) != "skops":
             return None
         fitted = self._probe(candidate)
         if fitted is None:
@@ -117,64 +140,111 @@ class Final:
             return str(error)
         return None
 
-    def _fit(self, candidate: Candidate, seconds: float | None) -> Fit:
-        if seconds and candidate.setup.tune and candidate.setup.protocol == "default":
-            seconds /= 2  # the search gets them, and then the last fit
-        setup = candidate.setup.model_dump() | ({} if seconds is None else {"time_limit": seconds})
-        try:
-            if candidate.setup.tune:
-                from .tuning import tune
+    def train(self, candidates: Sequence[Candidate], *, seconds: float | None = None) -> Trained:
+        """Fit the candidates, which share the ``seconds``, and calibrate their blend."""
+        deadline = Deadline(seconds and ProcessorSeconds(seconds))
+        fits = []
+        for number, candidate in enumerate(candidates):
+            fits.append(self._fit(candidate, seconds=deadline.share(len(candidates) - number)))
 
-                fitted = tune(setup, self.training, self.split.test_size, None)[0]
+        if len(fits) == 1 and _is_ours_alone(fits[0]):
+            model: Any = self._as_estimator(fits[0].estimator)
+        else:
+            parts = [_part(*pair) for pair in zip(candidates, fits, strict=True)]
+            model = ensemble.Ensemble(self.schema, parts)
+        predictor = Predictor(
+            model=model,
+            classes=self.table.labels,
+            target=self.table.dataset.target,
+            columns=self.table.columns,
+            name=_name_of(candidates),
+            positive=self._positive(),
+            weight_column=self.table.weight_column,
+        )
+        out_of_fold = _blended_out_of_fold(candidates, fits)
+        predictor = predictor.with_calibration(self.rows, out_of_fold, self.goal)
+        return Trained(predictor=predictor, out_of_fold=out_of_fold)
+
+    def _fit(self, candidate: Candidate, *, seconds: float | None) -> Fit:
+        setup = candidate.setup
+        if seconds is not None:
+            if setup.tune and setup.protocol == "default":
+                seconds /= 2  # the search gets one half, and the last fit the other
+            setup = setup.with_time_limit(seconds)
+        training = self._training(setup)
+        try:
+            if setup.tune:
+                from .tuning import tune  # Optuna is optional
+
+                fitted, _ = tune(setup, training, fraction=self.split.test_size)
             else:
-                fitted = fit(setup, self.training)
+                fitted = fit(setup, training)
         except InputError:
             raise
         except Exception as error:  # whatever the model's library raises
             reason = " ".join(str(error).split())[:300]
-            raise InputError(f"{candidate.name} failed: {reason}. Try another model.") from None
+            raise InputError(f"{candidate.name} failed: {reason}. Try another model.") from error
+
+        for message, category in fitted.monitor.warnings.items():
+            warn(message, category)
         if fitted.bag.timed_out:
-            message = f"The time limit stopped {candidate.name}, which kept its best so far."
-            warnings.warn(message, stacklevel=2)
+            warn(f"The time limit stopped {candidate.name}, which kept its best so far.")
+        for member in fitted.bag.members:
+            if isinstance(getattr(member.estimator, "cv", None), Validation):
+                member.estimator.cv = None  # it has each training row's fold or group
         return fitted
 
-    def train(
-        self, candidates: Sequence[Candidate], seconds: float | None = None
-    ) -> tuple[Any, np.ndarray | None]:
-        """The model, and its out-of-fold predictions. The candidates share the ``seconds``."""
-        deadline, parts, held_out = Deadline(seconds and ProcessorSeconds(seconds)), [], []
-        for number, candidate in enumerate(candidates):
-            fitted = self._fit(candidate, deadline.share(len(candidates) - number))
-            parts.append(_part(candidate, fitted))
-            own = candidate.tested if fitted.bag.out_of_fold is None else fitted.bag.out_of_fold
-            held_out += [] if own is None else [candidate.weight * own]
-        out_of_fold = np.sum(held_out, axis=0) if len(held_out) == len(parts) else None
-        (member, *others), whole = parts[0].members, ensemble.Ensemble(self.schema, parts)
-        if others or parts[1:] or parts[0].prepare or member.scaler:
-            return whole, out_of_fold
-        if not isinstance(model := member.estimator, Model):
-            return whole, out_of_fold
-        # Ours alone stays an estimator, with its embeddings and its export.
-        shares = pd.Series(model.feature_importances_, model.feature_names_in_)
-        groups = self.schema.groups(shares.index)
-        sums = [shares[groups.get(name, [])].sum() for name in self.schema.columns]
+    def _as_estimator(self, model: Model) -> Model:
+        """Make it read the table's own columns and give its labels, as if fitted on the table."""
+        by_feature = pd.Series(model.feature_importances_, index=model.feature_names_in_)
+        features_of = self.schema.groups(by_feature.index)
+        by_column = [by_feature[features_of.get(name, [])].sum() for name in self.schema.columns]
         model.adopt_schema(self.schema)
-        model.feature_importances_ = np.array(sums)
-        if self.table.labels is not None:
-            model.classes_ = self.table.labels
-        return model, out_of_fold
+        model.feature_importances_ = np.array(by_column)
+        labels = self.table.labels
+        if labels is None:
+            return model
+        model.classes_ = labels
+        if isinstance(model.class_weight, dict):
+            names = labels.tolist()
+            weights = model.class_weight.items()
+            model.class_weight = {names[position]: weight for position, weight in weights}
+        return model
 
-    def predictor(self, model: Any, name: str, out_of_fold: np.ndarray | None) -> Predictor:
-        dataset, columns = self.table.dataset, tuple(self.table.raw.columns)
-        bare = Predictor(model, self.table.labels, dataset.target, columns, name, self.positive)
-        features = model.schema_.features(dataset.X)
-        return bare.calibrated(features, dataset.y, out_of_fold, self.goal)
+
+def _is_ours_alone(fitted: Fit) -> bool:
+    """Such a fit stays an estimator, with its embeddings and its export."""
+    first, *others = fitted.bag.members
+    is_wrapped = bool(others or fitted.encoder or first.scaler)
+    return isinstance(first.estimator, Model) and not is_wrapped
 
 
 def _part(candidate: Candidate, fitted: Fit) -> ensemble.Part:
-    libraries = keys.model_reach(candidate.setup.estimator, candidate.setup.input).libraries
-    members = fitted.bag.members
-    for member in members:
-        if isinstance(getattr(member.estimator, "cv", None), Validation):
-            member.estimator.cv = None  # it has each training row's fold or group
-    return ensemble.Part(candidate.name, candidate.weight, fitted.prepare, members, libraries)
+    reach = keys.model_reach(candidate.setup.estimator, candidate.setup.input)
+    return ensemble.Part(
+        name=candidate.name,
+        weight=candidate.weight,
+        prepare=fitted.encoder,
+        members=fitted.bag.members,
+        libraries=reach.libraries,
+    )
+
+
+def _name_of(candidates: Sequence[Candidate]) -> str:
+    if len(candidates) == 1:
+        return candidates[0].name
+    shares = [f"{candidate.weight:.0%} {candidate.name}" for candidate in candidates]
+    return f"a blend of {', '.join(shares)}"
+
+
+def _blended_out_of_fold(candidates: Sequence[Candidate], fits: list[Fit]) -> np.ndarray | None:
+    """None, unless every part has out-of-fold predictions."""
+    shares = []
+    for candidate, fitted in zip(candidates, fits, strict=True):
+        predictions = fitted.bag.out_of_fold
+        if predictions is None:
+            predictions = candidate.tested
+        if predictions is None:
+            return None
+        shares.append(candidate.weight * predictions)
+    return np.sum(shares, axis=0)

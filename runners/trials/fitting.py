@@ -1,6 +1,10 @@
-"""Build an estimator from its config, fit it on training rows, and take its predictions."""
+"""Build an estimator from its config, fit it by its protocol, and take its predictions.
+
+Trials, tuning and the model that is kept are all trained by ``fit``.
+"""
 
 import inspect
+import pickle
 import random
 import time
 import warnings
@@ -16,122 +20,202 @@ from threadpoolctl import ThreadpoolController
 
 from ...baselines import protocols
 from ...deadline import ProcessorSeconds
-from ...errors import TableWarning
+from ...errors import InputError, TableWarning
+from ...rows import Rows
 from ...splits import Validation
 from ...table.gated import Gated
 from ...table.schema import Schema
+from ..records.specs import Setup
 
 _MEMBER_STEP = 1_000_003  # between the seeds of a bag's members
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Training:
-    """All that a model is given to learn from. Test labels never come here."""
+    """All that a model is given to learn from. Test rows never come here."""
 
-    X: pd.DataFrame
-    y: np.ndarray
-    classes: int  # 0 for regression
-    validation: Validation
+    rows: Rows
+    class_count: int  # 0 for regression
+    validation: Validation  # the rule for inner folds
     seed: int
     texts: tuple[str, ...] = ()  # the columns of free text
     device: str = "cpu"
+    threads: int | None = 1  # None allows as many as the model's library chooses
 
-    def take(self, rows: np.ndarray) -> "Training":
-        validation = self.validation.take(rows)
-        return replace(self, X=self.X.iloc[rows], y=self.y[rows], validation=validation)
+    def take(self, positions: np.ndarray) -> "Training":
+        rows = self.rows.take(positions)
+        return replace(self, rows=rows, validation=self.validation.take(positions))
 
 
-def build(config: dict[str, Any], seed: int, **offers: Any) -> Any:
-    """The estimator, with the seed and each offer wherever it leaves such a parameter open."""
-    estimator = instantiate(config, _convert_="all")
+def build(setup: Setup, seed: int, **offers: Any) -> Any:
+    """A new estimator. It gets the seed and each offer wherever it leaves that parameter open."""
+    if setup.pickled:
+        estimator = pickle.loads(setup.pickled)  # made in this run, and never read from a file
+    elif setup.is_object:
+        raise InputError("This model was a Python object. Pass it to compare() again to train it.")
+    else:
+        estimator = instantiate(setup.estimator, _convert_="all")
+    return _fill_in(estimator, seed, offers)
+
+
+def _fill_in(estimator: Any, seed: int, offers: dict[str, Any]) -> Any:
     params = estimator.get_params()
-    names = [name for name in params if name.split("__")[-1] == "random_state"]
     if "random_state" in inspect.signature(type(estimator)).parameters:
-        names.append("random_state")  # CatBoost lists only the parameters that are set
-    unset = {name: seed for name in names if params.get(name) is None}
-    for name, value in params.items():
-        if name.split("__")[-1] == "device":  # a pipeline's step gets other rows, but this device
-            unset |= {name: offers["device"]} if value == "auto" and "device" in offers else {}
-        elif name in offers and value is None:
-            unset[name] = offers[name]
-        elif name == "column_types" and isinstance(value, dict):
-            unset[name] = offers.get(name, {}) | value
+        params.setdefault("random_state", None)  # CatBoost lists only the parameters that are set
+
+    changes: dict[str, Any] = {}
+    for path, value in params.items():
+        # A pipeline's steps share the seed and the device. They get other rows and columns.
+        name = path.rpartition("__")[2]
+        if name == "random_state" and value is None:
+            changes[path] = seed
+        elif name == "device":
+            if value == "auto" and "device" in offers:
+                changes[path] = offers["device"]
+        elif path in offers and value is None:
+            changes[path] = offers[path]
+        elif path == "column_types" and isinstance(value, dict):
+            changes[path] = offers.get(path, {}) | value
     if isinstance(estimator, Gated) and "column_types" not in params:
         estimator.column_types = offers.get("column_types")
-    if unset:
-        estimator.set_params(**unset)
+    if changes:
+        estimator.set_params(**changes)
     return estimator
 
 
+class Monitor:
+    """Runs a model's code with seeded generators and few threads. It keeps times and warnings."""
+
+    def __init__(self, *, seed: int, threads: int | None) -> None:
+        self.times = {"cpu_seconds": 0.0}
+        self.warnings: dict[str, type[Warning]] = {}  # each message, and its category
+        self._seed = seed
+        self._threads = threads
+        self._pools = ThreadpoolController()  # of the libraries that are loaded by now
+
+    @contextmanager
+    def timing(self, name: str) -> Iterator[None]:
+        with (
+            _seeded_globally(self._seed),
+            self._pools.limit(limits=self._threads),
+            warnings.catch_warnings(record=True) as caught,
+        ):
+            warnings.simplefilter("default")
+            warnings.simplefilter("ignore", TableWarning)  # new categories in test rows are no news
+            start = time.perf_counter()
+            cpu_start = time.process_time()
+            yield
+            self.times[name] = time.perf_counter() - start
+            self.times["cpu_seconds"] += time.process_time() - cpu_start
+        for warning in caught:
+            first_line = str(warning.message).strip().partition("\n")[0]
+            self.warnings[first_line] = warning.category
+
+
 @contextmanager
-def _watched(
-    pools: ThreadpoolController, times: dict[str, float], name: str, messages: set[str]
-) -> Iterator[None]:
-    """On one thread, timed, and with its warnings kept."""
-    with pools.limit(limits=1), warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("default")
-        warnings.simplefilter("ignore", TableWarning)  # new categories in test rows are no news
-        start, cpu_start = time.perf_counter(), time.process_time()
+def _seeded_globally(seed: int) -> Iterator[None]:
+    """For models that draw from the global generators. The caller's streams are put back."""
+    python_state = random.getstate()
+    numpy_state = np.random.get_state()
+    random.seed(seed)
+    np.random.seed(seed)
+    try:
         yield
-        times[name] = time.perf_counter() - start
-        times["cpu_seconds"] = times.get("cpu_seconds", 0) + time.process_time() - cpu_start
-    messages.update(str(warning.message).strip().partition("\n")[0] for warning in caught)
+    finally:
+        random.setstate(python_state)
+        np.random.set_state(numpy_state)
 
 
-def _with_text_encoded(schema: Schema | None, X: pd.DataFrame) -> pd.DataFrame:
-    return pd.concat([X.drop(columns=list(schema.kinds)), schema.apply(X)], axis=1) if schema else X
-
-
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Fit:
+    """A trained model, with the steps that stand between the table and it."""
+
+    expansion: Schema | None  # turns free text into numbers
+    features: pd.DataFrame  # the training rows after that
+    encoder: Any  # the transformer that the model's `input` names, if any
     bag: protocols.Bag
-    X: pd.DataFrame  # the training rows, as the model or its input was given them
-    text: Schema | None
-    prepare: Any
-    times: dict[str, float]
-    warnings: set[str]
-    pools: ThreadpoolController
+    monitor: Monitor
 
     @property
     def estimator(self) -> Any:
         return self.bag.members[0].estimator
 
-    def predict(self, X: pd.DataFrame) -> tuple[np.ndarray, dict[str, float]]:
-        """Probabilities or values, and the seconds of fitting and of this."""
-        with _watched(self.pools, times := dict(self.times), "predict_seconds", self.warnings):
-            X = _with_text_encoded(self.text, X)
-            predictions = self.bag.answer(self.prepare.transform(X) if self.prepare else X)
+    def predict(self, features: pd.DataFrame) -> np.ndarray:
+        """Probabilities (rows, classes), or numbers (rows,)."""
+        with self.monitor.timing("predict_seconds"):
+            inputs = _expanded(features, self.expansion)
+            if self.encoder:
+                inputs = self.encoder.transform(inputs)
+            predictions = self.bag.answer(inputs)
         if not np.isfinite(predictions).all():
             raise ValueError("The model predicted NaN or infinite values.")
-        return predictions, times
+        return predictions
 
 
-def fit(setup: dict[str, Any], training: Training) -> Fit:
-    """By the setup's protocol. Text and the input are encoded once, from the features alone."""
-    X, seed, texts = training.X, training.seed, training.texts
-    # The gate has decided what each column is. Some of the rows must not decide it again.
-    types = dict.fromkeys(X.select_dtypes("floating"), "number")
-    types |= {name: "category" for name in X.select_dtypes("category") if name not in texts}
+def fit(setup: Setup, training: Training) -> Fit:
+    """Train by the setup's protocol. The input is encoded once, from the features alone."""
+    column_types = _column_types(training)
+    learner = _learner(setup, training, column_types)
+    learner.make(0, training.validation)  # imports its library before the clock starts
+    encoder = None
+    if setup.input:
+        encoder = instantiate(setup.input, _convert_="all")
+        encoder = _fill_in(encoder, training.seed, {"column_types": column_types})
+    protocol = protocols.bagged
+    if setup.protocol == "default":
+        protocol = protocols.one_fit
+    seconds = None
+    if setup.time_limit is not None:
+        seconds = ProcessorSeconds(setup.time_limit)
 
+    monitor = Monitor(seed=training.seed, threads=training.threads)
+    with monitor.timing("fit_seconds"):
+        expansion = _learn_expansion(setup, training)
+        features = _expanded(training.rows.features, expansion)
+        inputs = encoder.fit_transform(features) if encoder else features
+        rows = replace(training.rows, features=inputs)
+        bag = protocol(learner, rows, training.validation, seconds=seconds)
+    return Fit(expansion=expansion, features=features, encoder=encoder, bag=bag, monitor=monitor)
+
+
+def _column_types(training: Training) -> dict[str, str]:
+    """What each column is was decided on the whole table. A fold must not decide it again."""
+    features = training.rows.features
+    types = dict.fromkeys(features.select_dtypes("floating"), "number")
+    for name in features.select_dtypes("category"):
+        if name not in training.texts:
+            types[name] = "category"
+    return types
+
+
+def _learner(setup: Setup, training: Training, column_types: dict[str, str]) -> protocols.Learner:
     def make(member: int, cv: Validation) -> Any:
-        offers = {"cv": cv, "device": training.device, "column_types": types}
-        return build(setup["estimator"], (seed + member * _MEMBER_STEP) % 2**31, **offers)
+        seed = (training.seed + member * _MEMBER_STEP) % 2**31
+        return build(setup, seed, cv=cv, device=training.device, column_types=column_types)
 
-    make(0, training.validation)  # so that its library is imported before the clock starts
-    stopping = get_object(setup["stopping"]) if setup["stopping"] else None
-    learner = protocols.Learner(
-        make, training.classes, setup["scale_target"], stopping, setup["bags"], setup["stop_on"]
+    return protocols.Learner(
+        make=make,
+        class_count=training.class_count,
+        scale_target=setup.scale_target,
+        stopping=get_object(setup.stopping) if setup.stopping else None,
+        bags=setup.bags,
+        stop_on=setup.stop_on,
     )
-    prepare = build(setup["input"], seed, column_types=types) if setup["input"] else None
-    train = protocols.one_fit if setup["protocol"] == "default" else protocols.bagged
-    seconds = None if setup["time_limit"] is None else ProcessorSeconds(setup["time_limit"])
-    times: dict[str, float] = {}
-    messages: set[str] = set()
-    random.seed(seed)
-    np.random.seed(seed)
-    with _watched(pools := ThreadpoolController(), times, "fit_seconds", messages):
-        text = Schema.infer(X[list(texts)], types=dict.fromkeys(texts, "text")) if texts else None
-        X = _with_text_encoded(text, X)
-        inputs = prepare.fit_transform(X) if prepare else X
-        bag = train(learner, inputs, training.y, training.validation, seconds)
-    return Fit(bag, X, text, prepare, times, messages, pools)
+
+
+def _learn_expansion(setup: Setup, training: Training) -> Schema | None:
+    """Text reaches every model as numbers. So do dates a user's pipeline, which has no encoder."""
+    features = training.rows.features
+    columns = list(training.texts)
+    if setup.is_object and not setup.input and not setup.bags:
+        columns += list(features.select_dtypes("datetime"))
+    if not columns:
+        return None
+    return Schema.infer(features[columns], types=dict.fromkeys(training.texts, "text"))
+
+
+def _expanded(features: pd.DataFrame, expansion: Schema | None) -> pd.DataFrame:
+    if expansion is None:
+        return features
+    other_columns = features.drop(columns=list(expansion.kinds))
+    return pd.concat([other_columns, expansion.apply(features)], axis=1)

@@ -3,6 +3,8 @@
 import importlib.util
 import inspect
 import logging
+import pickle
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -15,74 +17,112 @@ from ..data.specs import Task
 from ..environment import conf_file
 from ..records.specs import ModelSpec, Protocol, Setup
 from .fitting import build
+from .objects import ObjectSpec
 
 
 class BrokenLibraryError(InputError):
     """A model's library is installed, but does not load. The other models can still run."""
 
 
-def _install(extra: str) -> str:
+@dataclass(frozen=True, kw_only=True)
+class Budget:
+    """How every model of a run is to be trained. Not all of it applies to each."""
+
+    protocol: Protocol = "default"
+    tune: int = 0
+    time_limit: float | None = None
+    stop_on: str | None = None
+
+
+ONE_FIT = Budget()
+
+
+def _install_hint(extra: str) -> str:
     return f'In a checkout of tabtranselu, run: pip install ".[{extra}]"'
 
 
 def require(module: str, extra: str) -> None:
     if importlib.util.find_spec(module) is None:
-        raise InputError(f"This needs {module}, which is not installed. {_install(extra)}")
+        raise InputError(f"This needs {module}, which is not installed. {_install_hint(extra)}")
 
 
-def resolve(
-    model: ModelSpec,
-    task: Task,
-    tune: int,
-    protocol: Protocol = "default",
-    time_limit: float | None = None,
-    stop_on: str | None = None,
-) -> Setup:
-    role = "classifier" if task == "classification" else "regressor"
-    estimator, bagged = getattr(model, role), protocol != "default"
-    if not (estimator and "_target_" in estimator):
-        raise InputError(
-            f"Model {model.name} has no `{role}` with a `_target_`. Add one to its YAML."
-        )
-    tune *= bool(model.search) or not bagged  # with nothing to search, its one bag is its best
-    if tune and not model.search:
-        raise InputError(f"Model {model.name} has no `search` space to tune. Add one to its YAML.")
-    if tune:
-        require("optuna", "tune")
-    if time_limit and not (bagged or tune or model.stopping or _takes_limit(estimator)):
-        time_limit = None  # it cannot change the result, so it stays out of the key
-    offered = metrics.names(task)
-    watches = tune or (bagged and model.stopping) or (stop_on and _takes_criterion(estimator))
-    if stop_on not in offered or stop_on in metrics.SAME_AS_LOSS or not watches:
+def resolve(model: ModelSpec, task: Task, budget: Budget = ONE_FIT) -> Setup:
+    """The setup of a model for this task.
+
+    It leaves out all that cannot change the model's result, such as a time limit that it cannot
+    keep, so that such settings do not retrain its trials.
+    """
+    estimator = _estimator_config(model, task)
+    is_bagged = budget.protocol != "default"
+    tune = _tries(model, budget)
+    stops_early = is_bagged and model.stopping is not None
+
+    time_limit = budget.time_limit
+    keeps_time = is_bagged or tune or model.stopping
+    if time_limit and not (keeps_time or _accepts(model, estimator, "time_limit")):
+        time_limit = None
+
+    stop_on = budget.stop_on
+    is_unlike_loss = stop_on in metrics.names(task) and stop_on not in metrics.SAME_AS_LOSS
+    if not (is_unlike_loss and (tune or stops_early or _accepts(model, estimator, "stop_on"))):
         stop_on = None
-    rounds = model.dry_run if bagged and model.stopping else None  # early stopping finds them
+
+    search = dict(model.search) if tune else {}
+    if stops_early and model.dry_run:
+        search.pop(model.dry_run, None)  # early stopping finds the number of rounds
+    if is_bagged:
+        estimator = estimator | model.bagged
     return Setup(
-        estimator=estimator | (model.bagged if bagged else {}) | model.params,
+        estimator=estimator | model.params,
+        pickled=model.pickled if isinstance(model, ObjectSpec) else None,
         input=conf_file("inputs")[model.input],
         scale_target=model.scale_target and task == "regression",
         tune=tune,
-        search={name: own for name, own in model.search.items() if tune and name != rounds},
-        protocol=protocol,
+        search=search,
+        protocol=budget.protocol,
         time_limit=time_limit,
-        stopping=model.stopping if bagged or time_limit else None,
+        stopping=model.stopping if is_bagged or time_limit else None,
         bags=model.bags,
         stop_on=stop_on,
     )
 
 
-def _takes_limit(estimator: dict[str, Any]) -> bool:
+def _estimator_config(model: ModelSpec, task: Task) -> dict[str, Any]:
+    role = {"classification": "classifier", "regression": "regressor"}[task]
+    config = getattr(model, role) or {}
+    if "_target_" not in config and not isinstance(model, ObjectSpec):
+        raise InputError(
+            f"Model {model.name} has no `{role}` with a `_target_`. Add one to its YAML."
+        )
+    return config
+
+
+def _tries(model: ModelSpec, budget: Budget) -> int:
+    if budget.tune == 0:
+        return 0
+    if model.search:
+        require("optuna", "tune")
+        return budget.tune
+    if budget.protocol != "default":  # with nothing to search, its one bag is its best
+        return 0
+    fix = "Add one to its YAML."
+    if isinstance(model, ObjectSpec):
+        fix = "Leave out tune=, and wrap the estimator in a GridSearchCV."
+    raise InputError(f"Model {model.name} has no `search` space to tune. {fix}")
+
+
+def _accepts(model: ModelSpec, config: dict[str, Any], name: str) -> bool:
+    """Whether the estimator, or its ``fit``, has a parameter of this name."""
     try:
-        return "time_limit" in parameter_names(estimator["_target_"])
+        if isinstance(model, ObjectSpec):
+            owner = pickle.loads(model.pickled)
+            names = set(owner.get_params(deep=False))
+        else:
+            maker = _imported(config["_target_"])
+            owner = getattr(maker, "__self__", maker)  # the class of a class method
+            names = parameter_names(config["_target_"])
+        return name in names or name in inspect.signature(owner.fit).parameters
     except Exception:  # whatever its import raises: `check` will explain it
-        return False
-
-
-def _takes_criterion(estimator: dict[str, Any]) -> bool:
-    try:
-        maker = _imported(estimator["_target_"])
-        taken = inspect.signature(getattr(maker, "__self__", maker).fit).parameters
-        return "stop_on" in {*taken, *parameter_names(estimator["_target_"])}
-    except Exception:  # as above
         return False
 
 
@@ -92,9 +132,11 @@ def _imported(path: str) -> Any:
         return get_object(path)
     except ImportError as error:
         cause = error.__cause__
-        if type(cause) is not ImportError and not isinstance(cause, OSError | ValueError):
+        is_broken = type(cause) is ImportError or isinstance(cause, OSError | ValueError)
+        if not is_broken:
             raise
-        reason, fix = " ".join(str(cause).split()), "Install it again."
+        reason = " ".join(str(cause).split())
+        fix = "Install it again."
         if "libomp" in reason or "OpenMP" in reason:
             fix = (
                 "It needs OpenMP: on macOS run `brew install libomp`; on Debian, install libgomp1."
@@ -103,58 +145,77 @@ def _imported(path: str) -> Any:
 
 
 def parameter_names(path: str) -> set[str]:
-    """Named parameters, and those of any base class or owner that ``**kwargs`` go on to."""
+    """The parameters of a class or function, and of each class that its ``**kwargs`` go on to."""
     target = _imported(path)
     owner = getattr(target, "__self__", target)
-    names: set[str] = set()
-    makers = [target]
+    functions = []
+    if not isinstance(target, type):
+        functions.append(target)
     if isinstance(owner, type):
-        makers = [] if target is owner else [target]
-        makers += [vars(base)["__init__"] for base in owner.__mro__ if "__init__" in vars(base)]
-    for maker in makers:
-        parameters = inspect.signature(maker).parameters.values()
-        names |= {p.name for p in parameters if p.kind not in (p.VAR_KEYWORD, p.VAR_POSITIONAL)} - {
-            "self"
-        }
-        if all(p.kind is not p.VAR_KEYWORD for p in parameters):
+        functions += [vars(base)["__init__"] for base in owner.__mro__ if "__init__" in vars(base)]
+
+    names: set[str] = set()
+    for function in functions:
+        has_more_keywords = False
+        for parameter in inspect.signature(function).parameters.values():
+            if parameter.kind is parameter.VAR_KEYWORD:
+                has_more_keywords = True
+            elif parameter.kind is not parameter.VAR_POSITIONAL:
+                names.add(parameter.name)
+        if not has_more_keywords:
             break
-    return names
+    return names - {"self"}
 
 
 def check(model: ModelSpec, setup: Setup, task: Task) -> None:
     """Build the estimator and have it check its parameters, without any real training."""
     try:
-        names = parameter_names(setup.estimator["_target_"]) | set(model.also_takes)
-        for name in [*setup.estimator, *setup.search]:
-            if name not in names and not name.startswith("_"):
-                raise unknown("parameter", name, sorted(names))
-        estimator = build(setup.estimator, 0)
-        if setup.stopping:
-            _imported(setup.stopping)
-        if setup.bags and "cv" not in estimator.get_params():
-            raise InputError("`bags` needs an estimator that takes `cv`.")
-        if task == "classification" and not hasattr(estimator, "predict_proba"):
-            raise InputError("It has no predict_proba. Wrap it in CalibratedClassifierCV.")
-        if hasattr(estimator, "check_params"):
-            estimator.check_params()
-        elif hasattr(estimator, "_parameter_constraints"):
-            # Private: scikit-learn has no public way to check parameters short of fitting.
-            estimator._validate_params()
-        elif model.dry_run:
-            _dry_run(estimator, model.dry_run)
+        if not setup.is_object:
+            _check_names(model, setup)
+        estimator = build(setup, seed=0)
+        _check_interface(estimator, setup, task)
+        _check_values(estimator, model)
     except BrokenLibraryError:
         raise
     except Exception as error:  # whatever the model's library raises
         cause = error.__cause__ or error
-        hint = f" {_install(model.extra)}" if model.extra and isinstance(cause, ImportError) else ""
-        message = str(cause).partition("Stack trace")[0].strip()
-        raise InputError(f"Model {model.name}: {' '.join(message.split())}{hint}") from None
+        message = " ".join(str(cause).partition("Stack trace")[0].split())
+        if model.extra and isinstance(cause, ImportError):
+            message += f" {_install_hint(model.extra)}"
+        raise InputError(f"Model {model.name}: {message}") from None
 
 
-def _dry_run(estimator: Any, rounds: str) -> None:
-    """Boosters check their parameters only in ``fit``: run one round on made-up rows."""
-    if type(value := estimator.get_params().get(rounds) or 1) is not int or value < 1:
-        raise InputError(f"{rounds} must be a whole number from 1 up; got {value!r}.")
-    estimator.set_params(**{rounds: 1}).fit(
-        pd.DataFrame({"x": np.arange(64.0)}), np.arange(64) // 32
-    )
+def _check_names(model: ModelSpec, setup: Setup) -> None:
+    names = parameter_names(setup.estimator["_target_"]) | set(model.also_takes)
+    for name in [*setup.estimator, *setup.search]:
+        if name not in names and not name.startswith("_"):
+            raise unknown("parameter", name, sorted(names))
+
+
+def _check_interface(estimator: Any, setup: Setup, task: Task) -> None:
+    if setup.stopping:
+        _imported(setup.stopping)
+    if setup.bags and "cv" not in estimator.get_params():
+        raise InputError("`bags` needs an estimator that takes `cv`.")
+    if task == "classification" and not hasattr(estimator, "predict_proba"):
+        raise InputError("It has no predict_proba. Wrap it in CalibratedClassifierCV.")
+
+
+def _check_values(estimator: Any, model: ModelSpec) -> None:
+    if hasattr(estimator, "check_params"):
+        estimator.check_params()
+    elif hasattr(estimator, "_parameter_constraints"):
+        # Private: scikit-learn has no public way to check parameters short of fitting.
+        estimator._validate_params()
+    elif model.dry_run:
+        _dry_run(estimator, rounds_parameter=model.dry_run)
+
+
+def _dry_run(estimator: Any, rounds_parameter: str) -> None:
+    """Boosters check their parameters only in ``fit``, so run one round on made-up rows."""
+    rounds = estimator.get_params().get(rounds_parameter) or 1
+    if type(rounds) is not int or rounds < 1:
+        raise InputError(f"{rounds_parameter} must be a whole number from 1 up; got {rounds!r}.")
+    estimator.set_params(**{rounds_parameter: 1})
+    features = pd.DataFrame({"x": np.arange(64.0)})
+    estimator.fit(features, np.repeat([0, 1], 32))

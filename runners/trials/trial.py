@@ -1,4 +1,4 @@
-"""Run one trial: split, tune, fit and predict. All that this reaches is in the trial's key."""
+"""Run one trial: split, tune, fit and predict. All the code that this reaches is in its key."""
 
 import warnings
 from dataclasses import dataclass
@@ -7,14 +7,20 @@ from typing import Any
 
 import numpy as np
 
+from ...splits import inner_folds
 from ..data.dataset import Dataset
-from ..data.splits import inner_folds, split_of
+from ..data.splits import rows_of, split_of
 from ..records.specs import Cell
 from .fitting import Fit, Training, fit
 
+_ACTIVITY_ROWS = 2_048
+_MOST_EMBEDDINGS = 100  # of one column, to be stored
 
-@dataclass(frozen=True)
+
+@dataclass(frozen=True, kw_only=True)
 class Outcome:
+    """What a record is made from."""
+
     fit: Fit
     times: dict[str, float]
     tuning: dict[str, Any] | None
@@ -23,35 +29,79 @@ class Outcome:
 
 
 def run_trial(
-    cell: Cell, seed: int, dataset: Dataset, study: Path | None = None, device: str = "cpu"
+    cell: Cell, seed: int, dataset: Dataset, *, study: Path | None = None, device: str = "cpu"
 ) -> Outcome:
-    """``study`` is where tuning keeps its progress."""
-    train, test = split_of(dataset, cell.split, seed)
-    folds, classes = inner_folds(dataset, cell.split, seed), len(dataset.classes)
-    whole = Training(dataset.X, dataset.y, classes, folds, seed, dataset.texts, device)
-    setup, training, tuning = cell.setup.model_dump(), whole.take(train), None
+    """Train on the seed's training rows, and predict its test rows.
+
+    ``study`` is the file in which tuning keeps its progress.
+    """
+    rows = rows_of(dataset, cell.split)
+    split = split_of(dataset, cell.split, seed)
+    train = rows.take(split.train)
+    test = rows.take(split.held_out)
+    training = Training(
+        rows=train,
+        class_count=len(dataset.classes),
+        validation=inner_folds(train, seed),
+        seed=seed,
+        texts=dataset.texts,
+        device=device,
+    )
+
+    tuning = None
     if cell.setup.tune:
-        from .tuning import tune
+        from .tuning import tune  # Optuna is optional
 
-        fitted, tuning = tune(setup, training, cell.split.test_size, study)
+        fitted, tuning = tune(
+            cell.setup, training, fraction=cell.split.test_size, progress_file=study
+        )
     else:
-        fitted = fit(setup, training)
-    predictions, times = fitted.predict(dataset.X.iloc[test])
-    diagnostics, arrays = ({}, {}) if setup["input"] else _inspect(fitted.estimator, fitted.X)
-    arrays |= {"test_rows": test, "y_true": dataset.y[test], "predictions": predictions}
-    if (out_of_fold := fitted.bag.out_of_fold) is not None:
-        arrays |= {"train_rows": train, "y_train": training.y, "out_of_fold": out_of_fold}
-    return Outcome(fitted, times, tuning, diagnostics, arrays)
+        fitted = fit(cell.setup, training)
+
+    arrays = {
+        "test_rows": split.held_out,
+        "y_true": test.target,
+        "predictions": fitted.predict(test.features),
+    }
+    if test.weights is not None:
+        arrays["test_weights"] = test.weights
+    if fitted.bag.out_of_fold is not None:
+        arrays["train_rows"] = split.train
+        arrays["y_train"] = train.target
+        arrays["out_of_fold"] = fitted.bag.out_of_fold
+        if train.weights is not None:
+            arrays["train_weights"] = train.weights
+
+    diagnostics = {}
+    if _can_inspect(fitted):
+        diagnostics = _unit_activity(fitted)
+        arrays |= _embeddings(fitted.estimator)
+    return Outcome(
+        fit=fitted,
+        times=fitted.monitor.times,
+        tuning=tuning,
+        diagnostics=diagnostics,
+        arrays=arrays,
+    )
 
 
-def _inspect(estimator: Any, X: Any) -> tuple[dict[str, float], dict[str, Any]]:
-    """What a model can tell about itself, if it has the methods: unit activity and embeddings."""
-    diagnostics, arrays = {}, {}
-    if hasattr(estimator, "unit_activity") and hasattr(estimator, "network_"):
-        with warnings.catch_warnings(action="ignore"):  # the gate's doubts about a sample
-            diagnostics = estimator.unit_activity(X.iloc[:: max(1, len(X) // 2_048)])
-        for name, frame in estimator.all_embeddings().items():
-            if len(frame) <= 100:
-                arrays[f"embeddings/{name}"] = frame.to_numpy(np.float32)
-                arrays[f"labels/{name}"] = frame.index.to_numpy(str)
-    return diagnostics, arrays
+def _can_inspect(fitted: Fit) -> bool:
+    """Whether it is a network that reads the table itself, and can tell about its units."""
+    estimator = fitted.estimator
+    has_methods = hasattr(estimator, "unit_activity") and hasattr(estimator, "network_")
+    return has_methods and fitted.encoder is None
+
+
+def _unit_activity(fitted: Fit) -> dict[str, float]:
+    step = max(1, len(fitted.features) // _ACTIVITY_ROWS)
+    with warnings.catch_warnings(action="ignore"):  # a sample may look unlike the training rows
+        return fitted.estimator.unit_activity(fitted.features.iloc[::step])
+
+
+def _embeddings(estimator: Any) -> dict[str, np.ndarray]:
+    arrays = {}
+    for name, frame in estimator.all_embeddings().items():
+        if len(frame) <= _MOST_EMBEDDINGS:
+            arrays[f"embeddings/{name}"] = frame.to_numpy(np.float32)
+            arrays[f"labels/{name}"] = frame.index.to_numpy(str)
+    return arrays

@@ -8,6 +8,7 @@ import pytest
 from tabtranselu import InputError, TabTranSELUClassifier, Validation
 from tabtranselu.baselines.inputs import LabelEncoded, OneHot
 from tabtranselu.baselines.mlp import StoppedMLPClassifier
+from tabtranselu.rows import Rows
 from tabtranselu.runners.environment import CONF
 from tabtranselu.runners.trials import config, models
 from tabtranselu.runners.trials.fitting import Training, fit
@@ -45,7 +46,7 @@ def test_every_model_copes(name, request):
     cases = [(65, everything, 4), (20, everything, 0), (20, ["huge"], 4), (20, ["string"], 4)]
     for rows, columns, classes in cases:
         task = "classification" if classes else "regression"
-        setup = models.resolve(model, task, 0)
+        setup = models.resolve(model, task)
         models.check(model, setup, task)
         names = models.parameter_names(setup.estimator["_target_"])
         setup.estimator.update(
@@ -60,8 +61,11 @@ def test_every_model_copes(name, request):
             awkward(6).assign(string="never seen", flag=True, tiny=np.nan, extra=1).iloc[:, ::-1]
         )
         X = awkward(rows)[columns]
-        training = Training(X, y if classes else y / 2, classes, Validation.stratified(0), 0)
-        predictions, _ = fit(setup.model_dump(), training).predict(later)
+        labelled = Rows(features=X, target=y if classes else y / 2)
+        training = Training(
+            rows=labelled, class_count=classes, validation=Validation.stratified(0), seed=0
+        )
+        predictions = fit(setup, training).predict(later)
         assert len(predictions) == 6
         if classes:
             np.testing.assert_allclose(predictions.sum(1), 1, atol=1e-5)

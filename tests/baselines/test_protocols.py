@@ -9,9 +9,10 @@ from sklearn.model_selection import cross_val_predict, cross_validate
 
 from tabtranselu import Validation
 from tabtranselu.baselines.protocols import Learner, bagged, shared_folds
+from tabtranselu.rows import Rows
 from tabtranselu.runners.trials import config
 from tabtranselu.runners.trials.fitting import Training, fit
-from tabtranselu.runners.trials.models import resolve
+from tabtranselu.runners.trials.models import Budget, resolve
 
 RANDOM = np.random.default_rng(100)
 X = RANDOM.normal(size=(160, 3))
@@ -20,7 +21,11 @@ CLASS, CV = (NUMBER > 100).astype(int), Validation.stratified(100)
 
 
 def test_a_bag_is_the_mean_of_a_fit_a_fold():
-    bag = bagged(Learner(lambda *_: LinearRegression(), 0, True), X, NUMBER, CV, None)
+    bag = bagged(
+        Learner(make=lambda *_: LinearRegression(), class_count=0, scale_target=True),
+        Rows(features=X, target=NUMBER),
+        CV,
+    )
     folds = shared_folds(CV, NUMBER)
     fits = cross_validate(LinearRegression(), X, NUMBER, cv=folds, return_estimator=True)
     assert len(folds) == 8 and not bag.timed_out
@@ -32,7 +37,9 @@ def test_a_bag_is_the_mean_of_a_fit_a_fold():
 
 def test_a_class_that_one_fold_holds_alone():
     y = np.where(np.arange(160) == 0, 0, CLASS + 1)
-    bag = bagged(Learner(lambda *_: LogisticRegression(), 3), X, y, CV, None)
+    bag = bagged(
+        Learner(make=lambda *_: LogisticRegression(), class_count=3), Rows(features=X, target=y), CV
+    )
     assert bag.out_of_fold[0, 0] == 0 < bag.answer(X)[0, 0]
     np.testing.assert_allclose(bag.answer(X).sum(1), 1)
 
@@ -46,7 +53,12 @@ class Slow(BaseEstimator):
 
 
 def test_a_model_that_cannot_stop_goes_without_its_last_folds():
-    bag = bagged(Learner(lambda *_: Slow(), 0), X, NUMBER, CV, 0.01)
+    bag = bagged(
+        Learner(make=lambda *_: Slow(), class_count=0),
+        Rows(features=X, target=NUMBER),
+        CV,
+        seconds=0.01,
+    )
     assert bag.timed_out and len(bag.members) == 1 and np.isfinite(bag.out_of_fold).sum() == 20
 
 
@@ -54,11 +66,16 @@ def fitted(name, y, limit=None, **params):
     with config.composer() as composer:
         model = composer.job([f"model={name}"]).model
     classes = 2 * (y is CLASS)
-    setup = resolve(model, "classification" if classes else "regression", 0, "bagged", limit)
+    setup = resolve(
+        model,
+        "classification" if classes else "regression",
+        Budget(protocol="bagged", time_limit=limit),
+    )
     table = pd.DataFrame(X, columns=list("abc")).assign(d=pd.Categorical(list("uv") * 80))
     table.loc[:9, "b"] = np.nan
-    values = setup.model_dump() | {"estimator": setup.estimator | params}
-    return fit(values, Training(table, y, classes, CV, 100)), table
+    rows = Rows(features=table, target=y)
+    training = Training(rows=rows, class_count=classes, validation=CV, seed=100)
+    return fit(setup.with_params(params), training), table
 
 
 ROUNDS = {
@@ -82,7 +99,9 @@ def test_boosters_stop_on_their_fold_and_at_the_limit(name):
 
 def test_every_model_of_a_trial_holds_out_the_same_rows(monkeypatch):
     drawn, real = [], Validation.folds
-    monkeypatch.setattr(Validation, "folds", lambda *a: drawn.append(real(*a)) or drawn[-1])
+    monkeypatch.setattr(
+        Validation, "folds", lambda *a, **k: drawn.append(real(*a, **k)) or drawn[-1]
+    )
     ours = fitted("tabtranselu", CLASS, epochs=1, width=8)[0]
     fitted("linear", CLASS)
     assert len({str([sorted(fold.held_out) for fold in folds]) for folds in drawn}) == 1

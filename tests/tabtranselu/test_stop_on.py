@@ -11,6 +11,7 @@ from tabtranselu import (
 )
 from tabtranselu.baselines import protocols
 from tabtranselu.inspect.learning import plot_learning_curve
+from tabtranselu.rows import Rows
 from tabtranselu.runners.trials import config, models
 from tabtranselu.runners.trials.fitting import Training, fit
 from tabtranselu.splits import Fold
@@ -44,14 +45,21 @@ def test_a_rival_stops_where_its_held_out_rows_score_best(name, monkeypatch):
     def errors(watched, seed):
         fold = Fold(*np.random.default_rng(seed).permutation(240).reshape(2, -1))
         monkeypatch.setattr(protocols, "shared_folds", lambda *_: [fold])
-        setup = models.resolve(spec, "classification", 0, "bagged", None, watched)
+        setup = models.resolve(
+            spec, "classification", models.Budget(protocol="bagged", stop_on=watched)
+        )
         rounds = spec.dry_run or ("epochs" if name == "resnet" else "max_iter")
         setup.estimator.update({rounds: 15} | ({"learning_rate": 0.3} if spec.dry_run else {}))
         setup.estimator.update(
             {"learning_rate_init": 0.01, "max_iter": 60} if rounds == "max_iter" else {}
         )
-        training = Training(X, RARE, 2, Validation.stratified(0), seed)
-        answers = fit(setup.model_dump(), training).bag.out_of_fold[fold.held_out]
+        training = Training(
+            rows=Rows(features=X, target=RARE),
+            class_count=2,
+            validation=Validation.stratified(0),
+            seed=seed,
+        )
+        answers = fit(setup, training).bag.out_of_fold[fold.held_out]
         return [
             metrics.get(own).error(RARE[fold.held_out], answers) for own in ("roc_auc", "log_loss")
         ]

@@ -7,16 +7,16 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from tabtranselu.runners import command_line
 from tabtranselu.runners.analysis.cells import CellResult
 from tabtranselu.runners.analysis.standings import standings
-from tabtranselu.runners.cli import parser
-from tabtranselu.runners.commands.compare import splitting
+from tabtranselu.runners.api.contest import splits_of
 from tabtranselu.runners.data.dataset import Dataset
 from tabtranselu.runners.data.specs import SplitSpec
 from tabtranselu.runners.data.splits import split_of
 
 ROWS, MODELS, TABLES = 1_000, 9, 150
-ARGS = parser()[0].parse_args(["compare", "t.csv", "--target", "y"])
+ARGS = command_line.parse(["compare", "t.csv", "--target", "y"])
 
 
 def marks(losses, split=None):
@@ -40,9 +40,9 @@ def simulated(handicap):
 
     So all are equal, but for the first, whose true RMSE is higher by ``handicap``.
     """
-    (split, seeds), random = splitting(ARGS), np.random.default_rng(100)
+    usual, random = splits_of(SplitSpec()), np.random.default_rng(100)
     frame = Dataset(pd.DataFrame({"y": np.zeros(ROWS)}), "y", "regression", [])
-    splits = [split_of(frame, split, seed) for seed in range(100, 100 + int(seeds))]
+    splits = [split_of(frame, usual.split, seed) for seed in range(100, 100 + usual.seeds)]
     left = np.full(MODELS, 0.1)  # of the signal's variance, beside a noise of 1
     left[0] = 1.1 * (1 + handicap) ** 2 - 1
     blur = np.sqrt(3 * left / (1 - left))[:, None, None]

@@ -40,7 +40,7 @@ def test_the_suggested_command_keeps_the_winner_and_reuses_the_comparison(
         "--threshold",
         "recall=0.99",
     )
-    assert "Expect about log_loss 0." in told and set(results.glob("trials/*")) == trials
+    assert "Expected on new rows: log_loss 0." in told and set(results.glob("trials/*")) == trials
     best = Predictor.load("b")
     assert best.name == "linear" and best.threshold.probability < 0.3
     cli("predict", "b", file, "--out", "p.csv", "--reasons", 2, "--id", "id")

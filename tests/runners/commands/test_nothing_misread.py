@@ -11,7 +11,7 @@ import pytest
 import tabtranselu
 from tabtranselu import InputError, Predictor, TableWarning, TabTranSELURegressor
 from tabtranselu.runners.analysis import evaluation
-from tabtranselu.runners.data.own import read_own
+from tabtranselu.runners.data.labelled import read_own
 from tabtranselu.runners.data.specs import DatasetSpec, SplitSpec
 from tabtranselu.runners.files import grid
 

@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 
 from tabtranselu import InputError
-from tabtranselu.runners.data.own import read_own
+from tabtranselu.runners.data.labelled import read_own
 from tabtranselu.runners.data.specs import DatasetSpec, SplitSpec
 
 

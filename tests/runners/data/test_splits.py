@@ -5,15 +5,18 @@ from hypothesis import strategies as st
 
 from tabtranselu.runners.data.dataset import Dataset
 from tabtranselu.runners.data.specs import SplitSpec
-from tabtranselu.runners.data.splits import split_of, split_rows
+from tabtranselu.runners.data.splits import split_of
 
 
 @settings(derandomize=True, max_examples=40, deadline=None, database=None)
 @given(st.integers(20, 300), st.integers(100, 999))
 def test_splits(rows, seed):
     y, column = (np.arange(rows) % 5 == 0).astype(int), pd.Series(np.arange(rows) % 7)
+    dataset = Dataset(pd.DataFrame({"by": column * 1.0, "y": y}), "y", "classification", ["by"])
+    columns = {"random": None, "stratified": None, "group": "by", "time": "by"}
     parts = {
-        k: split_rows(k, 0.2, seed, y, column) for k in ("random", "stratified", "group", "time")
+        kind: split_of(dataset, SplitSpec(kind=kind, column=name), seed)
+        for kind, name in columns.items()
     }
     for train, test in parts.values():
         assert len(test) and sorted([*train, *test]) == list(range(rows))

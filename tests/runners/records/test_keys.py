@@ -32,7 +32,7 @@ def test_only_what_changed_is_retrained(own, cli):
 def test_key_covers_the_models_own_code_and_libraries():
     with config.composer() as composer:
         models = [composer.job([f"model={name}"]).model for name in ("tabtranselu", "xgboost")]
-    ours, theirs = (keys.current_code(resolve(m, "regression", 0)) for m in models)
+    ours, theirs = (keys.current_code(resolve(m, "regression")) for m in models)
     assert "torch" in set(ours.libraries) - set(theirs.libraries)
     assert "xgboost" in set(theirs.libraries) - set(ours.libraries)
 
@@ -173,7 +173,7 @@ def test_an_edit_to_a_metric_leaves_no_stale_score(cli, results, tmp_path):
 def test_device_kind_and_kernels_count_where_they_are_used(monkeypatch):
     with config.composer() as composer:
         models = [composer.job([f"model={name}"]).model for name in ("tabtranselu", "xgboost")]
-    ours, theirs = (resolve(model, "regression", 0) for model in models)
+    ours, theirs = (resolve(model, "regression") for model in models)
     on_cpu = [keys.current_code(setup) for setup in (ours, theirs)]
     assert keys.current_code(ours, "cuda:1") == keys.current_code(ours, "cuda") != on_cpu[0]
     assert keys.current_code(theirs, "cuda") == on_cpu[1]

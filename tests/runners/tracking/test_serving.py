@@ -12,7 +12,8 @@ import requests
 from mlflow import MlflowClient
 
 from tabtranselu import Predictor, TableWarning
-from tabtranselu.runners.data.own import FRAME, own_frame
+from tabtranselu.runners.data.labelled import own_frame
+from tabtranselu.runners.data.own import FRAME
 from tabtranselu.runners.data.specs import DatasetSpec, SplitSpec
 from tabtranselu.runners.tracking.connection import local_uri
 from tabtranselu.runners.tracking.serving import log_model
@@ -36,12 +37,14 @@ def test_a_fit_is_logged_with_its_settings_and_curve(own, cli, results, tmp_path
 @pytest.fixture
 def blend(churn):
     spec = DatasetSpec(name="t", path=FRAME, target="Churn")
-    final = Final(own_frame(churn, spec, SplitSpec()), SplitSpec())
+    final = Final(table=own_frame(churn, spec, SplitSpec()), split=SplitSpec())
     with config.composer() as composer:
         specs = [composer.job([f"model={n}"]).model for n in ("tabtranselu", "lightgbm", "linear")]
-    parts = [Candidate(own.name, models.resolve(own, "classification", 0), 1 / 3) for own in specs]
-    model, out_of_fold = final.train(parts)
-    return final.predictor(model, "a blend", out_of_fold)
+    parts = [
+        Candidate(name=own.name, setup=models.resolve(own, "classification"), weight=1 / 3)
+        for own in specs
+    ]
+    return final.train(parts).predictor
 
 
 def test_served_from_its_own_requirements(blend, churn, results, tmp_path, monkeypatch):

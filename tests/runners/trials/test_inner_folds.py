@@ -5,7 +5,7 @@ import pytest
 
 from tabtranselu import Validation
 from tabtranselu.runners.records.store import Store
-from tabtranselu.runners.trials import config, planning
+from tabtranselu.runners.trials import config, grid, planning
 from tabtranselu.runners.trials.trial import run_trial
 from tests.tables import customers
 
@@ -25,8 +25,8 @@ def test_early_stopping_calibration_and_tuning(model, kind, own, results, monkey
     table.assign(day=table["branch"].str[1:].astype(int)).to_csv(own / "churn.csv", index=False)
     split = [f"split.kind={kind}", *["split.column=day"] * (kind == "time")]
     with config.composer(own) as composer:
-        requests = composer.requests(
-            [["dataset=my_churn", f"model={model}", *split, *MODELS[model]]]
+        requests = grid.requests(
+            composer, [["dataset=my_churn", f"model={model}", *split, *MODELS[model]]]
         )
     planned = planning.plan(requests, planning.read_tables(requests), Store(results))
     (dataset,), drawn, real = planned.datasets.values(), [], Validation.folds

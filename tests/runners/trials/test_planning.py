@@ -2,7 +2,7 @@ import pandas as pd
 import pytest
 
 from tabtranselu.runners.records.store import Store
-from tabtranselu.runners.trials import config, devices
+from tabtranselu.runners.trials import config, devices, grid
 
 SMALL = ["run", "-m", "dataset=wine_cultivars", "seeds=2", "mlflow=false"]
 
@@ -10,7 +10,8 @@ SMALL = ["run", "-m", "dataset=wine_cultivars", "seeds=2", "mlflow=false"]
 def test_every_experiment_composes():
     with config.composer() as composer:
         grids = {
-            n: composer.requests([[f"experiment={n}"]]) for n in composer.options("experiment")
+            n: grid.requests(composer, [[f"experiment={n}"]])
+            for n in composer.options("experiment")
         }
     tables = {request.dataset.name: request.dataset for request in grids["arena"]}.values()
     assert len(tables) == 34 and sum(table.confirmation for table in tables) == 10

@@ -5,7 +5,7 @@ import pytest
 import torch
 
 from tabtranselu.runners.records.store import Store
-from tabtranselu.runners.trials import config, devices, planning
+from tabtranselu.runners.trials import config, devices, grid, planning
 from tabtranselu.runners.trials.pool import run_trials
 
 
@@ -15,7 +15,9 @@ def run(own, results):
 
     def run_model(model, **options):
         with config.composer(own) as composer:
-            requests = composer.requests([["dataset=wine_cultivars", f"model={model}", "seeds=3"]])
+            requests = grid.requests(
+                composer, [["dataset=wine_cultivars", f"model={model}", "seeds=3"]]
+            )
         store = Store(results)
         planned = planning.plan(requests, planning.read_tables(requests), store)
         options = {"workers": 1, "progress": False} | options

@@ -5,15 +5,15 @@ from tabtranselu.metrics import score_all
 from tabtranselu.runners.data.dataset import Dataset
 from tabtranselu.runners.data.splits import split_of
 from tabtranselu.runners.records.store import Store
-from tabtranselu.runners.trials import config, planning, tuning
+from tabtranselu.runners.trials import config, grid, planning, tuning
 from tabtranselu.runners.trials.recording import record_of
 from tabtranselu.runners.trials.trial import run_trial
 
 
 def test_tuning_sees_no_test_label_and_resumes(results, tmp_path, monkeypatch):
     with config.composer() as composer:
-        requests = composer.requests(
-            [["dataset=breast_cancer", "model=lightgbm", "tune=5", "seeds=1"]]
+        requests = grid.requests(
+            composer, [["dataset=breast_cancer", "model=lightgbm", "tune=5", "seeds=1"]]
         )
     planned = planning.plan(requests, planning.read_tables(requests), Store(results))
     cell, (data,) = planned.experiment.cells[0], planned.datasets.values()

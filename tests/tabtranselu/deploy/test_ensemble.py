@@ -12,7 +12,8 @@ from sklearn.preprocessing import FunctionTransformer
 
 from tabtranselu import InputError, Predictor, export_onnx, load_model
 from tabtranselu.deploy import archive
-from tabtranselu.runners.data.own import FRAME, own_frame
+from tabtranselu.runners.data.labelled import own_frame
+from tabtranselu.runners.data.own import FRAME
 from tabtranselu.runners.data.specs import DatasetSpec, SplitSpec
 from tabtranselu.runners.trials import config, models
 from tabtranselu.runners.trials.final import Candidate, Final
@@ -35,22 +36,22 @@ def specs():
 
 
 def candidate(spec, final, protocol="default", weight=1.0):
-    setup = models.resolve(spec, final.table.dataset.task, 0, protocol)
+    setup = models.resolve(spec, final.table.dataset.task, models.Budget(protocol=protocol))
     taken = models.parameter_names(setup.estimator["_target_"])
     quick = [name for name in QUICK if name in taken]
     setup.estimator.update({name: QUICK[name] for name in quick[:1]})
-    return Candidate(spec.name, setup, weight)
+    return Candidate(name=spec.name, setup=setup, weight=weight)
 
 
 def saved(final, candidates, path):
-    model, out_of_fold = final.train(candidates)
-    (predictor := final.predictor(model, "it", out_of_fold)).save(path)
+    predictor = final.train(candidates).predictor
+    predictor.save(path)
     return predictor
 
 
 def final_for(table, target):
     spec = DatasetSpec(name="t", path=FRAME, target=target)
-    return Final(own_frame(table, spec, SplitSpec()), SplitSpec(), seed=100)
+    return Final(table=own_frame(table, spec, SplitSpec()), split=SplitSpec(), seed=100)
 
 
 @pytest.mark.parametrize("target", ["Churn", "country", "amount"])
@@ -101,9 +102,9 @@ def test_onnx_of_a_blend_answers_as_it_does(target, names, specs, churn, tmp_pat
 @pytest.mark.parametrize("name", NAMES[:3])
 def test_a_booster_keeps_its_best_round(name, specs, churn, tmp_path):
     final = final_for(churn, "Churn")
-    setup = models.resolve(specs[name], "classification", 0, "bagged")
+    setup = models.resolve(specs[name], "classification", models.Budget(protocol="bagged"))
     setup.estimator.update({"learning_rate": 0.5, specs[name].dry_run: 25})
-    before = saved(final, [Candidate(name, setup)], tmp_path / "m").predict(churn)
+    before = saved(final, [Candidate(name=name, setup=setup)], tmp_path / "m").predict(churn)
     after = Predictor.load(tmp_path / "m").predict(churn)
     np.testing.assert_allclose(after["probability_Yes"], before["probability_Yes"], 1e-6)
     if name != "catboost":  # it checks its own answers

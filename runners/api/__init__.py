@@ -1,0 +1,1 @@
+"""``compare``, ``fit`` and ``evaluate``: the Python functions that the commands call."""

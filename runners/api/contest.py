@@ -1,0 +1,152 @@
+"""A comparison of models on a user's table, as a typed request. ``compare`` and ``fit`` run one."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from ...errors import InputError
+from ...metrics import Metric
+from ...scorers import Scorer, as_metric
+from ..data.labelled import OwnTable
+from ..data.specs import SplitSpec
+from ..data.splits import check_splittable
+from ..records.specs import protocol_mark
+from ..spec import parse
+from ..trials.planning import Tables
+from ..trials.settings import Entry, Request, Settings, label
+from .caller import option
+from .entrants import Entrant
+from .naming import free_name
+from .running import Run, run_experiment
+from .tables import TableRequest
+from .workspace import Workspace
+
+_FOLDS = 5
+_REPEATS = 3
+_FEWER_REPEATS = {5_000: 2, 20_000: 1}  # from so many rows, a gap shows with these
+_HOLD_OUTS = 10
+
+
+@dataclass(frozen=True, kw_only=True)
+class Splits:
+    """The outer splits on which the models are tested: one for each seed."""
+
+    split: SplitSpec
+    seeds: int | Sequence[int]
+    fewer_seeds: dict[int, int] | None = None  # for larger tables
+
+
+def splits_of(
+    split: SplitSpec,
+    *,
+    folds: int | None = None,
+    repeats: int | None = None,
+    seeds: int | Sequence[int] | None = None,
+) -> Splits:
+    """Hold-outs, if their number or their size is given; otherwise repeated cross-validation."""
+    has_test_size = "test_size" in split.model_fields_set
+    if folds is None and repeats is None:
+        if seeds is not None:
+            return Splits(split=split, seeds=seeds)
+        if has_test_size:
+            return Splits(split=split, seeds=_HOLD_OUTS)
+
+    if folds is None:
+        folds = _FOLDS
+    split = parse(SplitSpec, split.model_dump() | {"folds": folds}, "split")
+    if repeats is not None:
+        _check_repeats(repeats, has_seeds=seeds is not None, by_time=split.kind == "time")
+        return Splits(split=split, seeds=folds * repeats)
+    if seeds is not None:
+        return Splits(split=split, seeds=seeds)
+    if split.kind == "time":  # a backtest has no shuffle to repeat
+        return Splits(split=split, seeds=folds)
+    fewer_seeds = {row_count: folds * count for row_count, count in _FEWER_REPEATS.items()}
+    return Splits(split=split, seeds=folds * _REPEATS, fewer_seeds=fewer_seeds)
+
+
+def _check_repeats(repeats: int, *, has_seeds: bool, by_time: bool) -> None:
+    if type(repeats) is not int or repeats < 1 or has_seeds or (by_time and repeats > 1):
+        raise InputError(
+            f"{option('repeats')} takes a count from 1 up, and goes with neither "
+            f"{option('seeds')} nor a split by time."
+        )
+
+
+def settings_of(
+    splits: Splits, *, metric: str | Scorer | None, stop_on: str | None = None, **values: Any
+) -> Settings:
+    """Check a comparison's settings. ``values`` are further keys of conf/config.yaml.
+
+    A metric's name also stops and tunes the models, unless ``stop_on`` names another. A scorer
+    only ranks them: they are trained as for the usual loss.
+    """
+    if metric is None or callable(metric):
+        metric = "log_loss"  # on a regression table, this stands for RMSE
+    if stop_on is None and metric != "error":
+        stop_on = metric
+    settings = Settings.with_defaults(
+        split=splits.split,
+        seeds=splits.seeds,
+        fewer_seeds=splits.fewer_seeds,
+        metric=metric,
+        stop_on=stop_on,
+        **values,
+    )
+    settings = settings.for_entry(Entry(model=""))
+    return settings.model_copy(update={"blend": settings.protocol != "default"})
+
+
+def scorer_metric(metric: str | Scorer | None, table: OwnTable) -> Metric | None:
+    """The metric that a scorer stands for on this table. None, if ``metric`` is no scorer."""
+    if not callable(metric):
+        return None
+    dataset = table.dataset
+    return as_metric(metric, labels=table.labels, target=dataset.y, weights=dataset.weights)
+
+
+def model_label(name: str, settings: Settings) -> str:
+    changes = {}
+    if settings.tune and settings.protocol == "default":
+        changes["tune"] = str(settings.tune)
+    return label(name + protocol_mark(settings.protocol), changes)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Contest:
+    """Models, a table that has been read, and the settings under which they meet on it."""
+
+    request: TableRequest
+    table: OwnTable
+    entrants: list[Entrant]
+    settings: Settings
+    scorer: Metric | None = None  # it ranks, in place of the metric that the settings name
+    has_default_name: bool = True
+
+    def run(self, workspace: Workspace) -> Run:
+        spec = self.request.spec
+        dataset = self.table.dataset
+        check_splittable(dataset, self.settings.split)
+
+        changes: dict[str, Any] = {"title": f"{spec.name}: predicting {spec.target}"}
+        if self.has_default_name:
+            changes["name"] = free_name(self.settings.name, spec, dataset, workspace.store)
+        if self.scorer:
+            changes["metric"] = self.scorer.name
+        has_objects = self.scorer or any(entrant.is_object for entrant in self.entrants)
+        if not has_objects:  # which no command could be given
+            changes["table_flags"] = self.request.flags()
+        settings = self.settings.model_copy(update=changes)
+
+        requests = [
+            Request(
+                dataset=spec,
+                model=entrant.spec(self.table),
+                settings=settings,
+                dataset_label=spec.name,
+                model_label=model_label(entrant.name, settings),
+            )
+            for entrant in self.entrants
+        ]
+        tables = Tables(loaded={spec.name: dataset})
+        return run_experiment(requests, tables, workspace, metric=self.scorer)

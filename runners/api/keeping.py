@@ -1,0 +1,157 @@
+"""From a comparison's results to the predictor that is kept."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ... import metrics
+from ...deploy.predictor import Predictor
+from ...errors import InputError, unknown, warn
+from ...parameters import POSITIVE
+from ..analysis.cells import CellResult
+from ..analysis.choice import Choice, choose
+from ..analysis.results import Results
+from ..trials.final import Candidate, Final
+from ..trials.settings import name_in
+from .entrants import CHOSEN
+
+
+@dataclass(frozen=True, kw_only=True)
+class Kept:
+    predictor: Predictor
+    out_of_fold: np.ndarray | None
+    split_count: int = 0  # of the comparison that gave ``predictor.expected``
+
+
+def check_time_limit(seconds: float | None) -> None:
+    if seconds is not None and not POSITIVE.accepts(seconds):
+        raise InputError(f"A time limit is in seconds above 0; got {seconds!r}.")
+
+
+def from_candidate(final: Final, candidate: Candidate, *, seconds: float | None) -> Kept:
+    """Train one model, with no comparison."""
+    obstacle = final.obstacle(candidate)
+    if obstacle:
+        raise InputError(obstacle)
+    trained = final.train([candidate], seconds=seconds)
+    return Kept(predictor=trained.predictor, out_of_fold=trained.out_of_fold)
+
+
+def from_results(
+    final: Final, results: Results, model: str, *, among: Sequence[str], seconds: float | None
+) -> Kept:
+    """Train one of the comparison's models by its name; or the "best" or a "blend" of them.
+
+    ``among`` names the models to choose from. If it is empty, the choice is among all.
+    """
+    check_time_limit(seconds)
+    eligible = _eligible(final, results, model, among)
+    choice, candidates = _choose_saveable(final, results, eligible, blend=model == "blend")
+    trained = final.train(candidates, seconds=seconds)
+    expected = _expected_scores(final, choice, first_metric=eligible[0].metric)
+    return Kept(
+        predictor=replace(trained.predictor, expected=expected),
+        out_of_fold=trained.out_of_fold,
+        split_count=len(choice.scores),
+    )
+
+
+def _eligible(final: Final, results: Results, model: str, among: Sequence[str]) -> list[CellResult]:
+    models = [result for result in results.cells if result not in results.blends]
+    finished = [result for result in models if not result.problems]
+    if not finished:
+        raise InputError("No model finished all of its trials. See the comparison's warnings.")
+    if model not in CHOSEN:
+        return _by_name(finished, [model])
+
+    failed_names = [result.cell.model for result in models if result.problems]
+    if failed_names:
+        warn(f"Passed over, since some of their trials failed: {', '.join(failed_names)}.")
+    if not among:
+        return _without_stored_rows(final, finished)
+    eligible = [result for result in _by_name(models, among) if result in finished]
+    if not eligible:
+        raise InputError("None of these models finished all of its trials.")
+    return eligible
+
+
+def _by_name(results: list[CellResult], names: Sequence[str]) -> list[CellResult]:
+    """The results of these models. A name may carry its protocol, as in "linear (bagged)"."""
+    by_name = {name_in(result.cell.model): result for result in results}
+    names = [name_in(str(name).strip()) for name in names]
+    for name in names:
+        if name not in by_name:
+            raise unknown("model", name, [*CHOSEN, *by_name])
+    return [result for name, result in by_name.items() if name in names]
+
+
+def _without_stored_rows(final: Final, results: list[CellResult]) -> list[CellResult]:
+    """A file that holds training rows is written only for a model that the user has named."""
+    storing = [result for result in results if final.stores_rows(_candidate(result))]
+    if not storing:
+        return results
+    names = ", ".join(name_in(result.cell.model) for result in storing)
+    fix = "To allow one, name it as the model, or among the models to choose from."
+    if len(storing) == len(results):
+        raise InputError(f"Each of these models would store training rows: {names}. {fix}")
+    warn(f"Passed over, since they would store training rows: {names}. {fix}")
+    return [result for result in results if result not in storing]
+
+
+def _candidate(result: CellResult) -> Candidate:
+    """The model as its trials ran it, but without their time limit, unless tuning needs one."""
+    cell = result.cell
+    setup = cell.setup.model_copy(update={"stopping": cell.stopping or cell.setup.stopping})
+    if not setup.tune:
+        setup = setup.with_time_limit(None)
+    return Candidate(name=cell.model, setup=setup)
+
+
+def _choose_saveable(
+    final: Final, results: Results, eligible: list[CellResult], *, blend: bool
+) -> tuple[Choice, list[Candidate]]:
+    """Choose; and choose again without any chosen model that could not be saved."""
+    while True:
+        choice = choose(results, eligible, final.table.dataset, blend=blend)
+        candidates = []
+        obstacles = {}
+        for result, weight in choice.weights.items():
+            candidate = replace(_candidate(result), weight=weight, tested=choice.tested[result])
+            candidates.append(candidate)
+            obstacle = final.obstacle(candidate)
+            if obstacle:
+                obstacles[result] = obstacle
+        if not obstacles:
+            return choice, candidates
+
+        eligible = [result for result in eligible if result not in obstacles]
+        if not eligible:
+            raise InputError(next(iter(obstacles.values())))
+        for obstacle in obstacles.values():
+            reason, _, _advice = obstacle.rpartition(". ")
+            warn(f"{reason}. It is passed over.")
+
+
+def _expected_scores(final: Final, choice: Choice, *, first_metric: str) -> dict[str, float]:
+    """The choice's mean scores, but for those that the kept model's decisions would change."""
+    names = dict.fromkeys([first_metric, *metrics.names()])
+    expected = {name: float(choice.scores[name].mean()) for name in names if name in choice.scores}
+    changed = []
+    if final.goal:  # trials predict the likelier class, with no threshold
+        changed += [name for name in expected if _depends_on_decisions(name)]
+    if final.positive_class is not None:  # trials look for the rarer class
+        changed.append("average_precision")
+    return {name: score for name, score in expected.items() if name not in changed}
+
+
+def _depends_on_decisions(metric_name: str) -> bool:
+    """Whether the metric scores predicted classes, and not only probabilities."""
+    if metric_name not in metrics.names():  # a scorer may do either
+        return True
+    metric = metrics.get(metric_name)
+    target = np.array([0, 0, 1, 1])
+    probabilities = np.array([0.1, 0.4, 0.6, 0.9])
+    as_right = metric.score(target, probabilities, decisions=target)
+    as_wrong = metric.score(target, probabilities, decisions=np.array([1, 1, 1, 0]))
+    return as_right != as_wrong

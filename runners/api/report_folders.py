@@ -1,0 +1,30 @@
+"""The folder in which ``evaluate`` and ``explain`` write about a saved model."""
+
+from pathlib import Path
+
+from ... import output
+from ..files.options import ReadOptions
+from .workspace import AnyPath
+
+
+def report_folder(
+    model_path: Path,
+    table_path: AnyPath | None,
+    options: ReadOptions,
+    *,
+    kind: output.Kind,
+    suffix: str,
+    out: AnyPath | None,
+) -> output.Folder:
+    """``out``; or else a folder beside the model, which also keeps its reports on other files."""
+    inputs = [path for path in (model_path, table_path) if path]
+    if out:
+        folder = output.Folder(Path(out), kind, inputs=inputs)
+    else:
+        source = ""
+        if table_path:
+            source = f"{Path(table_path).resolve()} {options.sheet} {options.member}"
+        path = model_path.with_name(f"{model_path.stem}-{suffix}")
+        folder = output.Folder(path, kind, inputs=inputs, source=source)
+    folder.check()
+    return folder
