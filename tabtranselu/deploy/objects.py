@@ -101,10 +101,13 @@ def _is_trusted(name: str) -> bool:
         return False
     module_name, _, class_name = name.rpartition(".")
     named = getattr(importlib.import_module(module_name), class_name, None)
-    # A function is not trusted, and nor is a class that the module merely imports.
-    if not isinstance(named, type) or named.__module__ != module_name:
+    if not isinstance(named, type):
         return False
-    return name.startswith(_TRUSTED_PACKAGES) or issubclass(named, torch.nn.Module)
+    # What counts is where the class is defined, since this module may merely import it.
+    home = f"{named.__module__}."
+    if home.startswith(_TRUSTED_PACKAGES):
+        return True
+    return home.startswith(_LAYER_PACKAGES) and issubclass(named, torch.nn.Module)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -395,5 +395,5 @@ def _stored_fields(saved: archive.Archive) -> dict[str, Any]:
         fields["intervals"]["forest"] = saved.files[_FOREST_FILE]
     for name, cls in {"threshold": Threshold, "profile": Profile, "intervals": Intervals}.items():
         if fields[name] is not None:
-            fields[name] = cls(**migrations.upgraded(cls, fields[name]))
+            fields[name] = migrations.restored(cls, fields[name])
     return fields

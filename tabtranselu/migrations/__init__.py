@@ -3,7 +3,7 @@
 ``changes.py`` holds the table of changes, and this module applies it. Nothing else in the library
 knows what an earlier release stored. There are three ways in:
 
-- A saved model's readers pass each piece of its JSON through ``upgraded``.
+- A saved model's readers pass each piece of its JSON through ``upgraded`` or ``restored``.
 - An object that users pickle inherits ``Migrated``, which converts it and all of its parts.
 - A class that has moved is still found under its old module, which a pickle names.
 """
@@ -12,15 +12,16 @@ import functools
 import sys
 from collections.abc import Iterable, Mapping
 from types import ModuleType
-from typing import Any
+from typing import Any, TypeVar
 
 from .changes import CHANGES, MODEL_FILE
 from .entries import PACKAGE, Moved, State, StateChange, find
 
-__all__ = ["MODEL_FILE", "Migrated", "current_name", "let_old_pickles_open", "upgraded"]
+__all__ = ["MODEL_FILE", "Migrated", "current_name", "let_old_pickles_open", "restored", "upgraded"]
 
 KEYED = False  # it changes no result: see runners/records/code.py
 
+T = TypeVar("T")
 _NEW_PATHS = {
     f"{PACKAGE}.{change.old_module}.{name}": f"{change.new_module}.{name}"
     for change in CHANGES
@@ -35,6 +36,11 @@ def upgraded(owner: type | str, state: Mapping[str, Any]) -> State:
     for change in _changes_to(owner):
         change.apply(state)
     return state
+
+
+def restored(cls: type[T], fields: Mapping[str, Any]) -> T:
+    """Create an object from the fields that were stored for it, by this or an earlier release."""
+    return cls(**upgraded(cls, fields))
 
 
 class Migrated:

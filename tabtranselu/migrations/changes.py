@@ -136,7 +136,7 @@ CHANGES: list[Moved | StateChange] = [
     # Since 0.3.0 (format 4)
     Moved("training.validation", "splits", ["Fold", "Validation"]),
     Added(["table.schema.Schema"], {"unreadable_as_missing": False}),
-    Added(["table.kinds.Number"], {"shortened": False}),
+    Added(["table.kinds.numbers.Number"], {"shortened": False}),
     Added(["table.text.Text"], {"hashed": False}),
     Added(["table.times.Duration"], {"bare_seconds": None}),
     Added(["deploy.predictor.Predictor"], {"weight_column": None}),

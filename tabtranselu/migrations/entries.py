@@ -25,7 +25,10 @@ def find(path: str) -> Any:
 
 @dataclass(frozen=True)
 class Moved:
-    """These classes were in a module that is gone, and are now in another."""
+    """These classes were in a module that is gone, and are now in another.
+
+    A module that lives on needs no entry, but has to go on importing the classes that it had.
+    """
 
     old_module: str
     new_module: str

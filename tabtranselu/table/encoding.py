@@ -1,4 +1,4 @@
-"""Turn a gated table into the two arrays that a network reads: numbers and codes."""
+"""Turn a table's features into the two arrays that a network reads: numbers and codes."""
 
 from dataclasses import dataclass, replace
 from itertools import count
@@ -8,144 +8,215 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
+from .. import migrations
 from ..recipes import Scaling
 
-UNKNOWN, MISSING, FIRST_VALUE = 0, 1, 2  # the codes of every column
+# The codes of every column. Its known values have those from FIRST_VALUE up.
+UNKNOWN = 0
+MISSING = 1
+FIRST_VALUE = 2
 MAX_CATEGORIES = 10_000
 _MAX_EXACT_VALUES = 255
-_MIN_EXACT_COUNT = 8
+_MIN_EXACT_COUNT = 8  # the rows that a number needs to get a code
+_MIN_VALUES_FOR_ROUGHNESS = 8
 _KNOTS = 129
+_LARGEST_SCALED = 1e4
 
 
 @dataclass(frozen=True)
 class NumberColumn:
+    """What was learned about a numeric feature.
+
+    Attributes
+    ----------
+    name : str
+    median : float
+        It stands in for a missing value.
+    mean, inverse_scale : float
+        They standardise it. ``inverse_scale`` is 0 for a constant, which must stay without effect.
+    knots, ranks : list of float
+        The piecewise-linear map from a value to its quantile.
+    values : list of float
+        Its frequent exact values, sorted. Each has a code.
+    counts : list of int
+        The training rows under each code.
+    roughness : float
+        It is about 1 if the target is smooth in this column, and far more if particular values
+        matter. It is 0 if that was not measured.
+    """
+
     name: str
-    median: float  # stands in for a missing value
+    median: float
     mean: float
-    inverse_scale: float  # 0 for a constant column, which must stay without effect
-    knots: list[float]  # with ranks: the piecewise-linear map from a value to its quantile
+    inverse_scale: float
+    knots: list[float]
     ranks: list[float]
-    values: list[float]  # frequent exact values; each has a code
-    counts: list[int]  # training rows under each code
-    roughness: float = 0.0  # see ``_roughness``
+    values: list[float]
+    counts: list[int]
+    roughness: float = 0.0
 
     @classmethod
     def fit(cls, name: str, column: np.ndarray, targets: np.ndarray | None) -> "NumberColumn":
-        present = column[~np.isnan(column)]
-        missing = len(column) - len(present)
-        present = np.sort(present) if len(present) else np.zeros(1)
+        present = np.sort(column[~np.isnan(column)])
+        missing_count = len(column) - len(present)
+        if len(present) == 0:
+            present = np.zeros(1)
         distinct, counts = np.unique(present, return_counts=True)
+        inverse_scale = 0.0
+        if len(distinct) > 1:
+            inverse_scale = float(1 / present.std())
+
         knots = np.unique(np.quantile(present, np.linspace(0, 1, _KNOTS), method="nearest"))
-        # Counting distinct values too keeps one very common value from taking the whole range.
+        # Ranking among the distinct values too keeps one very common value from taking the range.
         ranks = np.searchsorted(present, knots) / len(present)
-        ranks = ranks + np.searchsorted(distinct, knots) / len(distinct)
-        frequent = np.sort(np.argsort(-counts, kind="stable")[:_MAX_EXACT_VALUES])
-        frequent = frequent[counts[frequent] >= _MIN_EXACT_COUNT]
+        ranks += np.searchsorted(distinct, knots) / len(distinct)
+        if ranks[-1] > 0:
+            ranks = ranks / ranks[-1]
+
+        commonest = np.sort(np.argsort(-counts, kind="stable")[:_MAX_EXACT_VALUES])
+        frequent = commonest[counts[commonest] >= _MIN_EXACT_COUNT]
         fitted = cls(
             name=name,
             median=float(np.median(present)),
             mean=float(present.mean()),
-            inverse_scale=float(1 / present.std()) if len(distinct) > 1 else 0.0,
+            inverse_scale=inverse_scale,
             knots=knots.tolist(),
-            ranks=(ranks / (ranks[-1] or 1)).tolist(),
+            ranks=ranks.tolist(),
             values=distinct[frequent].tolist(),
-            counts=[0, missing, *counts[frequent].tolist()],
+            counts=[0, missing_count, *counts[frequent].tolist()],
         )
-        if targets is None or len(frequent) < _MIN_EXACT_COUNT:
+        if targets is None or len(frequent) < _MIN_VALUES_FOR_ROUGHNESS:
             return fitted
         return replace(fitted, roughness=_roughness(fitted.codes(column), targets))
 
     def scaled(self, column: np.ndarray, scaling: Scaling) -> np.ndarray:
         column = np.where(np.isnan(column), self.median, column)
+        if scaling == "standard":
+            return (column - self.mean) * self.inverse_scale
         if scaling == "quantile":
             return np.interp(column, self.knots, self.ranks)
         if scaling == "normal":
-            quantile = np.interp(column, self.knots, self.ranks)
-            return ndtri(quantile.clip(0.001, 0.999))
-        return (column - self.mean) * self.inverse_scale if scaling == "standard" else column
+            quantiles = np.interp(column, self.knots, self.ranks)
+            return ndtri(quantiles.clip(0.001, 0.999))
+        return column
 
     def codes(self, column: np.ndarray) -> np.ndarray:
-        exact = np.array(self.values, float)
-        found = _places(exact, column)
-        # 0.99 is the same price as a float32, in training or here.
-        short, rounded = exact.astype(np.float32), column.astype(np.float32)
-        if len(short) and np.diff(short).all():
-            near = _places(short, rounded)
-            was_short = (short == exact)[near] | (rounded == column)
-            found = np.where((found < 0) & was_short & (column % 1 != 0), near, found)
-        return np.where(
-            found >= 0, found + FIRST_VALUE, np.where(np.isnan(column), MISSING, UNKNOWN)
-        )
+        positions = self._positions_among_values(column)
+        other_codes = np.where(np.isnan(column), MISSING, UNKNOWN)
+        return np.where(positions >= 0, positions + FIRST_VALUE, other_codes)
+
+    def _positions_among_values(self, column: np.ndarray) -> np.ndarray:
+        """0.99 is the same price if it has been a float32, whether in training or in these rows."""
+        values = np.array(self.values, dtype=float)
+        positions = _positions(values, column)
+        values_32 = values.astype(np.float32)
+        stay_distinct = np.diff(values_32).all()
+        if len(values) == 0 or not stay_distinct:
+            return positions
+        column_32 = column.astype(np.float32)
+        positions_32 = _positions(values_32, column_32)
+        was_float32 = (values_32 == values)[positions_32] | (column_32 == column)
+        is_fraction = column % 1 != 0
+        return np.where((positions < 0) & was_float32 & is_fraction, positions_32, positions)
 
 
-def _places(ordered: np.ndarray, values: np.ndarray) -> np.ndarray:
-    """Each value's position among the ordered ones, or -1."""
-    places = np.searchsorted(ordered, values)
-    return np.where(np.append(ordered, np.nan)[places] == values, places, -1)
+def _positions(ordered: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """Return each value's position among the ordered ones, or -1 if it is not one of them."""
+    positions = np.searchsorted(ordered, values)
+    is_match = np.append(ordered, np.nan)[positions] == values
+    return np.where(is_match, positions, -1)
 
 
 def _roughness(codes: np.ndarray, targets: np.ndarray) -> float:
-    """How far each exact value's mean target lies from its two neighbours', in units of chance.
+    """Measure how far each exact value's mean target lies from the mean of its two neighbours'.
 
-    About 1 where the target is smooth in the column; far more where particular values matter.
+    The result is the mean ratio of that squared distance to what chance alone would give.
     """
-    exact = codes >= FIRST_VALUE
-    sums: np.ndarray
-    counts = np.bincount(codes[exact] - FIRST_VALUE)
+    is_exact = codes >= FIRST_VALUE
+    positions = codes[is_exact] - FIRST_VALUE
+    counts = np.bincount(positions)
+    sums: np.ndarray  # (values, 1) for numbers, or (values, classes)
     if targets.dtype.kind == "f":
-        sums = np.bincount(codes[exact] - FIRST_VALUE, targets[exact])[:, None]
+        sums = np.bincount(positions, weights=targets[is_exact])[:, None]
         variance = targets.astype(np.float64).var()
     else:
-        shares = np.bincount(targets) / len(targets)
-        sums, variance = np.zeros((len(counts), len(shares))), 1 - np.square(shares).sum()
-        np.add.at(sums, (codes[exact] - FIRST_VALUE, targets[exact]), 1)
+        class_shares = np.bincount(targets) / len(targets)
+        sums = np.zeros((len(counts), len(class_shares)))
+        np.add.at(sums, (positions, targets[is_exact]), 1)
+        variance = 1 - np.square(class_shares).sum()
+    if variance == 0:
+        return 0.0
     means = sums / counts[:, None]
-    gaps = np.square(means[1:-1] - (means[:-2] + means[2:]) / 2).sum(1)
-    chance = variance * (1 / counts[1:-1] + 0.25 / counts[:-2] + 0.25 / counts[2:])
-    return float((gaps / chance).mean()) if variance else 0.0
+    neighbours_means = (means[:-2] + means[2:]) / 2
+    distances = np.square(means[1:-1] - neighbours_means).sum(axis=1)
+    by_chance = variance * (1 / counts[1:-1] + 0.25 / counts[:-2] + 0.25 / counts[2:])
+    return float((distances / by_chance).mean())
 
 
 @dataclass(frozen=True)
 class CategoryColumn:
+    """What was learned about a categorical feature.
+
+    Attributes
+    ----------
+    name : str
+    values : list of str
+        Its categories, sorted. Each has a code.
+    counts : list of int
+        The training rows under each code.
+    """
+
     name: str
-    values: list[str]  # sorted; each has a code
-    counts: list[int]  # training rows under each code
+    values: list[str]
+    counts: list[int]
 
     @classmethod
     def fit(cls, name: str, column: pd.Series) -> "CategoryColumn":
         counts = column.value_counts(sort=False)
         counts = counts[counts > 0].nlargest(MAX_CATEGORIES).sort_index()
-        missing = int(column.isna().sum())
-        rare = len(column) - missing - int(counts.sum())
-        return cls(name, list(counts.index), [rare, missing, *counts.tolist()])
+        missing_count = int(column.isna().sum())
+        rare_count = len(column) - missing_count - int(counts.sum())
+        return cls(
+            name=name,
+            values=list(counts.index),
+            counts=[rare_count, missing_count, *counts.tolist()],
+        )
 
     def codes(self, column: pd.Series) -> np.ndarray:
-        codes = dict(zip(self.values, count(FIRST_VALUE)))
-        known = [codes.get(value, UNKNOWN) for value in column.array.categories.tolist()]
-        return np.array([*known, MISSING])[column.array.codes]
+        code_of = dict(zip(self.values, count(FIRST_VALUE)))
+        codes = [code_of.get(category, UNKNOWN) for category in column.array.categories.tolist()]
+        # pandas gives a gap the code -1, which takes the last entry.
+        return np.array([*codes, MISSING])[column.array.codes]
 
 
 @dataclass(frozen=True)
 class Encoding:
-    """What was learned about each column. Tokens are the numbers, then the categories."""
+    """What was learned about each feature. The network's tokens are numbers, then categories."""
 
     numbers: list[NumberColumn]
     categories: list[CategoryColumn]
 
     @classmethod
     def fit(cls, table: pd.DataFrame, targets: np.ndarray | None = None) -> "Encoding":
-        numeric = [name for name in table if table[name].dtype.kind == "f"]
-        return cls(
-            [NumberColumn.fit(name, table[name].to_numpy(), targets) for name in numeric],
-            [CategoryColumn.fit(name, table[name]) for name in table if name not in numeric],
-        )
+        """Learn from a schema's features. The targets are needed only to measure roughness."""
+        numbers = []
+        categories = []
+        for name in table:
+            column = table[name]
+            if column.dtype.kind == "f":
+                numbers.append(NumberColumn.fit(name, column.to_numpy(), targets))
+            else:
+                categories.append(CategoryColumn.fit(name, column))
+        return cls(numbers=numbers, categories=categories)
 
     @classmethod
     def of(cls, stored: dict[str, Any]) -> "Encoding":
-        return cls(
-            [NumberColumn(**column) for column in stored["numbers"]],
-            [CategoryColumn(**column) for column in stored["categories"]],
-        )
+        """Return the encoding that ``dataclasses.asdict`` gave these values for."""
+        numbers = [migrations.restored(NumberColumn, fields) for fields in stored["numbers"]]
+        categories = [
+            migrations.restored(CategoryColumn, fields) for fields in stored["categories"]
+        ]
+        return cls(numbers=numbers, categories=categories)
 
     @property
     def columns(self) -> list[NumberColumn | CategoryColumn]:
@@ -158,15 +229,17 @@ class Encoding:
     def apply(
         self, table: pd.DataFrame, scalings: tuple[Scaling, ...]
     ) -> tuple[np.ndarray, np.ndarray]:
-        """Numbers as float32 (rows, numeric columns, scalings); codes as int16 (rows, tokens)."""
-        numbers = np.empty((len(table), len(self.numbers), len(scalings)), np.float32)
-        codes = np.empty((len(table), len(self.columns)), np.int16)
-        for i, number in enumerate(self.numbers):
+        """Return float32 numbers (rows, numbers, scalings), and int16 codes (rows, tokens)."""
+        numbers = np.empty((len(table), len(self.numbers), len(scalings)), dtype=np.float32)
+        codes = np.empty((len(table), len(self.columns)), dtype=np.int16)
+        for token, number in enumerate(self.numbers):
             values = table[number.name].to_numpy()
-            codes[:, i] = number.codes(values)
-            for j, scaling in enumerate(scalings):
+            codes[:, token] = number.codes(values)
+            for position, scaling in enumerate(scalings):
                 scaled = number.scaled(values, scaling)
-                numbers[:, i, j] = scaled if scaling == "none" else scaled.clip(-1e4, 1e4)
-        for i, category in enumerate(self.categories, len(self.numbers)):
-            codes[:, i] = category.codes(table[category.name])
+                if scaling != "none":
+                    scaled = scaled.clip(-_LARGEST_SCALED, _LARGEST_SCALED)
+                numbers[:, token, position] = scaled
+        for token, category in enumerate(self.categories, start=len(self.numbers)):
+            codes[:, token] = category.codes(table[category.name])
         return numbers, codes

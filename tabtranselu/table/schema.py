@@ -1,4 +1,8 @@
-"""The gate that every table passes: any dataframe or array in, numbers and categories out."""
+"""The schema that every table passes through: any frame or array in, numbers and categories out.
+
+``learn`` and ``read`` turn raw cells into values, which are still readable: dates are dates, and
+text is text. ``features`` turns those into the floats and categories that models get.
+"""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
@@ -11,241 +15,311 @@ from ..errors import InputError, shown, unknown
 from ..migrations import Migrated
 from .cells import Cells
 from .frames import MAX_COLUMNS, as_frame, has_names, matching
-from .kinds import Boolean, Category, Ignored, Kind, Number
-from .personal import is_private_category, is_private_number
+from .guessing import RECOGNISED_KINDS, guess_kind, learn_as_declared, learn_as_guessed
+from .kinds import Category, Ignored, Kind
 from .private import Private
 from .reading import Reading
 from .text import Text
-from .times import Date, DateTime, Duration, TimeOfDay
-from .values import MONTH_OF_YEAR, matches
+from .times import Date, DateTime
 
-# In the order in which they are tried. What none of them recognises is a category.
-_RECOGNISED: tuple[type[Kind], ...] = (Boolean, Date, TimeOfDay, Duration, Number, Text)
-_OTHERS: tuple[type[Kind], ...] = (DateTime, Category, Private, Ignored)
-KINDS = {kind.name: kind for kind in _RECOGNISED + _OTHERS} | {"identifier": Ignored}
-_PLAIN_NUMBER = r"-?(?:\d{1,7}|\d*[.,]\d+)"  # eight digits may be a date
-_FEW_VALUES = 50  # so few numbers and words lose nothing as categories
+_ALL_KINDS: tuple[type[Kind], ...] = (*RECOGNISED_KINDS, DateTime, Category, Private, Ignored)
+# By the names with which users set them.
+KINDS = {kind.name: kind for kind in _ALL_KINDS} | {"identifier": Ignored}
 _FEW_ROWS = 16  # as in a served request, where the cost of each column is what counts
-_COMPONENTS, _ALL_COMPONENTS = 30, 240  # of one text column, and of all of a table's
+_MOST_COLUMNS_NAMED = 10
+_FEWEST_COMPONENTS = 4  # of a text column
+_MOST_COMPONENTS = 30
+_COMPONENTS_PER_TABLE = 240
+
+Parts = dict[str, Any]  # a column's parts by name, as ``Kind.read`` gives them
 
 
 @dataclass(frozen=True)
 class Schema(Migrated):
-    """The columns seen in training, and how each is read. It is stored with the model."""
+    """The columns seen in training, and how each is read. It is stored with the model.
+
+    Attributes
+    ----------
+    columns : dict
+        Each column's kind, with what was learned about it. ``kinds`` gives only their names.
+    by_name : bool
+        Whether new rows' columns are found by name. Those of an array go by position.
+    missing : tuple of str
+        The user's own spellings of a gap.
+    unreadable_as_missing : bool
+        Whether a stray word among numbers or dates is a gap, in place of an error.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> from tabtranselu import Schema
+    >>> schema = Schema.infer(pd.DataFrame({"price": ["$3", "$12.50"], "shop": ["a", "b"]}))
+    >>> schema.kinds
+    {'price': 'number', 'shop': 'category'}
+    >>> schema.apply(pd.DataFrame({"shop": ["B"], "price": ["$7"]}))
+       price shop
+    0    7.0    b
+    """
 
     columns: dict[str, Kind]
-    by_name: bool = True  # False for arrays, whose columns go by position
-    missing: tuple[str, ...] = ()  # the user's own spellings of a gap
+    by_name: bool = True
+    missing: tuple[str, ...] = ()
     unreadable_as_missing: bool = False
 
     @classmethod
     def infer(cls, X: Any, **options: Any) -> "Schema":
-        """Options: ``types``, ``decimal``, ``date_order``, ``missing``, ``keep_case`` and
-        ``unreadable_as_missing``."""
-        schema, values = cls.learn(X, reading := Reading(**options))
+        """Learn a schema from training rows.
+
+        Parameters
+        ----------
+        X : dataframe or array
+            The features, without the target.
+        types : dict, optional
+            The kinds of some columns, such as ``{"zip": "category"}``. The others are guessed.
+        decimal : "." or ",", optional
+            The decimal mark, where the table does not show it.
+        date_order : "dmy", "mdy" or "ymd", optional
+            The order in dates such as 01/02/24, where the table does not show it.
+        missing : tuple of str
+            Further spellings of a gap, such as "-999".
+        keep_case : bool
+            Whether categories that differ only in letter case stay apart.
+        unreadable_as_missing : bool
+            Whether a stray word among numbers or dates is a gap, in place of an error.
+        """
+        reading = Reading(**options)
+        schema, values = cls.learn(X, reading)
         reading.warn()
         return schema.fitted(values)
 
     @classmethod
     def learn(cls, X: Any, reading: Reading) -> tuple["Schema", pd.DataFrame]:
-        """Decide what each column is, and read it. Text still has to be ``fitted``."""
+        """Decide what each column is, and return the schema with the rows' values.
+
+        Its text columns give no features until it is ``fitted``.
+        """
         frame = as_frame(X)
         if frame.shape[1] > MAX_COLUMNS:
             raise InputError(
                 f"The table has {frame.shape[1]:,} columns; the limit is {MAX_COLUMNS:,}. "
                 "Select or combine columns first."
             )
-        asked = {}
-        for name, kind_name in reading.types.items():
-            if (found := matching(str(name), frame)) is None:
-                raise unknown("column", name, frame)
-            if str(kind_name) not in KINDS:
-                raise unknown("column type", kind_name, KINDS)
-            asked[found] = KINDS[kind_name]
+        declared = _declared_kinds(frame, reading)
         cells = {name: Cells(frame[name], reading) for name in frame}
-        guessed = {name: asked.get(name) or guess_kind(own) for name, own in cells.items()}
-        _gather(reading, (kind.clues(cells[name]) for name, kind in guessed.items()))
-        columns, parts = {}, {}
+        kinds = {name: declared.get(name) or guess_kind(cells[name]) for name in frame}
+        for name, kind in kinds.items():
+            _record_clues(reading, kind.clues(cells[name]))
+
+        learned = {}
         with reading.collecting_faults():
-            for name, column_cells in cells.items():
-                kind, column_parts = _learned(guessed[name], column_cells, asked=name in asked)
-                columns[name] = kind
-                parts[name] = column_parts
-        if not any(parts.values()):
+            for name, kind in kinds.items():
+                if name in declared:
+                    learned[name] = learn_as_declared(kind, cells[name])
+                else:
+                    learned[name] = learn_as_guessed(kind, cells[name])
+        schema = cls(
+            columns={name: column.kind for name, column in learned.items()},
+            by_name=has_names(X),
+            missing=tuple(reading.missing),
+            unreadable_as_missing=reading.unreadable_as_missing,
+        )
+        if not schema.used:
             raise InputError(
                 "No column is left to learn from: each is empty, an identifier or left out. "
                 f"Keep one with {reading.to_type(frame.columns[0], 'category')}."
             )
-        schema = cls(columns, has_names(X), tuple(reading.missing), reading.unreadable_as_missing)
+        parts = {name: column.parts for name, column in learned.items()}
         return schema, schema._joined(parts, frame.index)
 
     def fitted(self, values: pd.DataFrame) -> "Schema":
-        """With an encoding of each text column, fitted to these rows."""
+        """Return a copy in which the components of each text column are fitted to these rows."""
         texts = {name: kind for name, kind in self.columns.items() if isinstance(kind, Text)}
-        size = min(_COMPONENTS, max(4, _ALL_COMPONENTS // max(len(texts), 1)))
-        fitted = {name: kind.fitted(values[name], size) for name, kind in texts.items()}
+        fair_share = _COMPONENTS_PER_TABLE // max(len(texts), 1)
+        components = min(_MOST_COMPONENTS, max(_FEWEST_COMPONENTS, fair_share))
+        fitted = {name: kind.fitted(values[name], components) for name, kind in texts.items()}
         return replace(self, columns=self.columns | fitted)
 
     @property
     def kinds(self) -> dict[str, str]:
+        """The name of each column's kind."""
         return {name: kind.name for name, kind in self.columns.items()}
 
     @property
     def used(self) -> dict[str, Kind]:
+        """The columns that are not left out."""
         return {name: kind for name, kind in self.columns.items() if not isinstance(kind, Ignored)}
 
     def categories(self) -> set[str]:
-        """The values that it knows by name, of all columns."""
-        named = (kind for kind in self.columns.values() if isinstance(kind, Category))
-        return {value for kind in named for value in kind.known}
-
-    def select(self, X: Any, reader: str = "the model") -> pd.DataFrame:
-        """The columns that are used, as they stand, under their names in training."""
-        frame, used = as_frame(X), list(self.used)
-        if not has_names(X) or not (self.by_name or set(used) <= set(frame)):
-            if frame.shape[1] not in (len(self.columns), len(used)):
-                raise InputError(
-                    f"X has {frame.shape[1]} features, but {reader} is expecting "
-                    f"{len(self.columns)} features as input."
-                )
-            names = used if frame.shape[1] == len(used) else list(self.columns)
-            return frame.set_axis(names, axis=1)[used]
-        spare = [name for name in frame if name not in self.columns]
-        found = [name if name in frame else matching(name, spare) for name in used]
-        if lacking := [shown(n) for n, own in zip(used, found, strict=True) if own is None]:
-            raise InputError(
-                f"The table lacks {', '.join(lacking[:10])}{' and more' * (len(lacking) > 10)}, "
-                "which the model was trained with. Add the column; it may be empty."
-            )
-        return frame if list(frame) == used else frame[found].set_axis(used, axis=1)
-
-    def read(self, X: Any, reading: Reading, reader: str = "the model") -> pd.DataFrame:
-        """The values, as they were meant in training. What is in doubt goes to ``reading``."""
-        frame, parts = self.select(X, reader), {}
-        reading.missing = tuple({*reading.missing, *self.missing})
-        reading.unreadable_as_missing |= self.unreadable_as_missing
-        rest = self.used
-        if len(frame) <= _FEW_ROWS and not (reading.missing or np.float32 in list(frame.dtypes)):
-            for name, items in zip(frame, frame.to_numpy(object).T.tolist(), strict=True):
-                parts[name] = {"": rest[name].plain(items)}
-            rest = {name: kind for name, kind in rest.items() if parts[name][""] is None}
-        cells = {name: Cells(frame[name], reading) for name in rest}
-        _gather(reading, (kind.news(cells[name]) for name, kind in rest.items()))
-        with reading.collecting_faults():
-            for name, kind in rest.items():
-                parts[name] = kind.read(cells[name])
-        for name, kind in rest.items():
-            if _too_many(gaps := int(parts[name][""].isna().sum()), len(frame), kind.missing):
-                problem = f"is missing, against {kind.missing:.0%} of the rows in training."
-                cells[name].doubt(f"{problem} Check where it comes from.", rows=gaps)
-        return self._joined(parts, frame.index)
-
-    def features(self, values: pd.DataFrame) -> pd.DataFrame:
-        """float64 and ``category`` columns, with dates and text expanded, and ids hashed."""
-        if not any(isinstance(kind, Date | Text | Private) for kind in self.columns.values()):
-            return values
-        parts = {n: self.columns.get(n, Kind()).features(values[n]) for n in values}
-        return self._joined(parts, values.index)
-
-    def groups(self, features: Iterable[str]) -> dict[str, list[str]]:
-        """For each column that is used, the features that are made of it."""
-        found: dict[str, list[str]] = {name: [] for name in self.used}
-        for feature in features:
-            owner = feature
-            while owner and owner not in found:
-                owner = owner.rpartition(" (")[0]
-            found[owner].append(feature)
-        return found
+        """Return the categories that it knows by name, of all columns together."""
+        kinds = (kind for kind in self.columns.values() if isinstance(kind, Category))
+        return {category for kind in kinds for category in kind.known}
 
     def apply(self, X: Any, reader: str = "the model") -> pd.DataFrame:
-        """From any table to its features, with a ``TableWarning`` for each doubt."""
-        values = self.read(X, reading := Reading(), reader)
+        """Turn new rows into features: float64 and ``category`` columns.
+
+        A value that cannot be read raises ``InputError``, and a doubtful one is a ``TableWarning``.
+
+        Parameters
+        ----------
+        X : dataframe or array
+            Rows with the columns of training, in any order if they have names.
+        reader : str
+            What an error about the number of columns calls the model.
+        """
+        reading = Reading()
+        values = self.read(X, reading, reader)
         reading.warn()
         return self.features(values)
 
+    def select(self, X: Any, reader: str = "the model") -> pd.DataFrame:
+        """Return the raw columns that are used, under their names in training."""
+        frame = as_frame(X)
+        used = list(self.used)
+        if has_names(X) and (self.by_name or set(used) <= set(frame)):
+            return self._select_by_name(frame, used)
+        if frame.shape[1] == len(used):
+            return frame.set_axis(used, axis=1)
+        if frame.shape[1] == len(self.columns):
+            return frame.set_axis(list(self.columns), axis=1)[used]
+        raise InputError(
+            f"X has {frame.shape[1]} features, but {reader} is expecting "
+            f"{len(self.columns)} features as input."
+        )
+
+    def _select_by_name(self, frame: pd.DataFrame, used: list[str]) -> pd.DataFrame:
+        """A column's name may have changed in letter case, spaces or dashes."""
+        if list(frame) == used:
+            return frame
+        new_names = [name for name in frame if name not in self.columns]
+        names_in_frame = []
+        absent = []
+        for name in used:
+            name_in_frame = name if name in frame else matching(name, new_names)
+            names_in_frame.append(name_in_frame)
+            if name_in_frame is None:
+                absent.append(name)
+        if absent:
+            raise _absent_columns_error(absent)
+        return frame[names_in_frame].set_axis(used, axis=1)
+
+    def read(self, X: Any, reading: Reading, reader: str = "the model") -> pd.DataFrame:
+        """Return the values of new rows, read as in training. Doubts go to ``reading``."""
+        frame = self.select(X, reader)
+        reading.missing = tuple({*reading.missing, *self.missing})
+        reading.unreadable_as_missing |= self.unreadable_as_missing
+        used = self.used
+        parts = self._read_plain_columns(frame, reading)
+        remaining = {name: Cells(frame[name], reading) for name in used if name not in parts}
+        for name, cells in remaining.items():
+            _record_clues(reading, used[name].news(cells))
+        with reading.collecting_faults():
+            for name, cells in remaining.items():
+                parts[name] = used[name].read(cells)
+        for name, cells in remaining.items():
+            _doubt_new_gaps(cells, parts[name][""], usual_share=used[name].missing)
+        return self._joined({name: parts[name] for name in used}, frame.index)
+
+    def _read_plain_columns(self, frame: pd.DataFrame, reading: Reading) -> dict[str, Parts]:
+        """Of a few rows, read the columns whose values need no checks: see ``Kind.plain``."""
+        if len(frame) > _FEW_ROWS or reading.missing or np.float32 in list(frame.dtypes):
+            return {}
+        parts = {}
+        for name, items in zip(frame, frame.to_numpy(object).T.tolist(), strict=True):
+            values = self.columns[name].plain(items)
+            if values is not None:
+                parts[name] = {"": values}
+        return parts
+
+    def features(self, values: pd.DataFrame) -> pd.DataFrame:
+        """Return float64 and ``category`` columns, with dates and text expanded and ids hashed."""
+        if not any(isinstance(kind, Date | Text | Private) for kind in self.columns.values()):
+            return values
+        parts = {}
+        for name in values:
+            kind = self.columns.get(name, Kind())  # a number's unit has no kind, and stays as it is
+            parts[name] = kind.features(values[name])
+        return self._joined(parts, values.index)
+
+    def groups(self, features: Iterable[str]) -> dict[str, list[str]]:
+        """For each column that is used, return the names of the features that are made of it."""
+        groups: dict[str, list[str]] = {name: [] for name in self.used}
+        for feature in features:
+            column = feature
+            while column and column not in groups:  # "joined (weekday)" is made of "joined"
+                column = column.rpartition(" (")[0]
+            groups[column].append(feature)
+        return groups
+
     def describe(self, values: pd.DataFrame) -> dict[str, str]:
+        """Return a line for the user about each column."""
         lines = {}
         for name, kind in self.columns.items():
             if isinstance(kind, Ignored):
                 lines[name] = f"left out: {kind.reason}"
-            else:
-                gaps = values[name].isna().sum()
-                lines[name] = kind.describe(values[name]) + f"; {gaps:,} missing" * bool(gaps)
+                continue
+            lines[name] = kind.describe(values[name])
+            gaps = values[name].isna().sum()
+            if gaps:
+                lines[name] += f"; {gaps:,} missing"
         return lines
 
-    def _joined(self, parts: dict[str, dict[str, Any]], index: pd.Index) -> pd.DataFrame:
+    def _joined(self, parts_by_column: dict[str, Parts], index: pd.Index) -> pd.DataFrame:
         columns = {}
-        for name, own in parts.items():
-            for part, values in own.items():
-                label = f"{name} ({part})" if part else name
-                while part and label in self.columns:
-                    label += "'"
-                columns[label] = getattr(values, "array", values)
-        return pd.DataFrame(columns, index, copy=False)
+        for name, parts in parts_by_column.items():
+            for part_name, values in parts.items():
+                # A series goes in as its array, so that pandas does not align it.
+                columns[self._label(name, part_name)] = getattr(values, "array", values)
+        return pd.DataFrame(columns, index=index, copy=False)
+
+    def _label(self, column: str, part_name: str) -> str:
+        """Name a part, as in "joined (weekday)", so that it differs from every column."""
+        if not part_name:
+            return column
+        label = f"{column} ({part_name})"
+        while label in self.columns:
+            label += "'"
+        return label
 
 
-def guess_kind(cells: Cells) -> type[Kind]:
-    if cells.declared:
-        return Text if Text.recognises(cells) else Category
-    if cells.numeric and not cells.raw.count():
-        return Category
-    plain = not cells.numeric and len(cells.sample) and matches(cells.sample, _PLAIN_NUMBER).all()
-    if plain and not matches(cells.sample, MONTH_OF_YEAR).all():
-        return Number if Number.recognises(cells) else Category  # the others are slow to rule out
-    spelled = not cells.numeric and cells.raw.dtype.kind not in "mM" and len(cells.sample)
-    words = spelled and matches(cells.sample, r"\D*").all()  # the other kinds need a digit
-    kinds = (Boolean, Text) if words else _RECOGNISED
-    return next((kind for kind in kinds if kind.recognises(cells)), Category)
+def _declared_kinds(frame: pd.DataFrame, reading: Reading) -> dict[str, type[Kind]]:
+    """Return the kinds that the user has set, by the columns' names in the frame."""
+    declared = {}
+    for given_name, kind_name in reading.types.items():
+        name = matching(str(given_name), frame)
+        if name is None:
+            raise unknown("column", given_name, frame)
+        if str(kind_name) not in KINDS:
+            raise unknown("column type", kind_name, KINDS)
+        declared[name] = KINDS[kind_name]
+    return declared
 
 
-def _gather(reading: Reading, clues: Iterable[dict[str, set[str]]]) -> None:
-    """One clear value settles how the table's unclear ones are read."""
-    for own in clues:
-        for option, found in own.items():
-            reading.clear[option] |= found
+def _record_clues(reading: Reading, clues_by_option: dict[str, set[str]]) -> None:
+    """One unambiguous value settles how all of the table's ambiguous ones are read."""
+    for option, clues in clues_by_option.items():
+        reading.clear[option] |= clues
 
 
-def _too_many(gaps: int, rows: int, usual: float | None) -> bool:
-    """Whether a column is missing throughout, or far more often than in training."""
-    if usual is None or usual >= 0.9:
-        return False
-    return usual**rows < 0.001 if gaps == rows else gaps / rows - usual > max(0.25, 2 / rows**0.5)
+def _absent_columns_error(names: list[str]) -> InputError:
+    listed = ", ".join(shown(name) for name in names[:_MOST_COLUMNS_NAMED])
+    if len(names) > _MOST_COLUMNS_NAMED:
+        listed += " and more"
+    return InputError(
+        f"The table lacks {listed}, which the model was trained with. "
+        "Add the column; it may be empty."
+    )
 
 
-def _learned(guess: type[Kind], cells: Cells, asked: bool) -> tuple[Kind, dict[str, pd.Series]]:
-    reading = cells.reading
-    ignored = None if asked else Ignored.instead_of(guess, cells)
-    if ignored:
-        return _left_out(ignored, guess, cells), {}
-    if not asked and _is_private(guess, cells):
-        private = Private.learn(cells)
-        if not private.known:  # no value has enough rows to learn from
-            return _left_out(Ignored(reason="an identifier"), guess, cells), {}
-        kind: Kind = private
+def _doubt_new_gaps(cells: Cells, values: pd.Series, usual_share: float | None) -> None:
+    """Warn if a column is missing throughout, or far more often than in training."""
+    if usual_share is None or usual_share >= 0.9:
+        return
+    rows = len(values)
+    gaps = int(values.isna().sum())
+    if gaps == rows:
+        is_unusual = usual_share**rows < 0.001  # the chance that this happens by itself
     else:
-        kind = guess.learn(cells)
-    parts = kind.read(cells)
-    faults = [fault for fault in reading.faults.values() if fault.column == cells.name]
-    only_words = bool(faults) and all(fault.unreadable for fault in faults)
-    is_small_scale = guess is Number and len(cells.texts) <= _FEW_VALUES  # 1 to 20, and ">20"
-    if only_words and is_small_scale and not (asked or reading.from_file):
-        for fault in faults:
-            del reading.faults[fault.column, fault.problem]
-        cells.doubt(f"is taken as a category. {faults[0]}")
-        return _learned(Category, cells, asked=False)
-    if not asked:
-        kind.review(cells)
-    return kind.having_read(parts[""]) if parts else kind, parts
-
-
-def _is_private(guess: type[Kind], cells: Cells) -> bool:
-    if guess is Category:
-        return is_private_category(cells)
-    return guess is Number and is_private_number(cells)
-
-
-def _left_out(ignored: Ignored, guess: type[Kind], cells: Cells) -> Ignored:
-    if not cells.reading.from_file:  # a file's columns are all listed
-        keep = cells.reading.to_type(cells.name, guess.name)
-        cells.doubt(f"is left out as {ignored.reason}. {keep} keeps it.")
-    return ignored
+        is_unusual = gaps / rows - usual_share > max(0.25, 2 / rows**0.5)
+    if is_unusual:
+        problem = f"is missing, against {usual_share:.0%} of the rows in training."
+        cells.doubt(f"{problem} Check where it comes from.", rows=gaps)

@@ -1,4 +1,7 @@
-"""Free text, as the leading components of its weighted character n-grams. Nothing is downloaded."""
+"""Free text, as the leading components of the TF-IDF of its character n-grams.
+
+Nothing is downloaded: the components are fitted to the training rows, and stored with the schema.
+"""
 
 import base64
 import re
@@ -14,10 +17,14 @@ from .cells import Cells
 from .kinds import Kind
 from .private import FEWEST_ROWS, pseudonym, with_pseudonyms
 
-_MOST_GRAMS, _MOST_FITTED, _MOST_CHARACTERS, _AT_ONCE = 8_192, 10_000, 2_000, 5_000
-_FEWEST_TEXTS = 3  # that must share an n-gram. A rarer one may spell out a name or a number
-_GRAMS: dict[str, Any] = {"analyzer": "char_wb", "ngram_range": (2, 4), "dtype": np.float32}
-_WORDS = (
+_MOST_GRAMS = 8_192
+_MOST_FITTED_TEXTS = 10_000
+_MOST_CHARACTERS = 2_000  # of each text
+_TEXTS_AT_ONCE = 5_000
+_FEWEST_TEXTS_PER_GRAM = 3  # a rarer n-gram may spell out a name or a number
+_GRAM_OPTIONS: dict[str, Any] = {"analyzer": "char_wb", "ngram_range": (2, 4), "dtype": np.float32}
+_STORED_DTYPE = "<f2"
+_WORD_PATTERNS = (
     re.compile(r"[^\W\d_]\S*"),  # between spaces
     re.compile(r"(?<![^\W_])[^\W\d_]{3,}(?![^\W_])"),  # between signs, as in an address
     re.compile(r"[\u0e00-\u0eff\u3040-\u9fff]{2}"),  # in a script that has no spaces
@@ -26,69 +33,92 @@ _WORDS = (
 
 @dataclass(frozen=True)
 class Text(Kind):
+    """A column of sentences or long names.
+
+    Attributes
+    ----------
+    grams : tuple of str
+        The n-grams that are counted.
+    matrix : str
+        float16 values in base64, with a column for each n-gram. The first row has the inverse
+        document frequencies, and each further row is one component.
+    common : tuple of str
+        Whole texts that many rows share. They are also given to models as a category.
+    hashed : bool
+        Whether ``common`` holds the texts' pseudonyms, and not the texts themselves.
+    """
+
     name: ClassVar = "text"
     grams: tuple[str, ...] = field(default=(), repr=False)
-    # float16 in base64, a column for each n-gram: its weight, then its share in each component.
     matrix: str = field(default="", repr=False)
-    common: tuple[str, ...] = field(default=(), repr=False)  # whole texts, as a category
-    hashed: bool = False  # whether ``common`` holds their pseudonyms
+    common: tuple[str, ...] = field(default=(), repr=False)
+    hashed: bool = True
 
     @classmethod
     def recognises(cls, cells: Cells) -> bool:
-        """Sentences, or long names with many distinct values."""
-        distinct, rows = len(cells.texts), cells.counts[cells.texts.index].sum()
-        if not (len(cells.sample) and (distinct > 100 or (rows >= 20 and distinct > rows / 2))):
+        """Whether the column has many distinct values, which are sentences or long names."""
+        distinct = len(cells.texts)
+        rows = cells.counts[cells.texts.index].sum()
+        is_varied = distinct > 100 or (rows >= 20 and distinct > rows / 2)
+        if len(cells.sample) == 0 or not is_varied:
             return False
         sample = cells.sample.str[:200]
-        words = np.mean([max(len(word.findall(text)) for word in _WORDS) for text in sample])
-        return bool(words >= 3 or (words >= 1.5 and sample.str.len().mean() >= 12))
+        mean_words = np.mean([_count_words(text) for text in sample])
+        return bool(mean_words >= 3 or (mean_words >= 1.5 and sample.str.len().mean() >= 12))
 
     def read(self, cells: Cells) -> dict[str, pd.Series]:
-        if cells.numeric and self.missing is not None:
+        if cells.numeric and self.has_training_summary:
             cells.doubt("has numbers, but had text in training. Check it.", cells.texts)
         return {"": cells.spread(cells.texts)}
 
     def fitted(self, values: pd.Series, components: int) -> Self:
+        """Return a copy with up to this many components, fitted to these texts."""
         from sklearn.feature_extraction.text import TfidfVectorizer
         from sklearn.utils.extmath import randomized_svd
 
-        counts = values.value_counts().sort_index()
-        if counts.empty:
+        rows_by_text = values.value_counts().sort_index()
+        if rows_by_text.empty:
             return self
-        texts = counts.index[:: len(counts) // _MOST_FITTED + 1].str[:_MOST_CHARACTERS]
-        common = counts[counts >= FEWEST_ROWS]
-        whole_texts = common.index if common.sum() >= counts.sum() / 2 else ()
-        kind = replace(self, common=tuple(sorted(map(pseudonym, whole_texts))), hashed=True)
-        counter = TfidfVectorizer(
-            max_features=_MOST_GRAMS, min_df=_FEWEST_TEXTS, sublinear_tf=True, **_GRAMS
+        kind = replace(self, common=_common_pseudonyms(rows_by_text), hashed=True)
+        step = len(rows_by_text) // _MOST_FITTED_TEXTS + 1
+        texts = rows_by_text.index[::step].str[:_MOST_CHARACTERS]
+        vectorizer = TfidfVectorizer(
+            max_features=_MOST_GRAMS,
+            min_df=_FEWEST_TEXTS_PER_GRAM,
+            sublinear_tf=True,
+            **_GRAM_OPTIONS,
         )
         try:
-            weighted = counter.fit_transform(texts)
+            tfidf = vectorizer.fit_transform(texts)
         except ValueError:  # the texts share no n-gram
             return kind
-        basis = randomized_svd(weighted, min(components, *weighted.shape), random_state=0)[2]
-        matrix = np.vstack([counter.idf_, basis]).astype("<f2")
+        _, _, basis = randomized_svd(tfidf, min(components, *tfidf.shape), random_state=0)
+        matrix = np.vstack([vectorizer.idf_, basis]).astype(_STORED_DTYPE)
         return replace(
             kind,
-            grams=tuple(counter.get_feature_names_out()),
+            grams=tuple(vectorizer.get_feature_names_out()),
             matrix=base64.b64encode(matrix.tobytes()).decode(),
         )
 
     @cached_property
     def _columns(self) -> dict[str, int]:
+        """Each n-gram's column in ``matrix``."""
         return {gram: column for column, gram in enumerate(self.grams)}
 
     def features(self, values: pd.Series) -> dict[str, Any]:
-        found = self._components(values)
+        features = self._components(values)
         if self.common:
-            common = set(self.common)
-            stored_names = {}
-            for text in values.dropna().unique():
-                name = pseudonym(text) if self.hashed else text
-                if name in common:
-                    stored_names[text] = name
-            found[""] = with_pseudonyms(values, stored_names)
-        return found
+            features[""] = self._as_common_texts(values)
+        return features
+
+    def _as_common_texts(self, values: pd.Series) -> pd.Series:
+        common = set(self.common)
+        stored_names = {}
+        for text in values.dropna().unique():
+            name = pseudonym(text) if self.hashed else text
+            if name in common:
+                stored_names[text] = name
+        return with_pseudonyms(values, stored_names)
 
     def _components(self, values: pd.Series) -> dict[str, Any]:
         from sklearn.feature_extraction.text import CountVectorizer
@@ -96,17 +126,37 @@ class Text(Kind):
 
         if not self.grams:
             return {"text 1": np.full(len(values), np.nan)}
-        matrix = np.frombuffer(base64.b64decode(self.matrix), "<f2").reshape(-1, len(self.grams))
-        weights, basis = matrix[0].astype(float), matrix[1:].T.astype(float)
-        codes, distinct = pd.factorize(values.str[:_MOST_CHARACTERS])
-        counter = CountVectorizer(vocabulary=self._columns, **_GRAMS)
-        vectors = np.full((len(distinct) + 1, basis.shape[1]), np.nan)  # the last for a gap
-        for start in range(0, len(distinct), _AT_ONCE):
-            counts = counter.transform(distinct[start : start + _AT_ONCE]).astype(float)
-            counts.data = (1 + np.log(counts.data)) * weights[counts.indices]
-            vectors[start : start + counts.shape[0]] = normalize(counts) @ basis
-        return {f"text {i}": vector for i, vector in enumerate(vectors[codes].T, 1)}
+        matrix = np.frombuffer(base64.b64decode(self.matrix), dtype=_STORED_DTYPE)
+        matrix = matrix.reshape(-1, len(self.grams))
+        idf = matrix[0].astype(float)
+        basis = matrix[1:].T.astype(float)
+
+        codes, texts = pd.factorize(values.str[:_MOST_CHARACTERS])
+        vectorizer = CountVectorizer(vocabulary=self._columns, **_GRAM_OPTIONS)
+        # The extra last row is for the code -1, a gap.
+        vectors = np.full((len(texts) + 1, basis.shape[1]), np.nan)
+        for start in range(0, len(texts), _TEXTS_AT_ONCE):
+            batch = texts[start : start + _TEXTS_AT_ONCE]
+            tfidf = vectorizer.transform(batch).astype(float)
+            tfidf.data = (1 + np.log(tfidf.data)) * idf[tfidf.indices]
+            vectors[start : start + len(batch)] = normalize(tfidf) @ basis
+        components = vectors[codes].T
+        return {f"text {number}": column for number, column in enumerate(components, start=1)}
 
     def describe(self, values: pd.Series) -> str:
-        example = f", such as {shown(values.dropna().iloc[0], 40)}" if values.count() else ""
-        return f"free text, {values.nunique():,} values{example}"
+        text = f"free text, {values.nunique():,} values"
+        if values.count():
+            text += f", such as {shown(values.dropna().iloc[0], most=40)}"
+        return text
+
+
+def _count_words(text: str) -> int:
+    return max(len(pattern.findall(text)) for pattern in _WORD_PATTERNS)
+
+
+def _common_pseudonyms(rows_by_text: pd.Series) -> tuple[str, ...]:
+    """Return the pseudonyms of the texts that rows share, if those are in half of the rows."""
+    shared = rows_by_text[rows_by_text >= FEWEST_ROWS]
+    if shared.sum() < rows_by_text.sum() / 2:
+        return ()
+    return tuple(sorted(pseudonym(text) for text in shared.index))
