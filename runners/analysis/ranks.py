@@ -1,22 +1,32 @@
 """Rank models across datasets, only ever over trials that they share."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
-from .cells import Comparison
+from .cells import CellResult, Comparison
 from .results import Results
+from .statistics import SIGNIFICANCE
+
+_FEWEST_TO_TEST = 3  # datasets, and models
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Field:
-    """Models with the trials that all of them finished. Frames are datasets by models."""
+    """Some models, on the trials that all of them finished.
 
-    losses: pd.DataFrame  # mean over the shared seeds; lower is better
+    The frames have a row for each dataset, and a column for each model.
+    """
+
+    losses: pd.DataFrame  # the mean score over the shared seeds, signed so that lower is better
     seconds: pd.DataFrame
-    seeds: dict[str, list[int]]
+    seeds: dict[str, list[int]]  # the shared seeds of each dataset
+
+    @property
+    def model_count(self) -> int:
+        return len(self.losses.columns)
 
     @property
     def ranks(self) -> pd.DataFrame:
@@ -24,46 +34,83 @@ class Field:
 
     @property
     def title(self) -> str:
-        return f"{self.losses.shape[1]} models on {len(self.losses)} datasets"
+        return f"{self.model_count} models on {len(self.losses)} datasets"
 
 
 def fields(results: Results) -> Iterator[Field]:
-    """For each set of datasets that some model covers: all the models that cover it."""
-    covered = {
-        model: frozenset(
-            r.cell.dataset for r in results.cells if r.cell.model == model and r.values()
-        )
-        for model in results.models
-    }
-    for datasets in sorted(set(covered.values()), key=lambda names: (-len(names), sorted(names))):
+    """For each set of datasets that some model covers, give all of the models that cover it.
+
+    The largest set of datasets comes first.
+    """
+    covered: dict[str, set[str]] = {model: set() for model in results.models}
+    for result in results.cells:
+        if result.values():
+            covered[result.cell.model].add(result.cell.dataset)
+
+    distinct_sets = {frozenset(datasets) for datasets in covered.values()}
+    for datasets in sorted(distinct_sets, key=lambda names: (-len(names), sorted(names))):
         models = [model for model in results.models if covered[model] >= datasets]
-        losses, seconds, seeds = {}, {}, {}
-        for dataset in (name for name in results.by_dataset if name in datasets):
-            cells = [results.by_label[dataset, model] for model in models]
-            if shared := sorted(set.intersection(*(set(r.values()) for r in cells))):
-                seeds[dataset] = shared
-                losses[dataset] = [
-                    -r.sign * np.mean([r.values()[s] for s in shared]) for r in cells
-                ]
-                seconds[dataset] = [r.seconds(seeds=shared) for r in cells]
-        if len(models) > 1 and seeds:
-            frames = (pd.DataFrame(values, index=models).T for values in (losses, seconds))
-            yield Field(next(frames), next(frames), seeds)
+        in_order = [dataset for dataset in results.by_dataset if dataset in datasets]
+        field = _field(results, models, in_order)
+        if len(models) > 1 and field.seeds:
+            yield field
 
 
-def duels(results: Results, field: Field) -> tuple[str, list[Comparison]]:
-    """The best-ranked other model, and the experiment's own model against it on each dataset."""
-    rival = str(field.ranks.mean().drop(results.against, errors="ignore").idxmin())
-    return rival, [c for other, c in results.against_each.items() if other.cell.model == rival]
+def _field(results: Results, models: Sequence[str], datasets: Sequence[str]) -> Field:
+    losses = {}
+    seconds = {}
+    seeds = {}
+    for dataset in datasets:
+        cells = [results.by_label[dataset, model] for model in models]
+        seeds_by_cell = [set(result.values()) for result in cells]
+        shared_seeds = sorted(set.intersection(*seeds_by_cell))
+        if not shared_seeds:
+            continue
+        losses[dataset] = [_mean_loss(result, shared_seeds) for result in cells]
+        seconds[dataset] = [result.seconds(seeds=shared_seeds) for result in cells]
+        seeds[dataset] = shared_seeds
+    return Field(
+        losses=pd.DataFrame(losses, index=models).T,
+        seconds=pd.DataFrame(seconds, index=models).T,
+        seeds=seeds,
+    )
 
 
-def critical_difference(field: Field) -> tuple[float, float] | None:
-    """Friedman's p, and the gap in mean rank that Nemenyi's test needs at 5% (Demšar 2006)."""
-    datasets, models = field.losses.shape
-    if min(datasets, models) < 3:
+def _mean_loss(result: CellResult, seeds: Sequence[int]) -> float:
+    scores = result.values()
+    return -result.sign * float(np.mean([scores[seed] for seed in seeds]))
+
+
+def best_rival(results: Results, field: Field) -> str:
+    """The model with the best mean rank, other than ``results.against``."""
+    mean_ranks = field.ranks.mean().drop(results.against, errors="ignore")
+    return str(mean_ranks.idxmin())
+
+
+def duels_with(results: Results, rival: str) -> list[Comparison]:
+    """On each dataset, ``results.against`` minus the rival."""
+    return [duel for other, duel in results.against_each.items() if other.cell.model == rival]
+
+
+@dataclass(frozen=True, kw_only=True)
+class RankTest:
+    """Friedman's test of the mean ranks, with Nemenyi's after it (Demšar 2006)."""
+
+    p: float
+    critical_difference: float  # the least gap in mean rank that is significant
+
+
+def rank_test(field: Field) -> RankTest | None:
+    """Test the field's ranks. It gives None with too few datasets or models."""
+    dataset_count, model_count = field.losses.shape
+    if min(dataset_count, model_count) < _FEWEST_TO_TEST:
         return None
-    from scipy.stats import friedmanchisquare, studentized_range
+    from scipy.stats import friedmanchisquare, studentized_range  # slow to import
 
-    spread = np.sqrt(models * (models + 1) / (12 * datasets))
-    p = friedmanchisquare(*field.losses.to_numpy().T).pvalue
-    return p, studentized_range.ppf(0.95, models, np.inf) * spread
+    losses_by_model = field.losses.to_numpy().T
+    standard_error = np.sqrt(model_count * (model_count + 1) / (12 * dataset_count))
+    quantile = studentized_range.ppf(1 - SIGNIFICANCE, model_count, np.inf)
+    return RankTest(
+        p=friedmanchisquare(*losses_by_model).pvalue,
+        critical_difference=quantile * standard_error,
+    )

@@ -6,22 +6,177 @@ import choix
 import numpy as np
 import pandas as pd
 
-SETS = ("all", "development", "confirmation")
-_RESAMPLES, _FEWEST_TO_RESAMPLE = 500, 3
-_PRIOR = 0.02  # wins each way for every pair, so that a model that always wins has a rating
-_POINTS = 400 / np.log(10)
+from .statistics import LOWER_QUANTILE, UPPER_QUANTILE
+
+_RESAMPLES = 500
+_FEWEST_TABLES_TO_RESAMPLE = 3
+_PRIOR_WINS = 0.02  # each way for every pair, so that a model that always wins has a rating
+_ELO_PER_LOG_ODDS = 400 / np.log(10)
+_ANCHOR_ELO = 1000
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Ratings:
-    table: pd.DataFrame  # by label, best first
-    resampled: pd.DataFrame  # each model's Elo on each resample of the tables
-    errors: pd.DataFrame  # datasets by labels: the mean over the splits; inf after a failure
+    """The models' ratings on one set of tables. Models go by their labels.
+
+    Attributes
+    ----------
+    table : DataFrame
+        A row for each model, best first, with the columns of ratings.csv.
+    resampled : DataFrame
+        A row for each resample of the tables, with each model's Elo.
+    errors, seconds : DataFrame
+        A row for each table, with each model's mean over the splits. A failed trial makes the
+        error infinite, and a missing one makes both NaN.
+    anchored : bool
+        Whether the anchor is at 1000. Otherwise the mean is.
+    """
+
+    table: pd.DataFrame
+    resampled: pd.DataFrame
+    errors: pd.DataFrame
     seconds: pd.DataFrame
     anchored: bool
 
 
-@dataclass(frozen=True)
+def rate(trials: pd.DataFrame, anchor: str | None) -> Ratings | None:
+    """Rate the models of ``Scores.rows``. It gives None if no two of them share a split.
+
+    A failed trial loses to every model that finished.
+    """
+    has_failed = trials["status"] == "failed"
+    trials = trials.assign(error=trials["error"].astype(float).mask(has_failed, np.inf))
+    errors = _by_split(trials, "error")
+    is_contested = errors.count(axis=1) > 1
+    errors = errors[is_contested].dropna(axis=1, how="all")
+    if errors.empty:
+        return None
+
+    wins_by_table = np.stack([_wins(splits.to_numpy()) for _, splits in errors.groupby("dataset")])
+    wins = wins_by_table.sum(axis=0)
+    elo = pd.Series(_elo(wins), index=errors.columns)
+    elo += _ANCHOR_ELO - elo.get(anchor, 0)
+    resampled = _resampled_elo(wins_by_table, elo)
+
+    seconds = _by_split(trials, "cpu_seconds").reindex_like(errors)
+    lacks_a_split = errors.isna().groupby("dataset").any()
+    mean_errors = errors.groupby("dataset").mean().mask(lacks_a_split)
+    mean_seconds = seconds.groupby("dataset").mean().mask(lacks_a_split)
+
+    by_model = trials.groupby("label")
+    first_trials = by_model.first()
+    games = (wins + wins.T).sum(axis=1)
+    columns = {
+        "model": first_trials["model"],
+        "protocol": first_trials["protocol"],
+        "elo": elo,
+        "low": resampled.quantile(LOWER_QUANTILE),
+        "high": resampled.quantile(UPPER_QUANTILE),
+        "win_rate": pd.Series(wins.sum(axis=1) / games, index=errors.columns),
+        **_ranks_and_distances(errors),
+        "median_seconds": mean_seconds.median(),
+        "datasets": errors.notna().groupby("dataset").any().sum(),
+        "timed_out": trials["status"].eq("timed out").groupby(trials["label"]).sum(),
+        "failed": has_failed.groupby(trials["label"]).sum(),
+        "ours": first_trials["ours"].isin([True]),  # a reference may lack the column
+        "times_from_elsewhere": trials["elsewhere"].isin([True]).groupby(trials["label"]).any(),
+    }
+    table = pd.DataFrame({name: column.reindex(errors.columns) for name, column in columns.items()})
+    return Ratings(
+        table=table.sort_values("elo", ascending=False, kind="stable"),
+        resampled=resampled,
+        errors=mean_errors,
+        seconds=mean_seconds,
+        anchored=anchor in elo.index,
+    )
+
+
+def _by_split(trials: pd.DataFrame, column: str) -> pd.DataFrame:
+    """A row for each split of each table, and a column for each model."""
+    return trials.pivot(index=["dataset", "fold"], columns="label", values=column).astype(float)
+
+
+def _wins(errors: np.ndarray) -> np.ndarray:
+    """The share of one table's splits on which each model beats each other. A tie is half a win.
+
+    (splits, models) -> (models, models)
+    """
+    row_errors = errors[:, :, None]
+    column_errors = errors[:, None, :]
+    outcomes = (row_errors < column_errors) + (row_errors == column_errors) / 2
+    wins = outcomes.mean(axis=0)
+    np.fill_diagonal(wins, 0)
+    return wins
+
+
+def _elo(wins: np.ndarray) -> np.ndarray:
+    """Fit a Bradley-Terry model to a matrix of wins. The ratings have a mean of 0."""
+    prior = _PRIOR_WINS * (1 - np.eye(len(wins)))
+    log_odds = choix.ilsr_pairwise_dense(wins + prior, max_iter=10_000)
+    return _ELO_PER_LOG_ODDS * log_odds
+
+
+def _resampled_elo(wins_by_table: np.ndarray, elo: pd.Series) -> pd.DataFrame:
+    """Rate the models on each resample of the tables: (tables, models, models).
+
+    A model has no rating where none of its tables was drawn, and none at all if it ran on too few.
+    """
+    table_count = len(wins_by_table)
+    games = wins_by_table + wins_by_table.transpose(0, 2, 1)
+    has_run = games.any(axis=2)  # (tables, models)
+    tables_run = has_run.sum(axis=0)
+
+    samples = []
+    if table_count >= _FEWEST_TABLES_TO_RESAMPLE:
+        for draw in np.random.RandomState(0).randint(table_count, size=(_RESAMPLES, table_count)):
+            is_rated = has_run[draw].any(axis=0) & (tables_run >= _FEWEST_TABLES_TO_RESAMPLE)
+            sample = _elo(wins_by_table[draw].sum(axis=0))
+            samples.append(np.where(is_rated, sample, np.nan))
+    resampled = pd.DataFrame(samples, columns=elo.index, dtype=float)
+
+    # Centre each resample on the models that ran on the most tables. One that ran on few swings
+    # widely, and would widen every interval.
+    steady_models = elo.index[tables_run == tables_run.max()]
+    offsets = (resampled[steady_models] - elo[steady_models]).mean(axis=1)
+    return resampled.sub(offsets, axis=0)
+
+
+def _ranks_and_distances(errors: pd.DataFrame) -> dict[str, pd.Series]:
+    """Only models that ran on every split get these, since means over others would not compare.
+
+    The distance is the share of a model's error that the best model on the split would save.
+    """
+    complete = errors.dropna(axis=1)
+    if len(complete.columns) < 2:
+        complete = complete.iloc[:, :0]
+    best_over_each = complete.rdiv(complete.min(axis=1), axis=0).fillna(1)
+    return {
+        "mean_rank": complete.rank(axis=1).groupby("dataset").mean().mean(),
+        "distance": (1 - best_over_each).groupby("dataset").mean().mean(),
+    }
+
+
+def by_set(trials: pd.DataFrame, anchor: str | None) -> dict[str, Ratings]:
+    """Rate on all tables and, if there are both, on development and confirmation tables apart."""
+    sets = {"all": trials}
+    development = trials[trials["tables"] == "development"]
+    confirmation = trials[trials["tables"] == "confirmation"]
+    if len(development) and len(confirmation):
+        sets |= {"development": development, "confirmation": confirmation}
+    rated = {name: rate(set_trials, anchor) for name, set_trials in sets.items()}
+    return {name: ratings for name, ratings in rated.items() if ratings is not None}
+
+
+def where_all_ran(trials: pd.DataFrame, anchor: str | None) -> Ratings | None:
+    """Rate on the splits that every model ran, if those are only some of the splits."""
+    models_on_split = trials.groupby(["dataset", "fold"])["label"].transform("size")
+    is_shared = models_on_split == trials["label"].nunique()
+    if is_shared.all() or not is_shared.any():
+        return None
+    return rate(trials[is_shared], anchor)
+
+
+@dataclass(frozen=True, kw_only=True)
 class Duel:
     """One model against another, on the tables where both have every split."""
 
@@ -31,110 +186,33 @@ class Duel:
     worst_change: float
     time_ratio: float  # the median
     lead: float  # in Elo
-    interval: tuple[float, float] | None
+    interval: tuple[float, float] | None  # of the lead
 
-
-def _elo(wins: np.ndarray) -> np.ndarray:
-    """The Bradley-Terry fit to a matrix of wins, with a mean of 0."""
-    return _POINTS * choix.ilsr_pairwise_dense(
-        wins + _PRIOR * (1 - np.eye(len(wins))), max_iter=10_000
-    )
-
-
-def _wins(errors: np.ndarray) -> np.ndarray:
-    """(splits, models) -> how often each model beats each other. A tie is half a win."""
-    own, other = errors[:, :, None], errors[:, None, :]
-    return ((own < other) + (own == other) / 2).mean(0) * (1 - np.eye(errors.shape[1]))
-
-
-def _resample(wins: np.ndarray, elo: pd.Series) -> pd.DataFrame:
-    """(tables, models, models) -> the ratings on each resample of the tables. A model has none
-    where no table of its own was drawn, or if it ran on too few."""
-    ran = (wins + wins.transpose(0, 2, 1)).any(2)
-    tables = ran.sum(0)
-    draws = np.random.RandomState(0).randint(len(wins), size=(_RESAMPLES, len(wins)))
-    samples = [
-        np.where(
-            ran[draw].any(0) & (tables >= _FEWEST_TO_RESAMPLE), _elo(wins[draw].sum(0)), np.nan
-        )
-        for draw in draws
-        if len(wins) >= _FEWEST_TO_RESAMPLE
-    ]
-    resampled = pd.DataFrame(samples, columns=elo.index, dtype=float)
-    # A model on few tables swings widely, and in the centre it would widen every interval.
-    centre = elo.index[tables == tables.max()]
-    return resampled.sub((resampled[centre] - elo[centre]).mean(axis=1), axis=0)
-
-
-def rate(rows: pd.DataFrame, anchor: str | None) -> Ratings | None:
-    """``rows`` as in ``Scores``. A failed trial loses to every model that finished."""
-    rows = rows.assign(error=rows["error"].astype(float).mask(rows["status"] == "failed", np.inf))
-    errors, seconds = (
-        rows.pivot(index=["dataset", "fold"], columns="label", values=name).astype(float)
-        for name in ("error", "cpu_seconds")
-    )
-    errors = errors[errors.count(axis=1) > 1].dropna(axis=1, how="all")
-    if errors.empty:
-        return None
-    wins = np.stack([_wins(own.to_numpy()) for _, own in errors.groupby("dataset")])
-    total, elo = wins.sum(0), pd.Series(_elo(wins.sum(0)), errors.columns)
-    shift = 1000 - elo.get(anchor, 0)
-    resampled = _resample(wins, elo + shift)
-
-    def by_table(frame: pd.DataFrame) -> pd.DataFrame:
-        return frame.groupby("dataset").mean().mask(errors.isna().groupby("dataset").any())
-
-    whole = errors.dropna(axis=1)  # ranks over different tables would not compare
-    whole = whole if whole.shape[1] > 1 else whole.iloc[:, :0]
-    distance = 1 - whole.rdiv(whole.min(axis=1), axis=0).fillna(1)
-    seconds, first = by_table(seconds.reindex_like(errors)), rows.groupby("label").first()
-    columns = {
-        "model": first["model"],
-        "protocol": first["protocol"],
-        "elo": elo + shift,
-        "low": resampled.quantile(0.025),
-        "high": resampled.quantile(0.975),
-        "win_rate": pd.Series(total.sum(1) / (total + total.T).sum(1), errors.columns),
-        "mean_rank": whole.rank(axis=1).groupby("dataset").mean().mean(),
-        "distance": distance.groupby("dataset").mean().mean(),
-        "median_seconds": seconds.median(),
-        "datasets": errors.notna().groupby("dataset").any().sum(),
-        "timed_out": rows["status"].eq("timed out").groupby(rows["label"]).sum(),
-        "failed": rows["status"].eq("failed").groupby(rows["label"]).sum(),
-        "ours": first["ours"].eq(True),
-        "times_from_elsewhere": rows["elsewhere"].eq(True).groupby(rows["label"]).any(),
-    }
-    table = pd.DataFrame({name: own.reindex(errors.columns) for name, own in columns.items()})
-    table = table.sort_values("elo", ascending=False, kind="stable")
-    return Ratings(table, resampled, by_table(errors), seconds, anchor in elo)
-
-
-def by_set(rows: pd.DataFrame, anchor: str | None) -> dict[str, Ratings]:
-    """For all tables, and for the development and the confirmation tables apart."""
-    parts = {"all": rows} | {name: rows[rows["tables"] == name] for name in SETS[1:]}
-    apart = all(len(own) for own in parts.values())
-    rated = {name: rate(own, anchor) for name, own in parts.items() if apart or name == "all"}
-    return {name: own for name, own in rated.items() if own}
-
-
-def where_all_ran(rows: pd.DataFrame, anchor: str | None) -> Ratings | None:
-    """If some models ran on only part of the tables: all the models, on that part."""
-    shared = rows.groupby(["dataset", "fold"])["label"].transform("size") == rows["label"].nunique()
-    return rate(rows[shared], anchor) if shared.any() and not shared.all() else None
+    @property
+    def is_clear(self) -> bool:
+        """Whether the interval excludes zero."""
+        if self.interval is None:
+            return False
+        low, high = self.interval
+        return low > 0 or high < 0
 
 
 def duel(ratings: Ratings, first: str, second: str) -> Duel | None:
     errors = ratings.errors.reindex(columns=[first, second]).dropna()
     if errors.empty:
         return None
-    change = (errors[first] / errors[second] - 1).fillna(0)
-    gaps, elo = ratings.resampled[first] - ratings.resampled[second], ratings.table["elo"]
+    changes = (errors[first] / errors[second] - 1).fillna(0)  # both are 0, or both failed
+    resampled_leads = (ratings.resampled[first] - ratings.resampled[second]).dropna()
+    interval = None
+    if len(resampled_leads):
+        interval = tuple(resampled_leads.quantile([LOWER_QUANTILE, UPPER_QUANTILE]))
+    elo = ratings.table["elo"]
     return Duel(
-        wins=int((change < 0).sum()),
+        wins=int((changes < 0).sum()),
         tables=len(errors),
-        error_change=change.median(),
-        worst_change=change.max(),
+        error_change=changes.median(),
+        worst_change=changes.max(),
         time_ratio=(ratings.seconds[first] / ratings.seconds[second]).median(),
         lead=elo[first] - elo[second],
-        interval=tuple(gaps.quantile([0.025, 0.975])) if gaps.count() else None,
+        interval=interval,
     )

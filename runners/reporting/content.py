@@ -8,8 +8,18 @@ from ..analysis import ranks, scores
 from ..analysis.answer import answer
 from ..analysis.results import Results
 from ..paper import claims, embeddings
-from . import cautions, diagnostics, headlines, outputs, paper_headlines, plots, ranking, tables
+from . import (
+    cautions,
+    diagnostics,
+    further_tables,
+    headlines,
+    outputs,
+    paper_headlines,
+    plots,
+    ranking,
+)
 from .arena import Arena
+from .main_table import main_table
 from .names import Names
 from .next_steps import next_steps
 from .page import Text
@@ -56,13 +66,13 @@ class Content:
         warnings += self._extra_warnings
         if self.arena is not None:
             warnings += self.arena.warnings(names)
-        main_table, *further_tables = self._tables(names)
+        first_table, *other_tables = self._tables(names)
         return Text(
             headline=self._headline(names),
             steps=next_steps(self.results),
             warnings=warnings,
-            main_table=main_table,
-            further_tables=[table for table in further_tables if table.rows],
+            main_table=first_table,
+            further_tables=[table for table in other_tables if table.rows],
             notes=cautions.notes(self.results, names),
             claims=self.claims,
         )
@@ -89,17 +99,17 @@ class Content:
         if self._rated_arena is not None:
             all_tables = self._rated_arena.tables(names)
         else:
-            all_tables = [tables.main_table(results, names)]
+            all_tables = [main_table(results, names)]
         if self._fields:
             all_tables.append(ranking.duel_table(results, self._fields[0], names))
         all_tables += [ranking.ranking_table(field, names) for field in self._fields]
         if "units" in self.sections:
-            all_tables.append(tables.units_table(results, names))
-        all_tables.append(tables.blends_table(results, names))
-        all_tables.append(tables.tuning_table(results, names))
+            all_tables.append(further_tables.units_table(results, names))
+        all_tables.append(further_tables.blends_table(results, names))
+        all_tables.append(further_tables.tuning_table(results, names))
         if self._rated_arena is None:
-            all_tables += tables.differences_tables(results, names)
-        all_tables.append(tables.datasets_table(results, names))
+            all_tables += further_tables.differences_tables(results, names)
+        all_tables.append(further_tables.datasets_table(results, names))
         return all_tables
 
     def plots(self, names: Names) -> Iterator[tuple[str, Plot]]:

@@ -12,7 +12,17 @@ from ...quoting import printable
 from ..files.writing import spreadsheet_safe
 from .tables import Table
 
-_LATEX = {
+_WIDEST_TERMINAL_LINE = 110
+_WIDEST_LATEX_HEADER = 16
+
+_MARKDOWN_SPECIAL = re.compile(
+    r"""
+    [\\`*\[\]<>|&$\#~]
+    | (?<![^\W_])_ | _(?![^\W_])  # an underscore, unless it has a letter or digit on each side
+    """,
+    re.VERBOSE,
+)
+_LATEX_ESCAPES = {
     **{character: "\\" + character for character in "&%$#_{}"},
     "\\": r"\textbackslash{}",
     "~": r"\textasciitilde{}",
@@ -30,92 +40,108 @@ _LATEX = {
     "²": r"$^2$",
     "\n": " ",
 }
+_LATEX_ACCENTED_LETTERS = set(map(chr, range(0xC0, 0x100))) - set("ÐÞðþ×÷")
+_LATEX_NEW_LINE = r"\\"
 
 
-def _cells(table: Table, escape: Callable[[str], str], bold: str) -> list[list[str]]:
-    return [
-        [
-            bold % escape(text) if (r, c) in table.bold else escape(text)
-            for c, text in enumerate(row)
-        ]
-        for r, row in enumerate([table.header, *table.rows], -1)
-    ]
+def _body(table: Table, *, escape: Callable[[str], str], bold_format: str) -> list[list[str]]:
+    """The table's rows in one format. ``bold_format`` has a %s for a bold cell's text."""
+    rows = [[escape(text) for text in row] for row in table.rows]
+    for row, column in table.bold:
+        rows[row][column] = bold_format % rows[row][column]
+    return rows
 
 
 def one_line(text: str) -> str:
     return printable(re.sub(r"[\n\t]", " ", text))
 
 
-def as_text(table: Table) -> str:
-    rows = _cells(table, one_line, "%s *")
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    rows.insert(1, ["-" * width for width in widths])
-    lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
-    caption = wrapped(table.caption.replace("Bold:", "*:"))
-    return "\n".join([wrapped(table.title), *lines, caption]).rstrip() + "\n"
-
-
 def wrapped(text: str) -> str:
-    """For a terminal, at its width; in a file or a pipe, a paragraph stays one line."""
+    """Wrap a paragraph at the terminal's width. In a file or a pipe, it stays one line."""
     text = one_line(text)
     if not sys.stdout.isatty():
         return text
-    width = min(shutil.get_terminal_size().columns, 110)
+    width = min(shutil.get_terminal_size().columns, _WIDEST_TERMINAL_LINE)
     return textwrap.fill(text, width, break_long_words=False, break_on_hyphens=False)
 
 
+def as_text(table: Table) -> str:
+    header = [one_line(text) for text in table.header]
+    body = _body(table, escape=one_line, bold_format="%s *")
+    widths = [max(map(len, column)) for column in zip(header, *body, strict=True)]
+    rule = ["-" * width for width in widths]
+
+    lines = [wrapped(table.title)]
+    for row in (header, rule, *body):
+        padded = [text.ljust(width) for text, width in zip(row, widths, strict=True)]
+        lines.append("  ".join(padded).rstrip())
+    lines.append(wrapped(table.caption.replace("Bold:", "*:")))
+    return "\n".join(lines).rstrip() + "\n"
+
+
 def markdown_text(text: str) -> str:
-    """An underscore inside a word means nothing in Markdown, so it stays readable."""
-    special = r"[\\`*\[\]<>|&$#~]|(?<![^\W_])_|_(?![^\W_])"
-    return re.sub(special, r"\\\g<0>", one_line(text))
+    """Escape text for Markdown. An underscore inside a word means nothing there, so it stays."""
+    return _MARKDOWN_SPECIAL.sub(r"\\\g<0>", one_line(text))
 
 
 def as_markdown(table: Table) -> str:
-    rows = _cells(table, markdown_text, "**%s**")
-    rows.insert(1, ["---"] * len(table.header))
-    lines = [f"| {' | '.join(row)} |" for row in rows]
-    heading = f"## {markdown_text(table.title)}"
-    return "\n".join([heading, "", *lines, "", markdown_text(table.caption)]).rstrip() + "\n"
+    header = [markdown_text(text) for text in table.header]
+    rule = ["---"] * len(header)
+    body = _body(table, escape=markdown_text, bold_format="**%s**")
+
+    lines = [f"## {markdown_text(table.title)}", ""]
+    lines += [f"| {' | '.join(row)} |" for row in (header, rule, *body)]
+    lines += ["", markdown_text(table.caption)]
+    return "\n".join(lines).rstrip() + "\n"
 
 
 def _latex_text(text: str) -> str:
-    """pdfLaTeX stops at letters outside Western European scripts, so those become code points."""
-    return "".join(
-        _LATEX.get(c, c if " " <= c <= "~" or c in _ACCENTED else f"U+{ord(c):04X}") for c in text
-    )
+    return "".join(_latex_character(character) for character in text)
 
 
-_NEW_LINE = r"\\"
-_ACCENTED = set(map(chr, range(0xC0, 0x100))) - set("ÐÞðþ×÷")
+def _latex_character(character: str) -> str:
+    if character in _LATEX_ESCAPES:
+        return _LATEX_ESCAPES[character]
+    is_printable_ascii = " " <= character <= "~"
+    if is_printable_ascii or character in _LATEX_ACCENTED_LETTERS:
+        return character
+    return f"U+{ord(character):04X}"  # pdfLaTeX stops at letters of other scripts
 
 
 def _latex_header(text: str) -> str:
-    lines = textwrap.wrap(text, 16, break_long_words=False)
-    return rf"\shortstack[l]{{{_NEW_LINE.join(map(_latex_text, lines))}}}"
+    lines = textwrap.wrap(text, _WIDEST_LATEX_HEADER, break_long_words=False)
+    stacked = _LATEX_NEW_LINE.join(_latex_text(line) for line in lines)
+    return rf"\shortstack[l]{{{stacked}}}"
+
+
+def _latex_row(texts: list[str]) -> str:
+    return f"{' & '.join(texts)} {_LATEX_NEW_LINE}"
 
 
 def as_latex(table: Table) -> str:
-    """No float, so that it can stand in the author's own. It compiles without any package."""
-    rows = [list(map(_latex_header, table.header)), *_cells(table, _latex_text, r"\textbf{%s}")[1:]]
-    header, *body = (" & ".join(row) + r" \\" for row in rows)
-    return "\n".join(
-        [
-            r"% \input this. booktabs improves its rules, and graphicx fits it to the column.",
-            r"\par\noindent\begin{minipage}{\linewidth}\centering",
-            *(rf"\providecommand{{\{name}rule}}{{\hline}}" for name in ("top", "mid", "bottom")),
-            r"\providecommand{\resizebox}[3]{#3}",
-            r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
-            rf"\begin{{tabular}}{{{'l' * len(table.header)}}}",
-            r"\toprule",
-            header,
-            r"\midrule",
-            *body,
-            r"\bottomrule",
-            r"\end{tabular}}",
-            rf"\par\smallskip\footnotesize\raggedright {_latex_text(table.caption)}",
-            "\\end{minipage}\n",
-        ]
-    )
+    """The table is no float, so that it can stand in the author's own. It needs no package."""
+    header = [_latex_header(text) for text in table.header]
+    body = _body(table, escape=_latex_text, bold_format=r"\textbf{%s}")
+    alignments = "l" * len(header)
+    lines = [
+        r"% \input this. booktabs improves its rules, and graphicx fits it to the column.",
+        r"\par\noindent\begin{minipage}{\linewidth}\centering",
+        r"\providecommand{\toprule}{\hline}",
+        r"\providecommand{\midrule}{\hline}",
+        r"\providecommand{\bottomrule}{\hline}",
+        r"\providecommand{\resizebox}[3]{#3}",
+        r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
+        rf"\begin{{tabular}}{{{alignments}}}",
+        r"\toprule",
+        _latex_row(header),
+        r"\midrule",
+        *(_latex_row(row) for row in body),
+        r"\bottomrule",
+        r"\end{tabular}}",
+        rf"\par\smallskip\footnotesize\raggedright {_latex_text(table.caption)}",
+        r"\end{minipage}",
+    ]
+    return "\n".join(lines) + "\n"
 
 
 def as_csv(frame: pd.DataFrame) -> str:

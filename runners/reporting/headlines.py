@@ -9,148 +9,226 @@ from ..analysis.results import Results
 from ..analysis.standings import Standing
 from .names import Names, metric_name
 from .tables import number
-from .wording import listed
+from .wording import as_sentence, listed
 
-
-def gap_text(duel: Comparison, interval: bool = True) -> str:
-    """The first's lead: a share of the larger loss, or in points where a score is out of 1."""
-    sign, larger = duel.first.sign, max(own or 0 for own in duel.means())
-    unit, scale = (" points", 100) if sign > 0 else ("%", 100 / (larger or 1))
-    digits = 2 if abs(duel.lead * scale) < 0.95 else 1
-    text = f"{abs(duel.lead) * scale:.{digits}f}{unit}"
-    if not (interval and duel.estimate.interval):
-        return text
-    low, high = sorted(sign * scale * end for end in duel.estimate.interval)
-    return f"{text} (95% interval {low:.{digits}f} to {high:.{digits}f})"
-
-
-def _best(found: Answer, names: Names, margin: str) -> str:
-    best = found.best
-    score = f"{metric_name(best.metric)} {number(best.mean())}"
-    if len(found.ranked) == 1:
-        return f"{names.model(best.cell.model)} has {score}, and no other model to compare with."
-    standing, second = found.standings[found.ranked[1]], names.model(found.ranked[1].cell.model)
-    opening = f"{names.model(best.cell.model)} is best, with {score}"
-    if standing.mark == "best" or not standing.duel:
-        return opening + f", level with {second}." * bool(standing.duel) + "." * (not standing.duel)
-    surely = {
-        "worse": "is clear",
-        "as good": f"is too small to matter, being under {margin}",
-        "cannot tell": "could be chance",
-    }[standing.mark]
-    return f"{opening}; its lead over {second}, {gap_text(standing.duel)}, {surely}."
-
-
-def _ours(found: Answer, names: Names, margin: str) -> str:
-    if not ((contest := found.contest) and contest.duel and found.ours):
-        return ""
-    ours, rival = (names.model(result.cell.model) for result in (found.ours, found.rivals[0]))
-    ahead, gap = found.ours is found.best, gap_text(contest.duel, interval=False)
-    if contest.mark == "worse":
-        verdict = "helps on this table" if ahead else "does not help on this table"
-        return (
-            f"TabTranSELU {verdict}: {ours} is {gap} {'ahead of' if ahead else 'behind'} {rival}."
-        )
-    if contest.mark == "cannot tell":
-        if ahead:
-            return f"TabTranSELU may help: {ours} is {gap} ahead of {rival}, perhaps by chance."
-        return (
-            f"TabTranSELU is not shown to help: {ours} is {gap} behind {rival}, perhaps by chance."
-        )
-    if contest.mark == "best":
-        return f"TabTranSELU is not shown to help: {ours} has the same score as {rival}."
-    return f"TabTranSELU is as good as {rival} here, within {margin}, but no better."
-
-
-def _alternatives(found: Answer, names: Names) -> str:
-    parts = []
-    if good := [r for r in found.cheaper if found.standings[r].mark in ("best", "as good")]:
-        times = found.best.total_seconds / max(good[0].total_seconds, 1e-3)
-        parts.append(f"{names.model(good[0].cell.model)} is as good, and {times:.0f} times as fast")
-    elif found.cheaper:
-        parts.append("No much cheaper model is shown to be as good")
-    if found.blend and (duel := found.blend.duel):
-        lead = gap_text(duel, interval=False) if duel.first is not found.best else ""
-        gain = {
-            "worse": f"is clearly better still, by {lead}",
-            "cannot tell": f"is {lead} ahead, which could be chance",
-        }.get(found.blend.mark if lead else "", "adds nothing that matters")
-        parts.append(f"{'a' if parts else 'A'} blend of the models {gain}")
-    return "; ".join(parts) + "." * bool(parts)
-
-
-def _swept(results: Results, names: Names) -> list[str]:
-    winners: list[CellResult] = [r[0] for r in map(results.ranked, results.by_dataset) if r]
-    places = [
-        f"{' '.join(f'{k}={v}' for k, v in best.cell.swept.items())}"
-        + f" on {names.dataset(best.cell.dataset)}" * (len(winners) > 1)
-        for best in winners
-        if best.cell.swept
-        and any(r.cell.swept != best.cell.swept for r in results.by_dataset[best.cell.dataset])
-    ]
-    return [f"The best of the swept settings: {listed(places)}."] * bool(places)
-
-
-def _changes(results: Results, names: Names) -> list[str]:
-    """Each other model is a change to the first."""
-    duels, base = list(results.against_each.values()), names.model(results.against)
-    changes = {duel.second.cell.model for duel in duels}
-    clear = [duel for duel in duels if duel.distinguishable]
-    count = len({duel.second.cell.model for duel in clear})
-
-    def example(duel: Comparison) -> str:
-        change = "costs" if duel.lead > 0 else "gains"
-        place = names.dataset(duel.first.cell.dataset)
-        return (
-            f"“{names.model(duel.second.cell.model)}” {change} {gap_text(duel, False)} on {place}"
-        )
-
-    largest = sorted(clear or duels, key=lambda duel: -abs(duel.lead) / (duel.first.error or 1))
-    examples = listed(list(map(example, largest[:3])))
-    return [
-        f"Of {len(changes)} changes to {base}, {count or 'none'} can be told from chance.",
-        f"The largest {'clear effects' if clear else 'differences'}: {examples}.",
-    ] * bool(duels)
-
-
-def _across(results: Results, names: Names) -> list[str]:
-    if not (field := next(ranks.fields(results), None)):
-        scores = [
-            f"{metric_name(r.metric)} {number(r.mean())} on {names.dataset(r.cell.dataset)}"
-            for r in results.cells
-            if r.values() and r.cell.model == results.order[0]
-        ]
-        return [f"{names.model(results.order[0])} has {listed(scores)}."] if scores else []
-    places = field.ranks.mean().sort_values(kind="stable")
-    best = str(places.index[0])
-    found = [
-        f"{names.model(best)} has the best mean rank of {field.title}, {places.iloc[0]:.1f}; "
-        f"{names.model(str(places.index[1]))} is next, at {places.iloc[1]:.1f}."
-    ]
-    answers = [own for name in results.by_dataset if (own := answer(results, name))]
-    outcomes = Counter(_outcome(own, contest) for own in answers if (contest := own.contest))
-    if outcomes:
-        counts = [f"{what} on {count}" for what, count in sorted(outcomes.items())]
-        found.append(f"Against the best other model on each, TabTranSELU is {listed(counts)}.")
-    return found
-
-
-def _outcome(found: Answer, contest: Standing) -> str:
-    if contest.mark == "worse":
-        return "clearly ahead" if found.ours is found.best else "clearly behind"
-    return "too close to call" if contest.mark == "cannot tell" else "as good"
+_MOST_SENTENCES = 3
+_MOST_EXAMPLES = 3
+_LEAST_SECONDS = 1e-3  # to divide by
 
 
 def headline(results: Results, names: Names) -> list[str]:
-    if "changes" in results.experiment.sections and (found := _changes(results, names)):
-        return found
-    if len(results.by_dataset) != 1:
-        return _across(results, names) + _swept(results, names)
-    if not (one := answer(results, *results.by_dataset)):
+    if "changes" in results.experiment.sections and results.against_each:
+        return _about_changes(results, names)
+    if len(results.by_dataset) == 1:
+        return _about_one_dataset(results, names)
+    return _about_many_datasets(results, names) + _about_sweep(results, names)
+
+
+def gap_text(duel: Comparison, *, with_interval: bool = False) -> str:
+    """The size of the lead: in points where greater is better, or else as a share of the loss."""
+    if duel.first.sign > 0:
+        unit = " points"
+        scale = 100.0
+    else:
+        unit = "%"
+        larger_loss = max(mean or 0 for mean in duel.means())
+        scale = 100 / (larger_loss or 1)
+    gap = abs(duel.lead) * scale
+    decimals = 2 if gap < 0.95 else 1
+    text = f"{gap:.{decimals}f}{unit}"
+    if with_interval and duel.estimate.interval is not None:
+        low, high = sorted(duel.first.sign * scale * end for end in duel.estimate.interval)
+        text += f" (95% interval {low:.{decimals}f} to {high:.{decimals}f})"
+    return text
+
+
+def _score_text(result: CellResult) -> str:
+    return f"{metric_name(result.metric)} {number(result.mean())}"
+
+
+def _about_one_dataset(results: Results, names: Names) -> list[str]:
+    (dataset,) = results.by_dataset
+    outcome = answer(results, dataset)
+    if outcome is None:
         return []
     margin = f"{100 * results.experiment.margin:g}% of the error"
-    if all(map(may_be_guessing, one.ranked)):
-        nothing = "No model is shown to beat guessing: these columns may say nothing of the target."
-        return [nothing, _best(one, names, margin)]
-    sentences = [_best(one, names, margin), *_swept(results, names), _ours(one, names, margin)]
-    return list(filter(None, [*sentences, _alternatives(one, names)]))[:3]
+    about_best = _about_best(outcome, names, margin)
+    if all(may_be_guessing(result) for result in outcome.ranked):
+        return [
+            "No model is shown to beat guessing: these columns may say nothing of the target.",
+            about_best,
+        ]
+    sentences = [
+        about_best,
+        *_about_sweep(results, names),
+        *_about_ours(outcome, names, margin),
+        *_about_alternatives(outcome, names),
+    ]
+    return sentences[:_MOST_SENTENCES]
+
+
+def _about_best(outcome: Answer, names: Names, margin: str) -> str:
+    best = names.model(outcome.best.cell.model)
+    score = _score_text(outcome.best)
+    if len(outcome.ranked) == 1:
+        return f"{best} has {score}, and no other model to compare with."
+
+    opening = f"{best} is best, with {score}"
+    runner_up = names.model(outcome.ranked[1].cell.model)
+    standing = outcome.standings[outcome.ranked[1]]
+    if standing.duel is None:
+        return f"{opening}."
+    if standing.mark == "best":
+        return f"{opening}, level with {runner_up}."
+    judgements = {
+        "worse": "is clear",
+        "as good": f"is too small to matter, being under {margin}",
+        "cannot tell": "could be chance",
+    }
+    lead = gap_text(standing.duel, with_interval=True)
+    return f"{opening}; its lead over {runner_up}, {lead}, {judgements[standing.mark]}."
+
+
+def _about_ours(outcome: Answer, names: Names, margin: str) -> list[str]:
+    """Say whether our best model beats the best rival."""
+    contest = outcome.contest
+    if contest is None or contest.duel is None or outcome.ours is None:
+        return []
+    ours = names.model(outcome.ours.cell.model)
+    rival = names.model(outcome.rivals[0].cell.model)
+    gap = gap_text(contest.duel)
+
+    if contest.mark == "best":
+        verdict = f"is not shown to help: {ours} has the same score as {rival}"
+    elif contest.mark == "as good":
+        verdict = f"is as good as {rival} here, within {margin}, but no better"
+    elif outcome.ours is outcome.best and contest.mark == "worse":
+        verdict = f"helps on this table: {ours} is {gap} ahead of {rival}"
+    elif outcome.ours is outcome.best:
+        verdict = f"may help: {ours} is {gap} ahead of {rival}, perhaps by chance"
+    elif contest.mark == "worse":
+        verdict = f"does not help on this table: {ours} is {gap} behind {rival}"
+    else:
+        verdict = f"is not shown to help: {ours} is {gap} behind {rival}, perhaps by chance"
+    return [f"TabTranSELU {verdict}."]
+
+
+def _about_alternatives(outcome: Answer, names: Names) -> list[str]:
+    """Say whether a much cheaper model would do, and whether a blend would do better."""
+    clauses = []
+    cheap_and_good = [result for result in outcome.cheaper if outcome.standings[result].is_good]
+    if cheap_and_good:
+        cheap = cheap_and_good[0]
+        speedup = outcome.best.total_seconds / max(cheap.total_seconds, _LEAST_SECONDS)
+        model = names.model(cheap.cell.model)
+        clauses.append(f"{model} is as good, and {speedup:.0f} times as fast")
+    elif outcome.cheaper:
+        clauses.append("no much cheaper model is shown to be as good")
+    if outcome.blend is not None and outcome.blend.duel is not None:
+        clauses.append(f"a blend of the models {_blend_verdict(outcome, outcome.blend)}")
+
+    if cheap_and_good:
+        return [f"{'; '.join(clauses)}."]  # it opens with a model's name, which keeps its case
+    if clauses:
+        return [as_sentence(clauses)]
+    return []
+
+
+def _blend_verdict(outcome: Answer, standing: Standing) -> str:
+    if standing.duel is None or not outcome.blend_leads or standing.is_good:
+        return "adds nothing that matters"
+    if outcome.blend_is_better:
+        return f"is clearly better still, by {gap_text(standing.duel)}"
+    return f"is {gap_text(standing.duel)} ahead, which could be chance"
+
+
+def _about_sweep(results: Results, names: Names) -> list[str]:
+    """Name the best of the swept settings on each dataset."""
+    rankings = [results.ranked(dataset) for dataset in results.by_dataset]
+    winners = [ranked[0].cell for ranked in rankings if ranked]
+    descriptions = []
+    for winner in winners:
+        rivals = results.by_dataset[winner.dataset]
+        if not winner.swept or all(rival.cell.swept == winner.swept for rival in rivals):
+            continue
+        description = " ".join(f"{name}={value}" for name, value in winner.swept.items())
+        if len(winners) > 1:
+            description += f" on {names.dataset(winner.dataset)}"
+        descriptions.append(description)
+    if not descriptions:
+        return []
+    return [f"The best of the swept settings: {listed(descriptions)}."]
+
+
+def _about_changes(results: Results, names: Names) -> list[str]:
+    """Sum up an experiment in which each other model is one change to ``results.against``."""
+    duels = list(results.against_each.values())
+    clear_duels = [duel for duel in duels if duel.distinguishable]
+    change_count = len({duel.second.cell.model for duel in duels})
+    clear_count = len({duel.second.cell.model for duel in clear_duels})
+
+    largest_first = sorted(clear_duels or duels, key=_relative_gap, reverse=True)
+    examples = [_change_text(duel, names) for duel in largest_first[:_MOST_EXAMPLES]]
+    kind = "clear effects" if clear_duels else "differences"
+    base = names.model(results.against)
+    return [
+        f"Of {change_count} changes to {base}, {clear_count or 'none'} can be told from chance.",
+        f"The largest {kind}: {listed(examples)}.",
+    ]
+
+
+def _relative_gap(duel: Comparison) -> float:
+    return abs(duel.lead) / (duel.first.error or 1)
+
+
+def _change_text(duel: Comparison, names: Names) -> str:
+    change = names.model(duel.second.cell.model)
+    dataset = names.dataset(duel.first.cell.dataset)
+    if duel.lead > 0:
+        return f"“{change}” costs {gap_text(duel)} on {dataset}"
+    return f"“{change}” gains {gap_text(duel)} on {dataset}"
+
+
+def _about_many_datasets(results: Results, names: Names) -> list[str]:
+    field = next(ranks.fields(results), None)
+    if field is None:
+        return _about_first_model(results, names)
+
+    mean_ranks = field.ranks.mean().sort_values(kind="stable")
+    best, runner_up = mean_ranks.index[:2]
+    sentences = [
+        f"{names.model(best)} has the best mean rank of {field.title}, {mean_ranks[best]:.1f}; "
+        f"{names.model(runner_up)} is next, at {mean_ranks[runner_up]:.1f}."
+    ]
+
+    verdicts: Counter[str] = Counter()
+    for dataset in results.by_dataset:
+        outcome = answer(results, dataset)
+        if outcome is not None and outcome.contest is not None:
+            verdicts[_contest_verdict(outcome, outcome.contest)] += 1
+    if verdicts:
+        counts = [f"{verdict} on {count}" for verdict, count in sorted(verdicts.items())]
+        sentences.append(f"Against the best other model on each, TabTranSELU is {listed(counts)}.")
+    return sentences
+
+
+def _about_first_model(results: Results, names: Names) -> list[str]:
+    """Where no two models share their datasets, list the scores of the best."""
+    scores = [
+        f"{_score_text(result)} on {names.dataset(result.cell.dataset)}"
+        for result in results.cells
+        if result.values() and result.cell.model == results.order[0]
+    ]
+    if not scores:
+        return []
+    return [f"{names.model(results.order[0])} has {listed(scores)}."]
+
+
+def _contest_verdict(outcome: Answer, contest: Standing) -> str:
+    if contest.is_good:
+        return "as good"
+    if contest.mark == "cannot tell":
+        return "too close to call"
+    if outcome.ours is outcome.best:
+        return "clearly ahead"
+    return "clearly behind"

@@ -3,6 +3,7 @@
 import functools
 import re
 import zlib
+from collections import Counter
 from pathlib import Path
 from typing import Any
 
@@ -16,58 +17,105 @@ from ..environment import CONF
 from ..records.specs import Experiment
 
 _MARKERS = "osD^vPXph"
-_LABEL = re.compile(r"(?s)([\w.-]+)( \[reference\])?( \((?:bagged|tuned)\))?( \S+=.*| \(older.*)?")
+_COLOURS = colormaps["tab10"]
+# A model's label, such as "catboost (bagged) depth=4". One that a user has made up may not match.
+_LABEL = re.compile(
+    r"(?P<config>[\w.-]+)"
+    r"( \[reference\])?"
+    r"(?P<protocol> \((bagged|tuned)\))?"
+    r"(?P<changes> \S+=.*| \(older.*)?",
+    re.DOTALL,
+)
 
 
 def metric_name(metric: str) -> str:
+    """The title of a metric in the registry, or any other score's name with spaces."""
     if metric in metrics.names():
         return metrics.get(metric).title
     return metric.replace("_", " ")
 
 
 @functools.cache
-def _own_keys(name: str, config_dir: str | None) -> dict[str, Any]:
-    """A model's own YAML, without what it inherits: a variant must not pass for its parent."""
+def _model_yaml(name: str, config_dir: str | None) -> dict[str, Any]:
+    """Read a model's YAML without what it inherits, lest a variant pass for its parent."""
     for folder in (CONF, Path(config_dir or CONF)):
-        if (path := folder / "model" / f"{name}.yaml").is_file():
+        path = folder / "model" / f"{name}.yaml"
+        if path.is_file():
             return yaml.safe_load(path.read_bytes()) or {}
     return {}
 
 
-class Names:
-    """The terminal, Markdown and CSV have the names that commands take; the rest are readable."""
+def _dataset_titles(experiment: Experiment) -> dict[str, str]:
+    """By label, the title of each dataset that has one which no other shares."""
+    titles = {}
+    for cell in experiment.cells:
+        if cell.spec.title and cell.dataset.startswith(cell.spec.name):
+            titles[cell.dataset] = cell.spec.title + cell.dataset.removeprefix(cell.spec.name)
+    uses = Counter(titles.values())
+    return {label: title for label, title in titles.items() if uses[title] == 1}
 
-    def __init__(self, experiment: Experiment, readable: bool) -> None:
-        self.readable, self._config_dir = readable, experiment.config_dir
-        specs = {cell.dataset: cell.spec for cell in experiment.cells}
-        titles = {
-            label: spec.title + label.removeprefix(spec.name)
-            for label, spec in specs.items()
-            if spec.title and label.startswith(spec.name)
-        }
-        self._datasets = {k: v for k, v in titles.items() if list(titles.values()).count(v) == 1}
-        self._variants: dict[str, int] = {}
+
+class Names:
+    """Turns labels into names.
+
+    The page, the plots and LaTeX have ``readable`` names. The terminal, Markdown and CSV have the
+    names that commands take.
+    """
+
+    def __init__(self, experiment: Experiment, *, readable: bool) -> None:
+        self.readable = readable
+        self._config_dir = experiment.config_dir
+        self._dataset_titles = _dataset_titles(experiment)
+        self._style_numbers: dict[str, int] = {}  # of the models that have no look of their own
 
     def model(self, label: str) -> str:
-        found = _LABEL.fullmatch(label) if self.readable else None
-        title = found and _own_keys(found[1], self._config_dir).get("title")
-        return f"{title}{label[found.end(1) :]}" if found and title else label
+        parts = _LABEL.fullmatch(label)
+        if not self.readable or parts is None:
+            return label
+        title = _model_yaml(parts["config"], self._config_dir).get("title")
+        if not title:
+            return label
+        return f"{title}{label.removeprefix(parts['config'])}"
 
     def dataset(self, label: str) -> str:
-        return self._datasets.get(label, label) if self.readable else label
+        if not self.readable:
+            return label
+        return self._dataset_titles.get(label, label)
 
     def metric(self, metric: str) -> str:
-        return metric_name(metric) if self.readable else metric
+        if not self.readable:
+            return metric
+        return metric_name(metric)
 
     def look(self, label: str) -> dict[str, Any]:
-        """The same in every plot; with a ``look``, in every report. Bags have a black edge."""
-        found = _LABEL.fullmatch(label)
-        own = _own_keys(found[1], self._config_dir).get("look") if found and not found[4] else None
-        if not (own and is_color_like(own[0]) and own[1] in MarkerStyle.markers):
-            place = self._variants.get(label, zlib.crc32(label.encode()) % 10)
-            while label not in self._variants and place in self._variants.values():
-                place += 1
-            self._variants[label] = place
-            own = colormaps["tab10"](place % 10), _MARKERS[place % len(_MARKERS)]
-        ring = {"markeredgecolor": "black"} if found and found[3] else {}
-        return {"color": own[0], "marker": own[1], **ring}
+        """A model's colour and marker, as matplotlib's arguments. A bag's has a black edge.
+
+        They are the same in every plot. If its YAML gives a ``look``, they are in every report.
+        """
+        look = self._configured_look(label) or self._assigned_look(label)
+        parts = _LABEL.fullmatch(label)
+        if parts is not None and parts["protocol"]:
+            look["markeredgecolor"] = "black"
+        return look
+
+    def _configured_look(self, label: str) -> dict[str, Any] | None:
+        parts = _LABEL.fullmatch(label)
+        if parts is None or parts["changes"]:
+            return None
+        configured = _model_yaml(parts["config"], self._config_dir).get("look")
+        if not configured:
+            return None
+        colour, marker = configured
+        if not is_color_like(colour) or marker not in MarkerStyle.markers:
+            return None
+        return {"color": colour, "marker": marker}
+
+    def _assigned_look(self, label: str) -> dict[str, Any]:
+        """Pick a style by a hash of the label, or the next one that no other model has."""
+        if label not in self._style_numbers:
+            number = zlib.crc32(label.encode()) % _COLOURS.N
+            while number in self._style_numbers.values():
+                number += 1
+            self._style_numbers[label] = number
+        number = self._style_numbers[label]
+        return {"color": _COLOURS(number % _COLOURS.N), "marker": _MARKERS[number % len(_MARKERS)]}

@@ -1,72 +1,109 @@
 """The sentences that open the reports on the paper."""
 
-from ..analysis.cells import compare
+from collections import Counter
+
+from ..analysis.cells import Comparison, compare
 from ..analysis.results import Results
-from ..paper import claims
+from ..paper import claims, embeddings
 from ..paper.claims import Claim
 from .headlines import gap_text
 from .names import Names
-from .wording import listed
+from .wording import as_sentence, listed
 
-
-def _matches(results: Results) -> list[str]:
-    verdicts = [r.verdict for r in results.cells if r.verdict and r.metric == "accuracy"]
-    others = [f"{n} {side}" for side in ("higher", "lower") if (n := verdicts.count(side))]
-    text = f"{verdicts.count('matches')} of {len(verdicts)} published cells match"
-    return [text + f"; of the rest, ours are {listed(others)}" * bool(others) + "."] * bool(
-        verdicts
-    )
-
-
-def _claims(judged: list[Claim]) -> list[str]:
-    def those(status: str) -> str:
-        return listed([f"“{claim.text}”" for claim in judged if claim.status == status], most=9)
-
-    tested = [claim for claim in judged if claim.status != "not tested"]
-    if not tested:
-        return ["None of the paper's claims can be judged from these trials."]
-    held = sum(claim.status == "supported" for claim in tested)
-    first = f"Of {len(tested)} claims tested, {held or 'none'} hold{'s' * (held < 2)}"
-    rest = [
-        f"{status}: {those(status)}"
-        for status in ("contradicted", "not supported")
-        if those(status)
-    ]
-    second = "; ".join(rest)
-    return [
-        first + f": {those('supported')}" * bool(held) + ".",
-        *[f"{second[:1].upper()}{second[1:]}."] * bool(rest),
-    ]
-
-
-def _selu(results: Results, judged: list[Claim], names: Names) -> list[str]:
-    effects, signs = [], set()
-    for dataset in results.by_dataset:
-        cells = [results.by_label.get((dataset, model)) for model in claims.SELU_PAIR]
-        if cells[0] and cells[1] and (duel := compare(cells[0], cells[1])):
-            low, high = duel.estimate.interval or (-1, 1)
-            signs.add(duel.lead > 0 if low * high > 0 else None)
-            verb, doubt = (
-                "adds" if duel.lead > 0 else "costs",
-                ", which could be chance," * (low * high <= 0),
-            )
-            effects.append(f"{verb} {gap_text(duel, False)}{doubt} on {names.dataset(dataset)}")
-    if not effects:
-        return []
-    verdict = "SELU is not shown to help"
-    if True in signs:
-        verdict = "SELU helps" if signs == {True} else "SELU helps on some tables only"
-    status = next(claim.status for claim in judged if claim.text == claims.SELU)
-    return [
-        f"{verdict}: it {'; it '.join(effects)}.",
-        f"The paper's claim, “{claims.SELU}”, is {status}.",
-    ]
+_MOST_CLAIMS_LISTED = 9
 
 
 def headline(results: Results, judged: list[Claim], names: Names) -> list[str]:
     sections = results.experiment.sections
-    if "units" in sections and (found := _selu(results, judged, names)):
-        return found + _matches(results)
+    if "units" in sections:
+        selu_duels = _selu_duels(results)
+        if selu_duels:
+            return _about_selu(selu_duels, judged, names) + _about_published_cells(results)
     if "embeddings" in sections:
-        return _claims([claim for claim in judged if claim.text in claims.embeddings.CLAIMS])
-    return _matches(results) + _claims(judged)
+        return _about_claims([claim for claim in judged if claim.text in embeddings.CLAIMS])
+    return _about_published_cells(results) + _about_claims(judged)
+
+
+def _about_published_cells(results: Results) -> list[str]:
+    verdicts = Counter(
+        result.verdict for result in results.cells if result.published and result.verdict
+    )
+    if not verdicts:
+        return []
+    sentence = f"{verdicts['matches']} of {verdicts.total()} published cells match"
+    others = [f"{verdicts[side]} {side}" for side in ("higher", "lower") if verdicts[side]]
+    if others:
+        sentence += f"; of the rest, ours are {listed(others)}"
+    return [f"{sentence}."]
+
+
+def _about_claims(judged: list[Claim]) -> list[str]:
+    tested = [claim for claim in judged if claim.status != "not tested"]
+    if not tested:
+        return ["None of the paper's claims can be judged from these trials."]
+
+    supported = _quoted(tested, "supported")
+    opening = f"Of {len(tested)} claims tested"
+    if not supported:
+        sentences = [f"{opening}, none holds."]
+    elif len(supported) == 1:
+        sentences = [f"{opening}, 1 holds: {supported[0]}."]
+    else:
+        named = listed(supported, most=_MOST_CLAIMS_LISTED)
+        sentences = [f"{opening}, {len(supported)} hold: {named}."]
+
+    clauses = []
+    for status in ("contradicted", "not supported"):
+        quoted = _quoted(tested, status)
+        if quoted:
+            clauses.append(f"{status}: {listed(quoted, most=_MOST_CLAIMS_LISTED)}")
+    if clauses:
+        sentences.append(as_sentence(clauses))
+    return sentences
+
+
+def _quoted(judged: list[Claim], status: str) -> list[str]:
+    return [f"“{claim.text}”" for claim in judged if claim.status == status]
+
+
+def _selu_duels(results: Results) -> list[Comparison]:
+    """On each dataset that has both, the model with SELU minus the model without it."""
+    model_with, model_without = claims.SELU_PAIR
+    duels = []
+    for dataset in results.by_dataset:
+        with_selu = results.by_label.get((dataset, model_with))
+        without_selu = results.by_label.get((dataset, model_without))
+        if with_selu is None or without_selu is None:
+            continue
+        duel = compare(with_selu, without_selu)
+        if duel is not None:
+            duels.append(duel)
+    return duels
+
+
+def _about_selu(duels: list[Comparison], judged: list[Claim], names: Names) -> list[str]:
+    clearly_helps = [_excludes_zero(duel) and duel.lead > 0 for duel in duels]
+    if all(clearly_helps):
+        verdict = "SELU helps"
+    elif any(clearly_helps):
+        verdict = "SELU helps on some tables only"
+    else:
+        verdict = "SELU is not shown to help"
+    effects = "; ".join(_selu_effect(duel, names) for duel in duels)
+    status = next(claim.status for claim in judged if claim.text == claims.SELU)
+    return [f"{verdict}: {effects}.", f"The paper's claim, “{claims.SELU}”, is {status}."]
+
+
+def _selu_effect(duel: Comparison, names: Names) -> str:
+    verb = "adds" if duel.lead > 0 else "costs"
+    effect = f"it {verb} {gap_text(duel)}"
+    if not _excludes_zero(duel):
+        effect += ", which could be chance,"
+    return f"{effect} on {names.dataset(duel.first.cell.dataset)}"
+
+
+def _excludes_zero(duel: Comparison) -> bool:
+    if duel.estimate.interval is None:
+        return False
+    low, high = duel.estimate.interval
+    return low > 0 or high < 0

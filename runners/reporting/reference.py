@@ -12,36 +12,59 @@ from .tables import Table, number
 
 
 def differences(run: Path, reference: Path) -> str:
+    """Compare two report folders: their mean scores, and then their provenance."""
     if not (reference / "summary.csv").exists():
         raise InputError(f"{reference} has no summary.csv. Give --reference the reference folder.")
-    ours, theirs = (
-        pd.read_csv(folder / "summary.csv", keep_default_na=False, na_values={"mean": [""]})
-        for folder in (run, reference)
+    both = _summary(run).merge(
+        _summary(reference), how="outer", on=["dataset", "model", "metric"], suffixes=("", "_ref")
     )
-    for frame in (ours, theirs):  # one from 0.2 has no protocol
-        protocols = frame.get("protocol", ["default"] * len(frame))
-        frame["model"] = list(map(label, frame["model"].astype(str), protocols))
-    both = ours.merge(theirs, "outer", ["dataset", "model", "metric"], suffixes=("", "_ref"))
-    same = (both["mean"] == both["mean_ref"]) & (both["n"] == both["n_ref"])
-    same |= both["mean"].isna() & both["mean_ref"].isna()
+    is_equal = (both["mean"] == both["mean_ref"]) & (both["n"] == both["n_ref"])
+    is_in_neither = both["mean"].isna() & both["mean_ref"].isna()
+    is_same = is_equal | is_in_neither
 
-    def side(mean: float, n: float, verdict: str) -> str:
-        return "absent" if pd.isna(mean) else f"{number(mean)} (n={n:.0f}) {verdict}".strip()
-
-    rows = [
-        [str(r.dataset), str(r.model), r.metric, side(r.mean, r.n, r.verdict)]
-        + [side(r.mean_ref, r.n_ref, r.verdict_ref)]
-        + ["" if pd.isna(gap := r.mean - r.mean_ref) else f"{gap:+.2g}"]
-        for r in both[~same].itertuples()
-    ]
-    header = ["dataset", "model", "metric", "this run", "reference", "difference"]
-    lines = [as_text(Table("Differences from the reference", header, rows))] * bool(rows)
-    lines.append(f"{same.sum()} of {len(both)} figures are identical to the reference.")
-    now, then = (json.loads((f / "provenance.json").read_text()) for f in (run, reference))
-    for part in ("environment", "datasets", "models"):
-        lines += [
-            f"{name}: {value} here; {then[part][name]} in the reference"
-            for name, value in now[part].items()
-            if then[part].get(name, value) != value
-        ]
+    lines = []
+    if not is_same.all():
+        lines.append(as_text(_differences_table(both[~is_same])))
+    lines.append(f"{is_same.sum()} of {len(both)} figures are identical to the reference.")
+    lines += _provenance_differences(run, reference)
     return "\n".join(lines)
+
+
+def _summary(folder: Path) -> pd.DataFrame:
+    """Read summary.csv, with each model's protocol in its label."""
+    summary = pd.read_csv(folder / "summary.csv", keep_default_na=False, na_values={"mean": [""]})
+    if "protocol" not in summary:  # a user's reference may be older than that column
+        summary["protocol"] = "default"
+    summary["model"] = list(map(label, summary["model"].astype(str), summary["protocol"]))
+    return summary
+
+
+def _differences_table(differing: pd.DataFrame) -> Table:
+    rows = []
+    for figure in differing.itertuples():
+        gap = figure.mean - figure.mean_ref
+        gap_text = ""
+        if not pd.isna(gap):
+            gap_text = f"{gap:+.2g}"
+        here = _figure_text(figure.mean, figure.n, figure.verdict)
+        there = _figure_text(figure.mean_ref, figure.n_ref, figure.verdict_ref)
+        rows.append([str(figure.dataset), str(figure.model), figure.metric, here, there, gap_text])
+    header = ["dataset", "model", "metric", "this run", "reference", "difference"]
+    return Table("Differences from the reference", header, rows)
+
+
+def _figure_text(mean: float, seed_count: float, verdict: str) -> str:
+    if pd.isna(mean):
+        return "absent"
+    return f"{number(mean)} (n={seed_count:.0f}) {verdict}".strip()
+
+
+def _provenance_differences(run: Path, reference: Path) -> list[str]:
+    here = json.loads((run / "provenance.json").read_text())
+    there = json.loads((reference / "provenance.json").read_text())
+    lines = []
+    for part in ("environment", "datasets", "models"):
+        for name, value in here[part].items():
+            if name in there[part] and there[part][name] != value:
+                lines.append(f"{name}: {value} here; {there[part][name]} in the reference")
+    return lines

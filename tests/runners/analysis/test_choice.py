@@ -4,36 +4,46 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from sklearn.metrics import get_scorer
 
 from tabtranselu.runners.analysis.cells import CellResult
 from tabtranselu.runners.analysis.choice import choose
 from tabtranselu.runners.data.specs import SplitSpec
 from tabtranselu.runners.data.splits import split_of
+from tabtranselu.scorers import as_metric
 
 SPLIT, ROWS = SplitSpec(folds=5), 50
 DATASET = SimpleNamespace(y=np.zeros(ROWS))
 
 
-def chosen(tested, inner=None, blend=False):
-    """Each model's error on each row as a test row, and as a held-out training row."""
+def trials_of(test_errors, inner_errors, weights):
+    for seed in range(5):
+        train, test = split_of(DATASET, SPLIT, seed)
+        arrays = {"test_rows": test, "y_true": 0.0 * test, "predictions": test_errors[test]}
+        if weights is not None:
+            arrays |= {"test_weights": weights[test], "train_weights": weights[train]}
+        if inner_errors is not None:
+            arrays |= {"train_rows": train, "y_train": 0.0 * train}
+            arrays["out_of_fold"] = inner_errors[train]
+        yield arrays
+
+
+def chosen(tested, inner=None, *, blend=False, weights=None, scorer=None):
+    """Take each model's error on each row, as a test row and as a held-out training row.
+
+    Return the chosen models' shares by their positions, and the RMSE that is quoted.
+    """
     records = [SimpleNamespace(seed=seed) for seed in range(5)]
-    cells = [CellResult(SimpleNamespace(split=SPLIT), "rmse", records, {}) for _ in tested]
+    metric = scorer and as_metric(scorer, labels=None, target=DATASET.y, weights=weights)
+    trials = {}
+    for model, test_errors in enumerate(tested):
+        cell = CellResult(SimpleNamespace(split=SPLIT), "rmse", records, {}, custom_metric=metric)
+        trials[cell] = list(trials_of(test_errors, inner and inner[model], weights))
+    cells = list(trials)
 
-    def arrays(result):
-        model, found = cells.index(result), []
-        for train, test in (split_of(DATASET, SPLIT, seed) for seed in range(5)):
-            own = {"test_rows": test, "y_true": 0.0 * test, "predictions": tested[model][test]}
-            if inner is not None:
-                own |= {
-                    "train_rows": train,
-                    "y_train": 0.0 * train,
-                    "out_of_fold": inner[model][train],
-                }
-            found.append(own)
-        return found
-
-    choice = choose(SimpleNamespace(arrays=arrays), cells, DATASET, blend=blend)
-    return {cells.index(r): w for r, w in choice.weights.items()}, choice.scores["rmse"].mean()
+    choice = choose(SimpleNamespace(arrays=trials.get), cells, DATASET, blend=blend)
+    shares = {cells.index(cell): share for cell, share in choice.weights.items()}
+    return shares, choice.scores["rmse"].mean()
 
 
 def test_bags_are_chosen_on_their_inner_folds_alone():
@@ -51,3 +61,15 @@ def test_the_luckiest_of_equal_models_is_not_quoted_at_its_luck():
         quoted.append(score)
         luckiest.append(np.sqrt(np.square(errors).mean(1).min()))
     assert np.mean(luckiest) < 0.85 and np.mean(quoted) == pytest.approx(0.975, abs=0.08)
+
+
+@pytest.mark.parametrize("are_bags", [False, True])
+def test_the_choice_follows_the_weights_and_the_scorer(are_bags):
+    is_spike = np.arange(ROWS) % 5 == 0
+    errors = [np.ones(ROWS), 5.0 * is_spike]
+    inner = errors if are_bags else None
+    assert chosen(errors, inner) == ({0: 1.0}, 1.0)
+    shares, quoted = chosen(errors, inner, weights=np.where(is_spike, 1e-6, 1))
+    assert shares == {1: 1.0} and quoted < 0.01
+    shares, _ = chosen(errors, inner, scorer=get_scorer("neg_median_absolute_error"))
+    assert shares == {1: 1.0}
