@@ -6,7 +6,15 @@ import pytest
 from scipy.stats import spearmanr
 from sklearn.decomposition import PCA
 
-from tabtranselu.runners.paper.embeddings import EDUCATION, NEARNESS, ORDER, measure, numbers
+from tabtranselu.runners.analysis.statistics import Estimate
+from tabtranselu.runners.paper.embeddings import (
+    EDUCATION,
+    NEARNESS,
+    ORDER,
+    Measure,
+    measure,
+    numbers,
+)
 
 NAMES = ["education", "education-num", *"abcdefghijkl"]
 
@@ -46,3 +54,22 @@ def test_a_claim_needs_its_threshold_and_a_gain_over_the_control(cell, trained, 
     cells = {("adult", model): cell("adult", model, [0.8] * 30) for model in settings}
     measured = measure(cells, SimpleNamespace(arrays=arrays))
     assert [measured[name].condition for name in (ORDER, NEARNESS)] == [holds, holds]
+
+
+@pytest.mark.parametrize(
+    ("name", "mean", "gain", "holds"),
+    [
+        (ORDER, 0.51, 1, True),
+        (ORDER, 0.49, 1, None),  # its interval still reaches 0.5
+        (ORDER, 0.47, 1, False),
+        (NEARNESS, 2.99, -1, True),
+        (NEARNESS, 3.01, -1, None),
+        (NEARNESS, 3.03, -1, False),
+        (NEARNESS, 2.99, 1, None),  # training moved it away
+    ],
+)
+def test_the_thresholds_by_hand(name, mean, gain, holds):
+    trained = Estimate(mean, 10, 0.01)  # its interval is 0.023 either way
+    control = Estimate(mean - gain, 10, 0.01)
+    measured = Measure(name=name, trained=trained, control=control, gain=Estimate(gain, 10, 0.01))
+    assert measured.condition is holds
