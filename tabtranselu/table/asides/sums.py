@@ -1,126 +1,194 @@
-"""Find the rows of a table whose numbers are the sums of the rows above them."""
+"""Find the rows of a table whose numbers are the sums of other rows.
+
+Numbers come as an array (rows, columns), with 0 for a gap.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
-_ROUNDING = 1e-3  # of a sum: its parts may be shown with fewer digits than were added
-_FIRST_BLOCK = 16
-_MOST_STARTS = 200
+_ROUNDING = 1e-3  # as a share of a sum, whose parts may show fewer digits than were added
+_LEAST_RARE_INTEGER = 20  # smaller whole numbers are often equal by chance
+_FIRST_BLOCK_ROWS = 16
+_MOST_CHECKPOINTS = 200
 
 
 @dataclass(frozen=True)
-class Match:
-    """How one row's numbers compare with a stretch of rows that ends just above it."""
+class Sums:
+    """What some rows add up to. Each field has one entry for each column."""
 
-    numbers: np.ndarray  # (columns,), with 0 for a gap
-    sums: np.ndarray
-    absolute_sums: np.ndarray
-    terms: np.ndarray  # how many of the stretch's numbers are not 0
+    total: np.ndarray
+    absolute: np.ndarray  # the sum of the absolute values
     squares: np.ndarray
+    count: np.ndarray  # of the numbers that are not 0
 
-    def _equal(self, tolerance: float) -> np.ndarray:
-        close = np.abs(self.sums - self.numbers) <= tolerance * np.abs(self.numbers)
-        return close & (self.numbers != 0)
+    @classmethod
+    def of(cls, numbers: np.ndarray) -> "Sums":
+        return cls(
+            total=numbers.sum(axis=0),
+            absolute=np.abs(numbers).sum(axis=0),
+            squares=np.square(numbers).sum(axis=0),
+            count=(numbers != 0).sum(axis=0),
+        )
+
+    def __add__(self, other: "Sums") -> "Sums":
+        return Sums(
+            total=self.total + other.total,
+            absolute=self.absolute + other.absolute,
+            squares=self.squares + other.squares,
+            count=self.count + other.count,
+        )
+
+    def __sub__(self, other: "Sums") -> "Sums":
+        return Sums(
+            total=self.total - other.total,
+            absolute=self.absolute - other.absolute,
+            squares=self.squares - other.squares,
+            count=self.count - other.count,
+        )
+
+
+def _are_equal(numbers: np.ndarray, totals: np.ndarray, tolerance: float = _ROUNDING) -> np.ndarray:
+    """Where a number is that total, but for rounding. A 0 never is."""
+    is_close = np.abs(totals - numbers) <= tolerance * np.abs(numbers)
+    return is_close & (numbers != 0)
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """One row's numbers, beside the sums of the rows that it may be the total of."""
+
+    numbers: np.ndarray  # (columns,)
+    sums: Sums
 
     @property
-    def _telling(self) -> np.ndarray:
-        """Small whole numbers are often equal by chance."""
-        return (np.abs(self.numbers) >= 20) | (self.numbers % 1 != 0)
+    def _is_rarely_equal_by_chance(self) -> np.ndarray:
+        return (np.abs(self.numbers) >= _LEAST_RARE_INTEGER) | (self.numbers % 1 != 0)
 
     def confirms_a_label(self) -> bool:
         """Whether a row that is called a total is one."""
-        equal = self._equal(_ROUNDING)
-        if (equal & self._telling & (self.terms >= 2)).any():
+        is_equal = _are_equal(self.numbers, self.sums.total)
+        is_rare = self._is_rarely_equal_by_chance
+        if (is_equal & is_rare & (self.sums.count >= 2)).any():
             return True
-        all_equal = equal.sum() == np.count_nonzero(self.numbers)
-        return bool(equal.any() and all_equal and (equal.sum() >= 2 or self._telling.any()))
-
-    def is_beyond_chance(self, stands_out: bool) -> bool:
-        """Whether a row without such a label is a total. It ``stands_out`` by gaps, or as last."""
-        one_sign = np.abs(self.sums) >= 0.8 * self.absolute_sums
-        equal = self._equal(_ROUNDING / 10) & self._telling & one_sign
-        if 2 * equal.sum() < np.count_nonzero(self.numbers):
+        equal_count = is_equal.sum()
+        if equal_count == 0 or equal_count < np.count_nonzero(self.numbers):
             return False
+        return bool(equal_count >= 2 or is_rare.any())
+
+    def is_beyond_chance(self, *, stands_out: bool) -> bool:
+        """Whether a row is a total even without a label.
+
+        It takes less for a row that ``stands_out``: by its gaps, or as the first or the last.
+        """
+        # A sum of gains and losses stays small, and so meets many numbers by chance.
+        has_mostly_one_sign = np.abs(self.sums.total) >= 0.8 * self.sums.absolute
+        is_equal = _are_equal(self.numbers, self.sums.total, tolerance=_ROUNDING / 10)
+        is_equal &= self._is_rarely_equal_by_chance & has_mostly_one_sign
+        if is_equal.sum() < np.count_nonzero(self.numbers) / 2:
+            return False
+        is_sum_of_five = is_equal & (self.sums.count >= 5)
         if not stands_out:
-            return self._independent(equal & (self.terms >= 5)) >= 2
-        return bool((equal & (self.terms >= 5)).any()) or (
-            self._independent(equal & (self.terms >= 3)) >= 2
-        )
+            return self._count_independent(is_sum_of_five) >= 2
+        is_sum_of_three = is_equal & (self.sums.count >= 3)
+        return bool(is_sum_of_five.any()) or self._count_independent(is_sum_of_three) >= 2
 
-    def _independent(self, columns: np.ndarray) -> int:
-        """How many of these are no multiples of each other, as a net and a gross price are."""
-        unevenness = np.sort(self.squares[columns] / self.absolute_sums[columns] ** 2)
-        return int(columns.any() + (np.diff(unevenness) > 1e-3 * unevenness[1:]).sum())
+    def _count_independent(self, columns: np.ndarray) -> int:
+        """Count the columns in this mask. Multiples, such as net and gross price, count once."""
+        if not columns.any():
+            return 0
+        # This ratio stays the same when a column is multiplied by a constant.
+        ratios = np.sort(self.sums.squares[columns] / self.sums.absolute[columns] ** 2)
+        differs_from_previous = np.diff(ratios) > _ROUNDING * ratios[1:]
+        return 1 + int(differs_from_previous.sum())
 
 
-def terms_of(numbers: np.ndarray) -> np.ndarray:
-    """What each row adds to a ``Match``: (rows, columns) to (rows, 4, columns)."""
-    return np.stack([numbers, np.abs(numbers), numbers != 0, numbers**2], axis=1)
+Judge = Callable[[int, Comparison], bool]  # whether the row at this position is a total
 
 
 class RunningSums:
-    """The sums of a table's data rows, carried from chunk to chunk."""
+    """The sums of a table's data rows so far, carried from chunk to chunk."""
 
-    def __init__(self, columns: int) -> None:
-        self._so_far = np.zeros((4, columns))  # the sums of ``terms_of`` the rows
-        self._starts = [self._so_far]  # their values at the top, and after each total
+    def __init__(self, column_count: int) -> None:
+        self._so_far = Sums.of(np.zeros((0, column_count)))
+        self._checkpoints = [self._so_far]  # the sums at the top of the table, and at each total
         self._follows_total = False
 
     @property
     def means(self) -> np.ndarray:
-        """Of the numbers that are not 0."""
-        return self._so_far[0] / self._so_far[2].clip(1)
+        """Each column's mean, of the numbers that are not 0."""
+        return self._so_far.total / self._so_far.count.clip(min=1)
 
-    def totals(
-        self, numbers: np.ndarray, known: np.ndarray, is_total: Callable[[int, Match], bool]
-    ) -> list[int]:
-        """The positions of the totals among the next rows, the ``known`` ones included.
+    def find_totals(self, numbers: np.ndarray, *, is_known: np.ndarray, judge: Judge) -> list[int]:
+        """The positions of the totals among the next rows, with those that are already known.
 
-        ``is_total`` judges each row that looks like a sum. The rows are searched in blocks that
-        double in size, so the cost is linear whether totals are many or absent.
+        ``judge`` is asked about each row that looks like a sum. A total changes the sums for the
+        rows below it, so the search starts again there. It goes by blocks that double in size,
+        which keeps its cost linear whether totals are many or absent.
         """
-        found = []
+        totals = []
         start = 0
-        size = _FIRST_BLOCK
+        block_rows = _FIRST_BLOCK_ROWS
         while start < len(numbers):
-            block = numbers[start : start + size]
-            through = self._so_far + terms_of(block).cumsum(axis=0)
-            above = np.concatenate([self._so_far[None], through[:-1]])
-            candidates = self._candidates(block, above) | known[start : start + size]
-            for offset in np.flatnonzero(candidates):
-                matches = self._matches(block[offset], above[offset], first=offset == 0)
-                position = start + int(offset)
-                if known[position] or any(is_total(position, match) for match in matches):
-                    found.append(position)
-                    self._so_far = above[offset]
-                    self._starts.append(self._so_far)
-                    del self._starts[1:-_MOST_STARTS]
-                    self._follows_total = True
-                    start = position + 1
-                    size = _FIRST_BLOCK
-                    break
-            else:
-                self._so_far = through[-1]
-                self._follows_total = False
-                start += size
-                size *= 2
-        return found
+            block = slice(start, start + block_rows)
+            total = self._add_until_total(numbers, block, is_known=is_known, judge=judge)
+            if total is None:
+                start += block_rows
+                block_rows *= 2
+                continue
+            totals.append(total)
+            self._checkpoints.append(self._so_far)
+            del self._checkpoints[1:-_MOST_CHECKPOINTS]
+            self._follows_total = True
+            start = total + 1
+            block_rows = _FIRST_BLOCK_ROWS
+        return totals
 
-    def _candidates(self, block: np.ndarray, above: np.ndarray) -> np.ndarray:
-        candidates = np.zeros(len(block), bool)
-        for start in (self._starts[0], self._starts[-1]):
-            close = np.abs(above[:, 0] - start[0] - block) <= _ROUNDING * np.abs(block)
-            candidates |= (close & (block != 0)).any(axis=1)
-        candidates[0] |= self._follows_total
-        return candidates
+    def _add_until_total(
+        self, numbers: np.ndarray, block: slice, *, is_known: np.ndarray, judge: Judge
+    ) -> int | None:
+        """Add a block's rows to the sums, up to its first total. Give that total's position."""
+        may_be_total = self._look_like_sums(numbers[block]) | is_known[block]
+        next_to_add = block.start
+        for row in (block.start + np.flatnonzero(may_be_total)).tolist():
+            self._add(numbers[next_to_add:row])
+            next_to_add = row
+            if is_known[row]:
+                return row
+            if any(judge(row, comparison) for comparison in self._comparisons(numbers[row])):
+                return row
+        self._add(numbers[next_to_add : block.stop])
+        return None
 
-    def _matches(self, numbers: np.ndarray, above: np.ndarray, first: bool) -> list[Match]:
-        """A total is of all rows, or of those since the last. One of totals may start at any."""
-        starts = [self._starts[0], self._starts[-1]]
-        if first and self._follows_total:
-            gaps = np.abs(above[0] - np.stack(self._starts)[:, 0] - numbers)
-            close = ((gaps <= _ROUNDING * np.abs(numbers)) & (numbers != 0)).any(axis=1)
-            starts = [self._starts[position] for position in np.flatnonzero(close)]
-        return [Match(numbers, *(above - start)) for start in starts]
+    def _add(self, numbers: np.ndarray) -> None:
+        if len(numbers):
+            self._so_far += Sums.of(numbers)
+            self._follows_total = False
+
+    @property
+    def _usual_checkpoints(self) -> list[Sums]:
+        """A total is of all the rows above it, or of those since the last total."""
+        if len(self._checkpoints) == 1:
+            return self._checkpoints
+        return [self._checkpoints[0], self._checkpoints[-1]]
+
+    def _look_like_sums(self, numbers: np.ndarray) -> np.ndarray:
+        """For each of the next rows, whether any of its numbers is the sum of those above it."""
+        totals_above = np.zeros_like(numbers)
+        totals_above[1:] = numbers[:-1].cumsum(axis=0)
+        totals_above += self._so_far.total
+        looks_like_sum = np.zeros(len(numbers), bool)
+        for checkpoint in self._usual_checkpoints:
+            looks_like_sum |= _are_equal(numbers, totals_above - checkpoint.total).any(axis=1)
+        looks_like_sum[0] |= self._follows_total
+        return looks_like_sum
+
+    def _comparisons(self, row_numbers: np.ndarray) -> list[Comparison]:
+        """The next row, beside each run of rows that it may be the total of."""
+        checkpoints = self._usual_checkpoints
+        if self._follows_total:  # a total of totals may reach back to any earlier one
+            earlier_totals = np.array([checkpoint.total for checkpoint in self._checkpoints])
+            fits = _are_equal(row_numbers, self._so_far.total - earlier_totals).any(axis=1)
+            checkpoints = [self._checkpoints[position] for position in np.flatnonzero(fits)]
+        return [Comparison(row_numbers, self._so_far - checkpoint) for checkpoint in checkpoints]
