@@ -1,7 +1,8 @@
-"""Turn rows of cells into chunks of a table."""
+"""Turn the rows of a text file or a sheet into chunks of a table."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from itertools import chain, islice
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -9,94 +10,170 @@ import pyarrow
 
 from ...errors import InputError
 from ...table.values import TEXT
-from .headers import Row, filled, find_top
+from .headers import Row, Top, filled, find_top
 from .options import ReadOptions
 from .short_rows import ShortRows, wrong_width
 
-SAMPLE = 200
+SAMPLE_ROWS = 200  # a file's layout is worked out from its first rows
 CHUNK_CELLS = 400_000
 
 
 def positional(width: int) -> list[str]:
-    return [f"column_{i}" for i in range(1, width + 1)]
+    """The names of columns that have no header."""
+    return [f"column_{number}" for number in range(1, width + 1)]
 
 
 def chunk_rows(width: int) -> int:
-    return max(CHUNK_CELLS // max(width, 1), SAMPLE)
+    """How many rows a chunk has, in a table of so many columns."""
+    return max(CHUNK_CELLS // max(width, 1), SAMPLE_ROWS)
 
 
 def joined(chunks: list[pd.DataFrame]) -> pd.DataFrame:
-    """Chunks with different categories join as plain text, but the column is still declared."""
-    declared = chunks[0].select_dtypes("category")
-    return pd.concat(chunks).astype(dict.fromkeys(declared, "category"))
+    """Join chunks. A column of categories stays one, even if each chunk has other categories."""
+    category_columns = chunks[0].select_dtypes("category").columns
+    return pd.concat(chunks).astype(dict.fromkeys(category_columns, "category"))
 
 
 def frames(
     rows: Iterator[Row],
     options: ReadOptions,
+    *,
     expected: Collection[str],
     notes: list[str],
     typed: bool = False,
 ) -> Iterator[pd.DataFrame]:
-    """Chunks of cells, indexed by line. ``expected`` names help to recognise a header.
+    """Give the table's cells in chunks, indexed by line.
 
-    A row whose cells are all empty is a row. A line with nothing on it is none, except in a table
-    of one column. ``typed`` cells, from a workbook, stay the objects that they are.
+    Parameters
+    ----------
+    rows : iterator
+        All of the file's rows, with its titles and its header.
+    options : ReadOptions
+    expected : collection of str
+        Names that help to recognise the header.
+    notes : list of str
+        It is told of the lines that are skipped.
+    typed : bool
+        Whether the cells are a workbook's numbers, dates and texts. They stay such objects.
     """
-    sample = []
-    filled_rows = 0
-    while filled_rows < SAMPLE and (row := next(rows, None)):
-        sample.append(row)
-        filled_rows += bool(filled(row[1]))
-    (top, first), header = find_top(sample, options, expected, notes)
-    sample = [row for row in sample if row[0] >= top + header]
-    names = positional(width := len(first))
-    if header:
-        names = [" ".join(cell.split()) or name for cell, name in zip(first, names, strict=True)]
-    least = max(i for i, cell in enumerate(first, 1) if cell.strip()) if header else width
-    skipped: dict[str, list[int]] = {"empty": [], "the header again": []}
-
-    def body() -> Iterator[Row]:
-        short_rows = ShortRows(sample, least)
-        last_line = 0
-        for line, cells in chain(sample, rows):
-            if header and cells == first:
-                skipped["the header again"].append(line)
-                continue
-            if len(cells) != width:
-                if not filled(cells) and len(cells) < 2 <= width:
-                    skipped["empty"].append(line)
-                    continue
-                if filled(cells[width:]):
-                    raise wrong_width(line, len(cells), width)
-                if filled(cells) and len(cells) < least:
-                    cells = short_rows.padded(line, cells)
-                cells = (cells + [""] * width)[:width]
-            last_line = line
-            yield line, cells
-        short_rows.check(last_line)
-
-    remaining, found = body(), False
+    sample = _take_sample(rows)
+    top = find_top(sample, options, expected, notes)
+    names = _column_names(top)
+    body = _Body(top, sample)
+    body_rows = body.rows(rest=rows)
+    has_rows = False
     while True:
-        # One flat list: rows kept as lists would have the garbage collector walk them all.
-        lines, flat = [], []
-        for line, cells in islice(remaining, chunk_rows(width)):
+        # One flat list: if each row stayed a list, the garbage collector would walk them all.
+        flat_cells = []
+        lines = []
+        for line, cells in islice(body_rows, chunk_rows(len(names))):
             lines.append(line)
-            flat += cells
+            flat_cells += cells
         if not lines:
             break
-        index, found = pd.Index(lines, name="line"), True
+        has_rows = True
+        index = pd.Index(lines, name="line")
         if typed:
-            frame = pd.DataFrame(np.array(flat, object).reshape(-1, width), index, names, object)
-            yield frame.mask(frame == "")
+            yield _frame_of_objects(flat_cells, index, names)
         else:
-            texts = pyarrow.array(flat, pyarrow.large_string())
-            positions = np.arange(len(flat)).reshape(-1, width).T
-            columns = {i: pd.array(texts.take(own), TEXT) for i, own in enumerate(positions)}
-            yield pd.DataFrame(columns, index).set_axis(names, axis=1)
-    if not found:
+            yield _frame_of_texts(flat_cells, index, names)
+    if not has_rows:
         raise InputError("The file has a header but no rows, so it is empty.")
-    for what, places in skipped.items():
-        if places:
-            more = f" and {len(places) - 1:,} more" * (len(places) > 1)
-            notes.append(f"Skipped line {places[0]}{more} as {what}.")
+    notes += body.notes()
+
+
+def _take_sample(rows: Iterator[Row]) -> list[Row]:
+    """Take the first rows. Empty ones do not count towards the sample's size."""
+    sample = []
+    filled_rows = 0
+    for line, cells in rows:
+        sample.append((line, cells))
+        if filled(cells):
+            filled_rows += 1
+        if filled_rows == SAMPLE_ROWS:
+            break
+    return sample
+
+
+def _column_names(top: Top) -> list[str]:
+    names = positional(len(top.cells))
+    if top.is_header:
+        for position, cell in enumerate(top.cells):
+            if cell.strip():
+                names[position] = " ".join(cell.split())
+    return names
+
+
+class _Body:
+    """The rows below the header, each brought to the table's width.
+
+    A row whose cells are all empty is a row. A line with nothing on it is skipped, except in a
+    table of one column.
+    """
+
+    def __init__(self, top: Top, sample: list[Row]) -> None:
+        self._width = len(top.cells)
+        self._named_width = self._width  # without columns at the right that have no name
+        self._header = None
+        first_line = top.line
+        if top.is_header:
+            self._header = top.cells
+            named = [position for position, cell in enumerate(top.cells) if cell.strip()]
+            self._named_width = named[-1] + 1
+            first_line += 1
+        self._sample = [(line, cells) for line, cells in sample if line >= first_line]
+        self._short_rows = ShortRows(self._sample, self._named_width)
+        self._empty_lines: list[int] = []
+        self._header_lines: list[int] = []
+
+    def rows(self, rest: Iterable[Row]) -> Iterator[Row]:
+        """Those of the sample, and then of the ``rest`` of the file."""
+        last_line = 0
+        for line, cells in chain(self._sample, rest):
+            if cells == self._header:
+                self._header_lines.append(line)
+                continue
+            if len(cells) != self._width:
+                if len(cells) <= 1 and self._width > 1 and not filled(cells):
+                    self._empty_lines.append(line)
+                    continue
+                cells = self._at_full_width(line, cells)
+            last_line = line
+            yield line, cells
+        self._short_rows.check(last_line)
+
+    def _at_full_width(self, line: int, cells: list[Any]) -> list[Any]:
+        if filled(cells[self._width :]):
+            raise wrong_width(line, cell_count=len(cells), width=self._width)
+        if filled(cells) and len(cells) < self._named_width:
+            self._short_rows.admit(line, cells)
+        padded = cells + [""] * self._width
+        return padded[: self._width]
+
+    def notes(self) -> list[str]:
+        """Name the lines that were skipped."""
+        notes = []
+        for lines, reason in (
+            (self._empty_lines, "empty"),
+            (self._header_lines, "the header again"),
+        ):
+            if len(lines) == 1:
+                notes.append(f"Skipped line {lines[0]} as {reason}.")
+            elif lines:
+                notes.append(f"Skipped line {lines[0]} and {len(lines) - 1:,} more as {reason}.")
+        return notes
+
+
+def _frame_of_objects(flat_cells: list[Any], index: pd.Index, names: list[str]) -> pd.DataFrame:
+    cells = np.array(flat_cells, object).reshape(len(index), len(names))
+    frame = pd.DataFrame(cells, index=index, columns=names, dtype=object)
+    return frame.mask(frame == "")
+
+
+def _frame_of_texts(flat_cells: list[str], index: pd.Index, names: list[str]) -> pd.DataFrame:
+    texts = pyarrow.array(flat_cells, pyarrow.large_string())
+    columns = {}  # by position, since the names may repeat
+    for position in range(len(names)):
+        cells_of_column = np.arange(position, len(texts), len(names))
+        columns[position] = pd.array(texts.take(cells_of_column), dtype=TEXT)
+    return pd.DataFrame(columns, index=index).set_axis(names, axis=1)

@@ -22,7 +22,33 @@ ColumnType = Literal[
 
 
 class ReadOptions(Spec):
-    """How to read a user's file. None means: work it out from the file."""
+    """How to read a user's file. An option that is None is worked out from the file.
+
+    Parameters
+    ----------
+    encoding : str, optional
+        Needed for text that is not in UTF-8, UTF-16 or UTF-32.
+    separator : str, optional
+        One character, or "tab".
+    decimal : "." or ",", optional
+    header : bool, optional
+        Whether the first row has the columns' names.
+    skip_rows : int, optional
+        How many lines stand above the table.
+    sheet : str, optional
+        The sheet of a workbook.
+    member : str, optional
+        The file in a zip.
+    date_order : "dmy", "mdy" or "ymd", optional
+    missing : tuple of str
+        Further spellings of a gap.
+    unreadable_as_missing : bool
+        Whether a stray word among numbers or dates is a gap, in place of an error.
+    keep_case : bool
+        Whether categories that differ only in letter case stay apart.
+    types : dict
+        The kinds that the user has set, such as ``{"zip": "category"}``.
+    """
 
     encoding: str | None = None
     separator: str | None = None

@@ -1,6 +1,7 @@
-"""The kinds of output that the commands write, and how each is known where no ledger lists it.
+"""The kinds of output that the commands write, and how each is recognised by its content.
 
-That is so in a folder that was copied without its hidden files, or written before ledgers were.
+Content decides only where no ledger lists a file, as in a folder that was copied without its
+hidden files.
 """
 
 import csv
@@ -23,7 +24,8 @@ REPORT_FILES = (
     "trials.csv",
 )
 _OPTIONAL_REPORT_FILES = re.compile(r"ratings\.csv|figure[23]\.(png|svg)")
-_PAGE_STYLE = b"#answer p:first-child"
+_SUMMARY_HEADER = b"dataset,model,metric,mean,std,n,published_mean,"
+_PAGE_STYLE = b"#answer p:first-child"  # a rule in the style sheet of every page
 _ANSWER_COLUMN = re.compile(
     r"probability_.*|lower|upper|explained|base_value|(reason|contribution)_\d+|other_contributions"
 )
@@ -40,7 +42,7 @@ def _is_page(path: Path) -> bool:
 
 
 def _is_plot(path: Path) -> bool:
-    """Ours lie in `plots/` beside a page and, unlike matplotlib's usual PDF, hold no date."""
+    """Our plots lie in `plots/` beside a page. Unlike matplotlib's usual PDF, they hold no date."""
     if path.suffix != ".pdf" or not _is_page(path.parent.parent / "report.html"):
         return False
     content = path.read_bytes()
@@ -49,23 +51,27 @@ def _is_plot(path: Path) -> bool:
 
 def _is_report_file(path: Path) -> bool:
     if path.name in REPORT_FILES or _OPTIONAL_REPORT_FILES.fullmatch(path.name):
-        summary = first_bytes(path.with_name("summary.csv"))
-        return summary.startswith(b"dataset,model,metric,mean,std,n,published_mean,")
+        return first_bytes(path.with_name("summary.csv")).startswith(_SUMMARY_HEADER)
     return _is_plot(path)
 
 
 def _is_experiment(path: Path) -> bool:
-    """By its first bytes, so that one that was cut short can be written again."""
+    """Only the first bytes count, so that a file that was cut short can be written again."""
     start = b'{"format_version":'
     return start.startswith(first_bytes(path, len(start)))
 
 
 def _is_evaluation_file(path: Path) -> bool:
-    if not first_bytes(path.parent / "scores.csv").startswith(_EVALUATION_HEADERS["scores.csv"]):
+    is_beside_scores = _has_evaluation_header(path.with_name("scores.csv"))
+    if not is_beside_scores:
         return _is_plot(path)
     if path.name in _EVALUATION_HEADERS:
-        return first_bytes(path).startswith(_EVALUATION_HEADERS[path.name])
+        return _has_evaluation_header(path)
     return path.name == "report.html" and _is_page(path)
+
+
+def _has_evaluation_header(path: Path) -> bool:
+    return first_bytes(path).startswith(_EVALUATION_HEADERS[path.name])
 
 
 def _is_explanation_file(path: Path) -> bool:
@@ -77,24 +83,33 @@ def _is_explanation_file(path: Path) -> bool:
     return b"Matplotlib" in svg and b"<dc:date>" not in svg and numbers.startswith(b",")
 
 
+def _column_names(path: Path) -> list[str]:
+    """The header of a Parquet, CSV or TSV file."""
+    if first_bytes(path, 4) == b"PAR1":
+        return pyarrow.parquet.read_schema(path).names
+    line, _, _ = first_bytes(path, 65_536).decode(errors="replace").partition("\n")
+    separator = ","
+    if "\t" in line:
+        separator = "\t"
+    return next(csv.reader([line], delimiter=separator))
+
+
 def _answer_columns(path: Path) -> list[str]:
-    """Its columns from "prediction" on, if they are all such as `predict` writes; or none."""
+    """A file's columns from "prediction" on, or none unless `predict` could have written each."""
     try:
-        if first_bytes(path, 4) == b"PAR1":
-            header = pyarrow.parquet.read_schema(path).names
-        else:
-            line = first_bytes(path, 65_536).decode(errors="replace").partition("\n")[0]
-            header = next(csv.reader([line], delimiter="\t" if "\t" in line else ","))
+        header = _column_names(path)
     except (csv.Error, pyarrow.ArrowException):
         return []
     if "prediction" not in header[:2]:  # after the column that --id carries, if any
         return []
     columns = header[header.index("prediction") :]
-    return columns if all(map(_ANSWER_COLUMN.fullmatch, columns[1:])) else []
+    if not all(map(_ANSWER_COLUMN.fullmatch, columns[1:])):
+        return []
+    return columns
 
 
-def predictions(outputs: list[str], strictly: bool = True) -> Kind:
-    """Those of a model with these ``outputs``.
+def predictions(outputs: list[str], *, strictly: bool = True) -> Kind:
+    """The kind of file that `predict` writes, for a model whose answers have these ``outputs``.
 
     Anyone's table may have the columns "id" and "prediction". So ``strictly``, a file needs more:
     a probability for each of the model's classes, or reasons.

@@ -13,59 +13,28 @@ from ...table.asides import is_label_of_aside
 from ...table.values import GAPS
 from .headers import NUMERIC, Row, filled
 
-_HABIT = 3  # so many short rows are how the file was written, and no accident
+_DELIBERATE_ROWS = 3  # so many short rows are how the file was written, and no accident
 _JUDGED_CELLS = 4  # at a row's end
 _ENOUGH_ROWS = 10  # to tell what a column holds
 
+# How badly a value fits a column.
+_SEEN = 0
+_POSSIBLE = 1
+_UNLIKE = 3
 
-def wrong_width(line: int, cells: int, width: int) -> InputError:
+
+def wrong_width(line: int, *, cell_count: int, width: int) -> InputError:
     return InputError(
-        f"Line {line} has {cells} cells, but the table has {width} columns. "
+        f"Line {line} has {cell_count} cells, but the table has {width} columns. "
         "Correct that line, or set --separator or --skip-rows."
     )
 
 
-def _number(text: str) -> float:
-    try:
-        return float(text)
-    except ValueError:
-        return math.nan
-
-
-class _Column:
-    """What the full rows hold at one place."""
-
-    def __init__(self, cells: Iterable[Any]) -> None:
-        texts = [str(cell).strip() for cell in cells]
-        texts = [text for text in texts if text.lower() not in GAPS]
-        self.texts = set(texts)
-        self.numeric = 2 * sum(bool(NUMERIC.fullmatch(text)) for text in texts) > len(texts)
-        numbers = [number for number in map(_number, texts) if math.isfinite(number)]
-        self.low = -math.inf
-        self.high = math.inf
-        self.whole = False
-        if len(numbers) == len(texts) >= _ENOUGH_ROWS:
-            spread = max(numbers) - min(numbers)
-            self.low = min(numbers) - spread
-            self.high = max(numbers) + spread
-            self.whole = all(number.is_integer() for number in numbers)
-
-    def surprise(self, text: str) -> int:
-        """0 for a value that it has, 1 for one that it could have, and 3 for one that is unlike."""
-        if text in self.texts or text.lower() in GAPS:
-            return 0
-        if not self.texts:
-            return 1
-        if self.numeric != bool(NUMERIC.fullmatch(text)):
-            return 3
-        number = _number(text)
-        if number < self.low or number > self.high or (self.whole and number % 1 > 0):
-            return 3
-        return 1
-
-
 class ShortRows:
-    """Pads them, and refuses those that may have lost a value."""
+    """Refuses the short rows that may have lost a value. The others can be padded.
+
+    ``sample`` is the table's first rows, and a row is short if it has fewer than ``width`` cells.
+    """
 
     def __init__(self, sample: list[Row], width: int) -> None:
         self._full_rows = [cells for _, cells in sample if len(cells) >= width]
@@ -75,41 +44,83 @@ class ShortRows:
         self._first_doubtful: Row | None = None
         self._latest: Row | None = None
 
-    def _surprise(self, cell: Any, place: int) -> int:
-        if place not in self._columns:
-            self._columns[place] = _Column(cells[place] for cells in self._full_rows)
-        return self._columns[place].surprise(str(cell).strip())
-
-    def _gain_from_shifting(self, cells: list[Any]) -> int:
-        """How much better its last cells would fit at the row's end than where they stand."""
-        shift = self._width - len(cells)
-        gains = []
-        gain = 0
-        for place in range(len(cells))[::-1][:_JUDGED_CELLS]:
-            gain += self._surprise(cells[place], place)
-            gain -= self._surprise(cells[place], place + shift)
-            gains.append(gain)
-        return max(gains)
-
-    def padded(self, line: int, cells: list[Any]) -> list[Any]:
-        padded = cells + [""] * (self._width - len(cells))
-        if is_label_of_aside(str(cells[0])) or (len(filled(cells)) <= 1 and self._width > 2):
-            return padded  # a note or a total, or a row with nothing to shift
+    def admit(self, line: int, cells: list[Any]) -> None:
+        """Count a short row. Refuse it now if its last cells plainly belong further right."""
+        has_nothing_to_shift = len(filled(cells)) <= 1 and self._width > 2
+        if has_nothing_to_shift or is_label_of_aside(str(cells[0])):
+            return
         self._count += 1
         self._latest = (line, cells)
         gain = self._gain_from_shifting(cells)
-        if gain >= 2 and len(self._full_rows) >= _ENOUGH_ROWS:
-            raise wrong_width(line, len(cells), self._width)
+        if gain >= _UNLIKE - _POSSIBLE and len(self._full_rows) >= _ENOUGH_ROWS:
+            raise wrong_width(line, cell_count=len(cells), width=self._width)
         if gain >= 0 and self._first_doubtful is None:
             self._first_doubtful = (line, cells)
-        return padded
 
     def check(self, last_line: int) -> None:
-        """At the end of the file, refuse a short row that was the exception."""
-        if self._count >= _HABIT:
+        """At the end of the file, refuse a rare short row that is doubtful, or is the last row."""
+        if self._count >= _DELIBERATE_ROWS or self._latest is None:
             return
-        doubtful = self._first_doubtful
-        if self._latest and self._latest[0] == last_line:
-            doubtful = doubtful or self._latest
-        if doubtful:
-            raise wrong_width(doubtful[0], len(doubtful[1]), self._width)
+        line, cells = self._first_doubtful or self._latest
+        if self._first_doubtful or line == last_line:
+            raise wrong_width(line, cell_count=len(cells), width=self._width)
+
+    def _gain_from_shifting(self, cells: list[Any]) -> int:
+        """How much better a row's last few cells would fit at its end than where they stand."""
+        shift = self._width - len(cells)
+        last_positions = range(len(cells))[-_JUDGED_CELLS:]
+        gains = []  # from shifting the last cell, the last two, and so on
+        gain = 0
+        for position in reversed(last_positions):
+            text = str(cells[position]).strip()
+            gain += self._column(position).misfit(text)
+            gain -= self._column(position + shift).misfit(text)
+            gains.append(gain)
+        return max(gains)
+
+    def _column(self, position: int) -> "_Column":
+        if position not in self._columns:
+            self._columns[position] = _Column(cells[position] for cells in self._full_rows)
+        return self._columns[position]
+
+
+class _Column:
+    """What the full rows hold in one column."""
+
+    def __init__(self, cells: Iterable[Any]) -> None:
+        texts = [str(cell).strip() for cell in cells]
+        texts = [text for text in texts if text.lower() not in GAPS]
+        self._texts = set(texts)
+        self._is_numeric = sum(bool(NUMERIC.fullmatch(text)) for text in texts) > len(texts) / 2
+
+        # A column of plain numbers may later go beyond its range, by as much again.
+        self._low = -math.inf
+        self._high = math.inf
+        self._is_whole = False
+        numbers = [_number_or_nan(text) for text in texts]
+        if len(numbers) >= _ENOUGH_ROWS and all(map(math.isfinite, numbers)):
+            spread = max(numbers) - min(numbers)
+            self._low = min(numbers) - spread
+            self._high = max(numbers) + spread
+            self._is_whole = all(number.is_integer() for number in numbers)
+
+    def misfit(self, text: str) -> int:
+        """How badly a value fits this column."""
+        if text in self._texts or text.lower() in GAPS:
+            return _SEEN
+        if not self._texts:
+            return _POSSIBLE
+        if self._is_numeric != bool(NUMERIC.fullmatch(text)):
+            return _UNLIKE
+        number = _number_or_nan(text)
+        is_out_of_range = number < self._low or number > self._high
+        if is_out_of_range or (self._is_whole and number % 1 > 0):
+            return _UNLIKE
+        return _POSSIBLE
+
+
+def _number_or_nan(text: str) -> float:
+    try:
+        return float(text)
+    except ValueError:
+        return math.nan

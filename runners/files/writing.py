@@ -1,4 +1,4 @@
-"""Write a table chunk by chunk. Users' text stays text in a spreadsheet."""
+"""Write a table chunk by chunk, so that users' text stays text in a spreadsheet."""
 
 import os
 import re
@@ -15,55 +15,66 @@ import pyarrow.parquet
 from ... import output
 from ...errors import InputError
 
-_FORMULA = re.compile(r"[=@\t\r]|[+-](?![\d.]+([eE][+-]?\d+)?$).", re.DOTALL)
-
-
-def _inert(value: Any) -> Any:
-    return f"'{value}" if isinstance(value, str) and _FORMULA.match(value) else value
+_SEPARATORS = {".csv": ",", ".tsv": "\t"}
+_UNSIGNED_NUMBER = r"[\d.]+([eE][+-]?\d+)?"
+_START_OF_FORMULA = re.compile(rf"[=@\t\r]|[+-](?!{_UNSIGNED_NUMBER}$).", re.DOTALL)
 
 
 def spreadsheet_safe(frame: pd.DataFrame) -> pd.DataFrame:
-    """Put an apostrophe before text that a spreadsheet would run as a formula."""
-    columns = {
-        _inert(name): column if column.dtype.kind in "biuf" else column.map(_inert)
-        for name, column in frame.items()
-    }
+    """Put an apostrophe before each text that a spreadsheet would run as a formula.
+
+    >>> spreadsheet_safe(pd.DataFrame({"a": ["=1+1", "-5"]}))["a"].tolist()
+    ["'=1+1", '-5']
+    """
+    columns = {}
+    for name, column in frame.items():
+        if column.dtype.kind not in "biuf":
+            column = column.map(_escape_formula)
+        columns[_escape_formula(name)] = column
     return pd.DataFrame(columns)
+
+
+def _escape_formula(value: Any) -> Any:
+    if isinstance(value, str) and _START_OF_FORMULA.match(value):
+        return f"'{value}"
+    return value
 
 
 def write_chunks(chunks: Iterable[pd.DataFrame], destination: output.File) -> int:
     """Write CSV, TSV or Parquet, by the file's suffix, and return the number of rows."""
     path = destination.path
     suffix = path.suffix.lower()
-    if suffix not in (".csv", ".tsv", ".parquet"):
+    if suffix not in (*_SEPARATORS, ".parquet"):
         raise InputError(f"--out must end in .csv, .tsv or .parquet; got {path.name!r}.")
-    folder = next(parent for parent in Path(os.path.realpath(path)).parents if parent.exists())
+    parents = Path(os.path.realpath(path)).parents
+    nearest_folder = next(parent for parent in parents if parent.exists())
     # The chunks may take hours to come. A file without a name leaves nothing, however that ends.
-    with tempfile.TemporaryFile(dir=folder) as stream:
+    with tempfile.TemporaryFile(dir=nearest_folder) as stream:
         if suffix == ".parquet":
-            rows = _write_parquet(chunks, stream)
+            row_count = _write_parquet(chunks, stream)
         else:
-            rows = _write_text(chunks, stream, separator="\t" if suffix == ".tsv" else ",")
+            row_count = _write_text(chunks, stream, separator=_SEPARATORS[suffix])
         destination.write(stream)
-    return rows
+    return row_count
 
 
 def _write_text(chunks: Iterable[pd.DataFrame], stream: IO[bytes], separator: str) -> int:
-    rows = 0
+    row_count = 0
     for chunk in chunks:
-        text = spreadsheet_safe(chunk).to_csv(sep=separator, header=not rows, index=False)
+        text = spreadsheet_safe(chunk).to_csv(sep=separator, header=row_count == 0, index=False)
         stream.write(text.encode())
-        rows += len(chunk)
-    return rows
+        row_count += len(chunk)
+    return row_count
 
 
 def _write_parquet(chunks: Iterable[pd.DataFrame], stream: IO[bytes]) -> int:
-    rows = 0
+    """The first chunk decides the columns' types."""
+    row_count = 0
     with ExitStack() as stack:
         for chunk in chunks:
             table = pyarrow.Table.from_pandas(chunk, preserve_index=False)
-            if not rows:
+            if row_count == 0:
                 writer = stack.enter_context(pyarrow.parquet.ParquetWriter(stream, table.schema))
             writer.write_table(table.cast(writer.schema))
-            rows += len(chunk)
-    return rows
+            row_count += len(chunk)
+    return row_count
