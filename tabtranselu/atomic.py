@@ -20,9 +20,11 @@ def replacing(path: Path) -> Iterator[Path]:
     target = Path(os.path.realpath(path))
     target.parent.mkdir(parents=True, exist_ok=True)
     temporary = target.with_name(f".{uuid.uuid4().hex[:12]}.partial")
+    mode = 0o666
+    if target.exists():
+        mode = 0o600  # the old file may be private, so the new one is until it has the same mode
     try:
-        # The old file may be private, so nobody else may read the new one before it has that mode.
-        temporary.touch(mode=0o600 if target.exists() else 0o666, exist_ok=False)
+        temporary.touch(mode=mode, exist_ok=False)
         yield temporary
         with temporary.open("r+b") as written:  # Windows flushes only a handle that can write
             os.fsync(written.fileno())
@@ -43,5 +45,8 @@ def _copy_permissions(source: Path, destination: Path) -> None:
 
 
 def write(path: Path, content: str | bytes) -> None:
+    """Replace a file's content in one step. Text is written as UTF-8."""
+    if isinstance(content, str):
+        content = content.encode()
     with replacing(path) as temporary:
-        temporary.write_bytes(content.encode() if isinstance(content, str) else content)
+        temporary.write_bytes(content)

@@ -12,6 +12,10 @@ KEYED = False  # wording changes no result: see runners/records/code.py
 RUNS_IN_TORCH = "The network runs in torch, more slowly, because"
 TAKES_NO_WEIGHTS = "The rows' weights count in the scores, but not in the training of"
 
+_OUR_FRAMES = ("tabtranselu.", "contextlib")  # by their module's name
+_LONGEST_VALUE = 60  # characters
+_MOST_CHOICES = 50
+
 
 class InputError(ValueError):
     """A table, file or setting cannot be used as it is."""
@@ -29,23 +33,40 @@ def warn(message: str, category: type[Warning] = UserWarning) -> None:
     """Warn at the line of the user's code that led here, however deep the call went."""
     level = 1
     frame = inspect.currentframe()
-    while frame and frame.f_globals.get("__name__", "").startswith(("tabtranselu.", "contextlib")):
+    while frame and frame.f_globals.get("__name__", "").startswith(_OUR_FRAMES):
         frame = frame.f_back
         level += 1
     warnings.warn(message, category, stacklevel=level)
 
 
-def shown(value: object, most: int = 60) -> str:
-    """A user's value as a message quotes it: short, and on one line."""
+def shown(value: object, most: int = _LONGEST_VALUE) -> str:
+    """A user's value as a message quotes it: short, and on one line.
+
+    >>> print(shown("Wolverhampton", most=8))
+    'Wolverh…'
+    """
     text = str(value)
-    return repr(text if len(text) <= most else text[: most - 1] + "…")
+    if len(text) > most:
+        text = text[: most - 1] + "…"
+    return repr(text)
 
 
 def unknown(what: str, name: object, choices: Iterable[object]) -> InputError:
-    """The error for a mistyped name: it suggests the nearest and lists the valid ones."""
-    names = [str(choice)[:60] for choice in choices]
-    folded = {choice.casefold(): choice for choice in names}
-    nearest = difflib.get_close_matches(str(name)[:60].casefold(), folded, n=1)
-    hint = f" Did you mean {folded[nearest[0]]!r}?" if nearest else ""
-    listed = printable(", ".join(names[:50])) + (", ..." if len(names) > 50 else "")
-    return InputError(f"Unknown {what} {shown(name)}.{hint} Choose from: {listed or '(none)'}.")
+    """The error for a mistyped name. It suggests the nearest choice, and lists them.
+
+    >>> print(unknown("metric", "rsme", ["mae", "rmse"]))
+    Unknown metric 'rsme'. Did you mean 'rmse'? Choose from: mae, rmse.
+    """
+    names = [str(choice)[:_LONGEST_VALUE] for choice in choices]
+    message = f"Unknown {what} {shown(name)}."
+
+    by_lower_case = {choice.casefold(): choice for choice in names}
+    mistyped = str(name)[:_LONGEST_VALUE].casefold()
+    nearest = difflib.get_close_matches(mistyped, by_lower_case, n=1)
+    if nearest:
+        message += f" Did you mean {by_lower_case[nearest[0]]!r}?"
+
+    listed = printable(", ".join(names[:_MOST_CHOICES]))
+    if len(names) > _MOST_CHOICES:
+        listed += ", ..."
+    return InputError(f"{message} Choose from: {listed or '(none)'}.")

@@ -18,20 +18,22 @@ def printable(text: object, keep: str = "") -> str:
     red\x1b[31m
     """
 
-    def spelled(found: re.Match[str]) -> str:
-        character = found[0]
-        return character if character in keep else ascii(character)[1:-1]
+    def spelled(match: re.Match[str]) -> str:
+        character = match[0]
+        if character in keep:
+            return character
+        return ascii(character).strip("'")
 
     return _UNPRINTABLE.sub(spelled, str(text))
 
 
 def shell_word(word: str) -> str:
-    """One word for a shell, which runs nothing and holds no control character."""
+    """Quote a word so that a shell runs nothing in it, and a terminal gets no control character."""
     if not _UNPRINTABLE.search(word):
         return shlex.quote(word)
 
-    def octal(found: re.Match[str]) -> str:
-        return "".join(f"\\{byte:03o}" for byte in os.fsencode(found[0]))
+    def octal(match: re.Match[str]) -> str:
+        return "".join(f"\\{byte:03o}" for byte in os.fsencode(match[0]))
 
     # A shell that lacks $'...' must still find the word's end, so no quote stands inside it.
     escaped = re.sub(r"[\\'!]", octal, word)
@@ -39,10 +41,12 @@ def shell_word(word: str) -> str:
 
 
 def shell_command(words: Iterable[str]) -> str:
+    """A command that is safe to paste."""
     return " ".join(map(shell_word, words))
 
 
 def shell_flag(flag: str, value: str) -> str:
     """A flag with its value. A value that starts with a dash would be taken for another flag."""
-    separator = "=" if value.startswith("-") else " "
-    return f"{flag}{separator}{shell_word(value)}"
+    if value.startswith("-"):
+        return f"{flag}={shell_word(value)}"
+    return f"{flag} {shell_word(value)}"

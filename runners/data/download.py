@@ -1,4 +1,10 @@
-"""One download, as a script that the harness can end when it stalls. It fails in one line."""
+"""One download, as a script that the harness can end when it stalls.
+
+    python download.py url ADDRESS
+    python download.py openml_dataset NUMBER CACHE_FOLDER
+
+It writes what it gets to standard output, or else fails with a message of one line.
+"""
 
 import json
 import os
@@ -9,7 +15,10 @@ from collections.abc import Callable
 from typing import Any
 
 _PAUSES = (0.5, 1.5, 4.0)  # seconds before each further try
-_BUSY = re.compile(r"(?:answered|Status code:) (408|429|5\d\d)|Connection (?:reset|aborted|broken)")
+_SERVER_IS_BUSY = re.compile(
+    r"(?:answered|Status code:) (408|429|5\d\d)|Connection (?:reset|aborted|broken)"
+)
+_START_OF_HTML = re.compile(r"<[!?/a-zA-Z]+[ >]")
 
 
 def url(address: str) -> bytes:
@@ -24,68 +33,93 @@ def url(address: str) -> bytes:
     return response.content
 
 
-def _openml(folder: str) -> Any:
-    # Set before the import, which creates both folders.
-    os.environ["OPENML_CACHE_DIR"] = os.environ["XDG_CONFIG_HOME"] = folder
-    import openml
-
-    if server := os.environ.get("TABTRANSELU_OPENML_SERVER"):
-        openml.config.server = server
-    openml.config.set_retry_policy("human", 1)
-    return openml
+def openml_suite(identifier: str, cache_folder: str) -> bytes:
+    """The numbers of a suite's tasks, as JSON."""
+    suite = _openml_client(cache_folder).study.get_suite(int(identifier))
+    return json.dumps(suite.tasks).encode()
 
 
-def openml_suite(identifier: str, folder: str) -> bytes:
-    return json.dumps(_openml(folder).study.get_suite(int(identifier)).tasks).encode()
-
-
-def openml_task(identifier: str, folder: str) -> bytes:
-    openml = _openml(folder)
-    found = openml.tasks.get_task(int(identifier), download_data=False)
+def openml_task(identifier: str, cache_folder: str) -> bytes:
+    """A task's target, its kind, the address of its splits and its dataset, as JSON."""
+    openml = _openml_client(cache_folder)
+    task = openml.tasks.get_task(int(identifier), download_data=False)
     kinds = {
         openml.tasks.OpenMLClassificationTask: "classification",
         openml.tasks.OpenMLRegressionTask: "regression",
     }
-    if type(found) not in kinds:
-        raise ValueError(f"it is {found.task_type}, not classification or regression")
-    description = {"target": found.target_name}
-    description |= {
-        "kind": kinds[type(found)],
-        "splits": found.estimation_procedure["data_splits_url"],
+    if type(task) not in kinds:
+        raise ValueError(f"it is {task.task_type}, not classification or regression")
+    description = {
+        "target": task.target_name,
+        "kind": kinds[type(task)],
+        "splits": task.estimation_procedure["data_splits_url"],
+        "dataset": json.loads(openml_dataset(str(task.dataset_id), cache_folder)),
     }
-    description["dataset"] = json.loads(openml_dataset(str(found.dataset_id), folder))
     return json.dumps(description).encode()
 
 
-def openml_dataset(identifier: str, folder: str) -> bytes:
-    """Where a dataset's files are, and the columns that OpenML says to leave out."""
-    found = _openml(folder).datasets.get_dataset(int(identifier), download_data=False)
+def openml_dataset(identifier: str, cache_folder: str) -> bytes:
+    """The addresses of a dataset's files, and the columns to leave out, as JSON."""
+    openml = _openml_client(cache_folder)
+    dataset = openml.datasets.get_dataset(int(identifier), download_data=False)
+    ignored = [dataset.row_id_attribute, *(dataset.ignore_attribute or ())]
     description = {
         # Private, but the client's own download has no time limit and cannot skip this file.
-        "parquet": found._parquet_url,
-        "arff": found.url,
-        "md5": found.md5_checksum,
-        "ignored": [
-            name for name in [found.row_id_attribute, *(found.ignore_attribute or ())] if name
-        ],
+        "parquet": dataset._parquet_url,
+        "arff": dataset.url,
+        "md5": dataset.md5_checksum,
+        "ignored": [name for name in ignored if name],
     }
     return json.dumps(description).encode()
 
 
-def retried(fetch: Callable[..., bytes], *arguments: str) -> bytes:
+def _openml_client(cache_folder: str) -> Any:
+    # These are set before the import, which creates both folders.
+    os.environ["OPENML_CACHE_DIR"] = cache_folder
+    os.environ["XDG_CONFIG_HOME"] = cache_folder
+    import openml
+
+    server = os.environ.get("TABTRANSELU_OPENML_SERVER")
+    if server:
+        openml.config.server = server
+    openml.config.set_retry_policy("human", n_retries=1)
+    return openml
+
+
+_DOWNLOADS: dict[str, Callable[..., bytes]] = {
+    "url": url,
+    "openml_suite": openml_suite,
+    "openml_task": openml_task,
+    "openml_dataset": openml_dataset,
+}
+
+
+def _with_retries(fetch: Callable[..., bytes], arguments: list[str]) -> bytes:
+    """Ask a busy server again after each pause. Any other failure is final."""
     for pause in _PAUSES:
         try:
             return fetch(*arguments)
-        except Exception as error:  # OpenML's client has kinds of its own
-            if not _BUSY.search(str(error)):
+        except Exception as error:  # OpenML's client has exceptions of its own
+            if not _SERVER_IS_BUSY.search(str(error)):
                 raise
         time.sleep(pause)
     return fetch(*arguments)
 
 
-if __name__ == "__main__":
+def _in_one_line(error: Exception) -> str:
+    """An error's message, without the web page that it may quote."""
+    message, *_ = _START_OF_HTML.split(str(error))
+    return " ".join(message.split())[:300]
+
+
+def main() -> None:
+    kind, *arguments = sys.argv[1:]
     try:
-        content = retried(globals()[sys.argv[1]], *sys.argv[2:])
-    except Exception as failure:
-        sys.exit(" ".join(re.split(r"<[!?/a-zA-Z]+[ >]", str(failure))[0].split())[:300])
+        content = _with_retries(_DOWNLOADS[kind], arguments)
+    except Exception as error:
+        sys.exit(_in_one_line(error))
     sys.stdout.buffer.write(content)
+
+
+if __name__ == "__main__":
+    main()

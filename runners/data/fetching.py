@@ -1,4 +1,4 @@
-"""Downloads, each in a process of its own: no client here puts a limit on its whole time."""
+"""Run each download in a process of its own, since no client here limits its whole time."""
 
 import os
 import subprocess
@@ -7,13 +7,20 @@ from pathlib import Path
 
 from .. import environment
 
-_DOWNLOADER = os.fspath(Path(__file__).with_name("download.py"))
+_DOWNLOAD_SCRIPT = os.fspath(Path(__file__).with_name("download.py"))
 
 
-def python(*arguments: str) -> bytes:
+def download(kind: str, *arguments: str) -> bytes:
+    """Call the function of ``download.py`` that ``kind`` names, such as "url"."""
+    return run_python(_DOWNLOAD_SCRIPT, kind, *arguments)
+
+
+def run_python(*arguments: str) -> bytes:
+    """Run Python and give its output. Raise ``OSError`` if it fails, or takes too long."""
     limit = environment.download_limit()
     try:
-        done = subprocess.run(
+        # Without -P, `import openml` in the script would find the openml.py beside it.
+        process = subprocess.run(
             [sys.executable, "-P", *arguments],
             stdin=subprocess.DEVNULL,
             capture_output=True,
@@ -21,11 +28,7 @@ def python(*arguments: str) -> bytes:
         )
     except subprocess.TimeoutExpired:
         raise OSError(f"not done within {limit:g} s (TABTRANSELU_DOWNLOAD_TIMEOUT)") from None
-    if done.returncode:
-        raise OSError((done.stderr.decode(errors="replace").strip() or "failed").splitlines()[-1])
-    return done.stdout
-
-
-def download(kind: str, *arguments: str) -> bytes:
-    """``kind`` names a function of ``download.py``."""
-    return python(_DOWNLOADER, kind, *arguments)
+    if process.returncode != 0:
+        errors = process.stderr.decode(errors="replace").strip() or "failed"
+        raise OSError(errors.splitlines()[-1])
+    return process.stdout

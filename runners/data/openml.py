@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow
@@ -20,95 +20,157 @@ from .. import environment
 from ..files.arff import read_arff
 from .fetching import download
 
-DATASET, TASK, SUITE = "openml:", "openml-task:", "openml-suite:"
+# A name such as "openml-task:31" is one of these prefixes and a number.
+DATASET = "openml:"
+TASK = "openml-task:"
+SUITE = "openml-suite:"
+
+
+class LocalFile(NamedTuple):
+    """A table on this machine."""
+
+    path: Path
+    ignored: list[str]  # the columns that OpenML says to leave out
 
 
 @dataclass(frozen=True)
 class Task:
+    """An OpenML task whose table has been downloaded.
+
+    Attributes
+    ----------
+    file : Path
+    target : str
+    kind : "classification" or "regression"
+    ignored : list of str
+        The columns that OpenML says to leave out.
+    splits : list
+        The training rows and the test rows of each split: by repeat, and then by fold.
+    """
+
     file: Path
     target: str
     kind: str
     ignored: list[str]
-    splits: list[tuple[np.ndarray, np.ndarray]]  # by repeat, then by fold
+    splits: list[tuple[np.ndarray, np.ndarray]]
+
+
+@dataclass(frozen=True)
+class _DatasetDescription:
+    """What ``download.openml_dataset`` gives."""
+
+    parquet: str | None  # an address
+    arff: str  # an address
+    md5: str | None  # of the ARFF file
+    ignored: list[str]
 
 
 def number_in(name: str) -> int:
+    """The number in a name such as "openml-task:31"."""
     prefix, _, identifier = name.partition(":")
     if not (identifier.isascii() and identifier.isdecimal()):
         raise InputError(f"Give OpenML's number, as in {prefix}:31; got {name!r}.")
     return int(identifier)
 
 
-def _described(what: str, identifier: int) -> Any:
-    with tempfile.TemporaryDirectory() as folder:  # the client's cache is not safe to share
-        return json.loads(download(f"openml_{what}", str(identifier), folder))
-
-
 @contextmanager
-def openml_file(identifier: int, found: Any = None) -> Iterator[tuple[Path, list[str]]]:
-    """A dataset's Parquet file, or failing that its ARFF; and the columns to leave out."""
-    found = found or _described("dataset", identifier)
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder) / "table.parquet"
-        try:
-            path.write_bytes(download("url", found["parquet"]) if found["parquet"] else b"")
-            pyarrow.parquet.read_schema(path)
-        except (OSError, pyarrow.ArrowException) as error:
-            if found["parquet"]:
-                print(
-                    f"OpenML {identifier}: trying ARFF, since Parquet failed: {error}",
-                    file=sys.stderr,
-                )
-            content, path = download("url", found["arff"]), path.with_suffix(".arff")
-            if found["md5"] and hashlib.md5(content).hexdigest() != found["md5"]:
-                raise OSError(
-                    f"{found['arff']} does not have the checksum that OpenML gives"
-                ) from None
-            path.write_bytes(content)
-        yield path, found["ignored"]
-
-
-@contextmanager
-def local_file(path: str) -> Iterator[tuple[Path, list[str]]]:
-    """The file that a user names, fetched first if it is ``openml:<id>``."""
+def local_file(path: str) -> Iterator[LocalFile]:
+    """The file that a user names. If that is ``openml:<id>``, it is downloaded first."""
     if not path.startswith(DATASET):
-        yield Path(path), []
+        yield LocalFile(Path(path), ignored=[])
         return
     with ExitStack() as stack:
         try:
-            found = stack.enter_context(openml_file(number_in(path)))
+            file = stack.enter_context(dataset_file(number_in(path)))
         except OSError as error:
             raise InputError(f"OpenML did not give {path}: {error}") from None
-        yield found
+        yield file
 
 
-def _cached(name: str) -> Path:
-    """Tasks and suites are fetched once, so that a cluster's jobs need no network."""
-    return environment.openml_cache() / f"{name.partition(':')[0]}-{number_in(name)}.json"
+@contextmanager
+def dataset_file(identifier: int) -> Iterator[LocalFile]:
+    """Download a dataset to a temporary file."""
+    dataset = _DatasetDescription(**_describe("dataset", identifier))
+    with tempfile.TemporaryDirectory() as folder:
+        path = _download_table(dataset, Path(folder) / "table", identifier)
+        yield LocalFile(path, ignored=dataset.ignored)
 
 
 def suite(name: str) -> list[str]:
-    if not (path := _cached(name)).exists():
+    """The names of a suite's tasks."""
+    path = _cache_file(name)
+    if not path.exists():
         try:
-            atomic.write(path, json.dumps(_described("suite", number_in(name))))
+            atomic.write(path, json.dumps(_describe("suite", number_in(name))))
         except OSError as error:
             raise InputError(f"OpenML did not give {name}: {error}") from None
     return [f"{TASK}{number}" for number in json.loads(path.read_text())]
 
 
 def task(name: str) -> Task:
-    if not (path := _cached(name)).exists():
-        found = _described("task", number_in(name))
-        with openml_file(number_in(name), found["dataset"]) as (file, ignored):
-            atomic.write(path.with_suffix(file.suffix), file.read_bytes())
-        rows = read_arff(download("url", found["splits"]).decode()).table
-        splits = [
-            [own["rowid"][own["type"] == side].astype(int).tolist() for side in ("TRAIN", "TEST")]
-            for _, own in rows.groupby(["repeat", "fold"])
-        ]
-        found |= {"suffix": file.suffix, "ignored": ignored, "splits": splits}
-        atomic.write(path, json.dumps(found))
-    found = json.loads(path.read_text())
-    sides = [(np.array(train), np.array(test)) for train, test in found["splits"]]
-    ignored = [column for column in found["ignored"] if column != found["target"]]
-    return Task(path.with_suffix(found["suffix"]), found["target"], found["kind"], ignored, sides)
+    """A task from the cache. The first call downloads it."""
+    path = _cache_file(name)
+    if not path.exists():
+        _download_task(number_in(name), path)
+    stored = json.loads(path.read_text())
+    return Task(
+        file=path.with_suffix(stored["suffix"]),
+        target=stored["target"],
+        kind=stored["kind"],
+        ignored=[column for column in stored["ignored"] if column != stored["target"]],
+        splits=[(np.array(train), np.array(test)) for train, test in stored["splits"]],
+    )
+
+
+def _cache_file(name: str) -> Path:
+    """Tasks and suites are downloaded once, so that a cluster's jobs need no network."""
+    prefix, _, _ = name.partition(":")
+    return environment.openml_cache() / f"{prefix}-{number_in(name)}.json"
+
+
+def _describe(what: str, identifier: int) -> Any:
+    """Ask OpenML about a "dataset", a "task" or a "suite"."""
+    with tempfile.TemporaryDirectory() as cache_folder:  # the client's cache is not safe to share
+        return json.loads(download(f"openml_{what}", str(identifier), cache_folder))
+
+
+def _download_task(identifier: int, path: Path) -> None:
+    """Write a task's table beside ``path``, and then its description and its splits to ``path``."""
+    description = _describe("task", identifier)
+    dataset = _DatasetDescription(**description["dataset"])
+    table_path = _download_table(dataset, path, identifier)
+    description["suffix"] = table_path.suffix
+    description["ignored"] = dataset.ignored
+    description["splits"] = _download_splits(description["splits"])
+    atomic.write(path, json.dumps(description))
+
+
+def _download_splits(address: str) -> list[tuple[list[int], list[int]]]:
+    table = read_arff(download("url", address).decode()).table
+    splits = []
+    for _, split in table.groupby(["repeat", "fold"]):
+        rows = split["rowid"].astype(int)
+        train = rows[split["type"] == "TRAIN"].tolist()
+        test = rows[split["type"] == "TEST"].tolist()
+        splits.append((train, test))
+    return splits
+
+
+def _download_table(dataset: _DatasetDescription, path: Path, identifier: int) -> Path:
+    """Write a dataset's Parquet file, or failing that its ARFF, to ``path`` with that suffix."""
+    if dataset.parquet:
+        try:
+            content = download("url", dataset.parquet)
+            pyarrow.parquet.read_schema(pyarrow.BufferReader(content))
+        except (OSError, pyarrow.ArrowException) as error:
+            notice = f"OpenML {identifier}: trying ARFF, since Parquet failed: {error}"
+            print(notice, file=sys.stderr)
+        else:
+            atomic.write(path.with_suffix(".parquet"), content)
+            return path.with_suffix(".parquet")
+
+    content = download("url", dataset.arff)
+    if dataset.md5 and hashlib.md5(content).hexdigest() != dataset.md5:
+        raise OSError(f"{dataset.arff} does not have the checksum that OpenML gives")
+    atomic.write(path.with_suffix(".arff"), content)
+    return path.with_suffix(".arff")

@@ -10,25 +10,88 @@ from ..spec import STORED, Spec
 Task = Literal["classification", "regression"]
 Share = Annotated[float, Field(gt=0, lt=1)]
 
+_DEFAULT_TEST_SIZE = 0.2
+_KEYS_OF_PINNED_TABLES = (
+    "files",
+    "columns",
+    "rows",
+    "sort_rows",
+    "drop_repeats",
+    "least_class_rows",
+)
+
 
 class Source(Spec):
+    """One place from which a pinned table can be had. Each kind uses only its own fields.
+
+    Attributes
+    ----------
+    kind : str
+    id : int
+        For "openml", the dataset's number.
+    urls : tuple of str
+        For "url", an address for each of the dataset's files, or that of one archive.
+    members : tuple of str
+        For "url" and "wheel", the dataset's files inside the archive.
+    requirement, sha256 : str
+        For "wheel", what pip is asked for, and the checksum that it must have.
+    loader : str
+        For "sklearn", a function of ``sklearn.datasets``.
+    """
+
     kind: Literal["folder", "cache", "openml", "url", "wheel", "sklearn"]
-    id: int | None = None  # openml
-    urls: tuple[str, ...] = ()  # url: one for each file, or one archive
-    members: tuple[str, ...] = ()  # url, wheel: the files inside the archive
-    requirement: str | None = None  # wheel
-    sha256: str | None = None  # wheel
-    loader: str | None = None  # sklearn
+    id: int | None = None
+    urls: tuple[str, ...] = ()
+    members: tuple[str, ...] = ()
+    requirement: str | None = None
+    sha256: str | None = None
+    loader: str | None = None
 
 
 class DataFile(Spec):
+    """One of the files that are joined to make a pinned table."""
+
     name: str
-    csv: dict[str, Any] = {}  # for pandas.read_csv
+    csv: dict[str, Any] = {}  # arguments of pandas.read_csv
     skip_lines: tuple[int, ...] = ()  # counted from 1
 
 
 class DatasetSpec(Spec):
-    """Either a user's file (``path``), or a pinned table with ``sources``."""
+    """Either a user's file, which has a ``path``, or a pinned table, which has ``sources``.
+
+    Attributes
+    ----------
+    name, title, credit : str
+        The name for configs and records, the one for reports, and the table's authors.
+    target, weight_column : str
+    task : "classification" or "regression", optional
+        Without it, the target's values decide.
+    path : str, optional
+    read : ReadOptions
+    sources : tuple of Source
+        They are tried in turn.
+    files : tuple of DataFile
+    columns : tuple of str
+        The columns' names by position, whatever the source calls them.
+    labels : dict
+        Other spellings of the classes, each with the class that it means.
+    drop : tuple of str
+        The columns to leave out.
+    sort_rows : bool
+        Whether to sort the rows, for a table whose sources have them in different orders.
+    fingerprint : str, optional
+        A table that has another is refused.
+    rows : str, optional
+        A file with the numbers of the rows to keep, once the fingerprint has been checked.
+    drop_repeats : bool
+        Whether to leave out each row that repeats an earlier one.
+    least_class_rows : int
+        The rows of a smaller class are left out.
+    confirmation : bool
+        Whether no model is developed on this table. Ratings show such tables apart.
+    split : dict
+        Defaults for the config's ``split``.
+    """
 
     name: str
     target: str
@@ -40,60 +103,78 @@ class DatasetSpec(Spec):
     read: ReadOptions = ReadOptions()
     sources: tuple[Source, ...] = ()
     files: tuple[DataFile, ...] = ()
-    columns: tuple[str, ...] = ()  # names by position, whatever the source calls them
-    labels: dict[str, str] = {}  # other spellings of the classes
+    columns: tuple[str, ...] = ()
+    labels: dict[str, str] = {}
     drop: tuple[str, ...] = ()
     sort_rows: bool = False
     fingerprint: str | None = None
-    rows: str | None = None  # a file of row numbers, applied after the fingerprint's check
-    drop_repeats: bool = False  # of whole rows
-    least_class_rows: int = 0  # the rows of a smaller class are left out
-    confirmation: bool = False  # no model is developed on it, and ratings show it apart
-    split: dict[str, Any] = {}  # defaults for the config's `split`
+    rows: str | None = None
+    drop_repeats: bool = False
+    least_class_rows: int = 0
+    confirmation: bool = False
+    split: dict[str, Any] = {}
 
     @model_validator(mode="after")
-    def _has_origin(self, info: ValidationInfo) -> Self:
+    def _has_one_origin(self) -> Self:
         if bool(self.path) == bool(self.sources):
             raise ValueError("give either `path` (your own file) or `sources`")
         if self.sources and not (self.task and self.fingerprint):
             raise ValueError("a dataset with `sources` needs `task` and `fingerprint`")
-        if (
-            self.sources
-            and self.read != ReadOptions(types=self.read.types)
-            and info.context != STORED
-        ):
+        return self
+
+    @model_validator(mode="after")
+    def _has_no_idle_keys(self, info: ValidationInfo) -> Self:
+        """Refuse a key that would be ignored. A stored spec can no longer be corrected."""
+        if info.context == STORED:
+            return self
+        if self.sources and self.read != ReadOptions(types=self.read.types):
             raise ValueError("`read` does nothing beside `sources`, but for `types`; remove it")
-        for key in ("files", "columns", "rows", "sort_rows", "drop_repeats", "least_class_rows"):
-            if (
-                self.path
-                and getattr(self, key) != type(self).model_fields[key].default
-                and info.context != STORED
-            ):
+        for key in _KEYS_OF_PINNED_TABLES:
+            is_set = getattr(self, key) != type(self).model_fields[key].default
+            if self.path and is_set:
                 raise ValueError(f"`{key}` does nothing beside `path`; remove it")
         return self
 
 
 class SplitSpec(Spec):
+    """How a dataset's rows are split into training rows and test rows.
+
+    Attributes
+    ----------
+    kind : str
+        "given" uses the splits that come with the dataset, as an OpenML task's do.
+    test_size : float
+        The share of the rows that are held out.
+    column : str, optional
+        For "group" and "time", the column that holds each row's group or time.
+    folds : int, optional
+        For cross-validation: seed s tests fold s % folds of repeat s // folds. In a split by
+        time, the folds make a backtest.
+    """
+
     kind: Literal["random", "stratified", "group", "time", "given"] = "random"
-    test_size: Share = 0.2
+    test_size: Share = _DEFAULT_TEST_SIZE
     column: str | None = None
-    # Cross-validation: seed s tests fold s % folds of repeat s // folds. By time, a backtest.
     folds: Annotated[StrictInt, Field(ge=2, le=100)] | None = None
 
     @model_validator(mode="after")
     def _column_fits_kind(self) -> Self:
-        if (self.kind in ("group", "time")) != (self.column is not None):
+        needs_column = self.kind in ("group", "time")
+        has_column = self.column is not None
+        if needs_column != has_column:
             raise ValueError("`column` goes with kind group or time, and those need it")
-        if self.folds and self.test_size != 0.2:
+        if self.folds and self.test_size != _DEFAULT_TEST_SIZE:
             raise ValueError("`folds` decides the test size: give only one of the two")
         return self
 
 
 class DataSummary(Spec):
+    """What records and reports keep of a dataset."""
+
     task: Task
     fingerprint: str
     rows: int
     features: int
     classes: tuple[str, ...] = ()
-    majority_rate: float | None = None
+    majority_rate: float | None = None  # the share of the commonest class
     weighted: bool = False  # its rows have weights, which training and scores both use
