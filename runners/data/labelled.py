@@ -190,7 +190,7 @@ def _read_values(raw: RawTable, spec: DatasetSpec, roles: _Roles) -> _Values:
     reading.types = roles.types | dict.fromkeys(roles.unused, Ignored.name)
     with reading.collecting_faults():
         schema, features = Schema.learn(raw.cells.drop(columns=roles.target), reading)
-        target, target_kind = read_target(target_cells, is_classification)
+        target, target_kind = read_target(target_cells, classify=is_classification)
 
     explained = {name: Ignored(reason=reason) for name, reason in roles.unused.items()}
     return _Values(

@@ -124,7 +124,7 @@ def as_numbers(y: np.ndarray) -> np.ndarray:
         raise InputError(f"y must hold numbers ({error}). Use a classifier.") from None
 
 
-def read_target(cells: Cells, classify: bool | None) -> tuple[pd.Series, Kind]:
+def read_target(cells: Cells, *, classify: bool | None) -> tuple[pd.Series, Kind]:
     """Read a table's target as classes or as numbers, with a gap where a row has none.
 
     If ``classify`` is None, the values decide. The kind that is returned is a ``Category`` for
