@@ -1,4 +1,4 @@
-"""Put the compiled kernels in the wheel. All else is in pyproject.toml."""
+"""Put the compiled engine in the wheel. All else is in pyproject.toml."""
 
 import runpy
 from pathlib import Path
@@ -7,19 +7,20 @@ from setuptools import Distribution, setup
 from setuptools.command.bdist_wheel import bdist_wheel
 from setuptools.command.build_py import build_py
 
-KERNELS = Path("tabtranselu/nn/kernels")
+ENGINE = Path("tabtranselu/engine")
 
 
 class Build(build_py):
     def run(self) -> None:
         super().run()
-        if self.editable_mode:  # a checkout builds them on first use, and again after an edit
+        if self.editable_mode:  # a checkout builds it on first use, and again after an edit
             return
-        building, folder = runpy.run_path(str(KERNELS / "building.py")), self.build_lib / KERNELS
+        building = runpy.run_path(str(ENGINE / "building.py"))
+        folder = self.build_lib / ENGINE
         try:
-            built = {building["build"](level, folder) for level in building["LEVELS"]}
+            built = {building["build"](name, folder) for name in building["INSTRUCTION_SETS"]}
         except OSError as error:
-            self.warn(f"The wheel has no CPU kernels: {error}")
+            self.warn(f"The wheel has no CPU engine: {error}")
             built = set()
         digests = set(folder.glob("*.sha256"))  # pip checks the files of a wheel itself
         for stale in (set(folder.glob("*.so")) - built) | digests:
@@ -28,7 +29,7 @@ class Build(build_py):
 
 class Wheel(bdist_wheel):
     def get_tag(self) -> tuple[str, str, str]:
-        """The kernels use nothing of Python's, so one wheel serves each of its versions."""
+        """The engine uses nothing of Python's, so one wheel serves each of its versions."""
         return "py3", "none", super().get_tag()[2]
 
 

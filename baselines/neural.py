@@ -107,6 +107,48 @@ class _EarlyStopping:
         return self.epochs_without_gain >= self.patience
 
 
+class RivalSteps:
+    """Takes a network's training steps."""
+
+    batches_per_run = 1  # how many to ask for between two looks at the clock
+    runtime: dict[str, str]  # what it adds to the fitted model's ``runtime_``
+
+    def take(self, batches: list[Tensor], learning_rate: float) -> Tensor | float:
+        """Take a step for each batch of row positions, and return the rows' summed loss."""
+        raise NotImplementedError
+
+
+class AdamWSteps(RivalSteps):
+    """Steps through torch's autograd and its own AdamW."""
+
+    def __init__(self, rival: "NeuralRival", network: nn.Module, train: Batch) -> None:
+        self.rival = rival
+        self.network = network
+        self.train = train
+        self.runtime = {"reproducible": "no"}  # torch rounds differently on each processor
+        by_decay: dict[float, list[Tensor]] = {rival.weight_decay: [], 0.0: []}
+        for name, parameter in network.named_parameters():
+            by_decay[rival.weight_decay_of(name)].append(parameter)
+        groups = [{"params": group, "weight_decay": decay} for decay, group in by_decay.items()]
+        self.optimizer = torch.optim.AdamW(
+            groups, lr=rival.learning_rate, betas=rival.betas, eps=rival.epsilon, fused=True
+        )
+
+    def take(self, batches: list[Tensor], learning_rate: float) -> Tensor:
+        for group in self.optimizer.param_groups:
+            group["lr"] = learning_rate
+        summed_loss = self.train.weights.new_zeros(())
+        for positions in batches:
+            loss = self.rival._loss(self.network, self.train.take(positions))
+            self.optimizer.zero_grad()
+            loss.backward()
+            if self.rival.gradient_clip:
+                nn.utils.clip_grad_norm_(self.network.parameters(), self.rival.gradient_clip)
+            self.optimizer.step()
+            summed_loss += loss.detach() * len(positions)
+        return summed_loss
+
+
 class NeuralRival(Gated):
     """Base class that encodes a table, trains one network on it, and stops it early.
 
@@ -129,6 +171,7 @@ class NeuralRival(Gated):
     # The values of rivals that do not take these as parameters.
     validation_fraction: float = 0.0
     patience: int = 16
+    betas: tuple[float, float] = (0.9, 0.999)
     epsilon: float = 1e-8
     gradient_clip: float | None = None
     time_limit: float | None = None
@@ -161,6 +204,9 @@ class NeuralRival(Gated):
         else:
             losses = functional.cross_entropy(outputs.mT, targets, reduction="none")
         return (losses.mean(dim=1) * batch.weights).mean()
+
+    def _make_steps(self, network: nn.Module, train: Batch) -> RivalSteps:
+        return AdamWSteps(self, network, train)
 
     # What the two task classes define.
 
@@ -231,10 +277,10 @@ class NeuralRival(Gated):
             is_tiny = validation is None and len(used_rows) < _MIN_ROWS_TO_HOLD_OUT
             epochs = self._max_epochs(is_tiny=is_tiny, can_stop_early=len(held_out) > 0)
             network = self._build_network(train).to(device)
+            self.runtime_ = {"device": hardware.device_name(device), "precision": "float32"}
             self._train(
                 network, train.to(device), held_out.to(device), epochs=epochs, deadline=deadline
             )
-        self.runtime_ = {"device": hardware.device_name(device), "precision": "float32"}
         self.network_ = network.cpu().eval()
         return self
 
@@ -278,17 +324,17 @@ class NeuralRival(Gated):
         epochs: float,
         deadline: Deadline,
     ) -> None:
-        """Train the network in place, and set ``history_`` and ``timed_out_``."""
-        optimizer = self._make_optimizer(network)
+        """Train the network, set ``history_`` and ``timed_out_``, and add to ``runtime_``."""
+        steps = self._make_steps(network, train)
+        self.runtime_ |= steps.runtime
         stopping = _EarlyStopping(patience=self.patience, min_gain=self._MIN_GAIN)
         self.history_: list[dict[str, float]] = []
         self.timed_out_ = False
         epoch = 0
         while epoch < epochs and not self.timed_out_ and not stopping.is_out_of_patience:
             epoch += 1
-            for group in optimizer.param_groups:
-                group["lr"] = self._learning_rate_at(epoch)
-            losses = {"train_loss": self._train_epoch(network, train, optimizer, deadline)}
+            network.train()
+            losses = {"train_loss": self._train_epoch(steps, len(train), epoch, deadline)}
             if len(held_out) > 0:
                 losses["validation_loss"] = self._validation_loss(network, held_out)
                 stopping.update(network, losses["validation_loss"])
@@ -299,40 +345,26 @@ class NeuralRival(Gated):
         if stopping.best_state is not None:
             network.load_state_dict(stopping.best_state)
 
-    def _make_optimizer(self, network: nn.Module) -> torch.optim.Optimizer:
-        decayed = []
-        spared = []
-        for name, parameter in network.named_parameters():
-            if self._has_weight_decay(name):
-                decayed.append(parameter)
-            else:
-                spared.append(parameter)
-        groups = [
-            {"params": decayed, "weight_decay": self.weight_decay},
-            {"params": spared, "weight_decay": 0.0},
-        ]
-        return torch.optim.AdamW(groups, lr=self.learning_rate, eps=self.epsilon, fused=True)
+    def weight_decay_of(self, parameter_name: str) -> float:
+        if self._has_weight_decay(parameter_name):
+            return self.weight_decay
+        return 0.0
 
     def _train_epoch(
-        self, network: nn.Module, train: Batch, optimizer: torch.optim.Optimizer, deadline: Deadline
+        self, steps: RivalSteps, row_count: int, epoch: int, deadline: Deadline
     ) -> float:
         """Return the mean loss of the rows that there was time for: one batch at least."""
-        network.train()
-        total_loss = train.weights.new_zeros(())
+        batches = _shuffled_batches(row_count, self._rows_per_step())
+        summed_loss: Tensor | float = 0.0
         rows_seen = 0
-        for positions in _shuffled_batches(len(train), self._rows_per_step()):
-            loss = self._loss(network, train.take(positions))
-            optimizer.zero_grad()
-            loss.backward()
-            if self.gradient_clip:
-                nn.utils.clip_grad_norm_(network.parameters(), self.gradient_clip)
-            optimizer.step()
-            total_loss += loss.detach() * len(positions)
-            rows_seen += len(positions)
+        for start in range(0, len(batches), steps.batches_per_run):
+            run = batches[start : start + steps.batches_per_run]
+            summed_loss += steps.take(run, self._learning_rate_at(epoch))
+            rows_seen += sum(len(positions) for positions in run)
             if deadline.passed:
                 self.timed_out_ = True
                 break
-        return float(total_loss) / rows_seen
+        return float(summed_loss) / rows_seen
 
     def _validation_loss(self, network: nn.Module, held_out: Batch) -> float:
         predictions = self._predict_encoded(network, held_out.numbers, held_out.codes).cpu()

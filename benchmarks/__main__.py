@@ -4,7 +4,7 @@ import argparse
 import warnings
 from collections.abc import Callable
 
-from tabtranselu.nn.kernels import native
+from tabtranselu.engine import library
 from tabtranselu.runners import environment
 
 from . import cores, release, rival, scale, serving, speed
@@ -32,6 +32,6 @@ args: argparse.Namespace = parser.parse_args()
 if unknown := set(args.parts) - set(parts):
     parser.error(f"unknown part {unknown.pop()}; choose from {', '.join(parts)}")
 warnings.filterwarnings("ignore", module="sklearn")
-print(*environment.hardware().values(), f"compiled kernels: {native.available()}", sep="; ")
+print(*environment.hardware().values(), f"compiled kernels: {library.available()}", sep="; ")
 for part in args.parts or parts:
     parts[part]()

@@ -56,7 +56,7 @@ def memory() -> None:
         figure = f"one row {1000 * each:.1f} ms; 1,000 rows {many:.2f} s"
         show(f"{model.n_rows_held_:,} rows held, {len(weights(model)) / 1e6:.1f} MB", figure)
         if model.n_rows_held_:
-            del model.network_.memory
+            model.network_.memory = None
 
 
 def _covered(table: Dataset, train: np.ndarray, test: np.ndarray) -> pd.DataFrame:

@@ -1,19 +1,21 @@
-"""Record that the C in tabtranselu/nn/compiled/ matches today's torch definitions.
+"""Record that the engine matches today's torch definitions.
 
-Run it only after changing both alike. tests/tabtranselu/training/test_steps.py holds them equal.
+Run it only after changing both alike. The tests in tests/tabtranselu/engine/ hold them equal.
 """
 
 import json
 
-from tabtranselu.nn.compiled import admission, definitions
+from tabtranselu.baselines import tabtransformer
+from tabtranselu.engine import definitions
+from tabtranselu.engine.lowering import TABTRANSELU
 from tabtranselu.training import steps
 
 
 def text() -> str:
-    helpers = [getattr(*helper) for helper in (*admission.KNOWN_HELPERS, *steps.known_helpers())]
-    known = [*admission.KNOWN_MODULES, *helpers]
-    digests = {definition.__name__: definitions.digest(definition) for definition in known}
-    return json.dumps(digests, indent=1, sort_keys=True) + "\n"
+    functions = definitions.methods_of(*TABTRANSELU.modules, *tabtransformer.TABTRANSFORMER.modules)
+    functions |= steps.torch_definition()
+    functions |= tabtransformer.torch_definition()
+    return json.dumps(definitions.digests(functions), indent=1, sort_keys=True) + "\n"
 
 
 if __name__ == "__main__":

@@ -15,6 +15,7 @@ from torch import Tensor
 
 from . import hardware, metrics
 from .deadline import Deadline
+from .engine import portable
 from .errors import InputError, unknown, warn
 from .inference import answers
 from .inspect import internals
@@ -35,7 +36,6 @@ from .training.repeats import Sample
 from .training.rows import EncodedArrays
 from .training.stopping import StopMetric
 
-_LEAST_PROBABILITY = 1e-30  # keeps its logarithm finite
 _VALIDATION_ROWS_MISUSED = "Give X_val and y_val together, and without cv or groups."
 
 
@@ -147,7 +147,7 @@ class _TabTranSELUEstimator(EstimatorParameters, Gated):
             verbose=bool(self.verbose),
         )
         self._keep(trained)
-        with hardware.threads_for_kernels(self.runtime_["kernels"] == "compiled"):
+        with hardware.threads_for_engine(when=self.runtime_["kernels"] == "compiled"):
             influence = internals.token_influence(
                 self.network_, data.arrays.numbers, data.arrays.codes
             )
@@ -380,11 +380,11 @@ class TabTranSELUClassifier(ClassifierMixin, _TabTranSELUEstimator):
         return target.codes_among(self.classes_, y)
 
     def combine(self, outputs: Tensor) -> Tensor:
-        probabilities = outputs.softmax(-1).mean(2)  # (M, B, K)
-        logits = probabilities.clamp(min=_LEAST_PROBABILITY).log()
+        probabilities = portable.mean(portable.softmax(outputs), 2)  # (M, B, K)
+        logits = portable.log(probabilities)
         if self.recipe_.member_average == "logits":
-            return (logits.mean(0) / self.temperature_).softmax(-1)
-        return (logits / self.temperature_).softmax(-1).mean(0)
+            return portable.softmax(portable.mean(logits, 0) / self.temperature_)
+        return portable.mean(portable.softmax(logits / self.temperature_), 0)
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """Predict the probabilities (rows, classes), in the order of ``classes_``."""
@@ -438,14 +438,15 @@ class TabTranSELURegressor(RegressorMixin, _TabTranSELUEstimator):
         return predictions[:, 0] * self.target_scale_ + self.target_mean_
 
     def combine(self, outputs: Tensor) -> Tensor:
-        return outputs.mean((0, 2)) * self.target_scale_ + self.target_mean_
+        by_member = portable.mean(outputs, 2)  # (M, B, 1)
+        return portable.mean(by_member, 0) * self.target_scale_ + self.target_mean_
 
     @hardware.torch_defaults()
     def disagreement(self, features: pd.DataFrame) -> np.ndarray:
         """The variance among the members' answers, for rows that ``schema_`` has already read."""
 
         def keep_members_apart(outputs: Tensor) -> Tensor:
-            return outputs.mean(2)[..., 0].T  # (M, B, heads, 1) -> (B, M)
+            return portable.mean(outputs, 2)[..., 0].T  # (M, B, heads, 1) -> (B, M)
 
         by_member = answers(
             self.network_,

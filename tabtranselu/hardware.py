@@ -13,26 +13,35 @@ _THREADS: ContextVar[int] = ContextVar("threads", default=0)
 
 def check_device(name: str) -> None:
     """Refuse an impossible device without starting CUDA, which a forked worker could not reuse."""
+    if name in ("auto", "cpu"):
+        return
     kind, _, index = name.partition(":")
-    if name not in ("auto", "cpu") and (kind != "cuda" or (index and not index.isdigit())):
+    if kind != "cuda" or (index and not index.isdigit()):
         raise InputError(f"device must be 'auto', 'cpu', 'cuda' or 'cuda:N'; got {name!r}.")
-    if kind == "cuda" and int(index or 0) >= (found := torch.cuda.device_count()):
-        raise InputError(f"device is {name!r}, but torch finds {found} CUDA devices. Use 'cpu'.")
+    count = torch.cuda.device_count()
+    if int(index or 0) >= count:
+        raise InputError(f"device is {name!r}, but torch finds {count} CUDA devices. Use 'cpu'.")
 
 
 def choose_device(name: str) -> torch.device:
-    if name == "auto":
-        name = "cuda" if torch.cuda.is_available() else "cpu"
-    return torch.device(name)
+    if name != "auto":
+        return torch.device(name)
+    if torch.cuda.is_available():
+        return torch.device("cuda")
+    return torch.device("cpu")
 
 
 def predicting_device(name: str) -> torch.device:
     """A model that was fitted on a GPU still predicts on a machine without one."""
-    return choose_device(name if torch.cuda.device_count() else "cpu")
+    if torch.cuda.device_count() == 0:
+        return torch.device("cpu")
+    return choose_device(name)
 
 
 def device_name(device: torch.device) -> str:
-    return torch.cuda.get_device_name(device) if device.type == "cuda" else "cpu"
+    if device.type == "cuda":
+        return torch.cuda.get_device_name(device)
+    return "cpu"
 
 
 def has_bfloat16(device: torch.device) -> bool:
@@ -65,7 +74,7 @@ def torch_defaults() -> Iterator[None]:
         for device in ("cpu", "cuda"):
             if torch.is_autocast_enabled(device):
                 stack.enter_context(torch.autocast(device, enabled=False))
-        stack.enter_context(torch.inference_mode(False))
+        stack.enter_context(torch.inference_mode(mode=False))
         stack.enter_context(torch.enable_grad())
         yield
 
@@ -74,7 +83,7 @@ def torch_defaults() -> Iterator[None]:
 def flushing_denormals() -> Iterator[None]:
     """Adam's moments for seldom-used embeddings decay into denormals, which CPUs handle slowly."""
     was_flushing = bool(torch.tensor(1e-39) * 1 == 0)
-    torch.set_flush_denormal(True)
+    torch.set_flush_denormal(True)  # noqa: FBT003 (torch takes no keyword here)
     try:
         yield
     finally:
@@ -82,17 +91,18 @@ def flushing_denormals() -> Iterator[None]:
 
 
 def threads() -> int:
-    """How many the compiled kernels may use: as many as torch was allowed."""
+    """How many threads the engine may use: as many as torch was allowed."""
     return _THREADS.get() or torch.get_num_threads()
 
 
 @contextmanager
-def threads_for_kernels(compiled: bool) -> Iterator[None]:
-    """Keep this thread's torch operations on one thread, and leave the others to the kernels.
+def threads_for_engine(*, when: bool) -> Iterator[None]:
+    """Keep this thread's torch operations on one thread, and leave the others to the engine.
 
     Torch's threads spin while they wait for each other, which is very slow on a busy machine.
     """
-    if not compiled or (allowed := torch.get_num_threads()) == 1:
+    allowed = torch.get_num_threads()
+    if not when or allowed == 1:
         yield
         return
     token = _THREADS.set(allowed)

@@ -1,98 +1,139 @@
-"""Run a fitted network over many rows. Shapes: M members, B rows, K outputs."""
+"""Run a fitted network over many rows: in the engine if it is admitted, and otherwise in torch.
+
+Shapes: M members, B rows, F features, K outputs.
+"""
 
 import math
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from . import hardware
+from .engine import neighbours
+from .engine.admission import admit
+from .engine.lowering import TABTRANSELU
+from .engine.program import Outputs, Program
 from .errors import DivergenceError
-from .nn.compiled import admission, program
 from .nn.network import TabTranSELU
 
-_TOKENS_AT_ONCE = 4_096  # for torch on a CPU: few enough for activations to stay in cache
-_FLOATS_AT_ONCE = 2**20  # that the compiled network hands back
+_TOKENS_AT_ONCE = 4_096  # for torch on a CPU: few enough for activations to stay in the cache
+_GPU_BATCH_FACTOR = 16
+_FLOATS_AT_ONCE = 2**20  # that the engine hands back
+_MEMORY_FLOATS = 512  # for each row, the memory gathers about this many of its neighbours' values
 
 
 def for_members(network: TabTranSELU, numbers: Tensor, codes: Tensor) -> list[Tensor]:
-    """The same rows for every member."""
-    return [x.expand(network.members, *x.shape) for x in (numbers, codes.long())]
+    """The network's two inputs, with the same rows for every member."""
+    return [rows.expand(network.members, *rows.shape) for rows in (numbers, codes.long())]
 
 
 def passes(
-    network: TabTranSELU, numbers: Tensor, codes: Tensor, index: Tensor, features: bool = False
-) -> Iterator[tuple[Tensor, Tensor]]:
-    """Batch by batch over the rows ``index`` (M, B): the head's inputs, and its outputs.
+    network: TabTranSELU, numbers: Tensor, codes: Tensor, index: Tensor, *, features: bool = False
+) -> Iterator[Outputs]:
+    """The outputs for the rows at ``index`` (M, B), a batch at a time.
 
-    They are (M, B, F), which is empty unless ``features``, and (M, B, heads, K).
     This is for training, when the network has no memory yet.
     """
-    if admission.admits(network, numbers, codes):
-        yield from _compiled_passes(network, numbers, codes, index, features)
+    program = admit(network, TABTRANSELU, numbers, codes)
+    if program is not None:
+        for batch in _engine_batches(program, index, features=features):
+            yield program.run(numbers, codes, batch, features=features)
         return
-    for inputs in _torch_batches(network, numbers, codes, index):
+    for batch in _torch_batches(codes, index):
+        inputs = (numbers[batch], codes[batch].long())
         with torch.no_grad():
-            outputs = network(*inputs)  # as a whole, so that its own hooks and forward count
-            found = network.features(*inputs) if features else outputs[..., 0, :0]
-        yield found, outputs
-
-
-def _compiled_passes(
-    network: TabTranSELU, numbers: Tensor, codes: Tensor, index: Tensor, features: bool
-) -> Iterator[tuple[Tensor, Tensor]]:
-    compiled = program.Compiled(network)
-    compiled.check(codes)
-    # Features go on to the memory, which gathers each neighbour's targets.
-    floats = max(compiled.features, 512) if features else math.prod(compiled.outputs)
-    for batch in index.split(max(_FLOATS_AT_ONCE // floats // len(index) // 64, 1) * 64, 1):
-        yield compiled.run(numbers, codes, batch, features)
-
-
-def _torch_batches(
-    network: TabTranSELU, numbers: Tensor, codes: Tensor, index: Tensor
-) -> Iterator[tuple[Tensor, Tensor]]:
-    """The numbers and codes of the rows ``index`` (M, B), a few at a time."""
-    rows = max(8, _TOKENS_AT_ONCE // (codes.shape[1] * network.members) // 8 * 8)
-    for batch in index.split(rows * (1 if index.is_cpu else 16), 1):
-        yield numbers[batch], codes[batch].long()
+            heads = network(*inputs)  # as a whole, so that its own hooks and forward count
+            head_inputs = heads[..., 0, :0]
+            if features:
+                head_inputs = network.features(*inputs)
+        yield Outputs(head_inputs, heads)
 
 
 def answers(
     network: TabTranSELU,
     inputs: tuple[np.ndarray, np.ndarray],
+    *,
     combine: Callable[[Tensor], Tensor],
     device: torch.device,
     aided: bool = True,
 ) -> np.ndarray:
-    """``combine`` turns the members' outputs (M, B, heads, K) into one answer a row."""
-    numbers, codes = (torch.from_numpy(own).to(device) for own in inputs)
-    index = torch.arange(len(codes), device=device).expand(network.members, -1)
-    has_memory = hasattr(network, "memory")
-    moved = device.type != "cpu"  # a walk over all of its parts costs as much as one row
-    if moved:
-        network.to(device)
-    try:
-        compiled = admission.admits(network, numbers, codes)
-        with torch.inference_mode(), hardware.threads_for_kernels(compiled):
-            if compiled:
-                batches = _compiled_passes(network, numbers, codes, index, aided and has_memory)
-                outputs = (
-                    network.memory(features, heads) if aided and has_memory else heads
-                    for features, heads in batches
-                )
+    """Predict encoded rows.
+
+    ``combine`` turns the members' outputs (M, B, heads, K) into one answer a row. Without
+    ``aided``, the network's memory is left out.
+    """
+    numbers = torch.from_numpy(inputs[0]).to(device)
+    codes = torch.from_numpy(inputs[1]).to(device)
+    with _moved_to(network, device):
+        program = admit(network, TABTRANSELU, numbers, codes)
+        with torch.inference_mode(), hardware.threads_for_engine(when=program is not None):
+            if program is None:
+                batches = _outputs_in_torch(network, numbers, codes, aided=aided)
             else:
-                run = network if aided or not has_memory else network.unaided
-                batches = _torch_batches(network, numbers, codes, index)
-                outputs = (run(*inputs) for inputs in batches)
-            result = torch.cat([combine(part.double()).cpu() for part in outputs])
-    finally:
-        if moved:
-            network.cpu()
-    if not (finite := result.isfinite().all(1)).all():
+                batches = _outputs_in_engine(network, program, numbers, codes, aided=aided)
+            combined = torch.cat([combine(outputs.double()).cpu() for outputs in batches])
+    is_finite = combined.isfinite().all(1)
+    if not is_finite.all():
         raise DivergenceError(
-            f"The prediction for row {int(finite.int().argmin()) + 1} is not a finite number. "
+            f"The prediction for row {int(is_finite.int().argmin()) + 1} is not a finite number. "
             "Check that row for extreme values, or train with a lower learning_rate."
         )
-    return result.numpy()
+    return combined.numpy()
+
+
+@contextmanager
+def _moved_to(network: nn.Module, device: torch.device) -> Iterator[None]:
+    """Skip ``.to()`` on the CPU: it takes as long as predicting one row."""
+    if device.type == "cpu":
+        yield
+        return
+    network.to(device)
+    try:
+        yield
+    finally:
+        network.cpu()
+
+
+def _outputs_in_engine(
+    network: TabTranSELU, program: Program, numbers: Tensor, codes: Tensor, *, aided: bool
+) -> Iterator[Tensor]:
+    uses_memory = aided and network.memory is not None
+    for batch in _engine_batches(program, _all_rows(network, codes), features=uses_memory):
+        outputs = program.run(numbers, codes, batch, features=uses_memory)
+        if uses_memory and network.memory is not None:
+            yield network.memory(outputs.features, outputs.heads, neighbours.nearest)
+        else:
+            yield outputs.heads
+
+
+def _outputs_in_torch(
+    network: TabTranSELU, numbers: Tensor, codes: Tensor, *, aided: bool
+) -> Iterator[Tensor]:
+    for batch in _torch_batches(codes, _all_rows(network, codes)):
+        if aided or network.memory is None:
+            yield network(numbers[batch], codes[batch].long())
+        else:
+            yield network.unaided(numbers[batch], codes[batch].long())
+
+
+def _all_rows(network: TabTranSELU, codes: Tensor) -> Tensor:
+    return torch.arange(len(codes), device=codes.device).expand(network.members, -1)
+
+
+def _engine_batches(program: Program, index: Tensor, *, features: bool) -> tuple[Tensor, ...]:
+    floats_per_row = math.prod(program.output_shape)
+    if features:
+        floats_per_row = max(program.n_features, _MEMORY_FLOATS)
+    rows = _FLOATS_AT_ONCE // floats_per_row // len(index)
+    return index.split(max(rows // 64, 1) * 64, 1)
+
+
+def _torch_batches(codes: Tensor, index: Tensor) -> tuple[Tensor, ...]:
+    rows = _TOKENS_AT_ONCE // (codes.shape[1] * len(index))
+    rows = max(rows // 8, 1) * 8
+    if not index.is_cpu:
+        rows *= _GPU_BATCH_FACTOR
+    return index.split(rows, 1)

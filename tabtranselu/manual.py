@@ -65,5 +65,6 @@ REFERENCE = f"""
     timed_out_ : bool
         Whether ``time_limit`` ended the training.
     runtime_ : dict
-        The device, precision and kernels that trained it.
+        The device, precision and kernels that trained it. Its "reproducible" is "yes" if the
+        same seed gives the same predictions, to the bit, on other processors.
 """

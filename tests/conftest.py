@@ -9,7 +9,7 @@ import pandas as pd  # noqa: E402
 import pytest  # noqa: E402
 import torch  # noqa: E402
 
-from tabtranselu.nn.kernels import native  # noqa: E402
+from tabtranselu.engine import library  # noqa: E402
 from tabtranselu.runners.cli import main  # noqa: E402
 from tabtranselu.runners.reporting.content import Content  # noqa: E402
 from tabtranselu.runners.tracking import connection  # noqa: E402
@@ -90,7 +90,7 @@ def kernels(request, monkeypatch):
     monkeypatch.setenv("TABTRANSELU_KERNELS", request.param)
     if request.param == "compiled" and not shutil.which("cc"):
         pytest.skip("no C compiler")
-    assert native.available() == (request.param == "compiled")
+    assert library.available() == (request.param == "compiled")
     torch.manual_seed(0)
 
 

@@ -12,7 +12,6 @@ from torch import Tensor
 
 from ..errors import InputError
 from ..hardware import torch_defaults
-from ..nn.kernels import attention_weights
 from ..nn.network import TabTranSELU
 from ..table.reading import Reading
 from .internals import batches
@@ -60,7 +59,7 @@ def attention_on(model: Any, values: pd.DataFrame) -> pd.DataFrame:
     with torch.no_grad():
         for inputs in batches(network, numbers, codes, batch_size):
             tokens = network.tokens(*inputs)
-            weights = attention_weights(layer.heads, layer.query_key_value(tokens))
+            weights = layer.weights(tokens)
             summed = weights.mean(2).sum(1)  # (M, B, heads, T, T) -> (M, T, T)
             total += _by_feature(network, summed).mean(0)
     return pd.DataFrame(total.numpy() / len(codes), index=names, columns=names)
@@ -68,7 +67,7 @@ def attention_on(model: Any, values: pd.DataFrame) -> pd.DataFrame:
 
 def _by_feature(network: TabTranSELU, weights: Tensor) -> Tensor:
     """(M, T, T) -> (M, features, features). Features that share a token share its attention."""
-    if not hasattr(network, "grouping"):
+    if network.grouping is None:
         return weights
     is_in_token = torch.nn.functional.one_hot(network.grouping.places()).float()  # (M, features, T)
     share_of_token = is_in_token / is_in_token.sum(1, keepdim=True)

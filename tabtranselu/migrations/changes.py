@@ -13,6 +13,12 @@ MODEL_FILE = "model.json"  # in place of a class: the description inside a saved
 _ESTIMATORS = ["estimators.TabTranSELUClassifier", "estimators.TabTranSELURegressor"]
 _RECIPE = "recipes.Recipe"
 _RECIPE_HOLDERS = [_RECIPE, *_ESTIMATORS]
+_LAYERS_WITH_DROPOUT = [
+    "nn.network.TabTranSELU",
+    "nn.layers.Residual",
+    "nn.layers.SelfAttention",
+    "nn.layers.CrossAttention",
+]
 _TABTRANSFORMERS = [
     "baselines.tabtransformer.TabTransformerClassifier",
     "baselines.tabtransformer.TabTransformerRegressor",
@@ -80,6 +86,18 @@ def _add_feed_forward_norm(block: State) -> None:
     block["_modules"].setdefault("feed_forward_norm", nn.Identity())
 
 
+def _always_hold_dropout(module: State) -> None:
+    """A layer without dropout had None in its place."""
+    if "dropout" not in module["_modules"]:
+        module.pop("dropout", None)
+        module["_modules"]["dropout"] = find("nn.parts.Dropout")(0.0).eval()
+
+
+def _rename_unshared_tokens(grouping: State) -> None:
+    if "own" in grouping:
+        grouping["unshared"] = grouping.pop("own")
+
+
 def _rank_interval_scores(intervals: State) -> None:
     """Intervals held every sorted score, and so every rank."""
     if "scores" not in intervals:
@@ -115,11 +133,7 @@ CHANGES: list[Moved | StateChange] = [
     Added(_RECIPE_HOLDERS, {"neighbours": 0, "most_tokens": 0}),
     Added(_ESTIMATORS, {"column_types": None, "categorical_features": None, "keep_case": False}),
     Added(_ESTIMATORS, {"class_weight": None, "stop_on": None, "cv": None, "time_limit": None}),
-    Added(["nn.network.TabTranSELU"], {"encoder": True, "embedding_gain": 1.0, "dropout": None}),
-    Added(
-        ["nn.layers.Residual", "nn.layers.SelfAttention", "nn.layers.CrossAttention"],
-        {"dropout": None},
-    ),
+    Added(["nn.network.TabTranSELU"], {"encoder": True, "embedding_gain": 1.0}),
     Added(["baselines.inputs._Input"], {"column_types": None}),
     Added(["baselines.svm.CalibratedSVC"], {"cv": None}),
     Added(
@@ -142,4 +156,8 @@ CHANGES: list[Moved | StateChange] = [
     Added(["deploy.predictor.Predictor"], {"weight_column": None}),
     Converted(["deploy.intervals.Intervals"], _rank_interval_scores),
     Removed(["deploy.intervals.Intervals"], ["_forest"]),
+    Converted(_LAYERS_WITH_DROPOUT, _always_hold_dropout),
+    Added(["nn.network.TabTranSELU"], {"grouping": None, "memory": None}),
+    Added(["nn.tokens.ViewTokens"], {"periodic": False}),
+    Converted(["nn.grouping.Grouping"], _rename_unshared_tokens),
 ]

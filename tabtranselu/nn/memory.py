@@ -1,17 +1,35 @@
 """Attention across rows: a new row reads the training rows that lie nearest to it.
 
-Shapes: M members, B rows, N stored rows, J neighbours, F features, E key width, K outputs.
+This is not in the paper. More shapes: N stored rows, J neighbours, E width of a key.
 """
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
 
-from .kernels.nearest import nearest
-
 FAR = 1e12  # the bias of a stored row that must not be found
 _LEAST_LEFT = 0.05  # of a probability, after a correction
+
+Search = Callable[[Tensor, Tensor, Tensor, int], tuple[Tensor, Tensor]]
+
+
+def nearest(queries: Tensor, keys: Tensor, bias: Tensor, count: int) -> tuple[Tensor, Tensor]:
+    """The positions of the keys with the lowest ``bias - query · key``, and their distances.
+
+    (M, B, E), (M, N, E) and (M, 1, N) -> two of (M, B, J), in no order.
+    """
+    count = min(count, keys.shape[1])
+    positions_by_member = []
+    for member in range(len(keys)):  # so that only one member's scores are held at a time
+        scores = torch.addmm(bias[member], queries[member], keys[member].T, alpha=-1)
+        positions_by_member.append(scores.topk(count, largest=False).indices)
+    positions = torch.stack(positions_by_member)
+    # Measured again: the product that ranked the keys is too coarse for a row's own copy.
+    members = torch.arange(len(keys), device=keys.device)[:, None, None]
+    gaps = keys[members, positions] - queries[:, :, None]
+    return positions, gaps.square().sum(-1).sqrt()
 
 
 class Neighbours(NamedTuple):
@@ -21,33 +39,37 @@ class Neighbours(NamedTuple):
     residuals: Tensor  # (M, B, J, K)
 
     def attention(self, sharpness: Tensor | float, sink: Tensor | float) -> Tensor:
-        """(M, B, 1, J). What goes to the sink leaves the answer as it was.
+        """The neighbours' shares, (M, B, 1, J).
 
-        The farthest neighbour gets nothing, so a tie for that place cannot change the answer.
+        ``sink`` is added to their sum, so if no neighbour is close, the shares are all small and
+        the answer stays as it was. The farthest neighbour gets nothing, so a tie for that place
+        cannot change the answer.
         """
         reach = self.distances.amax(-1, keepdim=True)
         scale = sharpness / (reach + 1e-3).sqrt()
-        shares = ((-self.distances * scale).exp() - (-reach * scale).exp()) * self.weights
+        closeness = (-self.distances * scale).exp() - (-reach * scale).exp()
+        shares = closeness * self.weights
         return (shares / (sink + shares.sum(-1, keepdim=True)))[:, :, None]
 
-    def move(self, head: int, attention: Tensor, answers: Tensor) -> Tensor:
-        """Head 0 repeats the network's errors on its neighbours; head 1 goes to their targets."""
+    def correction(self, head: int, attention: Tensor, answers: Tensor) -> Tensor:
+        """Head 0 adds the network's errors on the neighbours; head 1 moves to their targets."""
         if head == 0:
             return (attention @ self.residuals)[:, :, 0]
         return (attention @ self.targets)[:, :, 0] - attention.sum(-1) * answers
 
 
-def averaged(outputs: Tensor, temperature: Tensor | float) -> Tensor:
-    """(M, B, heads, K) -> (M, B, K): calibrated probabilities, or the value."""
+def mean_answers(outputs: Tensor, temperature: Tensor | float) -> Tensor:
+    """(M, B, head copies, K) -> (M, B, K): calibrated probabilities, or the value."""
     if outputs.shape[-1] == 1:
         return outputs.mean(2)
     return (outputs.log_softmax(-1).logsumexp(2) / temperature).softmax(-1)
 
 
-def moved(answers: Tensor, move: Tensor) -> Tensor:
+def apply_correction(answers: Tensor, correction: Tensor) -> Tensor:
+    """Add a correction (M, B, K), so that probabilities stay positive and sum to 1."""
     if answers.shape[-1] == 1:
-        return answers + move
-    shares = torch.maximum(answers + move, _LEAST_LEFT * answers)
+        return answers + correction
+    shares = torch.maximum(answers + correction, _LEAST_LEFT * answers)
     return shares / shares.sum(-1, keepdim=True)
 
 
@@ -70,21 +92,34 @@ class Memory(nn.Module):
         for name, tensor in tensors.items():
             self.register_buffer(name, tensor.contiguous())
 
-    def near(self, features: Tensor, bias: Tensor) -> Neighbours:
+    def neighbours_of(self, features: Tensor, bias: Tensor, search: Search) -> Neighbours:
+        """The stored rows nearest to ``features`` (M, B, F), but for those whose bias is FAR."""
         queries = (features - self.centre) @ self.projection
-        index, distances = nearest(queries, self.keys, bias, self.neighbours)
-        member = torch.arange(len(index), device=index.device)[:, None, None]
-        weights = self.weights[index] * (bias[:, 0][member, index] < FAR)
-        return Neighbours(distances, weights, self.targets[index], self.residuals[member, index])
+        positions, distances = search(queries, self.keys, bias, self.neighbours)
+        members = torch.arange(len(positions), device=positions.device)[:, None, None]
+        is_allowed = bias[:, 0][members, positions] < FAR
+        return Neighbours(
+            distances=distances,
+            weights=self.weights[positions] * is_allowed,
+            targets=self.targets[positions],
+            residuals=self.residuals[members, positions],
+        )
 
-    def corrected(self, answers: Tensor, near: Neighbours) -> Tensor:
+    def corrected(self, answers: Tensor, neighbours: Neighbours) -> Tensor:
+        """Apply each head's correction in turn to the answers (M, B, K)."""
         for head, (sharpness, sink, share) in enumerate(self.heads):
-            attention = near.attention(sharpness, sink)
-            answers = moved(answers, share * near.move(head, attention, answers))
+            attention = neighbours.attention(sharpness, sink)
+            correction = neighbours.correction(head, attention, answers)
+            answers = apply_correction(answers, share * correction)
         return answers
 
-    def forward(self, features: Tensor, outputs: Tensor) -> Tensor:
-        """(M, B, F) and the head's (M, B, heads, K) -> (M, B, 1, K): logits, or the value."""
-        answers = averaged(outputs, self.temperature)
-        answers = self.corrected(answers, self.near(features, self.bias))[:, :, None]
-        return answers if answers.shape[-1] == 1 else answers.clamp(min=1e-30).log()
+    def forward(self, features: Tensor, outputs: Tensor, search: Search | None = None) -> Tensor:
+        """(M, B, F) and the head's (M, B, copies, K) -> (M, B, 1, K): logits, or the value.
+
+        ``search`` may be a faster form of ``nearest``.
+        """
+        neighbours = self.neighbours_of(features, self.bias, search or nearest)
+        answers = self.corrected(mean_answers(outputs, self.temperature), neighbours)[:, :, None]
+        if answers.shape[-1] == 1:
+            return answers
+        return answers.clamp(min=1e-30).log()

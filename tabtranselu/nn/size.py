@@ -5,6 +5,7 @@ from itertools import pairwise
 from ..errors import InputError
 from ..recipes import Recipe
 from ..table.encoding import Encoding
+from .layers import attention_width
 
 # Training keeps about seven floats for each weight, so this is some 14 GB.
 MOST_WEIGHTS = 500_000_000
@@ -12,19 +13,24 @@ MOST_MEMBERS = 1_000
 
 
 def weight_count(recipe: Recipe, encoding: Encoding, outputs: int) -> int:
-    """Near enough to judge the size: it leaves out biases and gates."""
+    """The number of weights, near enough to judge the size: biases and gates are left out."""
     width = recipe.width
     columns = len(encoding.columns)
     embeddings = sum(len(column.counts) for column in encoding.columns)
     if recipe.tokens == "views":
         embeddings += len(encoding.numbers) * sum(recipe.bins)
-    inner = width * recipe.heads if recipe.full_heads else width
-    attention = 4 * width * inner * (recipe.encoder + 2 * recipe.decoder)
-    feed_forward = 2 * width * recipe.feed_forward * (recipe.encoder + recipe.decoder)
-    tokens = min(columns, recipe.most_tokens or columns)
-    pooled = width * tokens if recipe.pooling == "flatten" else width
-    head = sum(a * b for a, b in pairwise([pooled, *recipe.head_layers, outputs]))
-    member = embeddings * width + attention + feed_forward + recipe.head_copies * head
+    attention = 4 * width * attention_width(recipe)
+    feed_forward = 2 * width * recipe.feed_forward
+    member = embeddings * width
+    if recipe.encoder:
+        member += attention + feed_forward
+    if recipe.decoder:
+        member += 2 * attention + feed_forward
+    features = width
+    if recipe.pooling == "flatten":
+        features *= min(columns, recipe.most_tokens or columns)
+    sizes = [features, *recipe.head_layers, outputs]
+    member += recipe.head_copies * sum(before * after for before, after in pairwise(sizes))
     return recipe.members * member
 
 

@@ -17,7 +17,7 @@ from ..nn.randomness import permutation
 from ..splits import Fold
 from .rows import EncodedRows
 from .schedule import Schedule
-from .steps import CompiledSteps, TorchSteps
+from .steps import CompiledSteps, Steps, TorchSteps
 from .stopping import Progress, StopMetric, Validated, validate
 
 _RUN_SECONDS = 0.5  # the longest that steps run between two looks at the clock
@@ -59,7 +59,7 @@ def train(
     training_index = rows.padded([fold.train for fold in folds])
     held_out_index = rows.padded([fold.held_out for fold in folds])
     training_row_count = sum(len(fold.train) for fold in folds)
-    steps: TorchSteps
+    steps: Steps
     if compiled:
         steps = CompiledSteps(network, rows, schedule)
     else:
@@ -92,7 +92,7 @@ def train(
                 outcome.held_out = validated.predictions
 
             losses = _losses(summed_loss / training_row_count, validated)
-            _check_finite(losses, steps.optimizer.weights, epoch=epoch)
+            _check_finite(losses, steps.weights, epoch=epoch)
             outcome.history.append({"epoch": epoch, **losses})
             show(losses)
 
@@ -107,7 +107,7 @@ def train(
     return outcome
 
 
-def _train_epoch(steps: TorchSteps, index: Tensor, *, reserve: float) -> float:
+def _train_epoch(steps: Steps, index: Tensor, *, reserve: float) -> float:
     """Pass once over each member's rows, or until only ``reserve`` seconds are left.
 
     Returns the summed loss, scaled to a whole pass. Steps are taken in runs, which are kept short
@@ -116,12 +116,12 @@ def _train_epoch(steps: TorchSteps, index: Tensor, *, reserve: float) -> float:
     schedule = steps.schedule
     order = torch.stack([rows[permutation(len(rows), rows.device)] for rows in index])
     row_count = order.shape[1]
-    losses = []
+    summed_loss = 0.0
     rows_done = 0
     while rows_done < row_count:
         run = order[:, rows_done : rows_done + steps.run * schedule.batch_size]
         start = time.monotonic()
-        losses.append(steps(run))
+        summed_loss += steps(run)
         rows_done += run.shape[1]
         spare_seconds = schedule.deadline.left - reserve
         if spare_seconds <= 0:
@@ -131,16 +131,16 @@ def _train_epoch(steps: TorchSteps, index: Tensor, *, reserve: float) -> float:
         # A limit on processor time is used up by all threads at once.
         run_seconds = min(_RUN_SECONDS, spare_seconds / 2 / hardware.threads())
         steps.run = max(int(run_seconds / seconds_per_step), 1)
-    return float(torch.stack(losses).sum()) * (row_count / rows_done)
+    return summed_loss * (row_count / rows_done)
 
 
 @contextmanager
-def _averaged_weights(steps: TorchSteps) -> Iterator[None]:
+def _averaged_weights(steps: Steps) -> Iterator[None]:
     """Within this block the network has the running average of its weights, if one is kept."""
     if steps.average is None:
         yield
         return
-    weights = steps.optimizer.weights
+    weights = steps.weights
     latest = weights.clone()
     weights.copy_(steps.average)
     yield

@@ -9,6 +9,7 @@ from scipy.stats import entropy
 
 from .. import hardware
 from ..deadline import Deadline
+from ..engine import library
 from ..errors import warn
 from ..nn import randomness
 from ..nn.network import TabTranSELU, build
@@ -91,12 +92,12 @@ def fit_members(
     rows = EncodedRows.of(data.arrays, device)
 
     with randomness.seeded(seed, device), hardware.flushing_denormals():
-        with hardware.threads_for_kernels(device.type == "cpu"):
+        with hardware.threads_for_engine(when=device.type == "cpu"):
             network = build(recipe, data.encoding, data.outputs).to(device)
             compiled = can_be_compiled(network, rows, precision)
-        with hardware.threads_for_kernels(compiled):
+        with hardware.threads_for_engine(when=compiled):
             folds = _draw_folds(recipe, data)
-            if hasattr(network, "grouping"):
+            if network.grouping is not None:
                 network.grouping.order.copy_(torch.from_numpy(column_orders(data.arrays, folds)))
             outcome = train(
                 network,
@@ -123,9 +124,9 @@ def fit_members(
 
     if data.weights_may_be_counts:
         _warn_if_weights_defeat_validation(outcome, data.arrays)
-    runtime = {"device": hardware.device_name(device), "precision": precision, "kernels": "torch"}
-    if compiled:
-        runtime["kernels"] = "compiled"
+    runtime = {"device": hardware.device_name(device), "precision": precision}
+    # The memory is fitted and read through torch's matrix products.
+    runtime |= library.runtime(compiled=compiled, all_in_engine=not recipe.neighbours)
     return Trained(
         recipe=recipe,
         network=network.cpu(),  # so that a pickle opens anywhere

@@ -1,20 +1,30 @@
 """AdamW and Muon over one flat buffer: few operations a step, however many tensors there are."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
-BETA1 = 0.9
+from ..engine.trainer import Adam, Treatment
 
 
-class Treatment(NamedTuple):
-    """How one parameter is trained."""
+def flatten_parameters(parameters: Sequence[Tensor]) -> Tensor:
+    """Move the parameters into one flat buffer, of which they become views, and return it."""
+    buffer = torch.cat([parameter.detach().flatten() for parameter in parameters])
+    for parameter, view in views_of(buffer, parameters).items():
+        parameter.data = view
+    return buffer
 
-    rate: float = 1.0  # its multiple of the learning rate
-    decay: float = 0.0
-    muon: float = 0.0  # above 0: take Muon's step, at this multiple of the rate, and not Adam's
+
+def views_of(buffer: Tensor, parameters: Sequence[Tensor]) -> dict[Tensor, Tensor]:
+    """For each parameter, its part of a buffer that is laid out as ``flatten_parameters`` does."""
+    pieces = buffer.split([parameter.numel() for parameter in parameters])
+    return {
+        parameter: piece.view_as(parameter)
+        for parameter, piece in zip(parameters, pieces, strict=True)
+    }
 
 
 def orthogonalise(matrices: Tensor) -> Tensor:
@@ -29,6 +39,12 @@ def orthogonalise(matrices: Tensor) -> Tensor:
     return x
 
 
+class _MuonMatrices(NamedTuple):
+    weights: Tensor
+    mean: Tensor
+    size: float  # of a step, as a multiple of the learning rate
+
+
 class FlatOptimizer:
     """``torch.optim.AdamW``'s update, or Muon's. The parameters become views of ``weights``.
 
@@ -37,53 +53,50 @@ class FlatOptimizer:
     compiler stack, which takes seconds.
     """
 
-    def __init__(
-        self,
-        parameters: Sequence[nn.Parameter],
-        treatments: Sequence[Treatment],
-        beta2: float,
-        epsilon: float,
-    ) -> None:
-        pairs = sorted(zip(parameters, treatments, strict=True), key=lambda pair: pair[1].muon > 0)
-        self.parameters = [parameter for parameter, _ in pairs]
-        self.beta2, self.epsilon, self.steps = beta2, epsilon, 0
-        self.weights = torch.cat([parameter.detach().flatten() for parameter in self.parameters])
-        self.gradient, self.mean = self.weights.new_zeros(2, len(self.weights))
-        sizes = [parameter.numel() for parameter in self.parameters]
-        self.matrices = []
-        pieces = zip(pairs, self.weights.split(sizes), self.mean.split(sizes), strict=True)
-        for (parameter, treatment), piece, mean in pieces:
-            parameter.data = piece.view_as(parameter)
-            if treatment.muon:  # the square root gives each element a step of about 1, like Adam's
-                size = treatment.rate * treatment.muon * max(parameter.shape[1:]) ** 0.5
-                self.matrices.append((parameter.data, mean.view_as(parameter), size))
-        adam = slice(sum(parameter.numel() for parameter, own in pairs if not own.muon))
-        self.adam = self.weights[adam], self.gradient[adam], self.mean[adam]
-        self.square = torch.zeros_like(self.weights[adam])
+    def __init__(self, treatments: Mapping[Tensor, Treatment], adam: Adam) -> None:
+        adam_parameters = [parameter for parameter in treatments if not treatments[parameter].muon]
+        muon_parameters = [parameter for parameter in treatments if treatments[parameter].muon]
+        self.adam = adam
+        self.steps = 0
+        self.parameters = adam_parameters + muon_parameters
+        self.weights = flatten_parameters(self.parameters)
+        self.gradient = torch.zeros_like(self.weights)
+        self.mean = torch.zeros_like(self.weights)
+        self.adam_part = slice(sum(parameter.numel() for parameter in adam_parameters))
+        self.square = torch.zeros_like(self.weights[self.adam_part])
 
-        def spread(values: Sequence[float]) -> Tensor:
-            return torch.tensor(values).repeat_interleave(torch.tensor(sizes)).to(self.weights)
+        # For each weight: its multiple of the learning rate, and its decay at that multiple.
+        self.rates = torch.empty_like(self.weights)
+        self.decays = torch.empty_like(self.weights)
+        for parameter, rates in views_of(self.rates, self.parameters).items():
+            rates.fill_(treatments[parameter].rate)
+        for parameter, decays in views_of(self.decays, self.parameters).items():
+            decays.fill_(treatments[parameter].rate * treatments[parameter].decay)
 
-        rates, decays, _ = zip(*(treatment for _, treatment in pairs), strict=True)
-        self.rates = spread(rates)[adam] if set(rates) != {1} else None
-        self.decays = spread(decays) * spread(rates) if any(decays) else None
+        means = views_of(self.mean, self.parameters)
+        self.muon_matrices = []
+        for parameter in muon_parameters:
+            treatment = treatments[parameter]
+            # The square root gives each element a step of about 1, like Adam's.
+            size = treatment.rate * treatment.muon * math.sqrt(max(parameter.shape[1:]))
+            self.muon_matrices.append(_MuonMatrices(parameter.data, means[parameter], size))
 
     def step(self, loss: Tensor, learning_rate: float) -> None:
         gradients = torch.autograd.grad(loss, self.parameters, materialize_grads=True)
         # Detached, since in an older torch the zeros of an unused parameter require gradients.
         torch.cat([piece.detach().reshape(-1) for piece in gradients], out=self.gradient)
         self.steps += 1
-        self.mean.lerp_(self.gradient, 1 - BETA1)
-        if self.decays is not None:
-            self.weights.addcmul_(self.weights, self.decays, value=-learning_rate)
-        for matrices, mean, size in self.matrices:
-            matrices.sub_(orthogonalise(mean), alpha=learning_rate * size)
+        self.mean.lerp_(self.gradient, 1 - self.adam.beta1)
+        self.weights.addcmul_(self.weights, self.decays, value=-learning_rate)
+        for matrices in self.muon_matrices:
+            step = orthogonalise(matrices.mean)
+            matrices.weights.sub_(step, alpha=learning_rate * matrices.size)
+        self._adam_step(learning_rate)
 
-        weights, gradient, mean = self.adam
-        self.square.lerp_(gradient.mul_(gradient), 1 - self.beta2)
-        correction = (1 - self.beta2**self.steps) ** 0.5
-        divisor = torch.sqrt(self.square, out=gradient).add_(self.epsilon * correction)
-        if self.rates is not None:
-            divisor.div_(self.rates)
-        size = learning_rate * correction / (1 - BETA1**self.steps)
-        weights.addcdiv_(mean, divisor, value=-size)
+    def _adam_step(self, learning_rate: float) -> None:
+        part = self.adam_part
+        self.square.lerp_(self.gradient[part].square(), 1 - self.adam.beta2)
+        correction = math.sqrt(1 - self.adam.beta2**self.steps)
+        divisor = self.square.sqrt().add_(self.adam.epsilon * correction).div_(self.rates[part])
+        size = learning_rate * correction / (1 - self.adam.beta1**self.steps)
+        self.weights[part].addcdiv_(self.mean[part], divisor, value=-size)

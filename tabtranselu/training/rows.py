@@ -65,9 +65,6 @@ class EncodedRows:
         return self.numbers[index], self.codes[index].long()
 
 
-Rows = EncodedRows
-
-
 def row_losses(outputs: Tensor, targets: Tensor) -> Tensor:
     """Each row's squared error or cross-entropy, averaged over the heads.
 

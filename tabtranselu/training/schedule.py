@@ -3,8 +3,8 @@
 import math
 
 from ..deadline import Deadline
+from ..engine.trainer import Treatment
 from ..recipes import Recipe
-from .optimizer import Treatment
 
 _MOST_EPOCHS = 50
 _EPOCHS_WITHOUT_VALIDATION = 15

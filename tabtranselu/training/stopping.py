@@ -11,12 +11,14 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from ..engine import portable
 from ..inference import passes
 from ..metrics import Metric
 from ..nn.network import TabTranSELU
-from .rows import EncodedRows, row_losses
+from .rows import EncodedRows
 
-_TEMPERATURES = torch.logspace(-1, 2, 31, base=2)
+# From 1/2 to 4. They are rounded, since the last bit of a power may depend on the system.
+_TEMPERATURES = [round(2 ** (tenths / 10), 6) for tenths in range(-10, 21)]
 _LEAST_PROGRESS = 0.001  # the fall in the error that counts as progress, as a share of its size
 
 
@@ -84,21 +86,23 @@ def validate(
     """Score each member on its held-out rows, which are at ``index`` (M, B)."""
     targets = rows.targets[index]
     weights = rows.weights[index]
-    is_regression = targets.is_floating_point()
     outputs = _outputs_of_averaged_heads(network, rows, index)
 
+    def predictions_at(temperature: float) -> Tensor:
+        if targets.is_floating_point():
+            return outputs
+        return portable.softmax(outputs / temperature)
+
     def loss_at(temperature: float) -> float:
-        losses = row_losses(outputs / temperature, targets)
-        return float((losses * weights).sum() / weights.sum())
+        losses = _losses(predictions_at(temperature), targets)
+        return portable.total(losses * weights) / portable.total(weights)
 
     temperatures = [1.0]
-    if calibrate and not is_regression:
-        temperatures = _TEMPERATURES.tolist()
+    if calibrate and not targets.is_floating_point():
+        temperatures = _TEMPERATURES
     loss, temperature = min((loss_at(candidate), candidate) for candidate in temperatures)
 
-    predictions = outputs[:, :, 0]
-    if not is_regression:
-        predictions = (predictions / temperature).softmax(-1)
+    predictions = predictions_at(temperature).float()
     error = None
     if stop_metric is not None and math.isfinite(loss):
         error = stop_metric.error(rows, index, predictions)
@@ -106,15 +110,24 @@ def validate(
 
 
 def _outputs_of_averaged_heads(network: TabTranSELU, rows: EncodedRows, index: Tensor) -> Tensor:
-    """(M, B, 1, K): the mean of the heads' values, or logits of the mean of their probabilities."""
+    """(M, B, K): the mean of the heads' values, or logits of the mean of their probabilities."""
     network.eval()
     batches = []
-    for _, outputs in passes(network, rows.numbers, rows.codes, index):
+    for batch in passes(network, rows.numbers, rows.codes, index):
+        outputs = batch.heads.double()
         if rows.targets.is_floating_point():
-            batches.append(outputs.mean(2, keepdim=True))
+            batches.append(portable.mean(outputs, 2))
         else:
-            batches.append(outputs.log_softmax(-1).logsumexp(2, keepdim=True))
+            batches.append(portable.log(portable.mean(portable.softmax(outputs), 2)))
     return torch.cat(batches, 1)
+
+
+def _losses(predictions: Tensor, targets: Tensor) -> Tensor:
+    """Each row's squared error or log loss. (M, B, K) and (M, B) -> (M, B)"""
+    if targets.is_floating_point():
+        errors = predictions[..., 0] - targets
+        return errors * errors
+    return -portable.log(predictions.gather(-1, targets[..., None])[..., 0])
 
 
 class Progress:

@@ -9,7 +9,7 @@ from tabtranselu.baselines.tabtransformer import Block, TabTransformerClassifier
 @pytest.mark.parametrize(("keras", "head"), [(False, 4), (True, 16)])
 def test_a_block_against_stock_operations(keras, head):
     torch.manual_seed(0)
-    block, x = Block(16, 4, 0.2, keras).eval(), torch.randn(1, 9, 5, 16)
+    block, x = Block(16, heads=4, dropout=0.2, keras=keras).eval(), torch.randn(1, 9, 5, 16)
     for parameter in block.parameters():
         parameter.data.normal_(0, 0.5)
 

@@ -21,7 +21,7 @@ from tabtranselu import (
     save_model,
 )
 from tabtranselu.baselines.tabtransformer import TabTransformerClassifier
-from tabtranselu.nn.kernels import building, native
+from tabtranselu.engine import building, library
 from tabtranselu.nn.size import weight_count
 
 QUICK = {"epochs": 2, "random_state": 100}
@@ -132,10 +132,10 @@ def test_load_model_keeps_a_files_threshold(churn, cli, tmp_path):
 
 @pytest.mark.skipif(not shutil.which("cc"), reason="no C compiler")
 def test_a_damaged_kernel_library_is_built_again(tmp_path):
-    library = building.build(native.level(), tmp_path / "kernels")
-    whole = library.read_bytes()
-    library.write_bytes(whole[: len(whole) // 3])
-    program = "from tabtranselu.nn.kernels import native; assert native.available()"
+    path = building.build(library.instruction_set(), tmp_path / "kernels")
+    whole = path.read_bytes()
+    path.write_bytes(whole[: len(whole) // 3])
+    program = "from tabtranselu.engine import library; assert library.available()"
     settings = os.environ | {"TABTRANSELU_CACHE": str(tmp_path)}
     subprocess.run([sys.executable, "-c", program], env=settings, check=True)
-    assert library.stat().st_size == len(whole)
+    assert path.stat().st_size == len(whole)

@@ -105,7 +105,7 @@ def wording_and_places(copy):
     copy.edit("metrics.py", 'title="log loss"', 'title="cross-entropy"')
     copy.edit("recipes.py", 'help="', 'help="In short: ')
     copy.edit("**/*.py", "\nimport ", "\n# a comment\nimport ")
-    copy.edit("nn/kernels/*.c", "#include", "/* a comment */\n#include")
+    copy.edit("engine/*.c", "#include", "/* a comment */\n#include")
     copy.edit("table/schema.py", "Add the column", "Please add the column")
     copy.edit("table/frames.py", "def fold(", "def unused():\n    pass\n\n\ndef fold(")
     copy.edit("runners/reporting/tables.py", '"n/a"', '"none"')
@@ -118,16 +118,16 @@ def wording_and_places(copy):
         path.write_text(re.sub(r"\btarget\.(?=[a-z])", "labels.", path.read_text()))
 
 
-def our_compiled_network(copy):
-    copy.edit("nn/compiled/muon.c", "3.4445f", "3.4f")
+def our_lowering(copy):
+    copy.edit("engine/lowering.py", '"relu", x', '"selu", x')
 
 
 def our_network_and_training(copy):
-    copy.edit("nn/network.py", "mul_(0.1)", "mul_(0.2)")
+    copy.edit("nn/network.py", "_OUTPUT_GAIN = 0.1", "_OUTPUT_GAIN = 0.2")
     copy.edit("nn/tokens.py", "_ROUGH = 3.0", "_ROUGH = 4.0")
-    copy.edit("nn/layers.py", "selu=True", "selu=False")
-    copy.edit("training/steps.py", "_AVERAGED = 5.0", "_AVERAGED = 6.0")
-    copy.edit("training/optimizer.py", "BETA1 = 0.9", "BETA1 = 0.8")
+    copy.edit("nn/layers.py", "functional.selu", "functional.elu")
+    copy.edit("training/steps.py", "_SPEED = 5.0", "_SPEED = 6.0")
+    copy.edit("training/optimizer.py", "range(4)", "range(5)")
     copy.edit("recipes.py", "default=0.016", "default=0.017")
 
 
@@ -136,8 +136,8 @@ def our_network_and_training(copy):
     [
         (wording_and_places, set()),
         (our_network_and_training, {"tabtranselu_plus"}),
-        (our_compiled_network, {"tabtranselu_plus"}),
-        (("nn/kernels/dense.c", "CHUNK 96", "CHUNK 48"), {"tabtranselu_plus", "tabtransformer"}),
+        (our_lowering, {"tabtranselu_plus"}),
+        (("engine/dense.c", "CHUNK 18", "CHUNK 9"), {"tabtranselu_plus", "tabtransformer"}),
         (("baselines/neural.py", "fused=True", "fused=False"), {"resnet", "tabtransformer"}),
         (
             (

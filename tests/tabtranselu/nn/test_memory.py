@@ -112,5 +112,5 @@ def test_fit_says_that_the_file_holds_rows(cli, tmp_path):
 
 def test_a_stored_one_opens():
     rows, model = pd.read_csv(SAMPLES / "memory-v3.csv"), load_model(SAMPLES / "memory-v3.tts")
-    assert model.n_rows_held_ and hasattr(model.network_, "grouping")
+    assert model.n_rows_held_ and model.network_.grouping is not None
     np.testing.assert_allclose(model.predict(rows), rows["prediction"], atol=1e-4)

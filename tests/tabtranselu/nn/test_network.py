@@ -35,8 +35,7 @@ def test_noise_only_in_training(churn):
 
 
 @pytest.mark.parametrize("ablated", [False, True])
-def test_layer_norm_and_relu_only_in_the_ablation(churn, ablated, monkeypatch):
-    monkeypatch.setenv("TABTRANSELU_KERNELS", "torch")
+def test_layer_norm_and_relu_only_in_the_ablation(churn, ablated):
     changes = {"activation": "relu", "norm": "layer_norm"} if ablated else {}
     model, *inputs = paper(churn, **changes)
     called = []
@@ -53,7 +52,8 @@ def test_layer_norm_and_relu_only_in_the_ablation(churn, ablated, monkeypatch):
     assert not {"masked_fill", "triu", "tril"} & set(called)
 
 
-def test_network_equals_the_plain_one(churn, kernels, agree):
+def test_network_equals_the_plain_one(churn, agree):
+    torch.manual_seed(0)
     model, numbers, codes = paper(churn)
     ours, plain = model.network_, PlainTabTranSELU(model.encoding_, 2).eval()
     weights = {
@@ -66,7 +66,7 @@ def test_network_equals_the_plain_one(churn, kernels, agree):
         weights[f"{prefix}bias"] = torch.cat([layer.bias[0] for layer in layers])
 
     for i, layer in enumerate([ours.self_attention, *list(ours.decoder.children())[:2]]):
-        copy(f"attention.{i}.in_proj_", *list(layer.children())[:-1])
+        copy(f"attention.{i}.in_proj_", *list(layer.children())[:-2])
         copy(f"attention.{i}.out_proj.", layer.out.project)
     for i, layer in enumerate([ours.feed_forward, ours.decoder.feed_forward]):
         copy(f"feed_forward.{i}.0.", layer.expand)
@@ -94,7 +94,7 @@ def test_without_encoder_and_decoder_the_tokens_go_straight_into_the_head(churn)
     assert model.unit_activity(churn) == {}
 
 
-def test_the_tutorials_reading(churn, kernels):
+def test_the_tutorials_reading(churn):
     model, numbers, codes = paper(churn, full_heads=True, embedding_gain=8.0, layer_dropout=0.1)
     network, layer = model.network_, model.network_.self_attention
     tokens, values = network.tokens(numbers, codes), network.values(numbers, codes)

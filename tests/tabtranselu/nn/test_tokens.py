@@ -1,10 +1,13 @@
 """The recipe's tokens against a plain oracle: one value at a time, as docs/recipe.md describes."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import torch
 
 from tabtranselu.nn.tokens import ViewTokens
+from tabtranselu.recipes import PLUS
 from tabtranselu.table.encoding import Encoding
 
 BINS, SHRINKAGE = (2, 8), 20
@@ -38,7 +41,7 @@ def plain_token(layer, member, column, value, train, encoding):
     return token * layer.gate[member, 0, position]
 
 
-def test_views_equal_the_plain_ones(kernels, agree):
+def test_views_equal_the_plain_ones(agree):
     random = np.random.default_rng(100)
     train = pd.DataFrame(
         {
@@ -51,7 +54,9 @@ def test_views_equal_the_plain_ones(kernels, agree):
     )
     encoding = Encoding.fit(train, (train["jumpy"] % 2).to_numpy(int))
     assert encoding.numbers[1].roughness > 3
-    layer = ViewTokens(encoding, 2, 8, 0.0, BINS, True, SHRINKAGE, 2.0).eval()
+    recipe = replace(PLUS, members=2, bins=BINS, shrinkage=SHRINKAGE)
+    layer = ViewTokens(recipe, encoding).eval()
+    torch.manual_seed(0)
     for parameter in layer.parameters():
         parameter.data.normal_()
     rows = pd.DataFrame(

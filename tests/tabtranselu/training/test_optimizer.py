@@ -5,17 +5,12 @@ import pytest
 import torch
 from torch import nn
 
-from tabtranselu import TabTranSELUClassifier
+from tabtranselu.engine.trainer import Adam, Treatment
 from tabtranselu.recipes import PAPER
-from tabtranselu.training.optimizer import FlatOptimizer, Treatment, orthogonalise
+from tabtranselu.training.optimizer import FlatOptimizer, orthogonalise
 from tabtranselu.training.schedule import Schedule
 
-
-def paper(churn, **changes):
-    model = TabTranSELUClassifier.paper(epochs=1, random_state=0, **changes)
-    model.fit(churn[["amount", "branch", "country", "code"]], churn["Churn"])
-    numbers, codes = map(torch.from_numpy, model.encode(churn))
-    return model, numbers[None], codes[None].long()
+ADAM = Adam(beta1=0.9, beta2=0.95, epsilon=1e-7)
 
 
 def test_published_schedule():
@@ -27,7 +22,7 @@ def test_published_schedule():
 
 def test_flat_adam_equals_adamw():
     ours, theirs = (nn.Parameter(torch.linspace(-1, 2, 7)) for _ in range(2))
-    flat = FlatOptimizer([ours], [Treatment(2.0, 0.1)], 0.95, 1e-7)
+    flat = FlatOptimizer({ours: Treatment(rate=2.0, decay=0.1)}, ADAM)
     stock = torch.optim.AdamW([theirs], 0.02, (0.9, 0.95), 1e-7, 0.1)
     for _ in range(20):
         flat.step(ours.sin().sum(), 0.01)
@@ -52,7 +47,7 @@ def test_muon_equals_torchs_and_leaves_the_other_parameters_to_adam():
     start = torch.randn(12, 5, generator=torch.Generator().manual_seed(0))
     ours = [nn.Parameter(start[None].clone()), nn.Parameter(torch.ones(5))]
     theirs = [nn.Parameter(start.clone()), nn.Parameter(torch.ones(5))]
-    flat = FlatOptimizer(ours, [Treatment(decay=0.5, muon=0.2), Treatment()], 0.95, 1e-7)
+    flat = FlatOptimizer({ours[0]: Treatment(decay=0.5, muon=0.2), ours[1]: Treatment()}, ADAM)
     stock = [
         torch.optim.Muon(
             theirs[:1], 0.01, 0.5, 0.9, False, ns_steps=4, adjust_lr_fn="match_rms_adamw"
