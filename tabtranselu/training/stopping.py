@@ -20,6 +20,7 @@ from .rows import EncodedRows
 # From 1/2 to 4. They are rounded, since the last bit of a power may depend on the system.
 _TEMPERATURES = [round(2 ** (tenths / 10), 6) for tenths in range(-10, 21)]
 _LEAST_PROGRESS = 0.001  # the fall in the error that counts as progress, as a share of its size
+_LEAST_SIZE = 1e-300  # stands in for an error of 0; training flushes denormal numbers to 0
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -166,4 +167,4 @@ class Progress:
 
 def _relative_fall(before: float, after: float) -> float:
     """The fall as a share of the earlier value's size. An error may be 0, or below it."""
-    return (before - after) / max(abs(before), math.ulp(0.0))
+    return (before - after) / max(abs(before), _LEAST_SIZE)

@@ -111,6 +111,7 @@ def test_a_new_metric_stops_a_fit_in_the_targets_own_units(add_metric):
     ("scores", "best_epoch"),
     [
         ([0.2, 0.6, 0.6, 0.4], 2),  # the first of a tie
+        ([0.5, 1.0, 1.0, 0.9], 2),  # a perfect score, whose error is 0
         ([2.0, 3.0, 5.0, 4.0], 3),  # above the metric's ``best``, so the errors are negative
         ([math.nan, -9.0, math.nan, -10.0], 2),  # an undefined score never wins
     ],
