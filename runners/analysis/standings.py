@@ -1,6 +1,5 @@
 """How each model stands against the best: the one rule behind every table's marks."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
@@ -56,8 +55,8 @@ def _with_adjusted_p(duels: Sequence[Comparison]) -> list[Comparison]:
     still_running = len(duels) + 1
     highest = 0.0
     for duel in sorted(tested, key=_p_value):
-        pair_count = math.comb(still_running, 2)
-        highest = max(highest, min(1.0, _p_value(duel) * pair_count))
+        p_times_pairs = _p_value(duel) * still_running * (still_running - 1) / 2
+        highest = max(highest, min(1.0, p_times_pairs))
         adjusted.append(replace(duel, p_holm=highest))
         still_running -= 1
     return adjusted
