@@ -11,6 +11,7 @@ from threadpoolctl import threadpool_limits
 
 from tabtranselu import Predictor, TabTranSELUClassifier, TabTranSELURegressor
 from tabtranselu.deploy.saving import weights
+from tabtranselu.rows import Rows
 from tabtranselu.runners.data.dataset import Dataset
 from tabtranselu.runners.tracking.serving import log_model
 from tabtranselu.table.reading import Reading
@@ -30,7 +31,9 @@ def requests() -> None:
     adult = dataset("adult")
     X, y = adult.X[::5], adult.y[::5]
     model = TabTranSELUClassifier(epochs=1, random_state=100).fit(X, y)
-    predictor = Predictor.of(model).calibrated(model.schema_.apply(X), y, None)
+    predictor = Predictor.of(model).with_calibration(
+        Rows(features=model.schema_.apply(X), target=y), None
+    )
     rows = adult.X.dropna().sample(1_000, random_state=100)
     singles = [pd.DataFrame([row]) for row in rows[:200].to_dict("records")]
     with tempfile.TemporaryDirectory() as folder, threadpool_limits(1):
@@ -63,7 +66,12 @@ def _covered(table: Dataset, train: np.ndarray, test: np.ndarray) -> pd.DataFram
     X, y, truth = table.X.iloc[train], table.y[train], table.y[test]
     model = TabTranSELURegressor(column_types=dict.fromkeys(table.texts, "text"), random_state=0)
     features = model.fit(X, y).schema_.apply(X)
-    predictor, parts = Predictor.of(model).calibrated(features, y, model.oof_predictions_), []
+    predictor, parts = (
+        Predictor.of(model).with_calibration(
+            Rows(features=features, target=y), model.oof_predictions_
+        ),
+        [],
+    )
     for level in (0.8, 0.9):
         found = predictor.predict(table.X.iloc[test], Reading(), interval=level)
         inside = (found["lower"] <= truth) & (truth <= found["upper"])

@@ -216,7 +216,7 @@ def _is_ours_alone(fitted: Fit) -> bool:
     """Such a fit stays an estimator, with its embeddings and its export."""
     first, *others = fitted.bag.members
     is_wrapped = bool(others or fitted.encoder or first.scaler)
-    return isinstance(first.estimator, Model) and not is_wrapped
+    return format_of(first.estimator) == "tabtranselu" and not is_wrapped
 
 
 def _part(candidate: Candidate, fitted: Fit) -> ensemble.Part:

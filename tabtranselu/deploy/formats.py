@@ -39,8 +39,9 @@ def format_of(estimator: Any) -> str:
 
 
 def _write_tabtranselu(model: saving.Model) -> Files:
-    description = archive.to_json(saving.describe(model))
-    return {"json": description.encode(), "safetensors": saving.weights(model)}
+    saved = saving.packed(model)
+    description = archive.to_json(saved.description)
+    return {"json": description.encode(), "safetensors": saved.files[saving.WEIGHTS_FILE]}
 
 
 def _read_tabtranselu(files: Files, task: Task) -> saving.Model:

@@ -109,15 +109,6 @@ class Predictor(migrations.Migrated):
         threshold = Threshold(**metadata["threshold"])
         return replace(predictor, positive=threshold.positive, threshold=threshold)
 
-    def calibrated(
-        self,
-        features: pd.DataFrame,
-        y: np.ndarray,
-        out_of_fold: np.ndarray | None,
-        goal: Goal | None = None,
-    ) -> "Predictor":
-        return self.with_calibration(Rows(features=features, target=y), out_of_fold, goal)
-
     def with_calibration(
         self, rows: Rows, out_of_fold: np.ndarray | None, goal: Goal | None = None
     ) -> "Predictor":

@@ -1,17 +1,20 @@
 """Store one TabTranSELU estimator as plain values and safetensors. Loading runs no code."""
 
+import math
 from dataclasses import asdict
 from os import PathLike
 from typing import Any
 
 import numpy as np
 import safetensors.torch
+import torch
 from sklearn.utils.validation import check_is_fitted
 
 from .. import metrics, migrations
 from ..errors import InputError
 from ..estimators import TabTranSELUClassifier, TabTranSELURegressor
 from ..hardware import torch_defaults
+from ..inference import for_members
 from ..nn.network import build
 from ..nn.randomness import seeded
 from ..recipes import Recipe
@@ -25,7 +28,8 @@ MODEL_CLASSES: dict[str, type[Model]] = {
     "classification": TabTranSELUClassifier,
     "regression": TabTranSELURegressor,
 }
-_WEIGHTS_FILE = "weights.safetensors"
+WEIGHTS_FILE = "weights.safetensors"
+_TRIED_ROWS = 4
 # The fitted attributes that are stored as they are, if the model has them.
 _PLAIN_ATTRIBUTES = (
     "n_outputs_",
@@ -100,11 +104,35 @@ def require_saveable(model: object) -> None:
 
 
 def packed(model: Model) -> Archive:
-    return Archive(description=describe(model), files={_WEIGHTS_FILE: weights(model)})
+    """Return the model as plain values and weights, or raise if they would not give it back."""
+    saved = Archive(description=describe(model), files={WEIGHTS_FILE: weights(model)})
+    if not _gives_same_network(saved, model):
+        raise InputError(
+            "The model's network is not the one that its parameters build, and a saved model "
+            "holds no code. Keep it with joblib.dump, or export it with export_onnx."
+        )
+    return saved
+
+
+@torch_defaults()
+def _gives_same_network(saved: Archive, model: Model) -> bool:
+    """Try the loaded network on made-up rows. A user may have changed a layer, or added a hook."""
+    try:
+        loaded = unpacked(saved).network_
+    except RuntimeError:  # the weights do not fit it
+        return False
+    shape = (_TRIED_ROWS, len(model.encoding_.numbers), len(model.scalings))
+    numbers = torch.linspace(0, 1, steps=math.prod(shape)).reshape(shape)
+    codes = torch.zeros(_TRIED_ROWS, len(model.encoding_.columns), dtype=torch.int16)
+    inputs = for_members(loaded, numbers, codes)
+    with torch.no_grad():
+        return torch.allclose(
+            loaded(*inputs), model.network_.eval()(*inputs), atol=1e-5, equal_nan=True
+        )
 
 
 def unpacked(saved: Archive) -> Model:
-    return restore(saved.description, saved.files[_WEIGHTS_FILE])
+    return restore(saved.description, saved.files[WEIGHTS_FILE])
 
 
 def describe(model: Model) -> dict[str, Any]:

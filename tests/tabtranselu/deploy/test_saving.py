@@ -1,3 +1,4 @@
+import doctest
 import json
 import zipfile
 
@@ -5,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.pipeline import make_pipeline
+from torch import nn
 
 from tabtranselu import (
     InputError,
@@ -13,13 +15,16 @@ from tabtranselu import (
     load_model,
     save_model,
 )
+from tabtranselu.deploy import predictor, saving
 from tabtranselu.deploy.archive import FORMAT_VERSION
+from tabtranselu.table import schema
 from tests.processes import SAMPLES
 
 
 @pytest.fixture
 def saved(churn, tmp_path):
-    model = TabTranSELUClassifier(epochs=2).fit(churn.drop(columns="Churn"), churn["Churn"])
+    features = churn.drop(columns=["id", "Churn"])
+    model = TabTranSELUClassifier(epochs=2).fit(features, churn["Churn"])
     save_model(model, tmp_path / "model")
     return model, tmp_path / "model"
 
@@ -68,3 +73,22 @@ def test_what_cannot_be_saved_is_told(saved, tmp_path):
         with pytest.raises(InputError, match=r"not a Pipeline.*pipeline\[-1\]"):
             write(make_pipeline(saved[0]), tmp_path / "pipeline")
     assert not (tmp_path / "pipeline").exists()
+
+
+@pytest.mark.parametrize("edit", ["hook", "new layer"])
+def test_a_changed_network_is_not_saved_as_the_stock_one(saved, edit, tmp_path):
+    model, _ = saved
+    if edit == "hook":
+        model.network_.head.register_forward_hook(lambda layer, inputs, output: -output)
+    else:
+        model.network_.head = nn.Sequential(model.network_.head, nn.Tanh())
+    with pytest.raises(InputError, match="not the one that its parameters build.*joblib.dump"):
+        save_model(model, tmp_path / "edited")
+    assert not (tmp_path / "edited").exists()
+
+
+def test_the_examples_in_docstrings_run(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for module in (saving, predictor, schema):
+        outcome = doctest.testmod(module)
+        assert outcome.attempted > 0 and outcome.failed == 0
