@@ -3,9 +3,10 @@
 import pandas as pd
 
 from ...table.cells import Cells
+from ...table.guessing import guess_kind
 from ...table.kinds import Category
 from ...table.reading import Reading
-from ...table.schema import Schema, guess_kind
+from ...table.schema import Schema
 
 _MOST_VALUES = 20
 _RANGES = 5

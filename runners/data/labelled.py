@@ -9,10 +9,11 @@ import pandas as pd
 from ...errors import InputError, shown
 from ...quoting import printable
 from ...table.cells import Cells
+from ...table.guessing import guess_kind
 from ...table.kinds import Category, Ignored, Kind, Number
 from ...table.personal import is_private_number
 from ...table.reading import Reading
-from ...table.schema import Schema, guess_kind
+from ...table.schema import Schema
 from ...table.target import read_target
 from ...table.text import Text
 from .dataset import Dataset, fingerprint

@@ -7,9 +7,10 @@ import pandas as pd
 
 from ..errors import InputError
 from .cells import Cells
+from .guessing import guess_kind
 from .kinds import Category
 from .reading import Reading
-from .schema import Schema, guess_kind
+from .schema import Schema
 from .text import Text
 
 
