@@ -12,24 +12,31 @@ LOWER_QUANTILE = 0.025  # the ends of a 95% interval
 UPPER_QUANTILE = 0.975
 PUBLISHED_REPEATS = 10
 ROUNDING = 0.0005  # the paper gives three decimals
+TOLERANCE = 0.02  # in accuracy. An interval that reaches further than this is too wide to judge by
 _NO_SPREAD = 1e-12
 
 
 def verdict(values: Sequence[float], published: tuple[float, float] | None) -> str:
-    """Say whether our scores are "higher" or "lower" than a published mean, or "matches".
+    """Judge our scores by Welch's 95% interval for (ours - published), widened for rounding.
 
-    They match if Welch's 95% interval for (ours - published), widened for rounding, contains
-    zero. The verdict is empty without a published mean and standard deviation, or with one score.
+    The verdict is "higher" or "lower" if the interval excludes zero. If it contains zero, the
+    verdict is "matches" where it lies within the tolerance, and "cannot tell" where it does not.
+    It is empty without a published mean and standard deviation, or with one score.
     """
     if published is None or len(values) < 2:
         return ""
     published_mean, published_std = published
     difference = float(np.mean(values)) - published_mean
-    if abs(difference) <= ROUNDING + _welch_margin(values, published_std):
-        return "matches"
-    if difference > 0:
+    margin = ROUNDING + _welch_margin(values, published_std)
+    low = difference - margin
+    high = difference + margin
+    if low > 0:
         return "higher"
-    return "lower"
+    if high < 0:
+        return "lower"
+    if low >= -TOLERANCE and high <= TOLERANCE:
+        return "matches"
+    return "cannot tell"
 
 
 def _welch_margin(values: Sequence[float], published_std: float) -> float:

@@ -57,7 +57,7 @@ def predict_file(
 ) -> Written:
     """Write a saved model's predictions for a table, which may be larger than the memory."""
     predictor = Predictor.load(model_file)
-    inputs = [table, model_file]
+    inputs = (table, model_file)
     # Refuse at once only what cannot be ours: a doubtful file may hold these very predictions.
     output.File(out, predictions(predictor.outputs, strictly=False), inputs).check()
     destination = output.File(out, predictions(predictor.outputs), inputs)

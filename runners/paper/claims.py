@@ -1,14 +1,14 @@
 """The paper's claims, judged from the records by fixed rules."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
 
 from ..analysis.cells import compare
 from ..analysis.results import Results
-from ..analysis.statistics import Estimate
+from ..analysis.statistics import TOLERANCE, Estimate
 from . import embeddings
 from .embeddings import Cells
 
@@ -21,10 +21,13 @@ RULE = (
     "Each claim is a set of conditions on the corrected 95% interval of a paired difference in "
     "accuracy, on adult and bank_balanced. A lead of m holds if the interval lies above 0 and "
     "reaches m; being within m holds if it lies above -m; either fails if the interval lies wholly "
-    "below the claimed figure. The leads over MLP and TabTransformer are averaged over the two "
-    "datasets, as the paper does. " + embeddings.RULE + " Supported: all conditions hold. "
-    "Contradicted: at least one fails. Not supported: anything else."
+    "below the claimed figure. An interval that is wider than 2 points either way must lie wholly "
+    "above the claimed figure to hold. The leads over MLP and TabTransformer are averaged over the "
+    "two datasets, as the paper does. " + embeddings.RULE + " Supported: all conditions hold. "
+    "Contradicted: at least one fails. Cannot tell: all that are left open have so wide an "
+    "interval, or none. Not supported: anything else."
 )
+_WEAKEST_FIRST = ("contradicted", "not supported", "cannot tell", "supported")
 
 
 @dataclass(frozen=True)
@@ -32,7 +35,7 @@ class Claim:
     """One of the paper's claims, as the records bear on it."""
 
     text: str
-    status: str  # "supported", "contradicted", "not supported" or "not tested"
+    status: str  # "supported", "cannot tell", "not supported", "contradicted" or "not tested"
     evidence: list[str]
 
 
@@ -70,29 +73,30 @@ def judge(results: Results) -> list[Claim]:
         if measure is None:
             claims.append(Claim(text, "not tested", evidence=["Run `make figures`."]))
         else:
-            claims.append(Claim(text, status([measure.condition]), evidence=[measure.evidence]))
+            claims.append(Claim(text, measure.status, evidence=[measure.evidence]))
     return claims
 
 
-def condition(estimate: Estimate, claimed: float) -> bool | None:
-    """Return True if the claimed lead holds, False if it fails, and None if that is left open."""
-    if estimate.interval is None:
-        return None
-    low, high = estimate.interval
+def lead_status(lead: Estimate, claimed: float) -> str:
+    """Judge one measured lead in accuracy against the claimed one."""
+    if lead.interval is None:
+        return "cannot tell"
+    low, high = lead.interval
     if high < claimed:
-        return False
-    if low > min(claimed, 0):
-        return True
-    return None
-
-
-def status(conditions: Sequence[bool | None]) -> str:
-    """Return the status of a claim that needs all of these conditions."""
-    if False in conditions:
         return "contradicted"
-    if all(conditions):
+    if low > claimed:
+        return "supported"
+    # The interval contains the claimed figure. Noise alone can make it wide enough for that.
+    if (high - low) / 2 > TOLERANCE:
+        return "cannot tell"
+    if low > 0:
         return "supported"
     return "not supported"
+
+
+def weakest(statuses: Iterable[str]) -> str:
+    """Return the status of a claim that needs all of its conditions to be supported."""
+    return min(statuses, key=_WEAKEST_FIRST.index)
 
 
 def _paper_cells(results: Results) -> Cells:
@@ -121,9 +125,9 @@ def _judge_lead(claimed: _ClaimedLead, cells: Cells) -> Claim:
     if claimed.is_averaged:
         leads["average"] = _average(judged_leads)
         judged_leads = [leads["average"]]
-    conditions = [condition(lead, claimed.lead) for lead in judged_leads]
+    status = weakest(lead_status(lead, claimed.lead) for lead in judged_leads)
     evidence = [f"{name}: {_in_points(lead)}" for name, lead in leads.items()]
-    return Claim(claimed.text, status(conditions), evidence=evidence)
+    return Claim(claimed.text, status, evidence=evidence)
 
 
 def _lead_over(rival: str, dataset: str, cells: Cells) -> Estimate | None:

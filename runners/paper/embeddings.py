@@ -89,18 +89,18 @@ class Measure:
     gain: Estimate  # trained minus control, seed by seed
 
     @property
-    def condition(self) -> bool | None:
-        """True if the measure's claim holds, False if it fails, and None if that is left open."""
+    def status(self) -> str:
+        """The status of the claim that this measure tests."""
         goal = _GOALS[self.name]
         interval = self.trained.interval
         if interval is not None and not any(goal.is_reached_by(end) for end in interval):
-            return False
+            return "contradicted"
         if self.gain.interval is None:
-            return None
+            return "cannot tell"
         beats_control = all(goal.is_improvement(end) for end in self.gain.interval)
         if beats_control and goal.is_reached_by(self.trained.mean):
-            return True
-        return None
+            return "supported"
+        return "not supported"
 
     @property
     def evidence(self) -> str:

@@ -69,6 +69,16 @@ def _json_digest(value: Any) -> str:
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()
 
 
+# Reports, which users keep as references.
+
+
+def summary(table: pd.DataFrame) -> pd.DataFrame:
+    """Return a ``summary.csv`` in today's form. Up to 0.2.0 there was only one protocol."""
+    if "protocol" in table:
+        return table
+    return table.assign(protocol="default")
+
+
 # MLflow stores. Up to 0.3.0 they did not say which texts were ours, and which were a user's.
 
 _STANDING = r"(best|as good|cannot tell|worse)"

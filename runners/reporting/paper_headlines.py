@@ -32,6 +32,8 @@ def _about_published_cells(results: Results) -> list[str]:
         return []
     sentence = f"{verdicts['matches']} of {verdicts.total()} published cells match"
     others = [f"{verdicts[side]} {side}" for side in ("higher", "lower") if verdicts[side]]
+    if verdicts["cannot tell"]:
+        others.append(f"{verdicts['cannot tell']} too noisy to tell")
     if others:
         sentence += f"; of the rest, ours are {listed(others)}"
     return [f"{sentence}."]
@@ -53,7 +55,7 @@ def _about_claims(judged: list[Claim]) -> list[str]:
         sentences = [f"{opening}, {len(supported)} hold: {named}."]
 
     clauses = []
-    for status in ("contradicted", "not supported"):
+    for status in ("contradicted", "not supported", "cannot tell"):
         quoted = _quoted(tested, status)
         if quoted:
             clauses.append(f"{status}: {listed(quoted, most=_MOST_CLAIMS_LISTED)}")
@@ -91,7 +93,10 @@ def _about_selu(duels: list[Comparison], judged: list[Claim], names: Names) -> l
         verdict = "SELU is not shown to help"
     effects = "; ".join(_selu_effect(duel, names) for duel in duels)
     status = next(claim.status for claim in judged if claim.text == claims.SELU)
-    return [f"{verdict}: {effects}.", f"The paper's claim, “{claims.SELU}”, is {status}."]
+    judgement = f"is {status}"
+    if status == "cannot tell":
+        judgement = "cannot be judged from these trials"
+    return [f"{verdict}: {effects}.", f"The paper's claim, “{claims.SELU}”, {judgement}."]
 
 
 def _selu_effect(duel: Comparison, names: Names) -> str:

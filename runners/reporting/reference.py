@@ -7,6 +7,7 @@ import pandas as pd
 
 from ...errors import InputError
 from ..analysis.scores import label
+from ..records import migrations
 from .formats import as_text
 from .tables import Table, number
 
@@ -33,8 +34,7 @@ def differences(run: Path, reference: Path) -> str:
 def _summary(folder: Path) -> pd.DataFrame:
     """Read summary.csv, with each model's protocol in its label."""
     summary = pd.read_csv(folder / "summary.csv", keep_default_na=False, na_values={"mean": [""]})
-    if "protocol" not in summary:  # a user's reference may be older than that column
-        summary["protocol"] = "default"
+    summary = migrations.summary(summary)
     summary["model"] = list(map(label, summary["model"].astype(str), summary["protocol"]))
     return summary
 

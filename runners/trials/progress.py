@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from .pool import Trial
 
 _REDRAW_SECONDS = 0.1
-_REDRAW_SECONDS_IN_LOG = 30
+_REDRAW_SECONDS_IN_LOG = 30.0
 
 
 class TimeLeft:

@@ -33,3 +33,19 @@ def test_verdict_is_welchs_interval(shift):
     expected = "higher" if low > 0.0005 else "lower" if high < -0.0005 else "matches"
     assert verdict(list(ours), (0.8, 0.004)) == expected
     assert verdict([0.8], (0.8, 0.004)) == verdict(list(ours), None) == ""
+
+
+@pytest.mark.parametrize(
+    ("mean", "std", "expected"),
+    [
+        (0.730, 0.027, "matches"),  # the interval is 2.262 * 0.027 / sqrt(10) + 0.0005 = 0.0198
+        (0.730, 0.028, "cannot tell"),  # 0.0205 either way
+        (0.735, 0.027, "cannot tell"),  # narrow enough, but it reaches 0.0248
+        (0.725, 0.027, "cannot tell"),
+        (0.633, 0.218, "cannot tell"),  # the unstable MLP
+        (0.500, 0.218, "lower"),
+    ],
+)
+def test_noise_earns_no_match(mean, std, expected):
+    ours = mean + std * stats.zscore(np.arange(10), ddof=1)
+    assert verdict(list(ours), (0.730, 0.0)) == expected

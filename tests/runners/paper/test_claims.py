@@ -10,13 +10,51 @@ from tabtranselu.runners.reporting.names import Names
 from tabtranselu.runners.reporting.paper_headlines import headline
 
 
-def test_claim_rules():
-    lead = Estimate(0.01, 10, 0.001)  # 0.0077 to 0.0123
-    assert [claims.condition(lead, m) for m in (0, 0.012, 0.02)] == [True, True, False]
-    assert claims.condition(Estimate(0.0, 10, 0.01), 0.004) is None
-    assert claims.condition(Estimate(-0.0005, 10, 0.0001), -0.002) is True
-    statuses = [claims.status(c) for c in ([True, True], [True, None], [None, False])]
-    assert statuses == ["supported", "not supported", "contradicted"]
+def lead_between(low, high):
+    t_quantile = 2.262157  # for a 95% interval from ten seeds
+    return Estimate((low + high) / 2, 10, (high - low) / 2 / t_quantile)
+
+
+@pytest.mark.parametrize(
+    ("low", "high", "claimed", "status"),
+    [
+        (0.008, 0.012, 0, "supported"),
+        (0.008, 0.012, 0.011, "supported"),  # above 0, and it reaches the claimed lead
+        (0.008, 0.012, 0.013, "contradicted"),
+        (-0.001, 0.012, 0.004, "not supported"),
+        (-0.001, 0.001, -0.002, "supported"),  # within 0.2 points
+        (-0.003, 0.001, -0.002, "not supported"),
+        (0.07, 0.109, 0.1, "supported"),  # just under 2 points either way
+        (0.07, 0.111, 0.1, "cannot tell"),  # just over
+        (0.017, 0.327, 0.1, "cannot tell"),  # the lead over the unstable MLP
+        (0.101, 0.327, 0.1, "supported"),
+        (-0.2, 0.099, 0.1, "contradicted"),
+    ],
+)
+def test_the_rule_for_one_lead(low, high, claimed, status):
+    assert claims.lead_status(lead_between(low, high), claimed) == status
+
+
+def test_one_seed_cannot_tell():
+    assert claims.lead_status(Estimate(0.3, 1, None), 0.1) == "cannot tell"
+
+
+def test_a_claim_is_as_weak_as_its_weakest_condition():
+    statuses = ["supported", "cannot tell", "not supported", "contradicted"]
+    assert [claims.weakest(statuses[:count]) for count in (1, 2, 3, 4)] == statuses
+
+
+def test_the_opening_counts_what_noise_leaves_open():
+    verdicts = ["matches", "higher", "cannot tell", "cannot tell"]
+    cells = [SimpleNamespace(published=(0.8, 0.01), verdict=verdict) for verdict in verdicts]
+    experiment = Experiment(name="t", sections=("claims",))
+    results = SimpleNamespace(experiment=experiment, cells=cells)
+    judged = [claims.Claim("A", "supported", []), claims.Claim("B", "cannot tell", [])]
+    assert headline(results, judged, Names(experiment, readable=False)) == [
+        "1 of 4 published cells match; of the rest, ours are 1 higher and 2 too noisy to tell.",
+        "Of 2 claims tested, 1 holds: “A”.",
+        "Cannot tell: “B”.",
+    ]
 
 
 WOBBLE = np.tile([0.001, -0.001], 5)  # its corrected 95% interval is 0.0014 either way

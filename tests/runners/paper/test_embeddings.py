@@ -36,11 +36,15 @@ def test_measures_equal_scipys_and_the_planted_rank(noise, neighbour):
 
 
 @pytest.mark.parametrize(
-    ("trained", "untrained", "holds"),
-    [((1, 1), (100, 9), True), ((1, 1), (1, 1), None), ((1000, 9), (1000, 9), False)],
+    ("trained", "untrained", "status"),
+    [
+        ((1, 1), (100, 9), "supported"),
+        ((1, 1), (1, 1), "not supported"),
+        ((1000, 9), (1000, 9), "contradicted"),
+    ],
     ids=["learned", "there before training", "absent"],
 )
-def test_a_claim_needs_its_threshold_and_a_gain_over_the_control(cell, trained, untrained, holds):
+def test_a_claim_needs_its_threshold_and_a_gain_over_the_control(cell, trained, untrained, status):
     settings = {"tabtranselu": trained, "tabtranselu_untrained": untrained}
 
     def arrays(key):
@@ -53,23 +57,23 @@ def test_a_claim_needs_its_threshold_and_a_gain_over_the_control(cell, trained, 
 
     cells = {("adult", model): cell("adult", model, [0.8] * 30) for model in settings}
     measured = measure(cells, SimpleNamespace(arrays=arrays))
-    assert [measured[name].condition for name in (ORDER, NEARNESS)] == [holds, holds]
+    assert [measured[name].status for name in (ORDER, NEARNESS)] == [status, status]
 
 
 @pytest.mark.parametrize(
-    ("name", "mean", "gain", "holds"),
+    ("name", "mean", "gain", "status"),
     [
-        (ORDER, 0.51, 1, True),
-        (ORDER, 0.49, 1, None),  # its interval still reaches 0.5
-        (ORDER, 0.47, 1, False),
-        (NEARNESS, 2.99, -1, True),
-        (NEARNESS, 3.01, -1, None),
-        (NEARNESS, 3.03, -1, False),
-        (NEARNESS, 2.99, 1, None),  # training moved it away
+        (ORDER, 0.51, 1, "supported"),
+        (ORDER, 0.49, 1, "not supported"),  # its interval still reaches 0.5
+        (ORDER, 0.47, 1, "contradicted"),
+        (NEARNESS, 2.99, -1, "supported"),
+        (NEARNESS, 3.01, -1, "not supported"),
+        (NEARNESS, 3.03, -1, "contradicted"),
+        (NEARNESS, 2.99, 1, "not supported"),  # training moved it away
     ],
 )
-def test_the_thresholds_by_hand(name, mean, gain, holds):
+def test_the_thresstatus_by_hand(name, mean, gain, status):
     trained = Estimate(mean, 10, 0.01)  # its interval is 0.023 either way
     control = Estimate(mean - gain, 10, 0.01)
     measured = Measure(name=name, trained=trained, control=control, gain=Estimate(gain, 10, 0.01))
-    assert measured.condition is holds
+    assert measured.status == status
