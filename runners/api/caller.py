@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 
 _COMMAND_LINE: ContextVar[str] = ContextVar("command_line", default="")
+_OTHER_FLAGS = {"params": "--set", "column_types": "--type"}
 
 
 @contextmanager
@@ -26,6 +27,4 @@ def option(argument: str) -> str:
     """An argument as the caller spells it: ``test_size=`` or ``--test-size``."""
     if not command_line():
         return f"{argument}="
-    if argument == "params":
-        return "--set"
-    return "--" + argument.replace("_", "-")
+    return _OTHER_FLAGS.get(argument, "--" + argument.replace("_", "-"))

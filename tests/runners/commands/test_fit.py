@@ -119,7 +119,7 @@ def test_settings_mean_what_they_say(file, churn, cli, tmp_path):
     [
         ("--model catbost", "Did you mean 'catboost'"),
         ("--model linear --set class_weight={{1:2}}", "class_weight"),
-        ("--model tabtranselu --set categorical_features=[branch]", "use --type"),
+        ("--model tabtranselu --set categorical_features=[branch]", "Use --type"),
         ("--model linear --paper", "go without --model"),
         ("--model best --set C=2", "--set goes with one model"),
         ("--model linear --time-limit -1", "above 0"),

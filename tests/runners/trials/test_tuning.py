@@ -19,7 +19,7 @@ def test_tuning_sees_no_test_label_and_resumes(results, tmp_path, monkeypatch):
     cell, (data,) = planned.experiment.cells[0], planned.datasets.values()
 
     def study(dataset, progress=None):
-        outcome = run_trial(cell, 0, dataset, progress)
+        outcome = run_trial(cell, 0, dataset, study=progress)
         record = record_of(outcome, cell, seed=0, key="", experiment="")
         return record, [(step["params"], step["loss"]) for step in record.tuning["candidates"]]
 

@@ -1,0 +1,14 @@
+import pytest
+
+from tabtranselu.runners.analysis import evaluation
+
+
+@pytest.fixture(autouse=True)
+def few_resamples(monkeypatch):
+    monkeypatch.setattr(evaluation, "_RESAMPLES", 12)
+
+
+@pytest.fixture
+def quick():
+    """Arguments for a small comparison."""
+    return {"folds": 3, "repeats": 1, "workers": 1, "verbose": False}
