@@ -2,6 +2,7 @@
 
 import hashlib
 import io
+import re
 import sys
 from collections.abc import Mapping
 from types import FunctionType
@@ -64,7 +65,7 @@ def spec_of(estimator: Any, name: str, table: OwnTable) -> ObjectSpec:
     pickled = pickler.buffer.getvalue()
     # All of this is in its trials' keys, so a change to a parameter or to its code retrains them.
     config = {
-        "object": " ".join(repr(estimator).split())[:_LONGEST_DESCRIPTION],
+        "object": _description(estimator),
         "digest": hashlib.sha256(pickled).hexdigest()[:16],
         "uses": [{"_target_": path} for path in sorted(pickler.imported_names)],
     }
@@ -78,6 +79,12 @@ def spec_of(estimator: Any, name: str, table: OwnTable) -> ObjectSpec:
         bags=is_ours,
         pickled=pickled,
     )
+
+
+def _description(estimator: Any) -> str:
+    """Its ``repr`` on one line, without the memory addresses that differ from run to run."""
+    text = re.sub(r" at 0x[0-9a-f.]+", "", repr(estimator))
+    return " ".join(text.split())[:_LONGEST_DESCRIPTION]
 
 
 def _check_task(estimator: Any, name: str, table: OwnTable) -> None:

@@ -9,6 +9,12 @@ def few_resamples(monkeypatch):
 
 
 @pytest.fixture
+def churn(churn):
+    """Without the column of ids, which a quiet call would warn of."""
+    return churn.drop(columns="id")
+
+
+@pytest.fixture
 def quick():
     """Arguments for a small comparison."""
     return {"folds": 3, "repeats": 1, "workers": 1, "verbose": False}

@@ -60,7 +60,7 @@ def test_fit_without_a_model_is_the_estimator_on_that_table(churn, capsys):
     assert set(predictor.predict(table)["prediction"]) <= {2, 10}
     assert predictor.model.class_weight == params["class_weight"]
 
-    table = churn.drop(columns="id")
+    table = churn
     params["class_weight"] = {"Yes": 5, "No": 1}
     predictor = tabtranselu.fit(table, "Churn", params=params, random_state=100, verbose=False)
     features = table.drop(columns="Churn")

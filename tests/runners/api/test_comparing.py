@@ -7,7 +7,7 @@ from tabtranselu.runners.analysis import evaluation
 
 
 def test_compare_fit_and_evaluate(churn, cli, tmp_path, monkeypatch, capsys):
-    frame = churn.assign(Churn=(churn["Churn"] == "Yes").astype(int)).drop(columns="id")
+    frame = churn.assign(Churn=(churn["Churn"] == "Yes").astype(int))
     asked = {"models": ["linear", "majority"], "repeats": 1, "workers": 1}
     found = tabtranselu.compare(frame[:150], target="Churn", **asked)
     assert found.scores["standing"].to_dict() == {"linear": "best", "majority": "worse"}

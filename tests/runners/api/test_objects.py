@@ -69,7 +69,7 @@ def test_its_records_serve_the_other_commands(churn, quick, cli, tmp_path):
     tabtranselu.compare(tmp_path / "churn.csv", "Churn", models=models, mlflow=True, **quick)
     assert "LogisticRegression-2" in cli("report")
     assert "0 with faults" in cli("verify", "--retrain", 6)
-    assert "stale" not in cli("status").replace("0 stale", "")
+    assert "6 finished, 0 failed, 0 stale" in cli("status")
 
 
 def test_fit_bags_an_object_and_saves_it(churn, tmp_path):
