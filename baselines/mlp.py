@@ -6,7 +6,7 @@ levels off long before the loss does. So these estimators train it one epoch at 
 
 import copy
 from dataclasses import replace
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Self, TypeAlias
 
 import numpy as np
 from sklearn.base import is_classifier
@@ -25,7 +25,7 @@ from .fit_arguments import validation_loss, validation_rows, validation_rule, we
 
 _MIN_VALIDATION_ROWS = 50  # with fewer, the MLP trains on all rows and does not stop early
 
-_MLP = MLPClassifier | MLPRegressor
+_MLP: TypeAlias = MLPClassifier | MLPRegressor
 
 
 class _Stopped(Migrated):

@@ -1,4 +1,4 @@
-"""``python -m benchmarks [PART ...] [--seeds N]``"""
+"""Run some of the benchmarks, or all: ``python -m benchmarks [PART ...] [--seeds N]``."""
 
 import argparse
 import warnings
@@ -9,8 +9,7 @@ from tabtranselu.runners import environment
 
 from . import cores, release, rival, scale, serving, speed
 
-parser = argparse.ArgumentParser(prog="make bench ARGS=")
-parts: dict[str, Callable[[], None]] = {
+PARTS: dict[str, Callable[[], None]] = {
     "tables": scale.tables,
     "wide": scale.wide,
     "csv": release.csv,
@@ -24,14 +23,39 @@ parts: dict[str, Callable[[], None]] = {
     "fit": speed.fit,
     "cores": cores.cores,
     "catboost": rival.catboost,
-    "table2": lambda: speed.table2(args.seeds),
 }
-parser.add_argument("parts", nargs="*", help=f"any of {', '.join(parts)}; all by default")
-parser.add_argument("--seeds", type=int, default=10, help="for table2")
-args: argparse.Namespace = parser.parse_args()
-if unknown := set(args.parts) - set(parts):
-    parser.error(f"unknown part {unknown.pop()}; choose from {', '.join(parts)}")
-warnings.filterwarnings("ignore", module="sklearn")
-print(*environment.hardware().values(), f"compiled kernels: {library.available()}", sep="; ")
-for part in args.parts or parts:
-    parts[part]()
+# These are given the seeds to run.
+SEEDED_PARTS: dict[str, Callable[[list[int]], None]] = {
+    "table2": release.table2,
+    "table2_plain": speed.table2_plain,
+}
+FIRST_SEED = 100  # lower seeds are kept for reported figures
+
+
+def main() -> None:
+    all_parts = [*PARTS, *SEEDED_PARTS]
+    choices = ", ".join(all_parts)
+    parser = argparse.ArgumentParser(prog="make bench ARGS=")
+    parser.add_argument("parts", nargs="*", help=f"any of {choices}; all by default")
+    parser.add_argument(
+        "--seeds", type=int, default=10, help=f"how many seeds {' and '.join(SEEDED_PARTS)} run"
+    )
+    arguments = parser.parse_args()
+    for part in arguments.parts:
+        if part not in all_parts:
+            parser.error(f"unknown part {part}; choose from {choices}")
+    if arguments.seeds < 1:
+        parser.error("--seeds must be 1 or more")
+
+    warnings.filterwarnings("ignore", module="sklearn")
+    print(*environment.hardware().values(), f"compiled kernels: {library.available()}", sep="; ")
+    seeds = list(range(FIRST_SEED, FIRST_SEED + arguments.seeds))
+    for part in arguments.parts or all_parts:
+        if part in SEEDED_PARTS:
+            SEEDED_PARTS[part](seeds)
+        else:
+            PARTS[part]()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,6 +1,5 @@
 """The time of the recipe "memory" beside bagged CatBoost's, on the arena's development tables."""
 
-import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -8,38 +7,48 @@ import pandas as pd
 
 from tabtranselu.runners import environment
 
-from .measuring import command, show
+from .measuring import command, list_override, show, temporary_folder
 
-# CatBoost is stopped at this multiple of the recipe's time: unstopped, it takes hours. A stop
-# can only raise the ratios, so they are upper bounds.
-PATIENCE = 2.5
+# CatBoost is stopped at this multiple of the recipe's time, or it would take hours. A stop can
+# only raise the ratios, so they are upper bounds.
+TIME_LIMIT_FACTOR = 2.5
 
 
-def _trials(folder: Path, *overrides: str) -> pd.DataFrame:
-    words = ("experiment=arena", "seeds=[100]", "fewer_seeds=null", "mlflow=false", *overrides)
-    command("run", *words, results=folder)
+def development_tables() -> list[str]:
+    names = []
+    for name in environment.conf_file("experiment/arena")["datasets"]:
+        if not environment.conf_file(f"dataset/{name}").get("confirmation"):
+            names.append(name)
+    return names
+
+
+def _run_arena(folder: Path, *overrides: str) -> pd.DataFrame:
+    """Run one model with one seed, and return its trials by dataset."""
+    one_seed = ["experiment=arena", "seeds=[100]", "fewer_seeds=null", "mlflow=false"]
+    command("run", *one_seed, *overrides, results=folder)
     return pd.read_csv(folder / "arena" / "trials.csv").set_index("dataset")
 
 
 def catboost() -> None:
-    """Both are bags of eight on the same folds, each on one core."""
-    names = environment.conf_file("experiment/arena")["datasets"]
-    names = [n for n in names if not environment.conf_file(f"dataset/{n}").get("confirmation")]
-    with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor(environment.cores()) as pool:
-        tables = f"datasets=[{','.join(names)}]"
-        ours = _trials(Path(folder), "model=tabtranselu_memory", tables)["cpu_seconds"]
+    """Time both as bags of eight on the same folds, each on one core."""
+    names = development_tables()
+    with temporary_folder() as folder, ThreadPoolExecutor(environment.cores()) as pool:
+        our_trials = _run_arena(
+            folder, "model=tabtranselu_memory", list_override("datasets", names)
+        )
+        our_seconds = our_trials["cpu_seconds"]
 
-        def rival(name: str) -> pd.DataFrame:
-            limit = f"time_limit={PATIENCE * ours[name]}"
-            return _trials(Path(folder) / name, "model=catboost", f"dataset={name}", limit)
+        def run_catboost(name: str) -> pd.DataFrame:
+            limit = f"time_limit={TIME_LIMIT_FACTOR * our_seconds[name]}"
+            return _run_arena(folder / name, "model=catboost", f"dataset={name}", limit)
 
-        theirs = pd.concat(pool.map(rival, ours.sort_values(ascending=False).index))
-    ratios = ours / theirs["cpu_seconds"]
-    figure = (
-        f"at most {ratios.median():.2f}x at the median, {ratios.max():.2f}x on {ratios.idxmax()}"
-    )
-    show("The recipe's time over bagged CatBoost's", figure, "0.6x, 2x")
-    stopped = (theirs["status"] == "timed out").sum()
-    show(
-        f"  CatBoost stopped at {PATIENCE}x the recipe's time", f"{stopped} of {len(names)} tables"
-    )
+        slowest_first = our_seconds.sort_values(ascending=False).index
+        their_trials = pd.concat(pool.map(run_catboost, slowest_first))
+
+    ratios = our_seconds / their_trials["cpu_seconds"]
+    worst = f"{ratios.max():.2f}x on {ratios.idxmax()}"
+    figure = f"at most {ratios.median():.2f}x at the median, {worst}"
+    show("The recipe's time over bagged CatBoost's", figure, target="0.6x, 2x")
+    stopped = (their_trials["status"] == "timed out").sum()
+    title = f"  CatBoost stopped at {TIME_LIMIT_FACTOR}x the recipe's time"
+    show(title, f"{stopped} of {len(names)} tables")

@@ -96,9 +96,11 @@ def _signature(name: str, function: Any) -> str:
 
 
 def _public_name(function: Any) -> str:
-    if getattr(tabtranselu, function.__name__, None) is function:
-        return f"tabtranselu.{function.__name__}"
-    return f"{function.__module__}.{function.__name__}"
+    name = function.__name__
+    module = function.__module__
+    if getattr(tabtranselu, name, None) is function:
+        return f"tabtranselu.{name}"
+    return f"{module}.{name}"
 
 
 def _paragraphs(documented: Any, methods: list[str]) -> Iterator[str]:
