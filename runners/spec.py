@@ -11,12 +11,16 @@ STORED = {"stored": True}
 
 
 class Spec(BaseModel):
+    """Base class of config values. A mistyped key is refused, with the nearest valid one."""
+
     model_config = ConfigDict(frozen=True, extra="ignore", coerce_numbers_to_str=True)
 
     @model_validator(mode="before")
     @classmethod
     def _known_keys(cls, values: Any, info: ValidationInfo) -> Any:
-        for key in values if isinstance(values, dict) and info.context != STORED else ():
+        if info.context == STORED or not isinstance(values, dict):
+            return values
+        for key in values:
             if key not in cls.model_fields:
                 raise unknown("key", key, cls.model_fields)
         return values
@@ -30,7 +34,9 @@ def parse(kind: type[S], values: Any, where: str) -> S:
     try:
         return kind.model_validate(values)
     except ValidationError as error:
-        first = error.errors()[0]
-        key = ".".join(part for part in [where, *map(str, first["loc"])] if part)
-        got = "" if isinstance(first["input"], dict) else f"; got {first['input']!r}"
-        raise InputError(f"{key}: {first['msg'].removeprefix('Value error, ')}{got}") from None
+        fault = error.errors()[0]
+        key = ".".join(str(part) for part in (where, *fault["loc"]) if part != "")
+        message = f"{key}: {fault['msg'].removeprefix('Value error, ')}"
+        if not isinstance(fault["input"], dict):
+            message += f"; got {fault['input']!r}"
+        raise InputError(message) from None

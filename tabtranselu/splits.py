@@ -207,7 +207,7 @@ class Validation:
         return cls("explicit", given=tuple(checked))
 
     @classmethod
-    def of(cls, cv: Any, X: Any, y: np.ndarray, groups: Any, classifier: bool) -> "Validation":
+    def of(cls, cv: Any, X: Any, y: np.ndarray, *, groups: Any, classifier: bool) -> "Validation":
         """What an estimator's ``cv`` and ``groups`` ask for, checked against these rows."""
         if groups is not None and len(groups) != len(y):
             raise InputError(f"groups needs one value for each of {len(y)} rows.")

@@ -25,6 +25,13 @@ def test_python_path_from_comparison_to_evaluation(tmp_path, monkeypatch, capsys
     assert "reason_3" in names["answers"] and "On 284 rows" in capsys.readouterr().out
 
 
+def test_python_comparison_with_an_estimator_and_a_scorer(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    page = (ROOT / "docs" / "your-table.md").read_text()
+    exec(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1], names := {})
+    assert list(names["comparison"].scores.index) == ["linear", "stump"]
+
+
 def test_the_tutorials_commands_run(cli, tmp_path, monkeypatch):
     """With little time to train, so their figures are not the page's."""
     monkeypatch.chdir(tmp_path)

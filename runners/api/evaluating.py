@@ -74,7 +74,7 @@ def evaluate(
         predictor = Predictor.load(model)
     else:
         predictor = Predictor.of(model)
-    folder = _checked_folder(out, model=model, frame=frame, options=options)
+    folder = _checked_folder(out=out, model=model, frame=frame, options=options)
 
     raw = _read(predictor, frame, options)
     result = analysis.evaluate(
@@ -99,7 +99,7 @@ def evaluate(
 
 
 def _checked_folder(
-    out: AnyPath | bool, *, model: Any, frame: Any, options: ReadOptions
+    *, out: AnyPath | bool, model: Any, frame: Any, options: ReadOptions
 ) -> output.Folder | None:
     """The folder for the report, which is refused now if it could not be written later."""
     if not out:

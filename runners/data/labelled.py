@@ -150,10 +150,11 @@ def _find_roles(raw: RawTable, spec: DatasetSpec, split: SplitSpec) -> _Roles:
     if len(names) == 1:
         raise InputError(f"The file has only the column {shown(target)}. Check --separator.")
 
-    unused = {}
-    for name, reason in raw.not_features.items():
-        if name in names and name != target and name not in types:
-            unused[name] = reason
+    unused = {
+        name: reason
+        for name, reason in raw.not_features.items()
+        if name in names and name != target and name not in types
+    }
     if weight_column and weight_column not in types:
         unused[weight_column] = "the weights"
     if split_column and split.kind == "group":
