@@ -13,6 +13,7 @@ from .values import matches
 
 _VERSION = r"(\d\.\d\d?|\d\d\.\d)\.\d\d"  # 1.2.10 is no date
 _MONTH_AND_DAY_OR_YEAR = r"\pL+[ -]([012]\d|3[01])"  # Mar-24
+_SERIAL_NUMBER = r"[1-6]\d{4}(?:[.,]\d+)?"  # 45415 is a spreadsheet's 3 May 2024
 _TWO_PARTS = r"-?\d+:\d\d"  # 59:30
 _THREE_PARTS = rf"{_TWO_PARTS}:.*"  # 1:00:30
 
@@ -144,13 +145,7 @@ class Date(Kind):
         if is_year_first.any():
             local = local.mask(is_year_first, wall_clock(parts, "ymd", first_year))
 
-        if order is None:
-            # Swappable dates have been refused as unclear, and must not be named a second time.
-            cells.require(
-                local.mask(is_swappable, pd.Timestamp(0)), "a date, in a known zone if any"
-            )
-        else:
-            cells.require(local, f"a date in {order} order, in a known zone if any")
+        _require_dates(cells, local, order, is_swappable)
         return cells.spread(local), cells.spread(parts["offset"])
 
     def _settle_order(self, cells: Cells, clues: set[str], is_swappable: pd.Series) -> str | None:
@@ -211,6 +206,22 @@ class DateTime(Date):
 
     def features(self, values: pd.Series) -> dict[str, Any]:
         return super().features(values) | {"hour": values.dt.hour + values.dt.minute / 60}
+
+
+def _require_dates(
+    cells: Cells, local: pd.Series, order: str | None, is_swappable: pd.Series
+) -> None:
+    """Refuse each text for which ``local`` has a gap, unless it has been refused already."""
+    is_refused = np.zeros(len(local), bool)
+    if local.hasnans and not cells.reading.unreadable_as_missing:
+        is_refused = matches(cells.candidates, _SERIAL_NUMBER)
+        fix = "If it is a spreadsheet's serial number, format the column as dates."
+        cells.refuse(cells.candidates[is_refused], f"is not a date. {fix}", unreadable=True)
+    expected = f"a date in {order} order"
+    if order is None:
+        expected = "a date"
+        is_refused |= is_swappable.to_numpy()  # as unclear
+    cells.require(local.mask(is_refused, pd.Timestamp(0)), f"{expected}, in a known zone if any")
 
 
 def _orders_shown(parts: pd.DataFrame) -> set[str]:
