@@ -57,6 +57,27 @@ def test_an_input_is_never_replaced_under_any_name(link, tmp_path):
     assert path.read_text() == "ours, and now an input"
 
 
+@pytest.mark.parametrize("name", ["../mine", "{parent}/mine"])
+def test_a_ledger_cannot_have_a_file_outside_its_folder_deleted(name, tmp_path):
+    folder = output.Folder(tmp_path / "notes", NOTES)
+    folder.write({"a": "1"})
+    (tmp_path / "mine").write_text("1")
+    ledger = folder.path / output.LEDGER
+    ledger.write_text(ledger.read_text().replace('"a"', f'"{name.format(parent=tmp_path)}"'))
+    folder.write({"b": "2"}, remove_stale=True)
+    assert (tmp_path / "mine").read_text() == "1"
+
+
+def test_content_decides_only_until_a_ledger_lists_the_folder(tmp_path):
+    kind = output.Kind("notes", recognises=lambda path: True, patterns=("*",))
+    (tmp_path / "a").write_text("ours, from a copy without its ledger")
+    output.Folder(tmp_path, kind).write({"a": "new"})
+    (tmp_path / "b").write_text("mine, however like ours")
+    with pytest.raises(InputError, match="is not notes"):
+        output.Folder(tmp_path, kind).write({"b": "new"})
+    assert contents(tmp_path) == {"a": "new", "b": "mine, however like ours"}
+
+
 def test_nothing_is_added_to_a_folder_that_is_an_input(tmp_path):
     with pytest.raises(InputError, match="inside"):
         output.File(tmp_path / "part" / "a", NOTES, inputs=[tmp_path]).write("new")

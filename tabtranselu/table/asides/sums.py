@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 _ROUNDING = 1e-3  # as a share of a sum, whose parts may show fewer digits than were added
+_SAME_RATIO = 1e-3  # the tolerance for two columns to count as multiples of each other
 _LEAST_RARE_INTEGER = 20  # smaller whole numbers are often equal by chance
 _FIRST_BLOCK_ROWS = 16
 _MOST_CHECKPOINTS = 200
@@ -100,7 +101,7 @@ class Comparison:
             return 0
         # This ratio stays the same when a column is multiplied by a constant.
         ratios = np.sort(self.sums.squares[columns] / self.sums.absolute[columns] ** 2)
-        differs_from_previous = np.diff(ratios) > _ROUNDING * ratios[1:]
+        differs_from_previous = np.diff(ratios) > _SAME_RATIO * ratios[1:]
         return 1 + int(differs_from_previous.sum())
 
 

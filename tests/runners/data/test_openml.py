@@ -1,6 +1,7 @@
 """Tasks and suites, with the real client and a loopback mock."""
 
 import hashlib
+import json
 import subprocess
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -8,6 +9,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pandas as pd
 import pytest
 
+from tabtranselu import InputError
+from tabtranselu.runners.data import openml
 from tabtranselu.runners.records.store import Store
 from tests.processes import TABTRANSELU
 
@@ -107,3 +110,12 @@ def test_a_suite_is_one_command_on_a_launcher_and_keeps_its_own_splits(asked, cl
     assert "has 2 splits" in cli(*one, "dataset=openml-task:1", "seeds=[100]", status=2)
     assert "Unknown task" in cli(*one, "dataset=openml-task:9", status=1)
     assert "OpenML's number" in cli(*one, "dataset=openml-task:x", status=2)
+
+
+def test_a_table_without_its_checksum_is_refused(monkeypatch):
+    description = {"parquet": None, "arff": "t.arff", "md5": "0" * 32, "ignored": []}
+    answers = {"openml_dataset": json.dumps(description).encode(), "url": TABLE.encode()}
+    monkeypatch.setattr(openml, "download", lambda kind, *arguments: answers[kind])
+    with pytest.raises(InputError, match="t.arff does not have the checksum"):
+        with openml.local_file("openml:7"):
+            pass

@@ -27,6 +27,27 @@ def csv(tmp_path):
     return write
 
 
+NUMBERS = ["1,20.5", "2,31.5", "3,12.5"]
+WORDS = ["red,Oslo", "blue,Rome", "red,Rome", "blue,Oslo"]
+
+
+@pytest.mark.parametrize(
+    ("lines", "names", "rows"),
+    [
+        (["id,price", *NUMBERS], ["id", "price"], 3),
+        (["id,2024", *NUMBERS], ["id", "2024"], 3),
+        (["7,44.5", *NUMBERS], ["column_1", "column_2"], 4),
+        (["colour,city", *WORDS], ["colour", "city"], 4),
+        (WORDS, ["column_1", "column_2"], 4),
+        (["Sales in May", "", "id,price", *NUMBERS], ["id", "price"], 3),
+    ],
+)
+def test_whether_the_first_row_is_a_header(lines, names, rows, csv):
+    table = cells(csv(lines))
+    assert table.columns.tolist() == names
+    assert len(table) == rows
+
+
 @pytest.mark.parametrize("stray", ['"', '"x'])
 def test_stray_quotes_swallow_no_rows(stray, csv):
     lines = [*LINES[:20], f"1,{stray},0", *LINES[21:70], f"1,{stray},0", *LINES[71:]]

@@ -79,6 +79,15 @@ def test_a_customer_with_such_a_name_is_data(name, place, spend):
     assert found(rows) == []
 
 
+@pytest.mark.parametrize(("spend", "expected"), [(300.1, [22]), (310.0, [])])
+def test_a_labelled_total_may_be_rounded_but_not_wrong(spend, expected):
+    above = sales(19)
+    group = [["C1", "Oslo", 2, 100.0], ["C2", "Oslo", 3, 200.0]]
+    subtotal = ["Subtotal", "all", 5, spend]
+    rows = [*above, total(above, "Total", "x"), *group, subtotal, *sales(seed=101)]
+    assert found(rows) == [19, *expected]
+
+
 def test_such_a_customer_beside_a_real_total():
     rows = [["Total", *row[1:]] if i % 4 == 0 else row for i, row in enumerate(sales())]
     assert found([*rows, total(rows, "Total")]) == [40]

@@ -45,6 +45,9 @@ def at(text):
         (["1.200,50 €", "3,00 €"], "number", 1200.5),
         (["($1,200.50)", "$3"], "number", -1200.5),
         (["−4.5", "1e3", "N/A"], "number", -4.5),
+        (["45.50-", "3"], "number", -45.5),
+        (["$-5", "$3"], "number", -5),
+        (["12,34,567.5", "3"], "number", 1_234_567.5),
         (["12.5%", "7%"], "number", 0.125),
         (["12.5 kg", *(f"{n} kg" for n in MANY), "kg"], "number", 12.5),
         (["1st", "2nd", "3rd"], "category", "1st"),
@@ -54,6 +57,8 @@ def at(text):
         (["NA", "DE"], "category", "NA"),
         (["08:30", "23:59:59"], "time", 8.5),
         (["12:15 AM", "1 pm"], "time", 0.25),
+        (["1:30 pm", "9 am"], "time", 13.5),
+        (["12:30 pm", "9 am"], "time", 12.5),
         ([datetime.time(8, 30)], "time", 8.5),
         (["08:30", "36:00"], "duration", 30_600),
         ([HOUR, None, -HOUR], "duration", 3_600),
@@ -93,6 +98,19 @@ def test_kinds(cells, kind, first):
     else:
         schema, values = learned(cells, from_file=True)
     assert (schema.kinds["x"], values[0]) == (kind, first)
+
+
+@pytest.mark.parametrize("gap", ["", " ", "?", "NA", "n/a", "NULL", "None", "-", "#DIV/0!", "\\N"])
+def test_spellings_of_a_gap_among_numbers_and_dates(gap):
+    frame = pd.DataFrame({"number": ["1.5", gap, "3"], "date": ["2024-03-01", gap, "2024-03-02"]})
+    schema, values = Schema.learn(frame, Reading())
+    assert schema.kinds == {"number": "number", "date": "date"}
+    assert values.isna().sum(axis=1).tolist() == [0, 2, 0]
+
+
+def test_among_categories_only_a_blank_or_a_question_mark_is_a_gap():
+    _, values = learned(["red", "", "?", "NA", "None"])
+    assert values.isna().tolist()[:5] == [False, True, True, False, False]
 
 
 def test_two_digit_years_follow_the_data_and_the_rule_is_shown():
@@ -208,6 +226,7 @@ def test_a_later_value_means_the_same_or_the_user_is_told(trained, given, read, 
         ([HOUR, 2 * HOUR], [90], "Add its unit"),
         ([1, 2], ["x" * 10**6], "not a number"),
         (TOKYO, [1_700_000_000], "not a date"),
+        (["2024-01-02"], ["45415", "2024-01-03"], "'45415' is not a date. .* serial number"),
         (["2024-01-02"], ["01/02/2024"], "two ways"),
         (["08:30"], [8], "not a time of day"),
         ([True, False], [2], "not true or false"),
