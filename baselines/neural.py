@@ -394,14 +394,11 @@ class NeuralRival(Gated):
     def _predict(self, X: Any) -> np.ndarray:
         device = hardware.predicting_device(str(self.device))
         numbers, codes = self.encode(X)
-        try:
-            predictions = self._predict_encoded(
-                self.network_.to(device),
-                numbers=torch.from_numpy(numbers).to(device),
-                codes=torch.from_numpy(codes).to(device),
-            )
-        finally:
-            self.network_.cpu()
+        predictions = self._predict_encoded(
+            hardware.on_device(self.network_, device),
+            numbers=torch.from_numpy(numbers).to(device),
+            codes=torch.from_numpy(codes).to(device),
+        )
         return predictions.cpu().numpy()
 
 

@@ -23,7 +23,7 @@ margin: 0.02       # a model within this share of the best one's error is as goo
 blend: false       # true, or a list of models: add their blend, chosen on out-of-fold predictions
 against: null      # the model that others are compared with; the first by default
 workers: null      # all cores
-device: cpu        # for the networks: cpu, cuda, cuda:N, or auto for a GPU if there is one
+device: cpu        # for the networks: cpu, cuda or cuda:N
 mlflow: true
 
 # An experiment's grid. Without them, the one dataset and model above.

@@ -11,6 +11,7 @@ from .. import __version__
 _PROTOCOLS = ["default", "bagged", "tuned"]
 _OVERRIDES = "Hydra overrides, such as dataset=adult model=xgboost seeds=3; see docs/running.md"
 _CONFIG_DIR = "a folder with your own dataset/, model/ or experiment/ YAML files"
+_DEVICE = "for the networks: cpu (default), cuda or cuda:N"
 _RENAMED_TARGET = "if it has another name than in training"
 
 
@@ -90,7 +91,7 @@ def _compare(parser: ArgumentParser) -> None:
     add("--tune", type=int, default=0, metavar="N", help="settings to try for each model")
     add("--stop-on", metavar="METRIC", help="for early stopping and tuning, if not --metric")
     add("--time-limit", type=float, metavar="SECONDS", help="of the processor, for each trial")
-    add("--device", default="cpu", help="for the networks: cpu (default), cuda, cuda:N or auto")
+    add("--device", default="cpu", help=_DEVICE)
     add("--workers", type=int, help="how many trials run at once (default: one for each core)")
     add("--config-dir", type=Path, help=_CONFIG_DIR)
 
@@ -133,7 +134,7 @@ def _fit(parser: ArgumentParser) -> None:
     add("--protocol", choices=_PROTOCOLS, help="default: the finished comparison's, or else bagged")
     add("--tune", type=int, default=0, metavar="N", help="settings to try")
     add("--time-limit", type=float, metavar="SECONDS", help="for all of the training")
-    add("--device", default="auto", help="cpu, cuda, cuda:N, or auto (default) for a GPU if any")
+    add("--device", default="cpu", help=_DEVICE)
     add("--seed", type=int, default=0, help="of the training and its folds (default: 0)")
     add("--config-dir", type=Path, help=_CONFIG_DIR)
     _add_file_flags(parser)

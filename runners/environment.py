@@ -10,6 +10,7 @@ from urllib.parse import quote
 
 import yaml
 from platformdirs import user_cache_path
+from threadpoolctl import ThreadpoolController
 
 from .. import errors
 
@@ -95,6 +96,19 @@ def _processor_name() -> str:
     if "cpu family" in fields:  # a virtual machine may leave the generation out of the name
         name += f" (family {fields['cpu family']}, model {fields['model']})"
     return name
+
+
+@functools.cache
+def blas_kernel() -> str:
+    """The BLAS that NumPy calls, with the kernel that it has chosen: "openblas 0.3.30 Haswell"."""
+    import numpy  # noqa: F401 (only a library that is loaded can be asked)
+
+    libraries = ThreadpoolController().select(user_api="blas").info()
+    of_numpy = [library for library in libraries if "numpy" in library["filepath"]]
+    for library in of_numpy or libraries:
+        parts = [library.get(key) for key in ("internal_api", "version", "architecture")]
+        return " ".join(filter(None, parts))
+    return ""
 
 
 @functools.cache

@@ -1,14 +1,28 @@
 """Choose the device and precision, and keep a fit from changing the process's state."""
 
+import copy
+import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
+from typing import Any, NamedTuple, TypeVar
+from weakref import WeakKeyDictionary
 
 import torch
 
 from .errors import InputError, warn
 
+Network = TypeVar("Network", bound=torch.nn.Module)
+
+
+class _Copy(NamedTuple):
+    state: object  # of the original, when it was copied
+    network: Any
+
+
 _THREADS: ContextVar[int] = ContextVar("threads", default=0)
+_COPIES: WeakKeyDictionary[torch.nn.Module, _Copy] = WeakKeyDictionary()
+_COPYING = threading.Lock()
 
 
 def check_device(name: str) -> None:
@@ -24,11 +38,10 @@ def check_device(name: str) -> None:
 
 
 def choose_device(name: str) -> torch.device:
-    if name != "auto":
-        return torch.device(name)
-    if torch.cuda.is_available():
-        return torch.device("cuda")
-    return torch.device("cpu")
+    """The device "auto" is the CPU, since its results reproduce on other machines."""
+    if name == "auto":
+        return torch.device("cpu")
+    return torch.device(name)
 
 
 def predicting_device(name: str) -> torch.device:
@@ -36,6 +49,24 @@ def predicting_device(name: str) -> torch.device:
     if torch.cuda.device_count() == 0:
         return torch.device("cpu")
     return choose_device(name)
+
+
+def on_device(network: Network, device: torch.device) -> Network:
+    """The network itself for the CPU; for another device, a copy that stays there between calls.
+
+    A fitted network is never moved, because a server's threads may be predicting with it.
+    """
+    if device.type == "cpu":
+        return network
+    # A tensor's version counts its changes in place. The name is private, but has no public twin.
+    versions = [
+        (id(tensor), tensor._version) for tensor in network.state_dict(keep_vars=True).values()
+    ]
+    state = (device, versions, [id(module) for module in network.modules()])
+    with _COPYING:
+        if network not in _COPIES or _COPIES[network].state != state:
+            _COPIES[network] = _Copy(state, copy.deepcopy(network).to(device))
+        return _COPIES[network].network
 
 
 def device_name(device: torch.device) -> str:

@@ -5,11 +5,10 @@ Shapes: M members, B rows, F features, K outputs.
 
 import math
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 
 import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from . import hardware
 from .engine import neighbours
@@ -67,14 +66,14 @@ def answers(
     """
     numbers = torch.from_numpy(inputs[0]).to(device)
     codes = torch.from_numpy(inputs[1]).to(device)
-    with _moved_to(network, device):
-        program = admit(network, TABTRANSELU, numbers, codes)
-        with torch.inference_mode(), hardware.threads_for_engine(when=program is not None):
-            if program is None:
-                batches = _outputs_in_torch(network, numbers, codes, aided=aided)
-            else:
-                batches = _outputs_in_engine(network, program, numbers, codes, aided=aided)
-            combined = torch.cat([combine(outputs.double()).cpu() for outputs in batches])
+    network = hardware.on_device(network, device)
+    program = admit(network, TABTRANSELU, numbers, codes)
+    with torch.inference_mode(), hardware.threads_for_engine(when=program is not None):
+        if program is None:
+            batches = _outputs_in_torch(network, numbers, codes, aided=aided)
+        else:
+            batches = _outputs_in_engine(network, program, numbers, codes, aided=aided)
+        combined = torch.cat([combine(outputs.double()).cpu() for outputs in batches])
     is_finite = combined.isfinite().all(1)
     if not is_finite.all():
         raise DivergenceError(
@@ -82,19 +81,6 @@ def answers(
             "Check that row for extreme values, or train with a lower learning_rate."
         )
     return combined.numpy()
-
-
-@contextmanager
-def _moved_to(network: nn.Module, device: torch.device) -> Iterator[None]:
-    """Skip ``.to()`` on the CPU: it takes as long as predicting one row."""
-    if device.type == "cpu":
-        yield
-        return
-    network.to(device)
-    try:
-        yield
-    finally:
-        network.cpu()
 
 
 def _outputs_in_engine(

@@ -70,7 +70,7 @@ class FitOptions:
         default="auto",
         rule=unchecked("'auto', 'cpu', 'cuda' or 'cuda:N'"),
         group=RUNNING,
-        help="Where to train and predict. 'auto' takes a GPU if there is one.",
+        help="Where to train and predict. 'auto' is the CPU, or in a benchmark the run's device.",
     )
     verbose: bool = parameter(
         default=False, rule=unchecked("True or False"), group=RUNNING, help="Show a progress bar."

@@ -26,6 +26,7 @@ _LAST_COLUMNS = (
     "split",
     "processor",
     "key",
+    "predictions",  # their digest
 )
 
 
@@ -73,6 +74,7 @@ def _record_columns(record: Record) -> dict[str, Any]:
         **record.times,
         "error": _arena_error(record),
         "key": record.key,
+        "predictions": record.predictions_digest,
         "status": "timed out" if record.timed_out else "finished",
         "processor": record.runtime.get("processor", ""),
     }

@@ -111,7 +111,7 @@ def compare(
     time_limit : float, optional
         Seconds of the processor for each trial.
     device : str
-        For the networks: "cpu", "cuda", "cuda:N" or "auto".
+        For the networks: "cpu", "cuda" or "cuda:N".
     workers : int, optional
         How many trials run at once. The default is one for each core.
 

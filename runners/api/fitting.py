@@ -44,7 +44,7 @@ def fit(
     protocol: Protocol | None = None,
     tune: int = 0,
     time_limit: float | None = None,
-    device: str = "auto",
+    device: str = "cpu",
     random_state: int = 0,
     out: AnyPath | None = None,
     name: str | None = None,
@@ -101,7 +101,7 @@ def fit(
     time_limit : float, optional
         Seconds for all of the training.
     device : str
-        For the networks: "cpu", "cuda", "cuda:N", or "auto" for a GPU if there is one.
+        For the networks: "cpu", "cuda" or "cuda:N".
     random_state : int
         The seed.
 

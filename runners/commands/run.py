@@ -14,6 +14,7 @@ from hydra.core.hydra_config import HydraConfig
 from .. import environment
 from ..api.running import run_experiment, train
 from ..api.workspace import Workspace
+from ..reporting import reproduction
 from ..trials import config, grid
 from ..trials.planning import plan, read_tables
 
@@ -64,6 +65,9 @@ def _run(given_overrides: list[str], *, config_dir: Path | None, multirun: bool)
         launch = functools.partial(_launch, overrides, workspace)
     finished = run_experiment(requests, tables, workspace, launch=launch)
     print(f"\n{finished.report.text}")
+    reference = environment.reference_folder() / finished.results.experiment.name
+    for line in reproduction.against_reference(finished.results, reference):
+        print(line)
     if finished.results.complete:
         return 0
     return 1

@@ -31,8 +31,9 @@ def read(folder: str) -> pd.DataFrame:
     """Return the folder's table of scores, which has one row for each trial."""
     path = Path(folder) / "trials.csv"
     fix = "Name an arena's output folder, such as results/reference/arena in a checkout."
+    types = _COLUMN_TYPES | {"predictions": str}  # a digest, which may be all digits
     try:
-        scores = pd.read_csv(path, dtype=_COLUMN_TYPES, keep_default_na=False, na_values=[""])
+        scores = pd.read_csv(path, dtype=types, keep_default_na=False, na_values=[""])
     except (OSError, ValueError) as error:
         raise InputError(f"The reference {path} cannot be read ({error}). {fix}") from None
     for column in _COLUMN_TYPES:

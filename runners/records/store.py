@@ -52,6 +52,7 @@ class Record(BaseModel, frozen=True):
     warnings: list[str] = []
     runtime: dict[str, str] = {}
     finished_at: float
+    predictions_digest: str = ""  # equal in two records if their predictions are, to the bit
     arrays_sha256: str = ""
     arrays_bytes: int = 0
 

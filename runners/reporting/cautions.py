@@ -2,21 +2,24 @@
 
 from collections import Counter, defaultdict
 
+import numpy as np
 import pandas as pd
 
 from ... import metrics
 from ...errors import RUNS_IN_TORCH, TAKES_NO_WEIGHTS, shown
 from ..analysis.answer import answer, smallest_visible_gap
-from ..analysis.cells import ARENA_ERROR, CellResult
+from ..analysis.cells import ARENA_ERROR, PUBLISHED_METRIC, CellResult
 from ..analysis.results import RANK_RULE, Results
 from ..records.specs import Experiment
 from .names import Names
+from .reproduction import promise_notes
 from .wording import listed
 
 _WARNING_PREFIX = "Warning: "
 _COARSEST_USEFUL_GAP = 0.05  # a share of the best model's error
 _MOST_DATASETS_CHECKED_FOR_SIZE = 2
 _MOST_NAMED = 3  # cells with the same problem, or datasets that the metric does not suit
+_FEWEST_FOR_A_RANGE = 5  # seeds
 _RUNTIME_KINDS = ("processor", "device", "precision", "kernels")
 
 
@@ -156,6 +159,7 @@ def _from_the_trials(results: Results) -> list[str]:
 
 def notes(results: Results, names: Names) -> list[str]:
     messages = _about_weights(results, names)
+    messages += _about_unstable_cells(results, names)
     messages += results.experiment.notes
     for result in results.cells:
         for kind in _RUNTIME_KINDS:
@@ -167,6 +171,20 @@ def notes(results: Results, names: Names) -> list[str]:
                 )
     if any(results.lacks_seeds(result) for result in results.standings):
         messages.append(RANK_RULE)
+    return messages + promise_notes(results, names)
+
+
+def _about_unstable_cells(results: Results, names: Names) -> list[str]:
+    """Where the seeds scatter too widely for a verdict, a mean hides more than it shows."""
+    messages = []
+    for result in results.cells:
+        scores = list(result.values(PUBLISHED_METRIC).values())
+        if result.verdict == "cannot tell" and len(scores) >= _FEWEST_FOR_A_RANGE:
+            messages.append(
+                f"{_cell_name(result, names)} varies too much for a verdict: its median accuracy "
+                f"is {np.median(scores):.3f}, and its seeds range from {min(scores):.3f} to "
+                f"{max(scores):.3f}."
+            )
     return messages
 
 

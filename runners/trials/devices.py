@@ -21,12 +21,10 @@ def gpu_count() -> int:
 
 
 def resolved(setting: str) -> str:
-    """Return the device that a setting stands for. Only "auto" depends on the machine."""
-    if setting != "auto":
-        return setting
-    if gpu_count():
-        return "cuda"
-    return "cpu"
+    """Return the device that a setting stands for. A GPU is used only if it is named."""
+    if setting == "auto":
+        return "cpu"
+    return setting
 
 
 def gpu_slots(device: str) -> list[str]:

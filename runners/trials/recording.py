@@ -1,10 +1,13 @@
 """Describe a finished trial as a record."""
 
+import hashlib
 import json
 import math
 import platform
 import time
 from typing import Any
+
+import numpy as np
 
 from ... import __version__
 from .. import environment
@@ -36,8 +39,13 @@ def record_of(outcome: Outcome, cell: Cell, *, seed: int, key: str, experiment: 
         tuning=outcome.tuning,
         warnings=sorted(fit.monitor.warnings),
         runtime=_runtime(fit.estimator),
+        predictions_digest=_digest(outcome.arrays["predictions"]),
         finished_at=time.time(),
     )
+
+
+def _digest(predictions: np.ndarray) -> str:
+    return hashlib.sha256(predictions.astype("<f8").tobytes()).hexdigest()[:16]
 
 
 def _params(estimator: Any) -> dict[str, Any]:
@@ -50,7 +58,9 @@ def _params(estimator: Any) -> dict[str, Any]:
 def _runtime(estimator: Any) -> dict[str, str]:
     return {
         **environment.hardware(),
+        "blas": environment.blas_kernel(),
         "device": "cpu",
+        "reproducible": "no",  # unless the model says that our engine has trained it
         **getattr(estimator, "runtime_", {}),
         "python": platform.python_version(),
         "tabtranselu": __version__,

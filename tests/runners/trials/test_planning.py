@@ -88,9 +88,9 @@ class Noting(DummyClassifier):
         (tmp_path / "log").unlink()
         return printed, log.groupby("device")["step"].agg(lambda s: s.cumsum().max()).to_dict()
 
-    printed, used = busiest()
-    assert "Device: cpu" in printed and list(used) == ["cpu"]
     printed, used = busiest("device=auto")
+    assert "Device: cpu" in printed and list(used) == ["cpu"]
+    printed, used = busiest("device=cuda")
     assert "Device: cuda" in printed and list(used) == ["cuda:0", "cuda:1"]
     assert max(used.values()) <= devices.TRIALS_A_GPU
     assert "finds 2 CUDA devices" in cli(*words, "device=cuda:2", "seeds=7", status=2)

@@ -1,0 +1,143 @@
+"""Say which trials hold on another processor, and which are identical to the reference's."""
+
+from collections import defaultdict
+from pathlib import Path
+
+import pandas as pd
+
+from ..analysis.cells import CellResult
+from ..analysis.results import Results
+from ..records import reference
+from ..records.store import Record
+from .names import Names
+from .wording import listed
+
+_MOST_NAMED = 6
+
+
+def promise_notes(results: Results, names: Names) -> list[str]:
+    """Name the models whose predictions are the same on any processor, and say why others vary."""
+    models_by_arithmetic: dict[str, dict[str, None]] = defaultdict(dict)
+    blas_kernels = set()
+    for result in results.cells:
+        for record in result.records:
+            if "reproducible" in record.runtime:  # a blend has no runtime of its own
+                models_by_arithmetic[_arithmetic(record)][names.model(result.cell.model)] = None
+                blas_kernels.add(record.runtime.get("blas", ""))
+
+    def models(arithmetic: str) -> str:
+        return listed(list(models_by_arithmetic[arithmetic]), most=_MOST_NAMED)
+
+    sentences = []
+    if "engine" in models_by_arithmetic:
+        sentences.append(
+            f"A seed gives the same predictions on any processor for {models('engine')}."
+        )
+    if "cuda" in models_by_arithmetic:
+        sentences.append(f"They may vary for {models('cuda')}, trained on a GPU.")
+    if "torch" in models_by_arithmetic:
+        sentences.append(f"They may vary for {models('torch')}, trained in torch.")
+    if "library" in models_by_arithmetic:
+        kernels = "; ".join(sorted(blas_kernels - {""})) or "none"
+        sentences.append(
+            f"They may vary for {models('library')}, computed by other libraries (BLAS: {kernels})."
+        )
+    note = " ".join(sentences)
+    if "engine" not in models_by_arithmetic:
+        note = note.replace("They may vary", "On another processor, predictions may vary", 1)
+    return [note] if note else []
+
+
+def _arithmetic(record: Record) -> str:
+    """What did the trial's arithmetic. Only our engine's is the same everywhere."""
+    if record.runtime.get("reproducible") == "yes":
+        return "engine"
+    if record.cell.code.device != "cpu":
+        return "cuda"
+    if "precision" in record.runtime:  # a network
+        return "torch"
+    return "library"
+
+
+def against_reference(results: Results, folder: Path) -> list[str]:
+    """Count the trials whose predictions are the reference's to the bit, and explain the others.
+
+    There is nothing to say if the folder holds none of the same trials.
+    """
+    if not (folder / "trials.csv").exists():
+        return []
+    stored = reference.read(str(folder))
+    if "predictions" not in stored:
+        return []
+    stored_trials = stored.dropna(subset="predictions").set_index(reference.TRIAL).sort_index()
+    environment = reference.provenance(str(folder)).get("environment", {})
+
+    shared_count = 0
+    differing_count = 0
+    explanations = []
+    for result in results.cells:
+        pairs = _shared_trials(result, stored_trials)
+        differing = [pair for pair in pairs if pair[0].predictions_digest != pair[1]["predictions"]]
+        shared_count += len(pairs)
+        differing_count += len(differing)
+        if differing:
+            cause = _likely_cause(*differing[0], environment)
+            explanations.append(
+                f"  {result.cell.dataset} / {result.cell.model}: {len(differing)} of {len(pairs)} "
+                f"differ. Likely cause: {cause}."
+            )
+    if shared_count == 0:
+        return []
+    identical_count = shared_count - differing_count
+    summary = (
+        f"{identical_count} of {shared_count} trials are identical to the reference in {folder}."
+    )
+    return [summary, *explanations]
+
+
+def _shared_trials(result: CellResult, stored: pd.DataFrame) -> list[tuple[Record, pd.Series]]:
+    """Each of the cell's records that the reference has too, with the reference's row."""
+    cell = result.cell
+    pairs = []
+    for record in result.records:
+        trial = (cell.dataset, cell.bare_model, cell.setup.protocol, record.seed)
+        if record.predictions_digest and trial in stored.index:
+            pairs.append((record, stored.loc[trial]))
+    return pairs
+
+
+def _likely_cause(record: Record, stored: pd.Series, environment: dict[str, str]) -> str:
+    """``environment`` is that of the reference's run."""
+    if record.cell.data.fingerprint != stored["fingerprint"]:
+        return "the table is not the reference's"
+    config_digest, code_digest, _seed = record.key.split("-")
+    stored_config_digest, stored_code_digest, _seed = stored["key"].split("-")
+    if config_digest != stored_config_digest:
+        return "its settings or its split are not the reference's"
+
+    arithmetic = _arithmetic(record)
+    if arithmetic == "cuda":
+        return "it was trained on a GPU"
+    if arithmetic == "torch":
+        return "it was trained in torch, whose rounding depends on the processor"
+    other_versions = [
+        f"{name} {version} here, {environment[name]} there"
+        for name, version in record.cell.code.libraries.items()
+        if environment.get(name, version) != version
+    ]
+    if other_versions:
+        return f"other library versions ({'; '.join(other_versions)})"
+    if code_digest != stored_code_digest:
+        return "the code has changed since the reference was made"
+    if arithmetic == "engine":
+        return "none is known. It should be identical, so please report this"
+    return _hardware_cause(record, environment)
+
+
+def _hardware_cause(record: Record, environment: dict[str, str]) -> str:
+    for name, title in {"blas": "BLAS kernel", "processor": "processor"}.items():
+        here = record.runtime.get(name)
+        there = environment.get(name)
+        if here and there and here != there:
+            return f"another {title} ({here} here, {there} there)"
+    return "its library does not repeat its results exactly"
