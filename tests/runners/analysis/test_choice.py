@@ -3,17 +3,21 @@
 from types import SimpleNamespace
 
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.metrics import get_scorer
 
 from tabtranselu.runners.analysis.cells import CellResult
 from tabtranselu.runners.analysis.choice import choose
+from tabtranselu.runners.data.dataset import Dataset
 from tabtranselu.runners.data.specs import SplitSpec
 from tabtranselu.runners.data.splits import split_of
 from tabtranselu.scorers import as_metric
 
 SPLIT, ROWS = SplitSpec(folds=5), 50
-DATASET = SimpleNamespace(y=np.zeros(ROWS))
+DATASET = Dataset(
+    table=pd.DataFrame({"y": np.zeros(ROWS)}), target="y", task="regression", features=[]
+)
 
 
 def trials_of(test_errors, inner_errors, weights):
@@ -73,3 +77,11 @@ def test_the_choice_follows_the_weights_and_the_scorer(are_bags):
     assert shares == {1: 1.0} and quoted < 0.01
     shares, _ = chosen(errors, inner, scorer=get_scorer("neg_median_absolute_error"))
     assert shares == {1: 1.0}
+
+
+def test_a_chosen_blend_follows_the_weights():
+    # With a share s of the first, the squared error is 3 (1 - s)² + s², which is least at s = 3/4.
+    is_heavy = np.arange(ROWS) % 2 == 0
+    errors = [1.0 * ~is_heavy, 1.0 * is_heavy]
+    shares, _ = chosen(errors, errors, blend=True, weights=np.where(is_heavy, 3.0, 1.0))
+    assert shares == {0: 0.75, 1: 0.25}

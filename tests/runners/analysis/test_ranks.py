@@ -2,7 +2,9 @@ import json
 import re
 
 import pandas as pd
+import pytest
 
+from tabtranselu.runners.analysis.ranks import Field, rank_test
 from tabtranselu.runners.analysis.results import Results
 from tabtranselu.runners.records.store import Store
 from tabtranselu.runners.tracking.runs import cell_run
@@ -42,3 +44,12 @@ def test_a_model_with_a_failed_seed_ranks_by_the_seeds_that_it_has(own, cli, res
     assert [result.cell.model for result in ranked] == ["linear", "moody", "majority"]
     run = cell_run(ranked[1], found)
     assert ("rank", 2, 0) in run.metrics and run.tags["rank_rule"] == "on its own 2 seeds"
+
+
+def test_the_critical_difference_by_hand():
+    # Three models in the same order on six datasets. Friedman's statistic is 12 on 2 degrees of
+    # freedom, so p = exp(-6). Nemenyi's q for three models is 2.343, times sqrt(3 * 4 / (6 * 6)).
+    losses = pd.DataFrame([[1, 2, 3]] * 6)
+    test = rank_test(Field(losses=losses, seconds=losses, seeds={}))
+    assert test.p == pytest.approx(0.002479, abs=1e-6)
+    assert test.critical_difference == pytest.approx(1.353, abs=1e-3)

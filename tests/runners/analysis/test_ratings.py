@@ -35,6 +35,13 @@ def test_a_table_counts_once_whatever_its_splits():
     assert table["elo"].tolist() == pytest.approx([1000, 1000])
 
 
+def test_a_tie_is_half_a_win():
+    # One win and one tie are odds of 3 to 1, which the prior shrinks a little.
+    table = ratings.rate(rows({"a": [1, 2], "b": [2, 2]}), "b").table
+    assert table.loc["a", "win_rate"] == 0.75
+    assert table.loc["a", "elo"] == pytest.approx(1000 + 400 * np.log10(3), abs=5)
+
+
 def test_a_failure_loses_and_an_absence_does_not():
     rated = ratings.rate(rows({"a": [1, 1, np.nan, np.nan], "b": [2] * 4, "c": [0, 0]}), "b")
     assert rated.table["win_rate"].to_dict() == pytest.approx({"c": 1, "a": 1 / 3, "b": 1 / 3})
