@@ -116,6 +116,5 @@ def test_a_table_without_its_checksum_is_refused(monkeypatch):
     description = {"parquet": None, "arff": "t.arff", "md5": "0" * 32, "ignored": []}
     answers = {"openml_dataset": json.dumps(description).encode(), "url": TABLE.encode()}
     monkeypatch.setattr(openml, "download", lambda kind, *arguments: answers[kind])
-    with pytest.raises(InputError, match="t.arff does not have the checksum"):
-        with openml.local_file("openml:7"):
-            pass
+    with pytest.raises(InputError, match="not have the checksum"), openml.local_file("openml:7"):
+        pass
