@@ -7,6 +7,7 @@ import subprocess
 import sys
 import tarfile
 
+import joblib
 import mlflow.pyfunc
 import numpy as np
 import pandas as pd
@@ -61,6 +62,15 @@ def test_pickles(stored, name):
     same_answers(stored, name, answers_of(model, stored))
     same_answers(stored, name, answers_of(pickle.loads(pickle.dumps(model)), stored))
     assert model.get_params()
+
+
+def test_its_models_keep_their_values_where_the_defaults_have_changed(stored):
+    as_built = {"encoder": True, "full_heads": False, "embedding_gain": 1.0, "layer_dropout": 0.0}
+    as_built |= {"neighbours": 0, "most_tokens": 0}
+    unpickled = joblib.load(stored / "recipe.pkl")
+    for model in (unpickled, load_model(stored / "recipe.tts")):
+        assert as_built.items() <= model.get_params().items()
+        assert as_built.items() <= model.recipe_.params().items()
 
 
 def test_a_pickle_opens_in_a_program_that_has_not_imported_the_package(stored):

@@ -8,10 +8,13 @@ import pandas as pd
 import pytest
 import skops.io
 import xgboost
+from sklearn.dummy import DummyRegressor
 from sklearn.preprocessing import FunctionTransformer
 
-from tabtranselu import InputError, Predictor, export_onnx, load_model
+from tabtranselu import InputError, Predictor, Schema, export_onnx, load_model
+from tabtranselu.baselines.protocols import Member
 from tabtranselu.deploy import archive
+from tabtranselu.deploy.ensemble import Ensemble, Part
 from tabtranselu.runners.data.labelled import own_frame
 from tabtranselu.runners.data.own import FRAME
 from tabtranselu.runners.data.specs import DatasetSpec, SplitSpec
@@ -86,17 +89,42 @@ def test_a_blend_of_every_kind_answers_as_it_did(target, specs, churn, tmp_path)
     ],
 )
 def test_onnx_of_a_blend_answers_as_it_does(target, names, specs, churn, tmp_path):
-    table = churn[["amount", "branch"]].assign(paid=churn["Churn"]) if target == "paid" else churn
-    final, protocol = final_for(table[:150], target), "default" if target == "country" else "bagged"
-    parts = [candidate(specs[name], final, protocol, 1 / len(names)) for name in names]
-    for own in (own for own in parts if own.setup.bags):
-        own.setup.estimator.update(width=8, decoder=False)
+    table = churn
+    if target == "paid":
+        table = churn[["amount", "branch"]].assign(paid=churn["Churn"])
+    final = final_for(table[:150], target)
+    protocol = "default" if target == "country" else "bagged"
+    weights = np.arange(1, len(names) + 1)
+    parts = []
+    for name, weight in zip(names, weights / weights.sum(), strict=True):
+        part = candidate(specs[name], final, protocol, float(weight))
+        if part.setup.bags:
+            part.setup.estimator.update(width=8, decoder=False)
+        parts.append(part)
     saved(final, parts, tmp_path / "m")
-    export_onnx(predictor := Predictor.load(tmp_path / "m"), tmp_path / "m.onnx")
+    predictor = Predictor.load(tmp_path / "m")
+    export_onnx(predictor, tmp_path / "m.onnx")
     rows = table[150:].assign(code="new")
     (found,) = onnxruntime.InferenceSession(tmp_path / "m.onnx").run(None, predictor.encode(rows))
     wanted = predictor.predict(rows)[predictor.outputs[-found.shape[1] :]]
     np.testing.assert_allclose(found, wanted, rtol=1e-4, atol=1e-5)
+
+
+def constant_part(values, weight):
+    members = []
+    for value in values:
+        estimator = DummyRegressor().fit([[0]], [value])
+        members.append(Member(estimator, classes=0, present=None, scaler=None, timed_out=False))
+    return Part(name="constant", weight=weight, prepare=None, members=members, libraries={})
+
+
+def test_a_blend_of_bags_worked_out_by_hand(tmp_path):
+    rows = pd.DataFrame({"size": [1.5, 2.5]})
+    parts = [constant_part([8, 12], weight=0.25), constant_part([16, 24], weight=0.75)]
+    Predictor(model=Ensemble(Schema.infer(rows), parts)).save(tmp_path / "m")
+    predictor = Predictor.load(tmp_path / "m")
+    assert list(predictor.predict(rows)["prediction"]) == [0.25 * 10 + 0.75 * 20] * 2
+    assert list(predictor.model.disagreement(rows)) == [0.25**2 * 4 + 0.75**2 * 16] * 2
 
 
 @pytest.mark.parametrize("name", NAMES[:3])

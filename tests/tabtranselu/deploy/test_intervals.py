@@ -69,3 +69,13 @@ def test_with_weights_they_cover_their_share_of_the_weight():
 def test_a_few_rows_with_nearly_all_the_weight_give_no_intervals():
     weights = np.r_[np.full(5, 1e3), np.ones(95)]
     assert fit(*rows(100, 100, 1), weights=weights) is None
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_each_end_is_the_residual_at_the_conformal_rank(sign):
+    """Of 39 residuals, level 0.9 takes the 2nd from each end, and 0.85 the 3rd: 40 * 0.075."""
+    X, _, _ = rows(39, 100, 1)
+    residuals = sign * np.r_[-1.0, -1.0, np.ones(37)]  # all of one size, which the forest learns
+    intervals = fit(X, residuals, np.zeros(39))
+    for level, ends in ((0.9, [-1, 1]), (0.85, sorted([0, sign]))):
+        assert intervals.around(X[:1], np.zeros(1), level)[0] == pytest.approx(ends)

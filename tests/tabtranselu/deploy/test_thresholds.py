@@ -57,3 +57,9 @@ def test_a_weight_counts_as_that_many_copies_at_any_scale(goal, scale):
     )
     weighted = Threshold.choose(Goal.parse(goal), Y, SHARES, positive=1, weights=scale * copies)
     assert weighted == repeated
+
+
+def test_a_probability_at_the_threshold_is_positive():
+    probabilities = np.array([[0.75, 0.25], [0.8, 0.2], [0.0, 1.0]])
+    assert list(Threshold(1, 0.25, "0.25").decide(probabilities)) == [1, 0, 1]
+    assert list(Threshold(1, 1.0, "1").decide(probabilities)) == [0, 0, 1]
