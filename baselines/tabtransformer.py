@@ -25,7 +25,7 @@ from ..recipes import Scaling
 from ..table.encoding import Encoding
 from .neural import AdamWSteps, Batch, NeuralClassifier, NeuralRegressor, NeuralRival, RivalSteps
 
-_WORK_PER_RUN = 2**29  # weights times rows, between two looks at the clock: about 0.1 s
+_WORK_PER_RUN = 2**31  # weights times rows, between two looks at the clock: about 0.4 s
 
 
 class Block(nn.Module):

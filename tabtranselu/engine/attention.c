@@ -1,8 +1,8 @@
 /* softmax(Q K^T / sqrt(d_k)) V: the paper's Equation 2.
 
    Q is the first channels of the first input. K and V are the last channels of the second, which may
-   be the same tensor. The backward pass computes the weights again, a few queries at a time, so
-   memory does not grow with the square of the tokens. */
+   be the same tensor. With few tokens, the weights are saved for the backward pass. With more, it
+   computes them again, a few queries at a time, so memory does not grow with their square. */
 #include "engine.h"
 #include "random.h"
 
@@ -61,6 +61,7 @@ typedef struct {
     count first_weight; /* the index of its first weight, for dropout */
     float scale;
     Dropout dropout;
+    int saves_weights;
     /* Copies (tokens, width). Where they lie in their tensors, all tokens may share a cache set. */
     vector *query, *key, *value, *d_out;
     vector *weights, *d_weights; /* (QUERIES, tokens) */
@@ -147,7 +148,7 @@ INLINE void head_backward(const Head *head, Tensor *asking, Tensor *memory, Tens
         const int adding = first > 0;
         const Matrix d_out = from_row(by_channel(head, head->d_out), first);
         const Matrix query = from_row(by_channel(head, head->query), first);
-        find_weights(head, first, queries);
+        if (!head->saves_weights) find_weights(head, first, queries);
         multiply((LaneProduct){d_weights, d_out, transposed(by_channel(head, head->value)), queries, tokens, width});
         drop_weights(head, head->d_weights, first, queries);
         softmax_backward(head, queries);
@@ -173,11 +174,15 @@ INLINE void attend_at_width(Pass *pass, const Layer *layer, Tensor *out, const i
     head.d_out = head.value + tokens * width;
     head.weights = head.d_out + tokens * width;
     head.d_weights = head.weights + QUERIES * tokens;
+    head.saves_weights = is_training(pass) && tokens <= QUERIES && !settings->dropped;
+    if (head.saves_weights && !backward) take_saved(pass, out, out->panels * settings->heads * tokens);
     EACH(b, pass->blocks) EACH(h, settings->heads) EACH(p, PARTS) {
         head.block = b;
         head.part = p;
         head.first_channel = h * width;
-        head.first_weight = (b * settings->heads + h) * tokens * tokens * BLOCK + p * LANES;
+        const count earlier_weights = (b * settings->heads + h) * tokens * tokens;
+        head.first_weight = earlier_weights * BLOCK + p * LANES;
+        if (head.saves_weights) head.weights = vectors_of(out->saved + earlier_weights) + p * tokens * tokens;
         copy_slice(&head, slice(&head, asking, asking->value, 0), head.query);
         copy_slice(&head, slice(&head, memory, memory->value, memory->channels - 2 * out->channels), head.key);
         copy_slice(&head, slice(&head, memory, memory->value, memory->channels - out->channels), head.value);

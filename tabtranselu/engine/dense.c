@@ -39,10 +39,16 @@ static void add_weight_gradient(Pass *pass, const Chunk *chunk, float *d_weight,
     const count rows = chunk->panels * BLOCK;
     const count runs = pieces_in(chunk->outputs, BLOCK);
     block *by_row = take_blocks(pass, runs * rows);
-    EACH(panel, chunk->panels) EACH(run, runs) {
-        const float *from = chunk->d_out[panel * chunk->outputs + run * BLOCK].row;
-        float *to = by_row[run * rows + panel * BLOCK].row;
-        transpose(from, BLOCK, to, BLOCK, smaller(BLOCK, chunk->outputs - run * BLOCK), BLOCK);
+    EACH(panel, chunk->panels) {
+        /* x has left the cache since the forward pass, and the product reads it in no simple order. */
+        if (chunk->inputs <= BLOCK) EACH(i, chunk->inputs) __builtin_prefetch(chunk->x + panel * chunk->inputs + i);
+        EACH(run, runs) {
+            const float *from = chunk->d_out[panel * chunk->outputs + run * BLOCK].row;
+            float *to = by_row[run * rows + panel * BLOCK].row;
+            const count channels = chunk->outputs - run * BLOCK;
+            if (channels >= BLOCK) transpose(from, BLOCK, to, BLOCK, BLOCK, BLOCK); /* unrolled */
+            else transpose(from, BLOCK, to, BLOCK, channels, BLOCK);
+        }
     }
     matrix_product((Product){
         .a = chunk->x->row, .a_row = BLOCK, .a_run = BLOCK * chunk->inputs, .a_step = 1,

@@ -1,5 +1,4 @@
-/* Layer norm and batch norm. Both save the standardised input, followed by the inverse of each
-   standard deviation, for the backward pass. */
+/* Layer norm and batch norm. */
 #include "engine.h"
 
 enum { GAIN, BIAS };
@@ -8,7 +7,8 @@ typedef struct {
     double epsilon;
 } LayerNormSettings;
 
-/* Standardise each token over its channels. */
+/* Standardise each token over its channels. For the backward pass it saves the standardised values,
+   followed by the inverse of each token's standard deviation. */
 static void layer_norm_forward(Pass *pass, const Layer *layer, Tensor *out) {
     const LayerNormSettings *settings = layer->settings;
     const float epsilon = settings->epsilon;
@@ -95,78 +95,87 @@ INLINE vector without_filler(const Pass *pass, count b, int p, vector x) {
 
 typedef struct {
     float mean, variance;
-} Moments;
+    float scale;          /* 1 / the standard deviation */
+    float shift, stretch; /* the backward pass's terms */
+} Channel;
 
-/* Of one channel, over the batch. */
-static Moments batch_moments(const Pass *pass, const block *x, count channels) {
-    block sum = {0}, squares = {0};
-    EACH(b, pass->blocks) UNROLLED(p, PARTS) sum.part[p] += without_filler(pass, b, p, x[b * channels].part[p]);
-    const float mean = sum_of_block(&sum) / pass->n_rows;
-    EACH(b, pass->blocks) UNROLLED(p, PARTS) {
-        const vector centred = without_filler(pass, b, p, x[b * channels].part[p] - mean);
-        squares.part[p] = multiply_add(centred, centred, squares.part[p]);
+/* Each channel's mean and variance over the batch. */
+static void find_moments(Pass *pass, const Tensor *x, Channel *channels) {
+    const count width = x->channels;
+    block *sums = take_zeros(pass, 2 * width);
+    block *squares = sums + width;
+    EACH(b, pass->blocks) EACH(c, width) UNROLLED(p, PARTS) {
+        sums[c].part[p] += without_filler(pass, b, p, x->value[b * width + c].part[p]);
     }
-    return (Moments){mean, sum_of_block(&squares) / pass->n_rows};
+    EACH(c, width) channels[c].mean = sum_of_block(sums + c) / pass->n_rows;
+    EACH(b, pass->blocks) EACH(c, width) UNROLLED(p, PARTS) {
+        const vector centred = without_filler(pass, b, p, x->value[b * width + c].part[p] - channels[c].mean);
+        squares[c].part[p] = multiply_add(centred, centred, squares[c].part[p]);
+    }
+    EACH(c, width) channels[c].variance = sum_of_block(squares + c) / pass->n_rows;
+    return_blocks(pass, sums, 2 * width);
 }
 
-static void track_moments(const BatchNormSettings *settings, count c, Moments batch, count rows) {
+static void track_moments(const BatchNormSettings *settings, const Channel *channels, count width, count rows) {
     const float momentum = settings->momentum;
-    const float unbiased = rows > 1 ? batch.variance * rows / (rows - 1) : 0;
-    settings->running_mean[c] += momentum * (batch.mean - settings->running_mean[c]);
-    settings->running_variance[c] += momentum * (unbiased - settings->running_variance[c]);
+    EACH(c, width) {
+        const float unbiased = rows > 1 ? channels[c].variance * rows / (rows - 1) : 0;
+        settings->running_mean[c] += momentum * (channels[c].mean - settings->running_mean[c]);
+        settings->running_variance[c] += momentum * (unbiased - settings->running_variance[c]);
+    }
+    *settings->batches_tracked += 1;
 }
 
-/* Standardise each channel of one token: over the batch in training, else by the running moments. */
+/* Standardise each channel of one token: over the batch in training, else by the running moments.
+   It saves each channel's moments for the backward pass. */
 static void batch_norm_forward(Pass *pass, const Layer *layer, Tensor *out) {
     const BatchNormSettings *settings = layer->settings;
-    const block *x = input_of(pass, layer, 0)->value;
-    const count channels = out->channels;
-    block *standard = take_saved(pass, out, out->size + pieces_in(channels, BLOCK));
-    float *scales = (float *)(standard + out->size);
-    if (is_training(pass)) *settings->batches_tracked += 1;
-    EACH(c, channels) {
-        Moments moments = {settings->running_mean[c], settings->running_variance[c]};
-        if (is_training(pass)) {
-            moments = batch_moments(pass, x + c, channels);
-            track_moments(settings, c, moments, pass->n_rows);
-        }
-        const float scale = 1 / __builtin_sqrtf(moments.variance + (float)settings->epsilon);
-        const vector gain = splat(weights_of(pass, layer, GAIN)[c]);
-        const vector bias = splat(weights_of(pass, layer, BIAS)[c]);
-        scales[c] = scale;
-        EACH(b, pass->blocks) UNROLLED(p, PARTS) {
-            const vector value = (x[b * channels + c].part[p] - moments.mean) * scale;
-            standard[b * channels + c].part[p] = value;
-            out->value[b * channels + c].part[p] = multiply_add(value, gain, bias);
-        }
+    const Tensor *x = input_of(pass, layer, 0);
+    const float *gain = weights_of(pass, layer, GAIN);
+    const float *bias = weights_of(pass, layer, BIAS);
+    const count width = out->channels;
+    Channel *channels = (Channel *)take_saved(pass, out, pieces_in(width * sizeof(Channel), sizeof(block)));
+    if (is_training(pass)) {
+        find_moments(pass, x, channels);
+        track_moments(settings, channels, width, pass->n_rows);
+    } else {
+        EACH(c, width) channels[c] = (Channel){settings->running_mean[c], settings->running_variance[c]};
+    }
+    EACH(c, width) channels[c].scale = 1 / __builtin_sqrtf(channels[c].variance + (float)settings->epsilon);
+    EACH(b, pass->blocks) EACH(c, width) UNROLLED(p, PARTS) {
+        const vector standard = (x->value[b * width + c].part[p] - channels[c].mean) * channels[c].scale;
+        out->value[b * width + c].part[p] = multiply_add(standard, splat(gain[c]), splat(bias[c]));
     }
 }
 
 static void batch_norm_backward(Pass *pass, const Layer *layer, Tensor *out) {
-    const count channels = out->channels;
-    const float *scales = (const float *)(out->saved + out->size);
-    EACH(c, channels) {
-        const block *standard = out->saved + c;
-        block *d = out->gradient + c;
-        block gain_sums = {0}, bias_sums = {0}; /* the filler's gradients are zero */
-        EACH(b, pass->blocks) UNROLLED(p, PARTS) {
-            const vector d_out = d[b * channels].part[p];
-            gain_sums.part[p] = multiply_add(d_out, standard[b * channels].part[p], gain_sums.part[p]);
-            bias_sums.part[p] += d_out;
-        }
-        const float d_gain = sum_of_block(&gain_sums);
-        const float d_bias = sum_of_block(&bias_sums);
+    const block *x = input_of(pass, layer, 0)->value;
+    const float *gain = weights_of(pass, layer, GAIN);
+    const count width = out->channels;
+    Channel *channels = (Channel *)out->saved;
+    block *d = out->gradient; /* the filler's are zero */
+    block *gain_sums = take_zeros(pass, 2 * width);
+    block *bias_sums = gain_sums + width;
+    EACH(b, pass->blocks) EACH(c, width) UNROLLED(p, PARTS) {
+        const vector standard = (x[b * width + c].part[p] - channels[c].mean) * channels[c].scale;
+        gain_sums[c].part[p] = multiply_add(d[b * width + c].part[p], standard, gain_sums[c].part[p]);
+        bias_sums[c].part[p] += d[b * width + c].part[p];
+    }
+    EACH(c, width) {
+        const float d_gain = sum_of_block(gain_sums + c);
+        const float d_bias = sum_of_block(bias_sums + c);
         gradient_of(pass, layer, GAIN)[c] += d_gain;
         gradient_of(pass, layer, BIAS)[c] += d_bias;
-        const float shift = -d_bias / pass->n_rows;
-        const vector stretch = splat(-d_gain / pass->n_rows);
-        const float scale = scales[c] * weights_of(pass, layer, GAIN)[c];
-        EACH(b, pass->blocks) UNROLLED(p, PARTS) {
-            const vector centred = d[b * channels].part[p] + shift;
-            const vector d_x = multiply_add(stretch, standard[b * channels].part[p], centred) * scale;
-            d[b * channels].part[p] = without_filler(pass, b, p, d_x);
-        }
+        channels[c].shift = -d_bias / pass->n_rows;
+        channels[c].stretch = -d_gain / pass->n_rows * channels[c].scale;
     }
+    EACH(b, pass->blocks) EACH(c, width) UNROLLED(p, PARTS) {
+        const Channel channel = channels[c];
+        const vector shifted = d[b * width + c].part[p] + channel.shift;
+        const vector d_standard = multiply_add(x[b * width + c].part[p] - channel.mean, splat(channel.stretch), shifted);
+        d[b * width + c].part[p] = without_filler(pass, b, p, d_standard * (channel.scale * gain[c]));
+    }
+    return_blocks(pass, gain_sums, 2 * width);
     hand_gradient(pass, out, input_of(pass, layer, 0));
 }
 

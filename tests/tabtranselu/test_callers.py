@@ -1,10 +1,6 @@
 """The estimators work, and lose nothing, however the program around them is set up."""
 
 import contextlib
-import os
-import shutil
-import subprocess
-import sys
 
 import numpy as np
 import pandas as pd
@@ -21,7 +17,6 @@ from tabtranselu import (
     save_model,
 )
 from tabtranselu.baselines.tabtransformer import TabTransformerClassifier
-from tabtranselu.engine import building, library
 from tabtranselu.nn.size import weight_count
 
 QUICK = {"epochs": 2, "random_state": 100}
@@ -128,14 +123,3 @@ def test_load_model_keeps_a_files_threshold(churn, cli, tmp_path):
     assert expected != list(model.classes_[model.predict_proba(churn).argmax(1)])
     assert list(model.predict(churn)) == expected
     assert list(Predictor.load(tmp_path / "again").predict(churn)["prediction"]) == expected
-
-
-@pytest.mark.skipif(not shutil.which("cc"), reason="no C compiler")
-def test_a_damaged_kernel_library_is_built_again(tmp_path):
-    path = building.build(library.instruction_set(), tmp_path / "kernels")
-    whole = path.read_bytes()
-    path.write_bytes(whole[: len(whole) // 3])
-    program = "from tabtranselu.engine import library; assert library.available()"
-    settings = os.environ | {"TABTRANSELU_CACHE": str(tmp_path)}
-    subprocess.run([sys.executable, "-c", program], env=settings, check=True)
-    assert path.stat().st_size == len(whole)

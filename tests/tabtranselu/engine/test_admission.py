@@ -92,21 +92,22 @@ def test_a_change_to_a_fitted_network_takes_effect(change, rows, monkeypatch):
     model = fitted(rows)
     assert model.runtime_["kernels"] == "compiled" and model.predict_proba(rows[0]).std(0)[0] > 0.1
     change(model.network_, monkeypatch)
-    with pytest.warns(UserWarning, match=CHANGES[change]) as told:
+    with pytest.warns(UserWarning, match=CHANGES[change]) as caught:
         answers = [model.predict_proba(rows[0]) for _ in range(2)]
-    assert len(told) == 1 and np.ptp(answers[1], axis=0).max() < 1e-6  # nothing gets through
+    assert len(caught) == 1 and np.ptp(answers[1], axis=0).max() < 1e-6  # nothing gets through
 
 
 @pytest.mark.parametrize("change", [patch_the_class, subclass, pre_hook])
 def test_a_change_takes_effect_in_training(change, rows, monkeypatch):
     def build(*arguments):
-        change(built := network.build(*arguments), monkeypatch)
+        built = network.build(*arguments)
+        change(built, monkeypatch)
         return built
 
     monkeypatch.setattr(members, "build", build)
-    with pytest.warns(UserWarning, match=CHANGES[change]) as told:
+    with pytest.warns(UserWarning, match=CHANGES[change]) as caught:
         model = fitted(rows)
-    assert len(told) == 1 and model.runtime_["kernels"] == "torch"
+    assert len(caught) == 1 and model.runtime_["kernels"] == "torch"
     assert model.history_[-1]["train_loss"] > 0.68  # of a coin: it has seen no column
 
 
@@ -190,6 +191,22 @@ print(model.runtime_["kernels"], model.score(X, X[:, 0] > 0) > 0.8)
 """
 
 
+def run_edited(file_name, edits, program, folder):
+    """Run a program on a copy of the package, in which one file of nn/ has been edited."""
+    package = shutil.copytree(Path(tabtranselu.__file__).parent, folder / "tabtranselu")
+    source = package / "nn" / file_name
+    for old, new in edits.items():
+        assert old in source.read_text()
+        source.write_text(source.read_text().replace(old, new))
+    return subprocess.run(
+        [sys.executable, "-c", program],
+        env=os.environ | {"PYTHONPATH": str(folder)},
+        cwd=folder,
+        capture_output=True,
+        text=True,
+    )
+
+
 @pytest.mark.parametrize(
     ("new", "printed"),
     [
@@ -199,18 +216,26 @@ print(model.runtime_["kernels"], model.score(X, X[:, 0] > 0) > 0.8)
     ],
 )
 def test_an_edit_of_the_source(new, printed, tmp_path):
-    package = shutil.copytree(Path(tabtranselu.__file__).parent, tmp_path / "tabtranselu")
-    source = package / "nn" / "layers.py"
-    source.write_text(source.read_text().replace("return self.out(self.hidden(x), x)", new))
-    done = subprocess.run(
-        [sys.executable, "-c", PROGRAM],
-        env=os.environ | {"PYTHONPATH": str(tmp_path)},
-        cwd=tmp_path,
-        capture_output=True,
-        text=True,
+    process = run_edited(
+        "layers.py", {"return self.out(self.hidden(x), x)": new}, PROGRAM, tmp_path
     )
-    assert done.stdout.strip() == printed, done.stderr
-    assert done.stderr.count("FeedForward.forward has been edited") == printed.startswith("torch")
+    assert process.stdout.strip() == printed, process.stderr
+    told_of_the_edit = process.stderr.count("FeedForward.forward has been edited")
+    assert told_of_the_edit == printed.startswith("torch")
+
+
+ADDED_LAYER = {
+    "        self.decoder: Decoder | None = None\n": "        self.extra = FeedForward(recipe)\n",
+    "        if self.decoder is not None:\n": "        x = self.extra(x)\n",
+}
+TRAINS_THE_LAYER = "print(bool(model.network_.extra.expand.bias.any()))"
+
+
+def test_a_layer_is_added_in_two_lines(tmp_path):
+    edits = {line: added + line for line, added in ADDED_LAYER.items()}
+    process = run_edited("network.py", edits, PROGRAM + TRAINS_THE_LAYER, tmp_path)
+    assert process.stdout.split() == ["torch", "True", "True"], process.stderr
+    assert process.stderr.count("has been edited") == 1
 
 
 def test_a_report_says_that_a_network_ran_in_torch(cli, monkeypatch):
