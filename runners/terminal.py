@@ -1,5 +1,6 @@
 """Keep control characters from the terminal, whichever command or library prints them."""
 
+import io
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stderr, redirect_stdout
@@ -28,6 +29,8 @@ class _Filtered:
 @contextmanager
 def filtered() -> Iterator[None]:
     """Filter all that is written to standard output and standard error."""
+    if isinstance(sys.stdout, io.TextIOWrapper):  # its encoding may lack a character of the user's
+        sys.stdout.reconfigure(errors="backslashreplace")
     stdout: Any = _Filtered(sys.stdout)
     stderr: Any = _Filtered(sys.stderr)
     with redirect_stdout(stdout), redirect_stderr(stderr):
