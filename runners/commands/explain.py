@@ -42,16 +42,12 @@ Files = dict[str, output.Content]
 
 
 def explain(args: Namespace) -> int:
+    options = read_options(args)
     folder = report_folder(
-        args.model,
-        args.file,
-        read_options(args),
-        kind=EXPLANATION,
-        suffix="explained",
-        out=args.out,
+        args.model, args.file, options, kind=EXPLANATION, suffix="explained", out=args.out
     )
     explanation = explain_model(
-        args.model, args.file, folder=folder, options=read_options(args), target=args.target
+        args.model, args.file, folder=folder, options=options, target=args.target
     )
     for line in explanation.remarks:
         print(line)

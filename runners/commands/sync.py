@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from ... import metrics
 from .. import environment
 from ..analysis.cells import CellResult, cell_result
 from ..analysis.results import Results
@@ -68,7 +69,10 @@ def catch_up(experiment: Experiment, store: Store) -> Synced:
     results = Results(experiment, store)
     if _is_report_out_of_date(results):
         publish(results)
-    tracker.log(results)
+    # A scorer is not stored, so logging again would rank the cells by another metric.
+    was_ranked_by_scorer = experiment.metric not in (*metrics.names(), "error")
+    if not (was_ranked_by_scorer and tracker.has_report()):
+        tracker.log(results)
     trial_count = sum(len(result.records) for result in results.cells)
     return Synced(name=experiment.name, trial_count=trial_count, failed=tracker.failed)
 

@@ -25,6 +25,10 @@ def find_experiment(client: Any, name: str) -> Any:
     return renamed[0]
 
 
+def digest_of_files(files: list[Path]) -> str:
+    return hashlib.sha256(b"".join(path.read_bytes() for path in files)).hexdigest()
+
+
 def _create_experiment(client: Any, folder: Path, name: str) -> str:
     tags = {"mlflow.experimentKind": "custom_model_development", _NAME_TAG: writing.digest(name)}
     if connection.server_uri():  # the server decides where artifacts go
@@ -105,7 +109,7 @@ class MlflowExperiment:
         Files that differ from the logged ones replace them, and those are kept under ``earlier/``.
         """
         run_id = logged.info.run_id
-        digest = hashlib.sha256(b"".join(path.read_bytes() for path in files)).hexdigest()
+        digest = digest_of_files(files)
         logged_digest = logged.data.tags.get("files")
         artifacts = self.client.list_artifacts(run_id)
         logged_names = [artifact.path for artifact in artifacts if not artifact.is_dir]

@@ -15,7 +15,7 @@ from ..records import migrations
 from ..records.seal import Seal
 from ..records.store import Store
 from . import connection, runs, view, writing
-from .experiment import MlflowExperiment, find_experiment
+from .experiment import MlflowExperiment, digest_of_files, find_experiment
 from .writing import Run
 
 _CELLS_AND_SUMMARY = "tags.kind != 'trial' and tags.kind != 'model'"
@@ -50,6 +50,15 @@ class Tracker:
         with self._guarded():
             experiment = find_experiment(self._client, self.name)
             return experiment is not None and experiment.lifecycle_stage == "deleted"
+        return False
+
+    def has_report(self) -> bool:
+        """Tell whether the view has the report that is on disk, and so all of that one's cells."""
+        with self._guarded():
+            self._open_experiment()
+            summaries = self._experiment.search("tags.kind = 'summary'").values()
+            logged_digests = [logged.data.tags.get("files") for logged in summaries]
+            return digest_of_files(self._report_files()) in logged_digests
         return False
 
     def log_cell(self, result: CellResult) -> None:
@@ -206,12 +215,14 @@ class Tracker:
         """Write the summary with the report's files, and return its run id."""
         logged = self._created_or_restored(run, logged)
         if not writing.is_deleted(logged):
-            report_folder = self.folder / self.name
-            outputs = Store(self.folder).outputs(self.name)
-            files = [path for path in outputs if path.parent == report_folder]
-            files_digest = self._experiment.upload(logged, files)
+            files_digest = self._experiment.upload(logged, self._report_files())
             self._experiment.update_run(logged, run.with_tags(files=files_digest))
         return logged.info.run_id
+
+    def _report_files(self) -> list[Path]:
+        """Return the files at the top of the report's folder. The page has the plots in it."""
+        outputs = Store(self.folder).outputs(self.name)
+        return [path for path in outputs if path.parent == self.folder / self.name]
 
     def _created_or_restored(self, run: Run, logged: Any) -> Any:
         """Return the run as MLflow holds it. A deleted one stays deleted, unless ``restores``."""

@@ -72,7 +72,7 @@ def test_a_claim_needs_its_threshold_and_a_gain_over_the_control(cell, trained, 
         (NEARNESS, 2.99, 1, "not supported"),  # training moved it away
     ],
 )
-def test_the_thresstatus_by_hand(name, mean, gain, status):
+def test_the_thresholds_by_hand(name, mean, gain, status):
     trained = Estimate(mean, 10, 0.01)  # its interval is 0.023 either way
     control = Estimate(mean - gain, 10, 0.01)
     measured = Measure(name=name, trained=trained, control=control, gain=Estimate(gain, 10, 0.01))

@@ -11,7 +11,10 @@ from pathlib import Path
 
 import pytest
 from mlflow import MlflowClient
+from sklearn.dummy import DummyClassifier
+from sklearn.metrics import fbeta_score, make_scorer
 
+import tabtranselu
 from tabtranselu.runners.analysis.results import Results
 from tabtranselu.runners.records.store import Store
 from tabtranselu.runners.reporting.content import Content
@@ -307,3 +310,23 @@ def test_what_a_user_edits_survives_sync_and_later_commands(cli, results):
     client.delete_experiment(experiment)
     assert "deleted in MLflow" in cli("sync")
     assert client.get_experiment(experiment).lifecycle_stage == "deleted"
+
+
+def test_sync_keeps_the_ranking_by_a_scorer_that_is_not_stored(churn, cli, results):
+    tabtranselu.compare(
+        churn[["amount", "Churn"]],
+        "Churn",
+        models={"always": DummyClassifier(strategy="constant", constant=1)},
+        metric=make_scorer(fbeta_score, beta=2, pos_label="Yes"),
+        seeds=2,
+        experiment_name="run",
+        mlflow=True,
+    )
+    assert Logged(results)["always"].data.tags["metric"] == "fbeta_score"
+    before = dump(results)
+    cli("sync")
+    assert dump(results) == before
+
+    cli("report")  # this ranks by a metric that it has, and MLflow follows the report
+    cli("sync")
+    assert Logged(results)["always"].data.tags["metric"] == "accuracy"
