@@ -62,7 +62,7 @@ def _detail_pickled_schema(estimator: State) -> None:
     if "schema_" not in estimator or "kinds" not in vars(estimator["schema_"]):
         return
     schema = _detailed_schema(
-        vars(estimator["schema_"]),
+        dict(vars(estimator["schema_"])),
         categories={column.name: column.values for column in estimator["encoding_"].categories},
         metadata=estimator.get("metadata_", {}),
     )
