@@ -1,4 +1,4 @@
-title: Bank Marketing, all rows
+title: Bank Marketing (all rows)
 credit: Moro, Rita and Cortez, UCI Machine Learning Repository, CC BY 4.0
 task: classification
 target: "y"

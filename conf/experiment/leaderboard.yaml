@@ -25,4 +25,6 @@ models:
     max_seeds: 1
   - {model: tabm, datasets: *small, max_seeds: 1}
 notes:
-  - tabtranselu_plus was developed on these datasets, on seeds from 100 up. It bags itself, while the rivals are single fits at their defaults.
+  - >-
+    TabTranSELU plus was developed on these datasets, though on other splits. It is a bag of
+    networks, while each rival is a single fit at its defaults.

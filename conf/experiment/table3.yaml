@@ -10,6 +10,6 @@ models:
 sections: [claims, units]
 notes:
   - >-
-    Bank Marketing has two columns because every score that the paper prints for it is below the
-    majority rate of the 45,211 rows that it names (bank, no verdict); we infer that it used the
-    balanced subset (bank_balanced).
+    Bank Marketing appears twice. The paper names its 45,211 rows, but every score that it prints
+    is below that of always answering "no" on them. We infer that it used the balanced subset, so
+    only that has verdicts.

@@ -1,6 +1,6 @@
 # The MLP with the input that it needs, and early stopping.
 defaults: [mlp, _self_]
-title: MLP, scaled
+title: Scaled MLP
 look: ["#8a55bd", "p"]
 classifier: {_target_: tabtranselu.baselines.mlp.StoppedMLPClassifier}
 regressor: {_target_: tabtranselu.baselines.mlp.StoppedMLPRegressor}

@@ -1,5 +1,5 @@
 # On one-hot, scaled input: scikit-learn's trees cannot split values that differ by under 1e-7.
 defaults: [random_forest, _self_]
-title: Random forest, one-hot
+title: One-hot random forest
 look: ["#55631a", "P"]
 input: one_hot

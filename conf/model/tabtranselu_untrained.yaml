@@ -1,6 +1,6 @@
 # The control for claims about embeddings: the same initial weights, never trained.
 defaults: [tabtranselu, _self_]
-title: TabTranSELU, untrained
+title: Untrained TabTranSELU
 look: ["#aaaaaa", "x"]
 params: {epochs: 0}
 cost: 0.2

@@ -1,6 +1,6 @@
 # XGBoost with native categories and missing values.
 defaults: [xgboost, _self_]
-title: XGBoost, native
+title: Native XGBoost
 look: ["#0e7686", "v"]
 params: {enable_categorical: true}
 input: native

@@ -17,17 +17,30 @@ PAPER_DATASETS = ("adult", "bank_balanced")
 OUR_MODEL = "tabtranselu"
 SELU = "SELU adds 0.4 points"
 SELU_PAIR = (OUR_MODEL, "tabtranselu_no_selu")
-RULE = (
-    "Each claim is a set of conditions on the corrected 95% interval of a paired difference in "
-    "accuracy, on adult and bank_balanced. A lead of m holds if the interval lies above 0 and "
-    "reaches m; being within m holds if it lies above -m; either fails if the interval lies wholly "
-    "below the claimed figure. An interval that is wider than 2 points either way must lie wholly "
-    "above the claimed figure to hold. The leads over MLP and TabTransformer are averaged over the "
-    "two datasets, as the paper does. " + embeddings.RULE + " Supported: all conditions hold. "
-    "Contradicted: at least one fails. Cannot tell: all that are left open have so wide an "
-    "interval, or none. Not supported: anything else."
+STATUSES = {
+    "supported": "the trials bear out every part of the claim",
+    "contradicted": "the trials rule out at least one part of it",
+    "not supported": "the trials neither bear it out nor rule it out",
+    "cannot tell": "the trials are too few, or vary too much, to judge it",
+    "not tested": "the trials that it needs have not been run",
+}
+LEAD_RULE = (
+    "A lead is our model's accuracy minus the other's, in points of 0.01, with its 95% interval "
+    "in brackets. A claimed lead is ruled out if the interval lies wholly below it. It is borne "
+    "out if the interval lies wholly above it; or if the interval contains it, lies above zero "
+    "and reaches at most 2 points either way. It must hold on both datasets, except that the "
+    "leads over MLP and TabTransformer are averaged over the two, as in the paper."
 )
 _WEAKEST_FIRST = ("contradicted", "not supported", "cannot tell", "supported")
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """A finding, with the labels of the dataset and the rival that it is about, if any."""
+
+    finding: str
+    dataset: str = ""
+    rival: str = ""
 
 
 @dataclass(frozen=True)
@@ -35,8 +48,8 @@ class Claim:
     """One of the paper's claims, as the records bear on it."""
 
     text: str
-    status: str  # "supported", "cannot tell", "not supported", "contradicted" or "not tested"
-    evidence: list[str]
+    status: str  # one of STATUSES
+    evidence: list[Evidence]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -71,9 +84,9 @@ def judge(results: Results) -> list[Claim]:
     for text, measure_name in embeddings.CLAIMS.items():
         measure = measures.get(measure_name)
         if measure is None:
-            claims.append(Claim(text, "not tested", evidence=["Run `make figures`."]))
+            claims.append(Claim(text, "not tested", evidence=[Evidence("Run `make figures`.")]))
         else:
-            claims.append(Claim(text, measure.status, evidence=[measure.evidence]))
+            claims.append(Claim(text, measure.status, evidence=[Evidence(measure.evidence)]))
     return claims
 
 
@@ -112,21 +125,21 @@ def _paper_cells(results: Results) -> Cells:
 
 
 def _judge_lead(claimed: _ClaimedLead, cells: Cells) -> Claim:
-    leads: dict[str, Estimate] = {}
+    leads = []
+    evidence = []
     for rival in claimed.rivals:
         for dataset in PAPER_DATASETS:
             lead = _lead_over(rival, dataset, cells)
             if lead is None:
                 advice = "Run `make reproduce` for the missing trials."
-                return Claim(claimed.text, "not tested", evidence=[advice])
-            leads[f"{dataset}, against {rival}"] = lead
+                return Claim(claimed.text, "not tested", evidence=[Evidence(advice)])
+            leads.append(lead)
+            evidence.append(Evidence(_in_points(lead), dataset=dataset, rival=rival))
 
-    judged_leads = list(leads.values())
     if claimed.is_averaged:
-        leads["average"] = _average(judged_leads)
-        judged_leads = [leads["average"]]
-    status = weakest(lead_status(lead, claimed.lead) for lead in judged_leads)
-    evidence = [f"{name}: {_in_points(lead)}" for name, lead in leads.items()]
+        leads = [_average(leads)]
+        evidence.append(Evidence(f"On average: {_in_points(leads[0])}"))
+    status = weakest(lead_status(lead, claimed.lead) for lead in leads)
     return Claim(claimed.text, status, evidence=evidence)
 
 

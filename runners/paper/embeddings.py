@@ -37,9 +37,9 @@ ORDER = "rank correlation of education's first component with education-num (abs
 NEARNESS = "rank of education-num among education's 13 neighbours (1 is nearest)"
 CLAIMS = {"The embeddings are ordered": ORDER, "education lies near education-num": NEARNESS}
 RULE = (
-    "An embedding claim holds if the trained model beats its untrained control and its mean "
-    "reaches a correlation of 0.5, or the three nearest columns; it fails if its interval "
-    "cannot reach that."
+    "A claim about the embeddings is borne out if the trained model clearly beats an untrained "
+    "one, and its mean reaches a correlation of 0.5, or a rank among the three nearest columns. "
+    "It is ruled out if the 95% interval, in brackets, falls short of that."
 )
 CAPTIONS = {
     "figure2": (
@@ -48,7 +48,7 @@ CAPTIONS = {
     ),
     "figure3": (
         "The embeddings of the columns.",
-        "Their first two principal components. Columns that it treats alike would lie close.",
+        "Their first two principal components. Columns that are used alike lie close.",
     ),
 }
 _TRAINED = ("adult", "tabtranselu")

@@ -1,5 +1,6 @@
 """The ratings of an experiment and its reference, as sentences, tables, plots and files."""
 
+import math
 from collections.abc import Iterator
 from functools import cached_property
 
@@ -15,7 +16,7 @@ from .main_table import protocol_text
 from .names import Names
 from .plots import Plot, TimedScore, against_time, row_axes
 from .tables import Table, number
-from .wording import listed
+from .wording import counted, listed
 
 _MOST_MODELS_LISTED = 9
 _RATINGS_HEADER = [
@@ -29,6 +30,11 @@ _RATINGS_HEADER = [
     "tables",
     "timed out / failed",
 ]
+_DECIDING_RATINGS = ("Elo", "95% interval", "median seconds")
+_SET_CAPTIONS = {
+    "development": "Our models were designed on these tables, which may flatter them.",
+    "confirmation": "These tables played no part in the design of our models.",
+}
 _DUELS_HEADER = [
     "other model",
     "tables",
@@ -69,22 +75,24 @@ class Arena:
             model = str(overall.table.index[0])
         rival = _best_rival(overall.table, model)
 
-        sentences = [_about_the_leader(overall, model, names)]
+        sentences = _about_first_place(overall, names)
+        if model != overall.table.index[0]:
+            place = overall.table.index.get_loc(model) + 1
+            rating = _rating_text(overall, model)
+            sentences.append(f"{names.model(model)} is in place {place}, with {rating}.")
         duel = ratings.duel(overall, model, rival)
         if duel is not None:
-            judgement = "is clear" if duel.is_clear else "could be chance"
             sentences.append(
-                f"Against the best rival, {names.model(rival)}, {names.model(model)} stands at "
-                f"{_lead_text(duel)} Elo, which {judgement}: it has the lower error on "
-                f"{duel.wins} of {duel.tables} tables, and takes {_time_ratio_text(duel)} times "
-                "as long on the median one."
+                f"{names.model(model)} is {_gap_text(duel)} its best rival, {names.model(rival)}; "
+                f"{_judgement(duel)}. It has the lower error on {duel.wins} of {duel.tables} "
+                f"tables, and on the median table it takes {_time_ratio_text(duel)} times as long."
             )
         if "confirmation" in self.sets:
             duel = ratings.duel(self.sets["confirmation"], model, rival)
             if duel is not None:
                 sentences.append(
-                    f"On the confirmation tables alone, it has the lower error on {duel.wins} of "
-                    f"{duel.tables}, at {_lead_text(duel)} Elo."
+                    f"On the {duel.tables} confirmation tables, which development never used, "
+                    f"it is {_gap_text(duel)} that rival, and has the lower error on {duel.wins}."
                 )
         return sentences
 
@@ -110,7 +118,7 @@ class Arena:
         if len(on_fewer_tables):
             models = [names.model(str(model)) for model in on_fewer_tables]
             named = listed(models, most=_MOST_MODELS_LISTED)
-            messages.append(f"Rated on only some of the tables: {named}.")
+            messages.append(f"These models ran on only some of the tables: {named}.")
         if not self.sets:
             messages.append("No ratings: they need two models that have scores on the same split.")
         elif self.sets["all"].resampled.empty:
@@ -120,32 +128,58 @@ class Arena:
     def tables(self, names: Names) -> list[Table]:
         overall = self.sets["all"]
         title = f"Ratings on all {len(overall.errors)} tables"
-        tables = [_ratings_table(title, overall, names, caption=self._ratings_caption(names))]
-        for name, rated in self.sets.items():
-            if name != "all":
+        caption = protocol_text(self.results.experiment)
+        tables = [self._ratings_table(title, overall, names, caption=caption)]
+        for name, caption in _SET_CAPTIONS.items():
+            if name in self.sets:
+                rated = self.sets[name]
                 title = f"Ratings on the {len(rated.errors)} {name} tables"
-                tables.append(_ratings_table(title, rated, names))
+                tables.append(self._ratings_table(title, rated, names, caption=caption))
         if self._where_all_ran is not None:
             title = f"Ratings on the {len(self._where_all_ran.errors)} tables where every model ran"
-            tables.append(_ratings_table(title, self._where_all_ran, names))
+            tables.append(self._ratings_table(title, self._where_all_ran, names))
         tables.append(self._duels_table(names))
         tables.append(_errors_table(overall, self.scores.rows, names))
         return tables
 
-    def _ratings_caption(self, names: Names) -> str:
-        overall = self.sets["all"]
-        anchor = "the mean"
-        if overall.anchored:
+    def _ratings_table(
+        self, title: str, rated: Ratings, names: Names, *, caption: str = ""
+    ) -> Table:
+        tied = _tied_with_the_leader(rated)
+        seconds = _comparable_seconds(rated)
+        medians = seconds.median()
+        rows = []
+        for model, row in rated.table.iterrows():
+            figures = _rating_figures(row, is_tied=model in tied, seconds=medians.get(model))
+            rows.append([names.model(str(model)), *figures])
+
+        anchor = "The mean"
+        if rated.anchored:
             anchor = names.model(str(self.results.experiment.anchor))
-        caption = (
-            f"Bold: the highest rating. Elo puts {anchor} at 1000; 400 points more means ten wins "
-            "to one. Intervals come from resampling the tables. Distance is the share of its error "
-            "that the best model on a split would save. Ranks and distances are only for models "
-            "that ran on every table. Seconds are the processor's, to fit and predict. "
-        )
-        if overall.table["times_from_elsewhere"].any():
-            caption += "‡: timed on another machine. "
-        return caption + protocol_text(self.results.experiment)
+        key = {
+            "Elo": (
+                f"a rating from wins and losses. {anchor} is at 1000, and a lead of 400 means ten "
+                "wins for each loss. Its interval comes from resampling the tables"
+            ),
+            "Bold": "the highest rating",
+        }
+        if tied:
+            key["="] = "it is tied with the first: the 95% interval of their gap includes zero"
+        key |= {
+            "win rate": "how often it has a lower error than another model on the same split",
+            "distance from best": "the share of its error that the best model on a split saves",
+            "median seconds": (
+                "the processor time to fit and predict, as the median over the same "
+                f"{counted(len(seconds), 'table')} for every model"
+            ),
+        }
+        if any("-" in row for row in rows):
+            key["-"] = "it ran on too few of these tables for this figure to be comparable"
+        if any(text.endswith("‡") for row in rows for text in row):
+            key["‡"] = "it was timed on another machine"
+        deciding = tuple(_RATINGS_HEADER.index(name) for name in _DECIDING_RATINGS)
+        bold = {(0, _RATINGS_HEADER.index("Elo"))}
+        return Table(title, _RATINGS_HEADER, rows, caption, bold=bold, key=key, deciding=deciding)
 
     def _duels_table(self, names: Names) -> Table:
         model = self.results.against
@@ -155,15 +189,25 @@ class Arena:
                 duel = ratings.duel(rated, model, other)
                 if duel is not None:
                     rows.append([names.model(other), set_name, *_duel_figures(duel)])
-        caption = "Errors and times are relative to the other model's, table by table."
+        subject = names.model(model)
+        key = {
+            "Elo lead": f"the rating of {subject} minus the other's, with its 95% interval",
+            "lower error on": f"how many of the tables that both ran {subject} wins",
+            "median error, worst error": (
+                "how far its error is above (+) or below (-) the other's, on the median table and "
+                "on its worst one"
+            ),
+            "median time ratio": "its time over the other's, on the median table that both ran",
+        }
+        caption = ""
         if self.scores.rows["elsewhere"].any():
-            caption += " Some ratios compare times from two machines."
-        title = f"{names.model(model)} against each model"
-        return Table(title, _DUELS_HEADER, rows, caption, in_terminal=False)
+            caption = "Some ratios compare times from two machines."
+        title = f"{subject} against each model"
+        return Table(title, _DUELS_HEADER, rows, caption, key=key, in_terminal=False)
 
     def plots(self, names: Names) -> Iterator[Plot]:
         yield _ratings_plot(self.sets["all"].table, names)
-        yield _time_plot(self.sets["all"].table, names)
+        yield _time_plot(self.sets["all"], names)
 
 
 def _best_rival(table: pd.DataFrame, model: str) -> str:
@@ -174,17 +218,34 @@ def _best_rival(table: pd.DataFrame, model: str) -> str:
     return str(others.index[0])
 
 
-def _about_the_leader(overall: Ratings, model: str, names: Names) -> str:
+def _tied_with_the_leader(rated: Ratings) -> list[str]:
+    """The other models whose gap to the first could be chance, best first."""
+    leader, *others = map(str, rated.table.index)
+    tied = []
+    for model in others:
+        duel = ratings.duel(rated, leader, model)
+        if duel is not None and duel.interval is not None and not duel.is_clear:
+            tied.append(model)
+    return tied
+
+
+def _comparable_seconds(rated: Ratings) -> pd.DataFrame:
+    """The times of the models that ran on the most tables, on the tables that all of them have."""
+    table_counts = rated.table["datasets"]
+    models = table_counts.index[table_counts == table_counts.max()]
+    return rated.seconds[models].dropna(axis="columns", how="all").dropna()
+
+
+def _about_first_place(overall: Ratings, names: Names) -> list[str]:
     leader = str(overall.table.index[0])
-    sentence = (
-        f"{names.model(leader)} leads {len(overall.table)} models on {len(overall.errors)} tables, "
-        f"with {_rating_text(overall, leader)}"
+    opening = (
+        f"{names.model(leader)} is first of {len(overall.table)} models on "
+        f"{counted(len(overall.errors), 'table')}, with {_rating_text(overall, leader)}"
     )
-    if model != leader:
-        place = overall.table.index.get_loc(model) + 1
-        rating = _rating_text(overall, model)
-        sentence += f"; {names.model(model)} is in place {place}, with {rating}"
-    return f"{sentence}."
+    tied = [names.model(model) for model in _tied_with_the_leader(overall)]
+    if not tied:
+        return [f"{opening}."]
+    return [f"{opening}, but first place is in effect a tie with {listed(tied)}."]
 
 
 def _rating_text(rated: Ratings, model: str) -> str:
@@ -195,6 +256,25 @@ def _rating_text(rated: Ratings, model: str) -> str:
     if row["datasets"] < len(rated.errors):
         text += f", from {row['datasets']} of them"
     return text
+
+
+def _gap_text(duel: Duel) -> str:
+    """Such as "232 Elo (95% interval 144 to 340) ahead of"."""
+    text = f"{abs(duel.lead):.0f} Elo"
+    if duel.interval is not None:
+        low, high = sorted(math.copysign(1, duel.lead) * end for end in duel.interval)
+        text += f" (95% interval {low:.0f} to {high:.0f})"
+    if duel.lead < 0:
+        return f"{text} behind"
+    return f"{text} ahead of"
+
+
+def _judgement(duel: Duel) -> str:
+    if duel.interval is None:
+        return "there are too few tables to test that"
+    if duel.is_clear:
+        return "that gap is clear"
+    return "that gap could be chance"
 
 
 def _lead_text(duel: Duel) -> str:
@@ -220,33 +300,29 @@ def _duel_figures(duel: Duel) -> list[str]:
     ]
 
 
-def _ratings_table(title: str, rated: Ratings, names: Names, *, caption: str = "") -> Table:
-    rows = [
-        [names.model(str(model)), *_rating_figures(row)] for model, row in rated.table.iterrows()
-    ]
-    return Table(title, _RATINGS_HEADER, rows, caption, bold={(0, _RATINGS_HEADER.index("Elo"))})
-
-
-def _rating_figures(row: pd.Series) -> list[str]:
+def _rating_figures(row: pd.Series, *, is_tied: bool, seconds: float | None) -> list[str]:
+    elo = f"{row['elo']:.0f}"
+    if is_tied:
+        elo += " ="
     interval = "-"
     if not pd.isna(row["low"]):
         interval = f"{row['low']:.0f} to {row['high']:.0f}"
-    seconds = _or_dash(row["median_seconds"], ".1f")
-    if row["times_from_elsewhere"]:
-        seconds += " ‡"
+    seconds_text = _or_dash(seconds, ".1f")
+    if row["times_from_elsewhere"] and not pd.isna(seconds):
+        seconds_text += " ‡"
     return [
-        f"{row['elo']:.0f}",
+        elo,
         interval,
         f"{row['win_rate']:.0%}",
         _or_dash(row["mean_rank"], ".1f"),
         _or_dash(row["distance"], ".1%"),
-        seconds,
+        seconds_text,
         str(row["datasets"]),
         f"{row['timed_out']} / {row['failed']}",
     ]
 
 
-def _or_dash(value: float, format_spec: str) -> str:
+def _or_dash(value: float | None, format_spec: str) -> str:
     if pd.isna(value):
         return "-"
     return format(value, format_spec)
@@ -274,11 +350,16 @@ def _errors_table(rated: Ratings, trials: pd.DataFrame, names: Names) -> Table:
         rows.append(row)
 
     header = ["table", *(names.model(model) for model in models)]
+    key = {"Bold": "the lowest mean error. One table has too few splits to test a gap"}
+    if stopped_cells:
+        key["†"] = "the time limit stopped a trial, which kept its best model so far"
+    if any("-" in row for row in rows):
+        key["-"] = "the model did not run on every split of this table"
     caption = (
-        "1 - ROC AUC for two classes, log loss for more, and RMSE for regression. Bold: the "
-        "best mean. So few splits cannot test a gap. †: stopped by the time limit."
+        "The error is 1 - ROC AUC for two classes, log loss for more, and RMSE for regression."
     )
-    return Table("The error on each table", header, rows, caption, bold=bold, in_terminal=False)
+    title = "The error on each table"
+    return Table(title, header, rows, caption, bold=bold, key=key, in_terminal=False)
 
 
 def _error_text(error: float, *, stopped: bool) -> str:
@@ -304,14 +385,19 @@ def _ratings_plot(table: pd.DataFrame, names: Names) -> Plot:
     return Plot("ratings", "Ratings.", caption, axes.figure)
 
 
-def _time_plot(table: pd.DataFrame, names: Names) -> Plot:
+def _time_plot(rated: Ratings, names: Names) -> Plot:
     """Only models that ran on the most tables are shown, since times on others do not compare."""
-    shown = table[table["datasets"] == table["datasets"].max()].dropna(subset="median_seconds")
+    seconds = _comparable_seconds(rated)
+    medians = seconds.median().dropna()
+    shown = rated.table.loc[medians.index]
     points = [
-        TimedScore(model, seconds=row["median_seconds"], score=row["elo"])
+        TimedScore(model, seconds=medians[model], score=row["elo"])
         for model, row in shown.iterrows()
     ]
-    caption = "Up and to the left is better. Times are those of the median table"
+    caption = (
+        "Up and to the left is better. Times are medians over the same "
+        f"{counted(len(seconds), 'table')}"
+    )
     if shown["times_from_elsewhere"].any():
         caption += ", some from another machine"
     figure = against_time(points, names, score_label="Elo")

@@ -30,8 +30,9 @@ def warnings(results: Results, trials: pd.DataFrame, names: Names) -> list[str]:
     messages += experiment.unavailable.values()
     messages += _about_missing_trials(results, names)
     messages += _about_time_limits(trials, names)
-    if "ratings" not in experiment.sections:  # ratings draw on all tables, not on one's splits
+    if not experiment.sections:  # the others do not ask which model is best on one table
         messages += _about_few_rows(results, names)
+    if "ratings" not in experiment.sections:  # ratings draw on all tables, not on one's splits
         messages += _about_few_test_sets(results)
     messages += _about_the_metric(results, names)
     messages += _from_the_trials(results)
@@ -48,7 +49,11 @@ def warnings(results: Results, trials: pd.DataFrame, names: Names) -> list[str]:
 
 
 def _cell_name(result: CellResult, names: Names) -> str:
-    return f"{names.dataset(result.cell.dataset)} / {names.model(result.cell.model)}"
+    dataset = names.dataset(result.cell.dataset)
+    model = names.model(result.cell.model)
+    if names.readable:
+        return f"{model} on {dataset}"
+    return f"{dataset} / {model}"
 
 
 def _about_reading(results: Results, names: Names) -> list[str]:
@@ -87,7 +92,7 @@ def _about_time_limits(trials: pd.DataFrame, names: Names) -> list[str]:
     if not stopped:
         return []
     counts = [f"{count} of {names.model(model)}" for model, count in stopped.most_common()]
-    return [f"Trials that the time limit stopped at their best so far: {listed(counts)}."]
+    return [f"The time limit stopped some trials, which kept their best so far: {listed(counts)}."]
 
 
 def _about_few_rows(results: Results, names: Names) -> list[str]:

@@ -7,10 +7,11 @@ from typing import Any
 from ..analysis import ranks, scores
 from ..analysis.answer import answer
 from ..analysis.results import Results
-from ..paper import claims, embeddings
+from ..paper import embeddings
 from . import (
     cautions,
     diagnostics,
+    effects,
     further_tables,
     headlines,
     outputs,
@@ -26,6 +27,7 @@ from .page import Text
 from .plots import Plot
 from .tables import Table
 
+_EMBEDDINGS = "Embeddings"  # the heading of the paper's figures
 # These limit the plots only. The tables hold every dataset and model.
 _MOST_DATASETS = 12
 _MOST_MODELS = 30
@@ -44,10 +46,11 @@ class Content:
 
         self.claims = []
         if "claims" in self.sections:
-            self.claims = claims.judge(results)
+            self.claims = paper_headlines.claims_of(results)
         self.arena = None
         if "ratings" in self.sections:
             self.arena = Arena(results, self.scores)
+        self._effects = effects.effects_of(results)
         self._fields = []
         if "ranking" in self.sections:
             self._fields = list(ranks.fields(results))
@@ -67,14 +70,19 @@ class Content:
         if self.arena is not None:
             warnings += self.arena.warnings(names)
         first_table, *other_tables = self._tables(names)
+        claims_text = None
+        if self.claims:
+            claims_text = paper_headlines.claims_text(self.claims, names)
         return Text(
             headline=self._headline(names),
             steps=next_steps(self.results),
             warnings=warnings,
+            opening_table=self._opening_table(names),
             main_table=first_table,
             further_tables=[table for table in other_tables if table.rows],
             notes=cautions.notes(self.results, names),
-            claims=self.claims,
+            claims=claims_text,
+            opening_plots=_EMBEDDINGS if "embeddings" in self.sections else "",
         )
 
     @property
@@ -91,23 +99,37 @@ class Content:
             return ["No trial has a score, so there is no answer yet."]
         if self.claims:
             return paper_headlines.headline(self.results, self.claims, names)
+        if self._effects is not None:
+            return effects.headline(self._effects, names)
         return headlines.headline(self.results, names)
 
+    def _opening_table(self, names: Names) -> Table | None:
+        """The table that the opening sentences are drawn from, unless that is the main one."""
+        if self._rated_arena is not None:
+            return None
+        if self._effects is not None:
+            return effects.effects_table(self.results, self._effects, names)
+        if self._fields:
+            return ranking.ranking_table(self._fields[0], names)
+        return None
+
     def _tables(self, names: Names) -> list[Table]:
-        """Every table, the main one first. Some of the others may be empty."""
+        """The main table and those that follow it. Some of the others may be empty."""
         results = self.results
         if self._rated_arena is not None:
             all_tables = self._rated_arena.tables(names)
         else:
-            all_tables = [main_table(results, names)]
+            all_tables = [main_table(results, names, with_marks=self._effects is None)]
         if self._fields:
             all_tables.append(ranking.duel_table(results, self._fields[0], names))
-        all_tables += [ranking.ranking_table(field, names) for field in self._fields]
+        all_tables += [ranking.ranking_table(field, names) for field in self._fields[1:]]
         if "units" in self.sections:
             all_tables.append(further_tables.units_table(results, names))
         all_tables.append(further_tables.blends_table(results, names))
         all_tables.append(further_tables.tuning_table(results, names))
-        if self._rated_arena is None:
+        if self._effects is not None:
+            all_tables.append(further_tables.effect_tests_table(self._effects, names))
+        elif self._rated_arena is None:
             all_tables += further_tables.differences_tables(results, names)
         all_tables.append(further_tables.datasets_table(results, names))
         return all_tables
@@ -122,12 +144,12 @@ class Content:
         if "embeddings" in self.sections:
             for name, figure in embeddings.figures(results.by_label, results.store).items():
                 title, caption = embeddings.CAPTIONS[name]
-                yield "Embeddings", Plot(name, title, caption, figure)
+                yield _EMBEDDINGS, Plot(name, title, caption, figure)
         for field in self._fields:
             for plot in ranking.ranking_plots(field, names):
                 yield "Ranking", plot
         for dataset in list(results.by_dataset)[:_MOST_DATASETS]:
-            heading = f"Plots: {names.dataset(dataset)}"
+            heading = f"Plots for {names.dataset(dataset)}"
             if len(results.ranked(dataset)) > _MOST_MODELS:
                 heading += f" (the first {_MOST_MODELS} models)"
             for plot in self._dataset_plots(dataset, names):

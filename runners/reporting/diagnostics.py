@@ -87,7 +87,8 @@ def _precision_recall_plot(by_model: ByModel, subject: str, names: Names, *, cha
     axes.set(xlabel="recall", ylabel="precision")
     axes.axhline(chance, **_CHANCE_LINE)
     caption = (
-        "To find a share of the cases (recall), this share of the alarms is right (precision). "
+        "Recall is the share of the cases that are found, and precision is the share of the alarms "
+        "that are right. "
         "Higher is better; the dotted line is chance."
     )
     return Plot("precision-recall", f"Precision against recall, {subject}.", caption, axes.figure)
@@ -123,7 +124,7 @@ def _confusion_plot(model_name: str, predictions: Predictions, classes: Sequence
             ink = "white" if share > 0.55 else "black"
             axes.text(column, row, f"{share:.0%}", ha="center", va="center", color=ink, fontsize=9)
 
-    caption = "Of each true class's rows, the share given each class. The diagonal is right."
+    caption = "Each row shows how one true class was predicted. The diagonal is correct."
     if len(classes) > _MOST_CLASSES:
         caption += f" Only the {_MOST_CLASSES} commonest classes are shown."
     return Plot("confusion", f"Confusion matrix of {model_name}.", caption, axes.figure)

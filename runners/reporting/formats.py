@@ -75,7 +75,7 @@ def as_text(table: Table) -> str:
     for row in (header, rule, *body):
         padded = [text.ljust(width) for text, width in zip(row, widths, strict=True)]
         lines.append("  ".join(padded).rstrip())
-    lines.append(wrapped(table.caption.replace("Bold:", "*:")))
+    lines.append(wrapped(table.caption_with_key.replace("Bold:", "*:")))
     return "\n".join(lines).rstrip() + "\n"
 
 
@@ -91,7 +91,7 @@ def as_markdown(table: Table) -> str:
 
     lines = [f"## {markdown_text(table.title)}", ""]
     lines += [f"| {' | '.join(row)} |" for row in (header, rule, *body)]
-    lines += ["", markdown_text(table.caption)]
+    lines += ["", markdown_text(table.caption_with_key)]
     return "\n".join(lines).rstrip() + "\n"
 
 
@@ -138,7 +138,7 @@ def as_latex(table: Table) -> str:
         *(_latex_row(row) for row in body),
         r"\bottomrule",
         r"\end{tabular}}",
-        rf"\par\smallskip\footnotesize\raggedright {_latex_text(table.caption)}",
+        rf"\par\smallskip\footnotesize\raggedright {_latex_text(table.caption_with_key)}",
         r"\end{minipage}",
     ]
     return "\n".join(lines) + "\n"

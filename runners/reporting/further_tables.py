@@ -2,49 +2,119 @@
 
 import numpy as np
 
-from ..analysis.cells import Comparison
+from ..analysis.cells import CellResult, Comparison, compare
 from ..analysis.results import Results
+from .effects import Effect, Effects
+from .main_table import standing_meanings
 from .names import Names
 from .tables import Table, number, p_text
+
+_TEST = "The test is a paired t-test, corrected for the rows that splits share."
+_DIFFERENCE_HEADER = ["model", "dataset", "difference", "95% interval", "adjusted p", "splits lost"]
 
 
 def differences_tables(results: Results, names: Names) -> list[Table]:
     """The evidence behind the marks; and, if one model was singled out, the same for that model."""
-    header = ["model", "dataset", "difference", "95% interval", "adjusted p", "splits lost"]
-    caption = (
-        "A paired t-test, corrected for the rows that splits share. The p-value is adjusted for "
-        "the number of models; the interval is not. n/a: one test set, or the same gap on each."
-    )
     rows = []
     for dataset in results.by_dataset:
         for result in results.ranked(dataset):
             standing = results.standings[result]
             if standing.duel is not None:
                 rows.append([*_difference_row(standing.duel, names), standing.mark])
-    title = "The best minus each model"
-    tables = [Table(title, [*header, "standing"], rows, caption, in_terminal=False)]
+    key = _differences_key("the best model", rows) | standing_meanings(results)
+    deciding = (2, 6) if len(results.by_dataset) == 1 else (1, 6)
+    tables = [
+        Table(
+            "Each model's gap to the best",
+            [*_DIFFERENCE_HEADER, "standing"],
+            rows,
+            _TEST,
+            key=key,
+            deciding=deciding,
+            in_terminal=False,
+        )
+    ]
 
-    if results.experiment.against or "changes" in results.experiment.sections:
+    if results.experiment.against:
         rows = [_difference_row(duel, names) for duel in results.against_each.values()]
-        title = f"{names.model(results.against)} minus each model"
-        tables.append(Table(title, header, rows, caption))
+        model = names.model(results.against)
+        key = _differences_key(model, rows)
+        title = f"Each model's gap to {model}"
+        tables.append(Table(title, _DIFFERENCE_HEADER, rows, _TEST, key=key, deciding=(1, 2, 4)))
     return tables
+
+
+def effect_tests_table(measured: Effects, names: Names) -> Table:
+    """The evidence behind each effect, signed as the effect is: the change minus the baseline."""
+    header = ["change", "dataset", "difference", "95% interval", "adjusted p", "finding"]
+    rows = []
+    for effect in measured.effects:
+        estimate = effect.duel.estimate
+        score = effect.duel.first.mean()
+        interval = None
+        if estimate.interval is not None:
+            low, high = estimate.interval
+            interval = (-high, -low)
+        row = [
+            names.model(effect.model),
+            names.dataset(effect.dataset),
+            number(0 - estimate.mean, like=score, signed=True),
+            _interval_text(interval, like=score),
+        ]
+        if measured.is_adjusted:
+            row.append(p_text(effect.duel.p_holm))
+        rows.append([*row, effect.finding])
+
+    key = {
+        "difference": f"the changed model's score minus that of {names.model(measured.baseline)}",
+        "better, worse": f"the effect is clear: {measured.rule}",
+        "cannot tell": "the difference could be chance",
+    }
+    if measured.is_adjusted:
+        key["95% interval"] = "it is not adjusted, so it can exclude zero beside “cannot tell”"
+    else:
+        header.remove("adjusted p")
+    key |= _untested_key(rows)
+    deciding = (1, len(header) - 1)
+    title = "The test of each effect"
+    return Table(title, header, rows, _TEST, key=key, deciding=deciding, in_terminal=False)
+
+
+def _differences_key(other_model: str, rows: list[list[str]]) -> dict[str, str]:
+    key = {
+        "difference": f"the score of {other_model} minus this model's",
+        "adjusted p": (
+            "the p-value, allowing for the number of models. Under 0.05, the gap is clear. The "
+            "interval makes no such allowance, so it can exclude zero where the gap is not clear"
+        ),
+        "splits lost": f"those on which {other_model} has the better score",
+    }
+    return key | _untested_key(rows)
+
+
+def _untested_key(rows: list[list[str]]) -> dict[str, str]:
+    if any("n/a" in row for row in rows):
+        return {"n/a": "no test is possible, with one test set or the same gap on every split"}
+    return {}
 
 
 def _difference_row(comparison: Comparison, names: Names) -> list[str]:
     estimate = comparison.estimate
     score = comparison.first.mean()
-    interval = "n/a"
-    if estimate.interval is not None:
-        interval = " to ".join(number(end, like=score, signed=True) for end in estimate.interval)
     return [
         names.model(comparison.second.cell.model),
         names.dataset(comparison.first.cell.dataset),
         number(estimate.mean, like=score, signed=True),
-        interval,
+        _interval_text(estimate.interval, like=score),
         p_text(comparison.p_holm),
         f"{comparison.wins} of {estimate.n}",
     ]
+
+
+def _interval_text(interval: tuple[float, float] | None, *, like: float | None) -> str:
+    if interval is None:
+        return "n/a"
+    return " to ".join(number(end, like=like, signed=True) for end in interval)
 
 
 def blends_table(results: Results, names: Names) -> Table:
@@ -54,9 +124,7 @@ def blends_table(results: Results, names: Names) -> Table:
         for model, weight in blend.weights.items():
             if weight > 0:
                 rows.append([names.model(model), dataset, f"{weight:.0%}"])
-    caption = (
-        "The mean over the splits. Each split's weights are chosen on its training rows alone."
-    )
+    caption = "Each split chooses its weights on its training rows alone. These are their means."
     return Table("The blend", ["model", "dataset", "weight"], rows, caption)
 
 
@@ -75,7 +143,8 @@ def units_table(results: Results, names: Names) -> Table:
         "An activation is flat where its slope is below 0.01. A unit is dead if it is flat on "
         "every token of about 2,000 training rows."
     )
-    return Table("Dead units in the feed-forward layers", header, rows, caption)
+    title = "Dead units in the feed-forward layers"
+    return Table(title, header, rows, caption, deciding=(1, 2, 3))
 
 
 def tuning_table(results: Results, names: Names) -> Table:
@@ -90,13 +159,33 @@ def tuning_table(results: Results, names: Names) -> Table:
             [
                 names.model(result.cell.model),
                 names.dataset(result.cell.dataset),
+                _effect_of_tuning(results, result),
                 f"{mean_tries:.3g}",
                 f"{result.seconds('tuning_seconds'):.1f}",
                 f"{kept_defaults} of {len(studies)}",
             ]
         )
-    header = ["model", "dataset", "settings tried", "seconds a study", "kept the defaults"]
-    return Table("The cost of tuning", header, rows, "Each seed has a study of its own.")
+    header = ["model", "dataset", "effect", "settings tried", "seconds", "kept the defaults"]
+    key = {
+        "effect": "how its mean compares with that of the same model untuned, if this run has it",
+        "?": "the difference could be chance: its 95% interval includes zero",
+        "seconds": "the processor time of the tuning on one split",
+        "kept the defaults": "the splits on which no other setting did better",
+    }
+    deciding = (2, 4) if len(results.by_dataset) == 1 else (1, 2, 4)
+    caption = "Each split is tuned on its own training rows."
+    return Table("What tuning gains and costs", header, rows, caption, key=key, deciding=deciding)
+
+
+def _effect_of_tuning(results: Results, tuned: CellResult) -> str:
+    untuned_model = tuned.cell.model.replace(f" tune={tuned.cell.setup.tune}", "")
+    untuned = results.by_label.get((tuned.cell.dataset, untuned_model))
+    if untuned is None or untuned is tuned:
+        return ""
+    duel = compare(untuned, tuned)
+    if duel is None:
+        return ""
+    return Effect.by_interval(duel).marked_text
 
 
 def datasets_table(results: Results, names: Names) -> Table:
@@ -116,4 +205,5 @@ def datasets_table(results: Results, names: Names) -> Table:
     if results.experiment.name == "table2":
         title = "Table 1: the data"  # as the paper numbers it
     header = ["dataset", "rows", "features", "task", "majority rate"]
-    return Table(title, header, rows, in_terminal=False)
+    key = {"majority rate": "the accuracy of always predicting the commonest class"}
+    return Table(title, header, rows, key=key, deciding=(1, 2, 3), in_terminal=False)

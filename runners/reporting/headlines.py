@@ -1,45 +1,25 @@
-"""The two or three sentences that open a report."""
+"""The few sentences that open a report."""
 
 from collections import Counter
 
 from ..analysis import ranks
 from ..analysis.answer import Answer, answer, may_be_guessing
-from ..analysis.cells import CellResult, Comparison
+from ..analysis.cells import CellResult
 from ..analysis.results import Results
 from ..analysis.standings import Standing
+from . import ranking
 from .names import Names, metric_name
 from .tables import number
-from .wording import as_sentence, listed
+from .wording import as_sentence, counted, gap_text, listed
 
-_MOST_SENTENCES = 3
-_MOST_EXAMPLES = 3
+_CONTEST_VERDICTS = ("clearly ahead", "as good", "clearly behind", "too close to call")
 _LEAST_SECONDS = 1e-3  # to divide by
 
 
 def headline(results: Results, names: Names) -> list[str]:
-    if "changes" in results.experiment.sections and results.against_each:
-        return _about_changes(results, names)
     if len(results.by_dataset) == 1:
         return _about_one_dataset(results, names)
     return _about_many_datasets(results, names) + _about_sweep(results, names)
-
-
-def gap_text(duel: Comparison, *, with_interval: bool = False) -> str:
-    """The size of the lead: in points where greater is better, or else as a share of the loss."""
-    if duel.first.sign > 0:
-        unit = " points"
-        scale = 100.0
-    else:
-        unit = "%"
-        larger_loss = max(mean or 0 for mean in duel.means())
-        scale = 100 / (larger_loss or 1)
-    gap = abs(duel.lead) * scale
-    decimals = 2 if gap < 0.95 else 1
-    text = f"{gap:.{decimals}f}{unit}"
-    if with_interval and duel.estimate.interval is not None:
-        low, high = sorted(duel.first.sign * scale * end for end in duel.estimate.interval)
-        text += f" (95% interval {low:.{decimals}f} to {high:.{decimals}f})"
-    return text
 
 
 def _score_text(result: CellResult) -> str:
@@ -58,13 +38,12 @@ def _about_one_dataset(results: Results, names: Names) -> list[str]:
             "No model is shown to beat guessing: these columns may say nothing of the target.",
             about_best,
         ]
-    sentences = [
+    return [
         about_best,
         *_about_sweep(results, names),
         *_about_ours(outcome, names, margin),
         *_about_alternatives(outcome, names),
     ]
-    return sentences[:_MOST_SENTENCES]
 
 
 def _about_best(outcome: Answer, names: Names, margin: str) -> str:
@@ -74,19 +53,24 @@ def _about_best(outcome: Answer, names: Names, margin: str) -> str:
         return f"{best} has {score}, and no other model to compare with."
 
     opening = f"{best} is best, with {score}"
+    if outcome.blend_leads:  # the blend heads the table
+        opening = f"Of the single models, {opening}"
     runner_up = names.model(outcome.ranked[1].cell.model)
     standing = outcome.standings[outcome.ranked[1]]
     if standing.duel is None:
         return f"{opening}."
     if standing.mark == "best":
-        return f"{opening}, level with {runner_up}."
-    judgements = {
-        "worse": "is clear",
-        "as good": f"is too small to matter, being under {margin}",
-        "cannot tell": "could be chance",
-    }
-    lead = gap_text(standing.duel, with_interval=True)
-    return f"{opening}; its lead over {runner_up}, {lead}, {judgements[standing.mark]}."
+        return f"{opening}, but first place is a tie: {runner_up} has the same score."
+
+    lead = f"its lead over {runner_up}, {gap_text(standing.duel, with_interval=True)},"
+    if standing.mark == "worse":
+        return f"{opening}; {lead} is clear."
+    if standing.duel.estimate.interval is None:
+        return f"{opening}; {lead} could not be tested."
+    reason = "could be chance"
+    if standing.mark == "as good":
+        reason = f"is under {margin}, which is too small to matter"
+    return f"{opening}, but first place is in effect a tie: {lead} {reason}."
 
 
 def _about_ours(outcome: Answer, names: Names, margin: str) -> list[str]:
@@ -101,7 +85,7 @@ def _about_ours(outcome: Answer, names: Names, margin: str) -> list[str]:
     if contest.mark == "best":
         verdict = f"is not shown to help: {ours} has the same score as {rival}"
     elif contest.mark == "as good":
-        verdict = f"is as good as {rival} here, within {margin}, but no better"
+        verdict = f"is as good as {rival} here: they differ by less than {margin}"
     elif outcome.ours is outcome.best and contest.mark == "worse":
         verdict = f"helps on this table: {ours} is {gap} ahead of {rival}"
     elif outcome.ours is outcome.best:
@@ -136,7 +120,7 @@ def _about_alternatives(outcome: Answer, names: Names) -> list[str]:
 
 def _blend_verdict(outcome: Answer, standing: Standing) -> str:
     if standing.duel is None or not outcome.blend_leads or standing.is_good:
-        return "adds nothing that matters"
+        return "does not improve on the best one by enough to matter"
     if outcome.blend_is_better:
         return f"is clearly better still, by {gap_text(standing.duel)}"
     return f"is {gap_text(standing.duel)} ahead, which could be chance"
@@ -160,46 +144,12 @@ def _about_sweep(results: Results, names: Names) -> list[str]:
     return [f"The best of the swept settings: {listed(descriptions)}."]
 
 
-def _about_changes(results: Results, names: Names) -> list[str]:
-    """Sum up an experiment in which each other model is one change to ``results.against``."""
-    duels = list(results.against_each.values())
-    clear_duels = [duel for duel in duels if duel.distinguishable]
-    change_count = len({duel.second.cell.model for duel in duels})
-    clear_count = len({duel.second.cell.model for duel in clear_duels})
-
-    largest_first = sorted(clear_duels or duels, key=_relative_gap, reverse=True)
-    examples = [_change_text(duel, names) for duel in largest_first[:_MOST_EXAMPLES]]
-    kind = "clear effects" if clear_duels else "differences"
-    base = names.model(results.against)
-    return [
-        f"Of {change_count} changes to {base}, {clear_count or 'none'} can be told from chance.",
-        f"The largest {kind}: {listed(examples)}.",
-    ]
-
-
-def _relative_gap(duel: Comparison) -> float:
-    return abs(duel.lead) / (duel.first.error or 1)
-
-
-def _change_text(duel: Comparison, names: Names) -> str:
-    change = names.model(duel.second.cell.model)
-    dataset = names.dataset(duel.first.cell.dataset)
-    if duel.lead > 0:
-        return f"“{change}” costs {gap_text(duel)} on {dataset}"
-    return f"“{change}” gains {gap_text(duel)} on {dataset}"
-
-
 def _about_many_datasets(results: Results, names: Names) -> list[str]:
     field = next(ranks.fields(results), None)
     if field is None:
         return _about_first_model(results, names)
 
-    mean_ranks = field.ranks.mean().sort_values(kind="stable")
-    best, runner_up = mean_ranks.index[:2]
-    sentences = [
-        f"{names.model(best)} has the best mean rank of {field.title}, {mean_ranks[best]:.1f}; "
-        f"{names.model(runner_up)} is next, at {mean_ranks[runner_up]:.1f}."
-    ]
+    sentences = ranking.headline(field, names)
 
     verdicts: Counter[str] = Counter()
     for dataset in results.by_dataset:
@@ -207,8 +157,12 @@ def _about_many_datasets(results: Results, names: Names) -> list[str]:
         if outcome is not None and outcome.contest is not None:
             verdicts[_contest_verdict(outcome, outcome.contest)] += 1
     if verdicts:
-        counts = [f"{verdict} on {count}" for verdict, count in sorted(verdicts.items())]
-        sentences.append(f"Against the best other model on each, TabTranSELU is {listed(counts)}.")
+        counts = [
+            f"{verdict} on {counted(verdicts[verdict], 'dataset')}"
+            for verdict in _CONTEST_VERDICTS
+            if verdicts[verdict]
+        ]
+        sentences.append(f"Against its best rival on each, TabTranSELU is {listed(counts)}.")
     return sentences
 
 

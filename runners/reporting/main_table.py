@@ -1,20 +1,28 @@
 """A report's main table: a row for each model, best first, with its scores and their marks."""
 
+import itertools
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ..analysis.cells import CellResult
 from ..analysis.results import Results
-from ..records.specs import Experiment
-from .names import Names
+from ..records.specs import Experiment, Setup
+from .names import Names, metric_name
 from .tables import Table, number
 from .wording import counted
 
 _SIGNS = {"as good": " ≈", "cannot tell": " ?"}
-_PROTOCOL_MEANINGS = {
-    "default": "default, one fit as each library ships it",
-    "bagged": "bagged, a fit on each of 8 shared folds, stopped early on it",
-    "tuned": "tuned, the bag with the lowest out-of-fold loss",
+_MOST_DECIDING = 3  # columns, which is as many as fit on a phone
+_OTHER_MODELS = "Every other model"
+_VERDICTS = {
+    "matches": "our mean differs from the paper's by no more than chance, and by under 2 points",
+    "higher": "our mean is clearly above the paper's",
+    "lower": "our mean is clearly below the paper's",
+    "cannot tell": "our splits vary too much to say whether we match the paper",
+}
+_MISSING_SCORES = {
+    "-": "the model is not run on this dataset",
+    "n/a": "the test rows do not define this metric",
 }
 
 Cells = list[CellResult | None]  # one dataset's, in the order of the rows; None if it has none
@@ -25,42 +33,67 @@ class _Column:
     header: str
     texts: list[str]
     bold_rows: tuple[int, ...] = ()
+    decides: bool = False
 
 
-def main_table(results: Results, names: Names) -> Table:
-    """Its columns are the datasets or, for a single dataset, the metrics."""
-    columns = [_Column("model", [names.model(model) for model in results.order])]
-    for dataset in results.by_dataset:
-        columns += _dataset_columns(results, dataset, names)
+def main_table(results: Results, names: Names, *, with_marks: bool = True) -> Table:
+    """Its columns are the datasets or, for a single dataset, the metrics.
+
+    A report that judges the models against a baseline leaves out the marks against the best.
+    """
+    models = _Column("model", [names.model(model) for model in results.order])
+    groups = [
+        _dataset_columns(results, dataset, names, with_marks=with_marks)
+        for dataset in results.by_dataset
+    ]
     for dataset in results.experiment.unavailable:
-        columns.append(_Column(dataset, ["unavailable"] * len(results.order)))
+        groups.append([_Column(dataset, ["unavailable"] * len(results.order), decides=True)])
 
+    parts: tuple[Table, ...] = ()
+    has_verdicts = any(result.published for result in results.cells)
+    if has_verdicts and len(groups) > 1:
+        parts = tuple(_table_of([models, *group]) for group in groups)
+    table = _table_of([models, *itertools.chain(*groups)])
+    key = _marks_key(results, table, with_marks=with_marks) | _columns_key(results, table)
+    caption = (
+        f"Each score is the mean ± standard deviation over {_splits_text(results.experiment)}."
+    )
+    caption += f" {protocol_text(results.experiment)}"
+    return replace(table, title=_title(results, names), caption=caption, key=key, parts=parts)
+
+
+def _table_of(columns: list[_Column]) -> Table:
     header = [column.header for column in columns]
-    rows = [[column.texts[row] for column in columns] for row in range(len(results.order))]
+    rows = [list(row) for row in zip(*(column.texts for column in columns), strict=True)]
     bold = {(row, position) for position, column in enumerate(columns) for row in column.bold_rows}
-    return Table(_title(results, names), header, rows, _caption(results), bold=bold)
+    deciding = [position for position, column in enumerate(columns) if column.decides]
+    return Table("", header, rows, bold=bold, deciding=tuple(deciding[:_MOST_DECIDING]))
 
 
-def _dataset_columns(results: Results, dataset: str, names: Names) -> list[_Column]:
+def _dataset_columns(
+    results: Results, dataset: str, names: Names, *, with_marks: bool
+) -> list[_Column]:
     cells = [results.by_label.get((dataset, model)) for model in results.order]
     present = results.by_dataset[dataset]
     is_only_dataset = len(results.by_dataset) == 1
+    has_verdicts = any(result.published for result in present)
 
-    header = names.metric(present[0].metric)
-    if not is_only_dataset:
-        separator = ": " if names.readable else " "
-        header = names.dataset(dataset) + separator + header
+    header = names.score_on(dataset, present[0].metric)
+    if is_only_dataset:
+        header = names.metric(present[0].metric)
     marks = [_mark(results, result) for result in cells]
     best_rows = tuple(row for row, mark in enumerate(marks) if mark == "best")
-    columns = [_Column(header, [_marked_score(results, result) for result in cells], best_rows)]
+    scores = [_marked_score(results, result, with_mark=with_marks) for result in cells]
+    columns = [_Column(header, scores, best_rows, decides=True)]
 
-    if is_only_dataset and len(cells) > 1:
-        columns.append(_Column("standing", marks))
-    if any(result.published for result in present):
-        columns.append(_column("paper", cells, _published_text))
-        columns.append(_column("verdict", cells, lambda result: result.verdict))
+    if is_only_dataset and len(cells) > 1 and with_marks:
+        columns.append(_Column("standing", marks, decides=True))
+    if has_verdicts:
+        paper = _column("paper", cells, _published_text)
+        verdict = _column("verdict", cells, lambda result: result.verdict)
+        columns += [replace(paper, decides=not is_only_dataset), replace(verdict, decides=True)]
     if is_only_dataset:
-        columns.append(_column("seconds", cells, _seconds_text))
+        columns.append(replace(_column("seconds", cells, _seconds_text), decides=True))
         columns += _other_metric_columns(present, names, order=results.order)
     return columns
 
@@ -89,7 +122,7 @@ def _mark(results: Results, result: CellResult | None) -> str:
     return results.standings[result].mark
 
 
-def _marked_score(results: Results, result: CellResult | None) -> str:
+def _marked_score(results: Results, result: CellResult | None, *, with_mark: bool) -> str:
     """Such as "0.8512 ± 0.0031 (n=8) ≈ †"; or why there is no score."""
     if result is None:
         return "-"
@@ -103,7 +136,8 @@ def _marked_score(results: Results, result: CellResult | None) -> str:
     seed_count = len(result.values())
     if seed_count != _most_seeds(results.experiment):
         text += f" (n={seed_count})"
-    text += _SIGNS.get(_mark(results, result), "")
+    if with_mark:
+        text += _SIGNS.get(_mark(results, result), "")
     if result.timed_out:
         text += " †"
     return text
@@ -131,29 +165,72 @@ def _seconds_text(result: CellResult) -> str:
 
 
 def _title(results: Results, names: Names) -> str:
+    """On a page it stands under the experiment's title. Elsewhere it has to include that."""
+    datasets = [names.dataset(dataset) for dataset in results.by_dataset]
+    if names.readable and len(datasets) == 1:
+        return f"Scores on {datasets[0]}"
+    if names.readable:
+        return "Scores on each dataset"
     title = results.experiment.title or results.experiment.name
-    if len(results.by_dataset) != 1:
+    if len(datasets) != 1 or datasets[0] in title:
         return title
-    (dataset,) = results.by_dataset
-    if names.dataset(dataset) in title:
-        return title
-    return f"{title}: {names.dataset(dataset)}"
+    return f"{title}: {datasets[0]}"
 
 
-def _caption(results: Results) -> str:
-    experiment = results.experiment
-    caption = f"Mean ± sample standard deviation over {_splits_text(experiment)}. "
+def _marks_key(results: Results, table: Table, *, with_marks: bool) -> dict[str, str]:
+    """Define the marks that the table has, with the words of its "standing" column if any."""
+    key = {"Bold": "the best mean"}
     if any(results.lacks_seeds(result) for result in results.standings):
-        caption += "Bold: the best mean, of those with the most splits. "
-    else:
-        caption += "Bold: the best mean. "
-    caption += (
-        f"≈: shown to be as good, within {100 * experiment.margin:g}% of the best's error. "
-        "?: cannot tell. No mark: shown to be worse. "
-    )
+        key["Bold"] += ", of the models with the most splits"
+    if with_marks:
+        key |= _standings_key(results, in_words="standing" in table.header)
+
+    texts = set(itertools.chain(*(row[1:] for row in table.rows)))
+    if any("(n=" in text for text in texts):
+        key["(n=...)"] = "it has a score on only so many splits"
     if any(result.timed_out for result in results.cells):
-        caption += "†: stopped by the time limit. "
-    return caption + protocol_text(experiment)
+        key["†"] = "the time limit stopped a trial, which kept its best model so far"
+    return key | {text: meaning for text, meaning in _MISSING_SCORES.items() if text in texts}
+
+
+def standing_meanings(results: Results) -> dict[str, str]:
+    """Define each standing, other than "best", that some cell has."""
+    margin = f"{100 * results.experiment.margin:g}%"
+    meanings = {
+        "as good": f"its gap to the best is shown to be under {margin} of the best's error",
+        "cannot tell": "its gap to the best could be chance, or could be large enough to matter",
+        "worse": "it is clearly behind the best",
+    }
+    marks = {standing.mark for standing in results.standings.values()}
+    return {mark: meaning for mark, meaning in meanings.items() if mark in marks}
+
+
+def _standings_key(results: Results, *, in_words: bool) -> dict[str, str]:
+    key = {}
+    for mark, meaning in standing_meanings(results).items():
+        if mark in _SIGNS:
+            term = f"{_SIGNS[mark].strip()} ({mark})"
+        elif in_words:
+            term = mark
+        else:
+            term = "No mark"
+        key[term] = meaning
+    return key
+
+
+def _columns_key(results: Results, table: Table) -> dict[str, str]:
+    key = {}
+    if "paper" in table.header:
+        key["paper"] = "the mean ± standard deviation that the paper prints"
+        verdicts = {result.verdict for result in results.cells if result.published}
+        for verdict, meaning in _VERDICTS.items():
+            if verdict in verdicts:
+                key[f"Verdict “{verdict}”"] = meaning
+    if "seconds" in table.header:
+        key["seconds"] = "the processor time to fit and predict on one split, with any tuning"
+    if results.blends:
+        key["blend"] = "a weighted mean of the other models' predictions"
+    return key
 
 
 def _most_seeds(experiment: Experiment) -> int:
@@ -177,20 +254,34 @@ def _splits_text(experiment: Experiment) -> str:
 def protocol_text(experiment: Experiment) -> str:
     """Say how the models were trained, and within what limits."""
     setups = [cell.setup for cell in experiment.cells]
-    protocols = {setup.protocol for setup in setups}
-    meanings = [meaning for name, meaning in _PROTOCOL_MEANINGS.items() if name in protocols]
     stopping_metrics = sorted({setup.stop_on for setup in setups if setup.stop_on})
-    tries = sorted({setup.tune for setup in setups if setup.tune})
     time_limits = sorted({setup.time_limit for setup in setups if setup.time_limit})
 
+    ways = dict.fromkeys(_way_of_training(setup) for setup in setups)
     sentences = []
-    if meanings:
-        sentences.append(f"Protocol: {'; or '.join(meanings)}.")
+    for subject, predicate in sorted(ways, key=lambda way: way[0] == _OTHER_MODELS):
+        sentences.append(f"{subject if len(ways) > 1 else 'Each model'} {predicate}.")
     if stopping_metrics:
-        sentences.append(f"Early stopping and tuning watch {' or '.join(stopping_metrics)}.")
-    if tries:
-        sentences.append(f"Tries: at most {' or '.join(map(str, tries))}.")
+        titles = " or ".join(metric_name(metric) for metric in stopping_metrics)
+        sentences.append(f"Early stopping and tuning watch {titles}.")
     if time_limits:
         seconds = " or ".join(f"{limit:g}" for limit in time_limits)
-        sentences.append(f"Processor seconds a trial: at most {seconds}.")
+        sentences.append(f"The time limit of a trial is {seconds} processor seconds.")
     return " ".join(sentences)
+
+
+def _way_of_training(setup: Setup) -> tuple[str, str]:
+    """The subject and the predicate of a sentence on how such a model is trained."""
+    if setup.protocol == "bagged":
+        return "A bagged model", "is the mean of 8 fits, each stopped early on its own fold"
+    if setup.protocol == "tuned":
+        return (
+            "A tuned model",
+            f"is bagged with up to {setup.tune} settings, and keeps the best on its training rows",
+        )
+    if setup.tune:
+        return (
+            f"A model with {setup.tune} tries",
+            f"is tuned: it keeps the best of up to {setup.tune} settings on its training rows",
+        )
+    return _OTHER_MODELS, "is trained with its configured settings, without tuning"

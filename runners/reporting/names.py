@@ -26,6 +26,7 @@ _LABEL = re.compile(
     r"(?P<changes> \S+=.*| \(older.*)?",
     re.DOTALL,
 )
+_TRIES = re.compile(r" tune=([2-9]|\d\d+)(?!\S)")
 
 
 def metric_name(metric: str) -> str:
@@ -72,10 +73,8 @@ class Names:
         parts = _LABEL.fullmatch(label)
         if not self.readable or parts is None:
             return label
-        title = _model_yaml(parts["config"], self._config_dir).get("title")
-        if not title:
-            return label
-        return f"{title}{label.removeprefix(parts['config'])}"
+        title = _model_yaml(parts["config"], self._config_dir).get("title") or parts["config"]
+        return title + _TRIES.sub(r" (\1 tries)", label.removeprefix(parts["config"]))
 
     def dataset(self, label: str) -> str:
         if not self.readable:
@@ -86,6 +85,10 @@ class Names:
         if not self.readable:
             return metric
         return metric_name(metric)
+
+    def score_on(self, dataset: str, metric: str) -> str:
+        separator = ": " if self.readable else " "
+        return self.dataset(dataset) + separator + self.metric(metric)
 
     def look(self, label: str) -> dict[str, Any]:
         """A model's colour and marker, as matplotlib's arguments. A bag's has a black edge.

@@ -9,7 +9,6 @@ from typing import Any
 import jinja2
 
 from ...inspect.plotting import render
-from ..paper.claims import RULE, Claim
 from . import formats
 from .plots import Plot
 from .tables import Table
@@ -27,16 +26,40 @@ class Step:
 
 
 @dataclass(frozen=True, kw_only=True)
+class StatedClaim:
+    text: str
+    status: str
+    evidence: list[str]
+
+
+@dataclass(frozen=True, kw_only=True)
+class ClaimsText:
+    """The paper's claims, with what each status means and the rule that gives it."""
+
+    claims: list[StatedClaim]
+    key: dict[str, str]
+    rule: str
+
+
+@dataclass(frozen=True, kw_only=True)
 class Text:
     """All that a report says, apart from its plots."""
 
     headline: list[str]  # its opening sentences
     steps: list[Step] = field(default_factory=list)
     warnings: list[str]
+    opening_table: Table | None = None  # one that holds the answer, if the main table does not
     main_table: Table
     further_tables: list[Table]
     notes: list[str]
-    claims: Sequence[Claim] = ()
+    claims: ClaimsText | None = None
+    opening_plots: str = ""  # the heading of plots that, with the claims, stand before the tables
+
+    @property
+    def first_tables(self) -> list[Table]:
+        if self.opening_table is None:
+            return [self.main_table]
+        return [self.opening_table, self.main_table]
 
 
 @dataclass(frozen=True)
@@ -95,7 +118,6 @@ def html(
         title=title,
         text=text,
         plots=drawings.by_heading,
-        claims_rule=RULE,
         readings=readings or {},
         provenance=provenance or {},
     )
@@ -103,7 +125,7 @@ def html(
 
 def terminal(text: Text, page: Path | None) -> str:
     """The text for a terminal. It leaves out long tables, and ends with the path of the page."""
-    tables = [text.main_table]
+    tables = text.first_tables
     for table in text.further_tables:
         if table.in_terminal and len(table.rows) <= _MOST_TERMINAL_ROWS:
             tables.append(table)
@@ -126,14 +148,18 @@ def markdown(text: Text) -> str:
         indented_command = "".join(f"    {line}\n" for line in step.command.splitlines())
         blocks += [f"{step.reason}:\n", indented_command]
     blocks += [_markdown_paragraph(f"Warning: {warning}") for warning in text.warnings]
-    blocks.append(formats.as_markdown(text.main_table))
+    blocks += [formats.as_markdown(table) for table in text.first_tables]
     blocks += [_markdown_paragraph(note) for note in text.notes]
-    if text.claims:
-        rows = [[claim.text, claim.status, "; ".join(claim.evidence)] for claim in text.claims]
-        table = Table("The paper's claims", ["claim", "status", "evidence"], rows)
-        blocks.append(formats.as_markdown(table))
+    if text.claims is not None:
+        blocks.append(formats.as_markdown(_claims_table(text.claims)))
     blocks += [formats.as_markdown(table) for table in text.further_tables]
     return "\n".join(blocks)
+
+
+def _claims_table(judged: ClaimsText) -> Table:
+    rows = [[claim.text, claim.status, "; ".join(claim.evidence)] for claim in judged.claims]
+    header = ["claim", "status", "evidence"]
+    return Table("The paper's claims", header, rows, judged.rule, key=judged.key)
 
 
 def _markdown_paragraph(text: str) -> str:

@@ -1,114 +1,123 @@
-"""The sentences that open the reports on the paper."""
+"""What the reports on the paper say of its claims and its published scores."""
 
 from collections import Counter
 
-from ..analysis.cells import Comparison, compare
 from ..analysis.results import Results
 from ..paper import claims, embeddings
-from ..paper.claims import Claim
-from .headlines import gap_text
+from ..paper.claims import Claim, Evidence
+from .effects import Effect, effects_of
 from .names import Names
-from .wording import as_sentence, listed
+from .page import ClaimsText, StatedClaim
+from .wording import counted, gap_text, listed
 
 _MOST_CLAIMS_LISTED = 9
+
+
+def claims_of(results: Results) -> list[Claim]:
+    """Judge the claims that this experiment is about. Table 2's report lists them all."""
+    judged = claims.judge(results)
+    sections = results.experiment.sections
+    if "units" in sections:
+        return [claim for claim in judged if claim.text == claims.SELU]
+    if "embeddings" in sections:
+        return [claim for claim in judged if claim.text in embeddings.CLAIMS]
+    return judged
+
+
+def claims_text(judged: list[Claim], names: Names) -> ClaimsText:
+    """The claims with their evidence, and only those definitions and rules that they use."""
+    stated = [
+        StatedClaim(
+            text=claim.text,
+            status=claim.status,
+            evidence=[_evidence_text(evidence, names) for evidence in claim.evidence],
+        )
+        for claim in judged
+    ]
+    statuses = {claim.status for claim in judged}
+    key = {status: meaning for status, meaning in claims.STATUSES.items() if status in statuses}
+    rules = []
+    if any(claim.text not in embeddings.CLAIMS for claim in judged):
+        rules.append(claims.LEAD_RULE)
+    if any(claim.text in embeddings.CLAIMS for claim in judged):
+        rules.append(embeddings.RULE)
+    return ClaimsText(claims=stated, key=key, rule=" ".join(rules))
+
+
+def _evidence_text(evidence: Evidence, names: Names) -> str:
+    if not evidence.rival:
+        return evidence.finding
+    rival = names.model(evidence.rival)
+    return f"Lead over {rival} on {names.dataset(evidence.dataset)}: {evidence.finding}"
 
 
 def headline(results: Results, judged: list[Claim], names: Names) -> list[str]:
     sections = results.experiment.sections
     if "units" in sections:
-        selu_duels = _selu_duels(results)
-        if selu_duels:
-            return _about_selu(selu_duels, judged, names) + _about_published_cells(results)
+        measured = effects_of(results)
+        if measured is not None and measured.baseline in claims.SELU_PAIR[1:]:
+            of_selu = [effect for effect in measured.effects if effect.model == claims.OUR_MODEL]
+            return _about_selu(of_selu, judged, names) + _about_published_scores(results)
     if "embeddings" in sections:
-        return _about_claims([claim for claim in judged if claim.text in embeddings.CLAIMS])
-    return _about_published_cells(results) + _about_claims(judged)
+        return _about_claims(judged)
+    return _about_published_scores(results) + _about_claims(judged)
 
 
-def _about_published_cells(results: Results) -> list[str]:
+def _about_published_scores(results: Results) -> list[str]:
     verdicts = Counter(
         result.verdict for result in results.cells if result.published and result.verdict
     )
     if not verdicts:
         return []
-    sentence = f"{verdicts['matches']} of {verdicts.total()} published cells match"
-    others = [f"{verdicts[side]} {side}" for side in ("higher", "lower") if verdicts[side]]
+    sentence = f"We match {verdicts['matches']} of {counted(verdicts.total(), 'published score')}"
+    others = [f"{side} on {verdicts[side]}" for side in ("higher", "lower") if verdicts[side]]
     if verdicts["cannot tell"]:
-        others.append(f"{verdicts['cannot tell']} too noisy to tell")
+        others.append(f"too noisy to tell on {verdicts['cannot tell']}")
     if others:
-        sentence += f"; of the rest, ours are {listed(others)}"
+        sentence += f"; ours are {listed(others)}"
     return [f"{sentence}."]
 
 
 def _about_claims(judged: list[Claim]) -> list[str]:
-    tested = [claim for claim in judged if claim.status != "not tested"]
-    if not tested:
+    """Count the claims by status, and name those that are settled either way."""
+    if all(claim.status == "not tested" for claim in judged):
         return ["None of the paper's claims can be judged from these trials."]
 
-    supported = _quoted(tested, "supported")
-    opening = f"Of {len(tested)} claims tested"
-    if not supported:
-        sentences = [f"{opening}, none holds."]
-    elif len(supported) == 1:
-        sentences = [f"{opening}, 1 holds: {supported[0]}."]
-    else:
-        named = listed(supported, most=_MOST_CLAIMS_LISTED)
-        sentences = [f"{opening}, {len(supported)} hold: {named}."]
-
-    clauses = []
-    for status in ("contradicted", "not supported", "cannot tell"):
-        quoted = _quoted(tested, status)
-        if quoted:
-            clauses.append(f"{status}: {listed(quoted, most=_MOST_CLAIMS_LISTED)}")
-    if clauses:
-        sentences.append(as_sentence(clauses))
-    return sentences
-
-
-def _quoted(judged: list[Claim], status: str) -> list[str]:
-    return [f"“{claim.text}”" for claim in judged if claim.status == status]
-
-
-def _selu_duels(results: Results) -> list[Comparison]:
-    """On each dataset that has both, the model with SELU minus the model without it."""
-    model_with, model_without = claims.SELU_PAIR
-    duels = []
-    for dataset in results.by_dataset:
-        with_selu = results.by_label.get((dataset, model_with))
-        without_selu = results.by_label.get((dataset, model_without))
-        if with_selu is None or without_selu is None:
+    counts = []
+    named = []
+    for status in claims.STATUSES:
+        quoted = [f"“{claim.text}”" for claim in judged if claim.status == status]
+        if not quoted:
             continue
-        duel = compare(with_selu, without_selu)
-        if duel is not None:
-            duels.append(duel)
-    return duels
+        if status == "cannot tell":
+            counts.append(f"{len(quoted)} cannot be judged")
+        else:
+            verb = "is" if len(quoted) == 1 else "are"
+            counts.append(f"{len(quoted)} {verb} {status}")
+        if status in ("supported", "contradicted"):
+            named.append(f"{status.capitalize()}: {listed(quoted, most=_MOST_CLAIMS_LISTED)}.")
+    return [f"Of {counted(len(judged), 'claim')} in the paper, {listed(counts)}.", *named]
 
 
-def _about_selu(duels: list[Comparison], judged: list[Claim], names: Names) -> list[str]:
-    clearly_helps = [_excludes_zero(duel) and duel.lead > 0 for duel in duels]
+def _about_selu(effects: list[Effect], judged: list[Claim], names: Names) -> list[str]:
+    clearly_helps = [effect.finding == "better" for effect in effects]
     if all(clearly_helps):
         verdict = "SELU helps"
     elif any(clearly_helps):
-        verdict = "SELU helps on some tables only"
+        verdict = "SELU helps on some datasets only"
     else:
         verdict = "SELU is not shown to help"
-    effects = "; ".join(_selu_effect(duel, names) for duel in duels)
+    findings = "; ".join(_selu_effect(effect, names) for effect in effects)
     status = next(claim.status for claim in judged if claim.text == claims.SELU)
     judgement = f"is {status}"
     if status == "cannot tell":
         judgement = "cannot be judged from these trials"
-    return [f"{verdict}: {effects}.", f"The paper's claim, “{claims.SELU}”, {judgement}."]
+    return [f"{verdict}: {findings}.", f"The paper's claim, “{claims.SELU}”, {judgement}."]
 
 
-def _selu_effect(duel: Comparison, names: Names) -> str:
-    verb = "adds" if duel.lead > 0 else "costs"
-    effect = f"it {verb} {gap_text(duel)}"
-    if not _excludes_zero(duel):
-        effect += ", which could be chance,"
-    return f"{effect} on {names.dataset(duel.first.cell.dataset)}"
-
-
-def _excludes_zero(duel: Comparison) -> bool:
-    if duel.estimate.interval is None:
-        return False
-    low, high = duel.estimate.interval
-    return low > 0 or high < 0
+def _selu_effect(effect: Effect, names: Names) -> str:
+    verb = "adds" if effect.is_gain else "costs"
+    text = f"it {verb} {gap_text(effect.duel)} on {names.dataset(effect.dataset)}"
+    if effect.is_clear:
+        return text
+    return f"{text}, which could be chance"

@@ -46,7 +46,7 @@ def column_axes(height: float = 2.7) -> Any:
 
 def row_axes(row_labels: Sequence[str]) -> Any:
     """Axes with a row for each label, the first on top."""
-    labels = [textwrap.fill(literal(label, 44), 22) for label in row_labels]
+    labels = [textwrap.fill(literal(label, 48), 22) for label in row_labels]
     most_lines = max(label.count("\n") + 1 for label in labels)
     row_inches = 0.1 + 0.13 * most_lines
     axes = column_axes(0.8 + row_inches * len(labels))
@@ -67,7 +67,7 @@ def set_x_labels(axes: Any, labels: Sequence[str], *, slanted: bool) -> None:
 
 def legend(axes: Any, handles: Sequence[Any], labels: Sequence[str]) -> None:
     """Put a legend below the plot, and make the figure taller so that the plot keeps its size."""
-    labels = [literal(f" {label}", 48) for label in labels]  # without the space, "_x" is hidden
+    labels = [literal(f" {label}", 49) for label in labels]  # without the space, "_x" is hidden
     column_count = 2
     if any(len(label) > _LONGEST_LABEL_IN_TWO_COLUMNS for label in labels):
         column_count = 1
@@ -103,7 +103,7 @@ def seeds_plot(ranked: Sequence[CellResult], names: Names) -> Plot:
     axes.set_xlabel(names.metric(ranked[0].metric))
 
     caption = (
-        "A point is a split, and the black line their mean. "
+        "Each point is one split, and the black line is their mean. "
         f"Further {better_side(ranked[0].sign)} is better."
     )
     if any(result.published for result in ranked):

@@ -1,5 +1,6 @@
-"""Tables and plots of the ranks across datasets."""
+"""Sentences, tables and plots of the ranks across datasets."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 
 import pandas as pd
@@ -11,24 +12,90 @@ from ..analysis.results import Results
 from .names import Names
 from .plots import Plot, TimedScore, against_time, row_axes
 from .tables import Table, number
+from .wording import counted, listed
 
 _RANK_AXIS_MARGIN = 0.3
+_STANDINGS = {
+    "tied": "its gap in mean rank to the best could be chance (Nemenyi's test, at 5%)",
+    "behind": "its mean rank is clearly worse than the best (Nemenyi's test, at 5%)",
+    "untested": "there are too few datasets or models to test its gap to the best",
+}
+
+
+def _standings(field: Field) -> dict[str, str]:
+    """Each model's standing by mean rank, best first: "best", "tied", "behind" or "untested"."""
+    mean_ranks = field.ranks.mean().sort_values(kind="stable")
+    test = ranks.rank_test(field)
+    standings = {}
+    for model, gap in (mean_ranks - mean_ranks.iloc[0]).items():
+        if not standings:
+            standing = "best"
+        elif gap == 0 or (test is not None and gap <= test.critical_difference):
+            standing = "tied"
+        elif test is None:
+            standing = "untested"
+        else:
+            standing = "behind"
+        standings[str(model)] = standing
+    return standings
+
+
+def headline(field: Field, names: Names) -> list[str]:
+    """Name the model with the best mean rank, and say whether its lead is clear."""
+    standings = _standings(field)
+    mean_ranks = field.ranks.mean()
+    best, runner_up, *_ = standings
+    tied = [names.model(model) for model, standing in standings.items() if standing == "tied"]
+    opening = f"{names.model(best)} has the best mean rank of {field.title}, {mean_ranks[best]:.2f}"
+    if mean_ranks[best] == mean_ranks[runner_up]:
+        return [f"{opening}, but first place is a tie with {listed(tied)}."]
+
+    ranks_text = f"{opening}; {names.model(runner_up)} is next, at {mean_ranks[runner_up]:.2f}."
+    if tied:
+        judgement = (
+            f"First place is in effect a tie: on {len(field.losses)} datasets, its lead in rank "
+            f"over {listed(tied)} could be chance."
+        )
+    elif standings[runner_up] == "untested":
+        judgement = "That lead is untested: a test of ranks needs three datasets and three models."
+    else:
+        judgement = "That lead is clear."
+    return [ranks_text, judgement]
 
 
 def ranking_table(field: Field, names: Names) -> Table:
     rival_count = field.model_count - 1
+    standings = _standings(field)
     rows = []
-    for model, mean_rank in field.ranks.mean().sort_values().items():
+    for model, standing in standings.items():
+        mean_rank = field.ranks[model].mean()
         win_rate = (field.model_count - mean_rank) / rival_count
         firsts = (field.ranks[model] == 1).sum()
         seconds = field.seconds[model].sum()
-        figures = [f"{mean_rank:.2f}", f"{win_rate:.0%}", str(firsts), f"{seconds:.1f}"]
-        rows.append([names.model(str(model)), *figures])
+        figures = [f"{win_rate:.0%}", str(firsts), f"{seconds:.1f}"]
+        rows.append([names.model(model), f"{mean_rank:.2f}", standing, *figures])
 
-    header = ["model", "mean rank", "win rate", "firsts", "processor seconds, summed"]
-    shared = ", ".join(f"{names.dataset(name)} {len(seeds)}" for name, seeds in field.seeds.items())
-    caption = f"Win rate: the share of (dataset, rival) pairs won. Seeds shared by all: {shared}."
-    return Table(f"Ranking of {field.title}", header, rows, caption)
+    key = {"mean rank": "its place among these models, averaged over the datasets; 1 is best"}
+    key |= {name: meaning for name, meaning in _STANDINGS.items() if name in standings.values()}
+    key |= {
+        "win rate": "how often it beats another model on a dataset",
+        "firsts": "the number of datasets on which it alone is best",
+        "seconds": f"the processor time of one trial on each of the {len(field.losses)} datasets",
+    }
+    header = ["model", "mean rank", "standing", "win rate", "firsts", "seconds"]
+    caption = _shared_splits_text(field, names)
+    return Table(f"Ranking of {field.title}", header, rows, caption, key=key, deciding=(1, 2, 5))
+
+
+def _shared_splits_text(field: Field, names: Names) -> str:
+    datasets_by_count = defaultdict(list)
+    for dataset, seeds in field.seeds.items():
+        datasets_by_count[len(seeds)].append(names.dataset(dataset))
+    parts = [
+        f"{counted(count, 'split')} of {listed(datasets, most=len(datasets))}"
+        for count, datasets in datasets_by_count.items()
+    ]
+    return f"All of these models ran on the same {'; '.join(parts)}."
 
 
 def duel_table(results: Results, field: Field, names: Names) -> Table:
@@ -36,8 +103,8 @@ def duel_table(results: Results, field: Field, names: Names) -> Table:
     rival = ranks.best_rival(results, field)
     duels = ranks.duels_with(results, rival)
     model = names.model(results.against)
-    title = f"{model} / {names.model(rival)}, the best-ranked other model"
-    header = ["dataset", "score", "difference", "seeds won", PUBLISHED_METRIC, "processor seconds"]
+    title = f"{model} against {names.model(rival)}, the best-ranked other model"
+    header = ["dataset", "score", "difference", "splits won", PUBLISHED_METRIC, "seconds"]
     rows = [_duel_row(duel, names) for duel in duels]
 
     wins = sum(duel.lead > 0 for duel in duels)
@@ -47,7 +114,13 @@ def duel_table(results: Results, field: Field, names: Names) -> Table:
         f"{model} is ahead on {wins} of {len(duels)} datasets, in {seconds:.1f} processor seconds "
         f"against {rival_seconds:.1f}."
     )
-    return Table(title, header, rows, caption)
+    key = {
+        "a / b": f"the figure of {model}, and then that of {names.model(rival)}",
+        "difference": f"the score of {model} minus the other's, as a share of the other's",
+        "splits won": f"those on which {model} has the better score",
+        "seconds": "the processor time of one trial",
+    }
+    return Table(title, header, rows, caption, key=key, deciding=(2, 3))
 
 
 def _duel_row(duel: Comparison, names: Names) -> list[str]:
@@ -56,7 +129,7 @@ def _duel_row(duel: Comparison, names: Names) -> list[str]:
     if rival_score:
         difference = f"{duel.estimate.mean / abs(rival_score):+.1%}"
     return [
-        f"{names.dataset(duel.first.cell.dataset)} {names.metric(duel.first.metric)}",
+        names.score_on(duel.first.cell.dataset, duel.first.metric),
         _both_means(duel, duel.first.metric),
         difference,
         f"{duel.wins} of {duel.estimate.n}",
@@ -104,7 +177,8 @@ def _critical_difference_plot(
     axes.set_xlim(1 - _RANK_AXIS_MARGIN, field.model_count + _RANK_AXIS_MARGIN)
     title = f"Mean ranks of {field.title}."
     caption = (
-        "The grey band is the critical difference (Nemenyi, 5%): models beyond it rank clearly "
-        f"below the first; in it, the datasets cannot tell. Friedman's p: {test.p:.2g}."
+        "Further left is better. Models in the grey band are tied with the first, and those beyond "
+        "it are clearly behind (Nemenyi's test, at 5%). Friedman's test that all models rank alike "
+        f"gives p = {test.p:.2g}."
     )
     return Plot(f"ranks-{field.model_count}-models", title, caption, axes.figure)

@@ -9,10 +9,12 @@ from ..analysis.results import Results
 from ..analysis.scores import trials_table
 from ..paper import embeddings
 from ..records.seal import Seal
+from ..records.specs import Experiment
 from . import formats, outputs, page
 from .content import Content
 from .names import Names
 from .page import Drawings, Text
+from .wording import listed
 
 _PAGE = "report.html"
 
@@ -96,12 +98,19 @@ def _draw(content: Content, *, with_files: bool) -> Drawings:
 def _html(content: Content, drawings: Drawings) -> str:
     experiment = content.results.experiment
     return page.html(
-        experiment.title or experiment.name,
+        experiment.title or _default_title(experiment),
         content.readable_text,
         drawings,
         readings=experiment.readings,
         provenance=content.provenance,
     )
+
+
+def _default_title(experiment: Experiment) -> str:
+    settings = dict.fromkeys(setting for cell in experiment.cells for setting in cell.swept)
+    if settings:
+        return f"A sweep over {listed(list(settings))}"
+    return f"Results of “{experiment.name}”"
 
 
 def _text_files(content: Content, plain_text: Text) -> dict[str, str]:

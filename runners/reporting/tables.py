@@ -9,13 +9,36 @@ _MOST_DECIMALS = 4
 
 @dataclass(frozen=True)
 class Table:
+    """A table with its caption. Rows and columns count from 0.
+
+    Attributes
+    ----------
+    bold : set of (row, column)
+    key : dict
+        What each of its marks, verdicts and columns means. Every format prints it with the table.
+    deciding : tuple of int
+        The columns that a phone shows beside the first. It shows the others on request.
+    parts : tuple of Table
+        Narrower tables that a phone shows in its place, if too many columns decide.
+    in_terminal : bool
+        If not, the page also puts it after the plots.
+    """
+
     title: str
     header: list[str]
     rows: list[list[str]]
     caption: str = ""
     _: KW_ONLY
-    bold: set[tuple[int, int]] = field(default_factory=set)  # (row, column), from 0
-    in_terminal: bool = True  # if not, the page also puts it after the plots
+    bold: set[tuple[int, int]] = field(default_factory=set)
+    key: dict[str, str] = field(default_factory=dict)
+    deciding: tuple[int, ...] = (1, 2)
+    parts: tuple["Table", ...] = ()
+    in_terminal: bool = True
+
+    @property
+    def caption_with_key(self) -> str:
+        definitions = [f"{term}: {meaning}." for term, meaning in self.key.items()]
+        return " ".join([*definitions, self.caption]).strip()
 
 
 def number(value: float | None, *, like: float | None = None, signed: bool = False) -> str:

@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+from ..analysis.cells import Comparison
+
 _MOST_LISTED = 6
 
 
@@ -26,6 +28,24 @@ def as_sentence(clauses: Sequence[str]) -> str:
     """Join clauses with semicolons, between a capital and a full stop."""
     text = "; ".join(clauses)
     return f"{text[:1].upper()}{text[1:]}."
+
+
+def gap_text(duel: Comparison, *, with_interval: bool = False) -> str:
+    """The size of the lead: in points where greater is better, or else as a share of the loss."""
+    if duel.first.sign > 0:
+        unit = " points"
+        scale = 100.0
+    else:
+        unit = "%"
+        larger_loss = max(mean or 0 for mean in duel.means())
+        scale = 100 / (larger_loss or 1)
+    gap = abs(duel.lead) * scale
+    decimals = 2 if gap < 0.95 else 1
+    text = f"{gap:.{decimals}f}{unit}"
+    if with_interval and duel.estimate.interval is not None:
+        low, high = sorted(duel.first.sign * scale * end for end in duel.estimate.interval)
+        text += f" (95% interval {low:.{decimals}f} to {high:.{decimals}f})"
+    return text
 
 
 def better_side(sign: int) -> str:

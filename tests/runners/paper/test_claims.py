@@ -51,9 +51,9 @@ def test_the_opening_counts_what_noise_leaves_open():
     results = SimpleNamespace(experiment=experiment, cells=cells)
     judged = [claims.Claim("A", "supported", []), claims.Claim("B", "cannot tell", [])]
     assert headline(results, judged, Names(experiment, readable=False)) == [
-        "1 of 4 published cells match; of the rest, ours are 1 higher and 2 too noisy to tell.",
-        "Of 2 claims tested, 1 holds: “A”.",
-        "Cannot tell: “B”.",
+        "We match 1 of 4 published scores; ours are higher on 1 and too noisy to tell on 2.",
+        "Of 2 claims in the paper, 1 is supported and 1 cannot be judged.",
+        "Supported: “A”.",
     ]
 
 
@@ -115,9 +115,9 @@ def test_claims_are_judged_from_the_records(judged, claim, leads, status):
 def test_evidence_by_hand(judged):
     # The error is sqrt((1/10 + 1/4) * 1e-6 * 10/9) = 0.000624, or 0.000441 for a mean of two.
     assert judged(mlp=(0.16, 0.05))["Beats MLP by 10 points"].evidence == [
-        "adult, against mlp: +16.00 points (+15.86 to +16.14)",
-        "bank_balanced, against mlp: +5.00 points (+4.86 to +5.14)",
-        "average: +10.50 points (+10.40 to +10.60)",
+        claims.Evidence("+16.00 points (+15.86 to +16.14)", dataset="adult", rival="mlp"),
+        claims.Evidence("+5.00 points (+4.86 to +5.14)", dataset="bank_balanced", rival="mlp"),
+        claims.Evidence("On average: +10.50 points (+10.40 to +10.60)"),
     ]
 
 
@@ -125,8 +125,8 @@ def test_evidence_by_hand(judged):
     ("leads", "opening"),
     [
         ((0.01, 0.01), "SELU helps: it adds 1.0 points on adult; it adds"),
-        ((0.01, -0.01), "SELU helps on some tables only: it adds 1.0 points on adult; it costs"),
-        ((0.0001, -0.01), "SELU is not shown to help: it adds 0.01 points, which could be chance,"),
+        ((0.01, -0.01), "SELU helps on some datasets only: it adds 1.0 points on adult; it costs"),
+        ((0.0001, -0.01), "SELU is not shown to help: it adds 0.01 points on adult, which could"),
     ],
 )
 def test_table_3_opens_on_whether_selu_helps(cell, leads, opening):

@@ -68,7 +68,7 @@ def test_a_metric_in_the_registry_is_in_every_report(churn, cli, results, tmp_pa
     )
     monkeypatch.setattr(metrics, "METRICS", [*metrics.METRICS, worst_miss])
     compared = report.publish(ranked(results, {"a": TARGET + 7 * (TARGET < 2)}))
-    assert "<th>worst miss</th>" in compared.html and "<td>7.0000</td>" in compared.html
+    assert ">worst miss</th>" in compared.html and ">7.0000</td>" in compared.html
     summary = pd.read_csv(compared.folder / "summary.csv", index_col="metric")
     assert summary.loc["worst_miss", "mean"] == 7
 
