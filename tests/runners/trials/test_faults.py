@@ -64,6 +64,8 @@ def test_sigkill_at_twenty_random_moments(sweep, results, monkeypatch):
         before, command = len(sweep.fits()), Command(*sweep.words)
         if turn % 5:  # mostly in the middle of training; otherwise while starting
             wait_for(lambda n=before, c=command: len(sweep.fits()) > n or not alive(c.pid))
+        if turn == 1:  # on a busy machine, no trial would finish in the moments below
+            wait_for(Store(results).all_keys)
         time.sleep(moments.uniform(0.02, 0.15))
         (os.killpg if turn % 2 and turn % 5 else os.kill)(command.pid, signal.SIGKILL)
         command.finish()
