@@ -18,6 +18,8 @@ PACKAGE = __name__.partition(".")[0]
 ON_IMPORT = ""  # in place of a name, for the statements that define nothing
 # In a call of one of these functions of ours, these keyword arguments are only wording.
 _WORDING_KEYWORDS = {"parameter": {"help", "group"}, "Metric": {"title"}}
+# So are the positional arguments of these, which are not always called in a ``raise``.
+_MESSAGE_FUNCTIONS = {"InputError", "warn", "warnings.warn"}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -274,7 +276,10 @@ def _strip_wording(node: ast.AST) -> None:
     if isinstance(node, ast.Raise) and isinstance(node.exc, ast.Call):
         node.exc = node.exc.func
     elif isinstance(node, ast.Call):
-        wording = _WORDING_KEYWORDS.get(_dotted_name(node.func), set())
+        function = _dotted_name(node.func)
+        if function in _MESSAGE_FUNCTIONS:
+            node.args = []
+        wording = _WORDING_KEYWORDS.get(function, set())
         node.keywords = [keyword for keyword in node.keywords if keyword.arg not in wording]
 
 

@@ -92,7 +92,10 @@ def current_code(setup: Setup, device: str = "cpu") -> Code:
 def _steering_metrics(setup: Setup, model_roots: set[str]) -> set[str]:
     """Return the metrics that can change the trial's predictions, by stopping or tuning it."""
     names = {str(name) for name in (setup.stop_on, setup.estimator.get("stop_on")) if name}
-    stops_on_usual_loss = f"{_METRICS}.usual_loss" in reach(frozenset(model_roots)).unkeyed
+    unkeyed = reach(frozenset(model_roots)).unkeyed
+    if setup.is_object and f"{_METRICS}.get" in unkeyed:
+        return set(metrics.names())  # its own ``stop_on`` is hidden in its pickle
+    stops_on_usual_loss = f"{_METRICS}.usual_loss" in unkeyed
     # The usual loss also stands in for a metric that the validation rows do not define.
     if names or stops_on_usual_loss or setup.tune:
         names.add(metrics.usual_loss("classification").name)

@@ -47,11 +47,15 @@ names = "tabtranselu_plus resnet tabtransformer xgboost mlp_scaled".split()
 variants = {name: (name, {}) for name in names}
 variants["xgboost, tuned"] = ("xgboost", {"tune": 2})
 variants["xgboost, stopped on brier"] = ("xgboost", {"stop_on": "brier"})
+variants["an object of ours"] = ("tabtranselu_plus", {})
 ids = {}
 for variant, (name, options) in variants.items():
     model = conf_file(f"model/{name}")
     prepare = conf_file("inputs")[model["input"]]
-    setup = Setup(estimator=model["classifier"], input=prepare, **options)
+    estimator = model["classifier"]
+    if variant == "an object of ours":
+        estimator = {"object": "", "uses": [estimator]}
+    setup = Setup(estimator=estimator, input=prepare, **options)
     data = {"task": "classification", "fingerprint": "", "rows": 1, "features": 1}
     parts = {"spec": {"name": "", "target": "", "path": "t"}, "data": data, "split": {}}
     cell = Cell(dataset="", model="", setup=setup, code=keys.current_code(setup), **parts)
@@ -62,9 +66,11 @@ STEERED_BY_LOG_LOSS = {
     "resnet",
     "tabtransformer",
     "mlp_scaled",
+    "an object of ours",
     "xgboost, tuned",
     "xgboost, stopped on brier",  # where the rows do not define that
 }
+OURS = {"tabtranselu_plus", "an object of ours"}
 EVERY = STEERED_BY_LOG_LOSS | {"tabtranselu_plus", "xgboost"}
 
 
@@ -101,7 +107,6 @@ NEW_METRIC = """METRICS = [
 
 
 def wording_and_places(copy):
-    copy.edit("metrics.py", "METRICS = [\n", NEW_METRIC)
     copy.edit("metrics.py", 'title="log loss"', 'title="cross-entropy"')
     copy.edit("recipes.py", 'help="', 'help="In short: ')
     copy.edit("**/*.py", "\nimport ", "\n# a comment\nimport ")
@@ -116,6 +121,11 @@ def wording_and_places(copy):
     copy.edit("**/*.py", "table import target", "table import labels")
     for path in (copy.package / "estimators.py", copy.package / "baselines" / "neural.py"):
         path.write_text(re.sub(r"\btarget\.(?=[a-z])", "labels.", path.read_text()))
+
+
+def a_new_metric_and_another_brier_score(copy):
+    copy.edit("metrics.py", "METRICS = [\n", NEW_METRIC)
+    copy.edit("metrics.py", "return total / 2", "return total")
 
 
 def our_lowering(copy):
@@ -135,9 +145,9 @@ def our_network_and_training(copy):
     ("change", "retrained"),
     [
         (wording_and_places, set()),
-        (our_network_and_training, {"tabtranselu_plus"}),
-        (our_lowering, {"tabtranselu_plus"}),
-        (("engine/dense.c", "CHUNK 18", "CHUNK 9"), {"tabtranselu_plus", "tabtransformer"}),
+        (our_network_and_training, OURS),
+        (our_lowering, OURS),
+        (("engine/dense.c", "CHUNK 18", "CHUNK 9"), OURS | {"tabtransformer"}),
         (("baselines/neural.py", "fused=True", "fused=False"), {"resnet", "tabtransformer"}),
         (
             (
@@ -147,9 +157,9 @@ def our_network_and_training(copy):
             ),
             EVERY,
         ),
-        (("splits.py", "within + 0.5", "within + 0.4"), EVERY),
+        (("splits.py", "in_class + 0.5", "in_class + 0.4"), EVERY),
         (("metrics.py", "1e-15", "1e-7"), STEERED_BY_LOG_LOSS),
-        (("metrics.py", "return total / 2", "return total"), {"xgboost, stopped on brier"}),
+        (a_new_metric_and_another_brier_score, {"xgboost, stopped on brier", "an object of ours"}),
     ],
     ids=lambda value: value[0] if isinstance(value, tuple) else getattr(value, "__name__", ""),
 )
