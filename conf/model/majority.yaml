@@ -1,5 +1,5 @@
 # The commonest class, with class shares as probabilities; for regression, the mean.
-title: Majority or mean
+title: Constant guess
 look: ["#999999", "*"]
 classifier: {_target_: sklearn.dummy.DummyClassifier}
 regressor: {_target_: sklearn.dummy.DummyRegressor}

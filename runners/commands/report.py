@@ -11,6 +11,7 @@ from ..records import keys
 from ..records.specs import Experiment
 from ..records.store import Store
 from ..reporting import reference
+from ..reporting.names import Names
 from ..reporting.report import Report, publish
 from .selection import chosen
 
@@ -60,7 +61,8 @@ def rebuild(
     stale_models = {cell.model for cell in experiment.cells if keys.today(cell).code != cell.code}
     warnings = []
     if stale_models:
-        listed = ", ".join(sorted(stale_models))
+        names = Names(experiment, readable=True)
+        listed = ", ".join(sorted(names.model(model) for model in stale_models))
         warnings.append(f"Code or libraries have changed since these were run: {listed}.")
     return publish(results, extra_warnings=warnings)
 

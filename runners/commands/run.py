@@ -15,6 +15,7 @@ from .. import environment
 from ..api.running import run_experiment, train
 from ..api.workspace import Workspace
 from ..reporting import reproduction
+from ..reporting.names import model_title
 from ..trials import config, grid
 from ..trials.planning import plan, read_tables
 
@@ -38,7 +39,7 @@ def rank(args: Namespace) -> int:
         "experiment": "arena",
         "model": args.model,
         "name": f"rank-{args.model}",
-        "title": f"{args.model} in the arena",
+        "title": f"{model_title(args.model, args.config_dir)} in the arena",
         "reference": str(reference.resolve()),
     }
     overrides = [f"{name}={config.quoted(value)}" for name, value in settings.items()]

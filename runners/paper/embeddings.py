@@ -33,7 +33,7 @@ EDUCATION = (
     "Doctorate",
 )
 # The two measures, as reports name them, and the claim that each one tests.
-ORDER = "rank correlation of education's first component with education-num (absolute)"
+ORDER = "absolute rank correlation of education's first component with education-num"
 NEARNESS = "rank of education-num among education's 13 neighbours (1 is nearest)"
 CLAIMS = {"The embeddings are ordered": ORDER, "education lies near education-num": NEARNESS}
 RULE = (
@@ -48,7 +48,7 @@ CAPTIONS = {
     ),
     "figure3": (
         "The embeddings of the columns.",
-        "Their first two principal components. Columns that are used alike lie close.",
+        "Their first two principal components. Columns that are used alike should lie close.",
     ),
 }
 _TRAINED = ("adult", "tabtranselu")
@@ -109,8 +109,8 @@ class Measure:
             low, high = self.trained.interval
             interval = f"{low:.2f} to {high:.2f}"
         return (
-            f"{self.name}: {self.trained.mean:.2f} ({interval}); "
-            f"untrained {self.control.mean:.2f}; {self.trained.n} seeds"
+            f"The {self.name} is {self.trained.mean:.2f} ({interval}) over {self.trained.n} seeds. "
+            f"Without training, it is {self.control.mean:.2f}."
         )
 
 

@@ -76,14 +76,16 @@ class Arena:
         rival = _best_rival(overall.table, model)
 
         sentences = _about_first_place(overall, names)
+        subject = names.model(model)
         if model != overall.table.index[0]:
             place = overall.table.index.get_loc(model) + 1
             rating = _rating_text(overall, model)
-            sentences.append(f"{names.model(model)} is in place {place}, with {rating}.")
+            sentences.append(f"{subject} is in place {place}, with {rating}.")
+            subject = "It"
         duel = ratings.duel(overall, model, rival)
         if duel is not None:
             sentences.append(
-                f"{names.model(model)} is {_gap_text(duel)} its best rival, {names.model(rival)}; "
+                f"{subject} is {_gap_text(duel)} its best rival, {names.model(rival)}; "
                 f"{_judgement(duel)}. It has the lower error on {duel.wins} of {duel.tables} "
                 f"tables, and on the median table it takes {_time_ratio_text(duel)} times as long."
             )
@@ -136,7 +138,8 @@ class Arena:
                 title = f"Ratings on the {len(rated.errors)} {name} tables"
                 tables.append(self._ratings_table(title, rated, names, caption=caption))
         if self._where_all_ran is not None:
-            title = f"Ratings on the {len(self._where_all_ran.errors)} tables where every model ran"
+            shared = counted(len(self._where_all_ran.errors), "table")
+            title = f"Ratings on the {shared} where every model ran"
             tables.append(self._ratings_table(title, self._where_all_ran, names))
         tables.append(self._duels_table(names))
         tables.append(_errors_table(overall, self.scores.rows, names))
@@ -167,6 +170,7 @@ class Arena:
             key["="] = "it is tied with the first: the 95% interval of their gap includes zero"
         key |= {
             "win rate": "how often it has a lower error than another model on the same split",
+            "mean rank": "its place among the models that ran on every table; 1 is best",
             "distance from best": "the share of its error that the best model on a split saves",
             "median seconds": (
                 "the processor time to fit and predict, as the median over the same "

@@ -73,6 +73,9 @@ class Content:
         claims_text = None
         if self.claims:
             claims_text = paper_headlines.claims_text(self.claims, names)
+        opening_plots = ""
+        if "embeddings" in self.sections:
+            opening_plots = _EMBEDDINGS
         return Text(
             headline=self._headline(names),
             steps=next_steps(self.results),
@@ -82,7 +85,7 @@ class Content:
             further_tables=[table for table in other_tables if table.rows],
             notes=cautions.notes(self.results, names),
             claims=claims_text,
-            opening_plots=_EMBEDDINGS if "embeddings" in self.sections else "",
+            opening_plots=opening_plots,
         )
 
     @property
@@ -120,9 +123,7 @@ class Content:
             all_tables = self._rated_arena.tables(names)
         else:
             all_tables = [main_table(results, names, with_marks=self._effects is None)]
-        if self._fields:
-            all_tables.append(ranking.duel_table(results, self._fields[0], names))
-        all_tables += [ranking.ranking_table(field, names) for field in self._fields[1:]]
+        all_tables += self._ranking_tables(names)
         if "units" in self.sections:
             all_tables.append(further_tables.units_table(results, names))
         all_tables.append(further_tables.blends_table(results, names))
@@ -133,6 +134,17 @@ class Content:
             all_tables += further_tables.differences_tables(results, names)
         all_tables.append(further_tables.datasets_table(results, names))
         return all_tables
+
+    def _ranking_tables(self, names: Names) -> list[Table]:
+        if self._fields:  # the first field's ranking opens the report
+            duel = ranking.duel_table(self.results, self._fields[0], names)
+            return [duel, *(ranking.ranking_table(field, names) for field in self._fields[1:])]
+        if self.sections or len(self.results.by_dataset) == 1:
+            return []
+        widest_field = next(ranks.fields(self.results), None)  # which the headline quotes
+        if widest_field is None:
+            return []
+        return [ranking.ranking_table(widest_field, names)]
 
     def plots(self, names: Names) -> Iterator[tuple[str, Plot]]:
         """Each plot with the heading that it stands under. They are made one at a time."""

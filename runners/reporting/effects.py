@@ -5,7 +5,7 @@ Such a report judges every model against that baseline, and none against the bes
 
 from dataclasses import dataclass
 
-from ..analysis.cells import Comparison, compare
+from ..analysis.cells import CellResult, Comparison, compare
 from ..analysis.results import Results
 from ..paper.claims import SELU_PAIR
 from .names import Names, metric_name
@@ -112,6 +112,20 @@ def _selu_effects(results: Results) -> Effects | None:
     return Effects(baseline=without_selu, effects=effects, is_adjusted=False)
 
 
+def tuning_effects(results: Results) -> dict[CellResult, Effect]:
+    """For each tuned cell whose untuned form was run too, what the tuning did."""
+    effects = {}
+    for tuned in results.cells:
+        untuned_model = tuned.cell.model.replace(f" tune={tuned.cell.setup.tune}", "")
+        untuned = results.by_label.get((tuned.cell.dataset, untuned_model))
+        if untuned is None or untuned.cell.setup.tune or untuned is tuned:
+            continue
+        duel = compare(untuned, tuned)
+        if duel is not None:
+            effects[tuned] = Effect.by_interval(duel)
+    return effects
+
+
 def headline(measured: Effects, names: Names) -> list[str]:
     """Count the changes that have a clear effect, and name the largest effects."""
     clear_effects = [effect for effect in measured.effects if effect.is_clear]
@@ -162,12 +176,12 @@ def effects_table(results: Results, measured: Effects, names: Names) -> Table:
             row.append(effect.marked_text)
         rows.append(row)
 
-    key = {"Bold": f"a clear effect: {measured.rule}", "?": "the difference could be chance"}
+    key = {"Bold": f"the effect is clear: {measured.rule}", "?": "the difference could be chance"}
     if any("-" in row for row in rows):
         key["-"] = "it has no score on this dataset"
     return Table(
-        f"The effect of each change to {names.model(measured.baseline)}",
-        ["change", *(names.dataset(dataset) for dataset in datasets)],
+        f"Each variant against {names.model(measured.baseline)}",
+        ["variant", *(names.dataset(dataset) for dataset in datasets)],
         rows,
         _units_text(measured),
         bold=bold,
@@ -180,7 +194,7 @@ def _units_text(measured: Effects) -> str:
     signs = {effect.duel.first.metric: effect.duel.first.sign for effect in measured.effects}
     scores = [metric_name(metric) for metric, sign in signs.items() if sign > 0]
     losses = [metric_name(metric) for metric, sign in signs.items() if sign < 0]
-    sentences = ["Each is the mean difference on the same splits."]
+    sentences = ["Each figure is the mean difference on the same splits."]
     if scores:
         sentences.append(f"A point is 0.01 of {' or '.join(scores)}.")
     if losses:

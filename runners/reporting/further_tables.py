@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from ..analysis.cells import CellResult, Comparison, compare
+from ..analysis.cells import Comparison
 from ..analysis.results import Results
-from .effects import Effect, Effects
+from .effects import Effects, tuning_effects
 from .main_table import standing_meanings
 from .names import Names
 from .tables import Table, number, p_text
@@ -46,7 +46,7 @@ def differences_tables(results: Results, names: Names) -> list[Table]:
 
 def effect_tests_table(measured: Effects, names: Names) -> Table:
     """The evidence behind each effect, signed as the effect is: the change minus the baseline."""
-    header = ["change", "dataset", "difference", "95% interval", "adjusted p", "finding"]
+    header = ["variant", "dataset", "difference", "95% interval", "adjusted p", "finding"]
     rows = []
     for effect in measured.effects:
         estimate = effect.duel.estimate
@@ -66,7 +66,7 @@ def effect_tests_table(measured: Effects, names: Names) -> Table:
         rows.append([*row, effect.finding])
 
     key = {
-        "difference": f"the changed model's score minus that of {names.model(measured.baseline)}",
+        "difference": f"the variant's score minus that of {names.model(measured.baseline)}",
         "better, worse": f"the effect is clear: {measured.rule}",
         "cannot tell": "the difference could be chance",
     }
@@ -148,6 +148,7 @@ def units_table(results: Results, names: Names) -> Table:
 
 
 def tuning_table(results: Results, names: Names) -> Table:
+    effects = tuning_effects(results)
     rows = []
     for result in results.cells:
         studies = [record.tuning for record in result.records if record.tuning]
@@ -159,7 +160,7 @@ def tuning_table(results: Results, names: Names) -> Table:
             [
                 names.model(result.cell.model),
                 names.dataset(result.cell.dataset),
-                _effect_of_tuning(results, result),
+                effects[result].marked_text if result in effects else "",
                 f"{mean_tries:.3g}",
                 f"{result.seconds('tuning_seconds'):.1f}",
                 f"{kept_defaults} of {len(studies)}",
@@ -167,7 +168,7 @@ def tuning_table(results: Results, names: Names) -> Table:
         )
     header = ["model", "dataset", "effect", "settings tried", "seconds", "kept the defaults"]
     key = {
-        "effect": "how its mean compares with that of the same model untuned, if this run has it",
+        "effect": "its score against the same model untuned, where that was run too",
         "?": "the difference could be chance: its 95% interval includes zero",
         "seconds": "the processor time of the tuning on one split",
         "kept the defaults": "the splits on which no other setting did better",
@@ -177,17 +178,6 @@ def tuning_table(results: Results, names: Names) -> Table:
     return Table("What tuning gains and costs", header, rows, caption, key=key, deciding=deciding)
 
 
-def _effect_of_tuning(results: Results, tuned: CellResult) -> str:
-    untuned_model = tuned.cell.model.replace(f" tune={tuned.cell.setup.tune}", "")
-    untuned = results.by_label.get((tuned.cell.dataset, untuned_model))
-    if untuned is None or untuned is tuned:
-        return ""
-    duel = compare(untuned, tuned)
-    if duel is None:
-        return ""
-    return Effect.by_interval(duel).marked_text
-
-
 def datasets_table(results: Results, names: Names) -> Table:
     rows = []
     for dataset, cells in results.by_dataset.items():
@@ -195,7 +185,7 @@ def datasets_table(results: Results, names: Names) -> Table:
         task = "regression"
         if data.classes:
             task = f"{len(data.classes)} classes"
-        majority_rate = "-"
+        majority_rate = ""
         if data.majority_rate is not None:
             majority_rate = f"{data.majority_rate:.3f}"
         size = [f"{data.rows:,}", str(data.features)]

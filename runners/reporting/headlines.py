@@ -8,9 +8,10 @@ from ..analysis.cells import CellResult
 from ..analysis.results import Results
 from ..analysis.standings import Standing
 from . import ranking
+from .effects import tuning_effects
 from .names import Names, metric_name
 from .tables import number
-from .wording import as_sentence, counted, gap_text, listed
+from .wording import as_sentence, gap_text, listed
 
 _CONTEST_VERDICTS = ("clearly ahead", "as good", "clearly behind", "too close to call")
 _LEAST_SECONDS = 1e-3  # to divide by
@@ -41,6 +42,7 @@ def _about_one_dataset(results: Results, names: Names) -> list[str]:
     return [
         about_best,
         *_about_sweep(results, names),
+        *_about_tuning(results, names),
         *_about_ours(outcome, names, margin),
         *_about_alternatives(outcome, names),
     ]
@@ -107,7 +109,7 @@ def _about_alternatives(outcome: Answer, names: Names) -> list[str]:
         model = names.model(cheap.cell.model)
         clauses.append(f"{model} is as good, and {speedup:.0f} times as fast")
     elif outcome.cheaper:
-        clauses.append("no much cheaper model is shown to be as good")
+        clauses.append("none of the much faster models is shown to be as good")
     if outcome.blend is not None and outcome.blend.duel is not None:
         clauses.append(f"a blend of the models {_blend_verdict(outcome, outcome.blend)}")
 
@@ -123,7 +125,25 @@ def _blend_verdict(outcome: Answer, standing: Standing) -> str:
         return "does not improve on the best one by enough to matter"
     if outcome.blend_is_better:
         return f"is clearly better still, by {gap_text(standing.duel)}"
-    return f"is {gap_text(standing.duel)} ahead, which could be chance"
+    return f"is {gap_text(standing.duel)} ahead of the best one, which could be chance"
+
+
+def _about_tuning(results: Results, names: Names) -> list[str]:
+    """Of the models that were run both tuned and untuned, name those that tuning changes."""
+    effects = tuning_effects(results).values()
+    if not effects:
+        return []
+    clauses = []
+    for finding, verb in {"better": "helps", "worse": "harms"}.items():
+        untuned = [effect.duel.first.cell.model for effect in effects if effect.finding == finding]
+        if untuned:
+            models = [names.model(model) for model in dict.fromkeys(untuned)]
+            clauses.append(f"tuning clearly {verb} {listed(models)}")
+    if not clauses:
+        return ["Tuning has no clear effect on any model."]
+    if not all(effect.is_clear for effect in effects):
+        clauses.append("its other effects could be chance")
+    return [as_sentence(clauses)]
 
 
 def _about_sweep(results: Results, names: Names) -> list[str]:
@@ -158,11 +178,14 @@ def _about_many_datasets(results: Results, names: Names) -> list[str]:
             verdicts[_contest_verdict(outcome, outcome.contest)] += 1
     if verdicts:
         counts = [
-            f"{verdict} on {counted(verdicts[verdict], 'dataset')}"
+            f"{verdict} on {verdicts[verdict]}"
             for verdict in _CONTEST_VERDICTS
             if verdicts[verdict]
         ]
-        sentences.append(f"Against its best rival on each, TabTranSELU is {listed(counts)}.")
+        sentences.append(
+            f"Against the best rival on each dataset, "
+            f"the best TabTranSELU model is {listed(counts)}."
+        )
     return sentences
 
 

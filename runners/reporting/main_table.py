@@ -9,7 +9,7 @@ from ..analysis.results import Results
 from ..records.specs import Experiment, Setup
 from .names import Names, metric_name
 from .tables import Table, number
-from .wording import counted
+from .wording import counted, listed
 
 _SIGNS = {"as good": " ≈", "cannot tell": " ?"}
 _MOST_DECIDING = 3  # columns, which is as many as fit on a phone
@@ -55,10 +55,13 @@ def main_table(results: Results, names: Names, *, with_marks: bool = True) -> Ta
         parts = tuple(_table_of([models, *group]) for group in groups)
     table = _table_of([models, *itertools.chain(*groups)])
     key = _marks_key(results, table, with_marks=with_marks) | _columns_key(results, table)
-    caption = (
-        f"Each score is the mean ± standard deviation over {_splits_text(results.experiment)}."
-    )
-    caption += f" {protocol_text(results.experiment)}"
+    sentences = [
+        f"Each score is the mean ± standard deviation over {_splits_text(results.experiment)}.",
+        protocol_text(results.experiment),
+    ]
+    if with_marks:
+        sentences = _about_ties(results, names) + sentences
+    caption = " ".join(sentences)
     return replace(table, title=_title(results, names), caption=caption, key=key, parts=parts)
 
 
@@ -177,6 +180,24 @@ def _title(results: Results, names: Names) -> str:
     return f"{title}: {datasets[0]}"
 
 
+def _about_ties(results: Results, names: Names) -> list[str]:
+    """Name the datasets on which the best is not shown to be ahead of the second."""
+    if len(results.by_dataset) == 1:  # the report's first sentence says so
+        return []
+    tied = []
+    for dataset in results.by_dataset:
+        ranked = results.ranked(dataset)
+        if len(ranked) < 2:
+            continue
+        second = results.standings[ranked[1]]
+        is_tested = second.duel is not None and second.duel.estimate.interval is not None
+        if second.is_good or (is_tested and second.mark == "cannot tell"):
+            tied.append(names.dataset(dataset))
+    if not tied:
+        return []
+    return [f"First place is in effect a tie on {listed(tied, most=len(tied))}."]
+
+
 def _marks_key(results: Results, table: Table, *, with_marks: bool) -> dict[str, str]:
     """Define the marks that the table has, with the words of its "standing" column if any."""
     key = {"Bold": "the best mean"}
@@ -198,7 +219,7 @@ def standing_meanings(results: Results) -> dict[str, str]:
     margin = f"{100 * results.experiment.margin:g}%"
     meanings = {
         "as good": f"its gap to the best is shown to be under {margin} of the best's error",
-        "cannot tell": "its gap to the best could be chance, or could be large enough to matter",
+        "cannot tell": "its gap to the best could be chance, or could matter",
         "worse": "it is clearly behind the best",
     }
     marks = {standing.mark for standing in results.standings.values()}
@@ -238,14 +259,16 @@ def _most_seeds(experiment: Experiment) -> int:
 
 
 def _splits_text(experiment: Experiment) -> str:
-    """Such as "10 seeds", or "15 splits of 5-fold cross-validation" if all cells split alike."""
+    """Such as "15 splits of 5-fold cross-validation"; or "10 seeds" if the cells split unalike."""
     count = _most_seeds(experiment)
     schemes = {(cell.split.kind == "time", cell.split.folds) for cell in experiment.cells}
     if len(schemes) != 1:
         return counted(count, "seed")
     is_by_time, folds = schemes.pop()
+    if is_by_time and not folds:
+        return f"{counted(count, 'seed')}, which share one split by time"
     if not folds:
-        return counted(count, "seed")
+        return f"{counted(count, 'split')}, one for each seed"
     if is_by_time:
         return f"{counted(count, 'split')} of a rolling backtest in {folds} windows"
     return f"{counted(count, 'split')} of {folds}-fold cross-validation"
@@ -260,7 +283,9 @@ def protocol_text(experiment: Experiment) -> str:
     ways = dict.fromkeys(_way_of_training(setup) for setup in setups)
     sentences = []
     for subject, predicate in sorted(ways, key=lambda way: way[0] == _OTHER_MODELS):
-        sentences.append(f"{subject if len(ways) > 1 else 'Each model'} {predicate}.")
+        if len(ways) == 1:
+            subject = "Each model"
+        sentences.append(f"{subject} {predicate}.")
     if stopping_metrics:
         titles = " or ".join(metric_name(metric) for metric in stopping_metrics)
         sentences.append(f"Early stopping and tuning watch {titles}.")
@@ -273,7 +298,10 @@ def protocol_text(experiment: Experiment) -> str:
 def _way_of_training(setup: Setup) -> tuple[str, str]:
     """The subject and the predicate of a sentence on how such a model is trained."""
     if setup.protocol == "bagged":
-        return "A bagged model", "is the mean of 8 fits, each stopped early on its own fold"
+        return (
+            "A bagged model",
+            "is the mean of 8 fits, each of which holds out one fold to stop early on",
+        )
     if setup.protocol == "tuned":
         return (
             "A tuned model",

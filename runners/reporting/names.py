@@ -37,13 +37,18 @@ def metric_name(metric: str) -> str:
 
 
 @functools.cache
-def _model_yaml(name: str, config_dir: str | None) -> dict[str, Any]:
+def _model_yaml(name: str, config_dir: str | Path | None) -> dict[str, Any]:
     """Read a model's YAML without what it inherits, lest a variant pass for its parent."""
     for folder in (CONF, Path(config_dir or CONF)):
         path = folder / "model" / f"{name}.yaml"
         if path.is_file():
             return yaml.safe_load(path.read_bytes()) or {}
     return {}
+
+
+def model_title(name: str, config_dir: str | Path | None) -> str:
+    """The title in a model's YAML, or its name if it has none."""
+    return _model_yaml(name, config_dir).get("title") or name
 
 
 def _dataset_titles(experiment: Experiment) -> dict[str, str]:
@@ -73,7 +78,7 @@ class Names:
         parts = _LABEL.fullmatch(label)
         if not self.readable or parts is None:
             return label
-        title = _model_yaml(parts["config"], self._config_dir).get("title") or parts["config"]
+        title = model_title(parts["config"], self._config_dir)
         return title + _TRIES.sub(r" (\1 tries)", label.removeprefix(parts["config"]))
 
     def dataset(self, label: str) -> str:

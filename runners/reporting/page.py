@@ -1,6 +1,7 @@
 """Lay out a report's text as one offline page, for a terminal, or as Markdown."""
 
 import base64
+import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -15,6 +16,7 @@ from .tables import Table
 
 _TEMPLATE = Path(__file__).with_name("report.html.j2")
 _MOST_TERMINAL_ROWS = 24
+_SPACE_BESIDE_A_MARK = re.compile(r"(?<=±) | (?=[?≈=†‡])")
 
 
 @dataclass(frozen=True)
@@ -115,12 +117,18 @@ def html(
     source = _TEMPLATE.read_text(encoding="utf-8")
     template = jinja2.Template(source, autoescape=True, trim_blocks=True)
     return template.render(
+        unbroken=_unbroken,
         title=title,
         text=text,
         plots=drawings.by_heading,
         readings=readings or {},
         provenance=provenance or {},
     )
+
+
+def _unbroken(text: str) -> str:
+    """Keep each mark on the line of its number, where a narrow cell wraps."""
+    return _SPACE_BESIDE_A_MARK.sub("\N{NO-BREAK SPACE}", text)
 
 
 def terminal(text: Text, page: Path | None) -> str:

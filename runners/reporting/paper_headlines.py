@@ -59,8 +59,8 @@ def headline(results: Results, judged: list[Claim], names: Names) -> list[str]:
             of_selu = [effect for effect in measured.effects if effect.model == claims.OUR_MODEL]
             return _about_selu(of_selu, judged, names) + _about_published_scores(results)
     if "embeddings" in sections:
-        return _about_claims(judged)
-    return _about_published_scores(results) + _about_claims(judged)
+        return _about_claims(judged, topic="the embeddings")
+    return _about_published_scores(results) + _about_claims(judged, topic="TabTranSELU")
 
 
 def _about_published_scores(results: Results) -> list[str]:
@@ -78,7 +78,7 @@ def _about_published_scores(results: Results) -> list[str]:
     return [f"{sentence}."]
 
 
-def _about_claims(judged: list[Claim]) -> list[str]:
+def _about_claims(judged: list[Claim], *, topic: str) -> list[str]:
     """Count the claims by status, and name those that are settled either way."""
     if all(claim.status == "not tested" for claim in judged):
         return ["None of the paper's claims can be judged from these trials."]
@@ -96,7 +96,7 @@ def _about_claims(judged: list[Claim]) -> list[str]:
             counts.append(f"{len(quoted)} {verb} {status}")
         if status in ("supported", "contradicted"):
             named.append(f"{status.capitalize()}: {listed(quoted, most=_MOST_CLAIMS_LISTED)}.")
-    return [f"Of {counted(len(judged), 'claim')} in the paper, {listed(counts)}.", *named]
+    return [f"Of the paper's {len(judged)} claims about {topic}, {listed(counts)}.", *named]
 
 
 def _about_selu(effects: list[Effect], judged: list[Claim], names: Names) -> list[str]:
@@ -107,17 +107,18 @@ def _about_selu(effects: list[Effect], judged: list[Claim], names: Names) -> lis
         verdict = "SELU helps on some datasets only"
     else:
         verdict = "SELU is not shown to help"
-    findings = "; ".join(_selu_effect(effect, names) for effect in effects)
+    findings = " ".join(_selu_effect(effect, names) for effect in effects)
     status = next(claim.status for claim in judged if claim.text == claims.SELU)
     judgement = f"is {status}"
     if status == "cannot tell":
         judgement = "cannot be judged from these trials"
-    return [f"{verdict}: {findings}.", f"The paper's claim, “{claims.SELU}”, {judgement}."]
+    return [f"{verdict}.", findings, f"The paper's claim, “{claims.SELU}”, {judgement}."]
 
 
 def _selu_effect(effect: Effect, names: Names) -> str:
     verb = "adds" if effect.is_gain else "costs"
-    text = f"it {verb} {gap_text(effect.duel)} on {names.dataset(effect.dataset)}"
+    gap = gap_text(effect.duel, with_interval=True)
+    text = f"On {names.dataset(effect.dataset)} it {verb} {gap}"
     if effect.is_clear:
-        return text
-    return f"{text}, which could be chance"
+        return f"{text}."
+    return f"{text}, which could be chance."

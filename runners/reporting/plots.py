@@ -20,7 +20,7 @@ from .wording import better_side
 _MOST_IN_LEGEND = 16
 _MOST_TRAINING_CURVES = 8
 _MOST_SWEEP_LINES = 10
-_LONGEST_LABEL_IN_TWO_COLUMNS = 23
+_LONGEST_LABEL_IN_TWO_COLUMNS = 20
 _LEGEND_LINE_INCHES = 0.175
 _LEAST_SECONDS = 1e-3  # a logarithmic axis cannot show 0
 

@@ -80,7 +80,7 @@ def ranking_table(field: Field, names: Names) -> Table:
     key |= {
         "win rate": "how often it beats another model on a dataset",
         "firsts": "the number of datasets on which it alone is best",
-        "seconds": f"the processor time of one trial on each of the {len(field.losses)} datasets",
+        "seconds": f"the processor time of one trial, summed over the {len(field.losses)} datasets",
     }
     header = ["model", "mean rank", "standing", "win rate", "firsts", "seconds"]
     caption = _shared_splits_text(field, names)
@@ -141,7 +141,7 @@ def _duel_row(duel: Comparison, names: Names) -> list[str]:
 def _both_means(duel: Comparison, metric: str) -> str:
     first, second = duel.means(metric)
     if first is None:
-        return "-"
+        return ""
     return f"{number(first)} / {number(second)}"
 
 

@@ -1,5 +1,6 @@
 """Small pieces of English that many sentences need."""
 
+import math
 from collections.abc import Sequence
 
 from ..analysis.cells import Comparison
@@ -43,7 +44,8 @@ def gap_text(duel: Comparison, *, with_interval: bool = False) -> str:
     decimals = 2 if gap < 0.95 else 1
     text = f"{gap:.{decimals}f}{unit}"
     if with_interval and duel.estimate.interval is not None:
-        low, high = sorted(duel.first.sign * scale * end for end in duel.estimate.interval)
+        direction = math.copysign(1, duel.estimate.mean or duel.first.sign)  # that of the gap
+        low, high = sorted(direction * scale * end for end in duel.estimate.interval)
         text += f" (95% interval {low:.{decimals}f} to {high:.{decimals}f})"
     return text
 

@@ -52,7 +52,7 @@ def test_the_opening_counts_what_noise_leaves_open():
     judged = [claims.Claim("A", "supported", []), claims.Claim("B", "cannot tell", [])]
     assert headline(results, judged, Names(experiment, readable=False)) == [
         "We match 1 of 4 published scores; ours are higher on 1 and too noisy to tell on 2.",
-        "Of 2 claims in the paper, 1 is supported and 1 cannot be judged.",
+        "Of the paper's 2 claims about TabTranSELU, 1 is supported and 1 cannot be judged.",
         "Supported: “A”.",
     ]
 
@@ -124,9 +124,12 @@ def test_evidence_by_hand(judged):
 @pytest.mark.parametrize(
     ("leads", "opening"),
     [
-        ((0.01, 0.01), "SELU helps: it adds 1.0 points on adult; it adds"),
-        ((0.01, -0.01), "SELU helps on some datasets only: it adds 1.0 points on adult; it costs"),
-        ((0.0001, -0.01), "SELU is not shown to help: it adds 0.01 points on adult, which could"),
+        ((0.01, 0.01), "SELU helps. On adult it adds 1.0 points (95% interval 0.9 to 1.1). On"),
+        ((0.01, -0.01), "SELU helps on some datasets only. On adult it adds 1.0 points"),
+        (
+            (0.0001, -0.01),
+            "SELU is not shown to help. On adult it adds 0.01 points (95% interval -0.13",
+        ),
     ],
 )
 def test_table_3_opens_on_whether_selu_helps(cell, leads, opening):
@@ -140,5 +143,5 @@ def test_table_3_opens_on_whether_selu_helps(cell, leads, opening):
         experiment=experiment, by_label=cells, by_dataset=claims.PAPER_DATASETS, cells=[]
     )
     judged = [claims.Claim(claims.SELU, "contradicted", [])]
-    first, second = headline(results, judged, Names(experiment, readable=False))
-    assert first.startswith(opening) and second.endswith("is contradicted.")
+    verdict, effects, claim = headline(results, judged, Names(experiment, readable=False))
+    assert f"{verdict} {effects}".startswith(opening) and claim.endswith("is contradicted.")

@@ -43,10 +43,11 @@ def test_the_table_marks_each_standing(results):
         "poor": 3 + 0.001 * by_seed,
     }
     built = report.build(ranked(results, {name: TARGET + error for name, error in errors.items()}))
-    assert "<td><strong>1.0000 ± 0.0000</strong></td><td>best</td>" in built.html
-    assert "<td>1.0050 ± 0.0014 ≈</td><td>as good</td>" in built.html
-    assert "<td>1.5000 ± 0.5657 ?</td><td>cannot tell</td>" in built.html
-    assert "<td>3.0000 ± 0.0014</td><td>worse</td>" in built.html
+    page = built.html.replace("\N{NO-BREAK SPACE}", " ")
+    assert "<td><strong>1.0000 ± 0.0000</strong></td><td>best</td>" in page
+    assert "<td>1.0050 ± 0.0014 ≈</td><td>as good</td>" in page
+    assert "<td>1.5000 ± 0.5657 ?</td><td>cannot tell</td>" in page
+    assert "<td>3.0000 ± 0.0014</td><td>worse</td>" in page
 
 
 def test_a_models_name_is_escaped_in_each_format(results):
