@@ -8,7 +8,7 @@ INSTALLED := $(VENV)/.installed-$(TORCH)
 OUTPUT := $(or $(TABTRANSELU_RESULTS),results)
 export TABTRANSELU_DATA ?= $(abspath $(firstword $(wildcard data ../shared/data) data))
 
-.PHONY: install test test-floors lint bench demo ui figures sensitivity arena leaderboard ablation tuned \
+.PHONY: install test test-floors test-arm lint bench demo ui figures sensitivity arena leaderboard ablation tuned \
 	reproduce reproduce-table2 reproduce-table3 reference
 .NOTPARALLEL:
 
@@ -25,6 +25,10 @@ test: $(INSTALLED)
 test-floors:
 	$(PYTHON) scripts/install.py build/floors floors
 	build/floors/bin/pytest -n 2 --dist worksteal $(ARGS)
+
+# The committed digests, on an emulated Arm processor. The script says what it needs.
+test-arm: $(INSTALLED)
+	.ci/on-arm
 
 # mypy and the import linter read the folders as the wheel lays them out, since the imports
 # between them are relative.

@@ -2,5 +2,5 @@
 
 Torch modules define what a network computes. ``lowering.py`` describes them to the C as a ``Graph``
 of layers, and ``admission.py`` decides whether the resulting ``Program`` may stand in for them.
-``docs/speed.md`` has a map of the files.
+``docs/engine.md`` has a map of the files.
 """

@@ -1,8 +1,8 @@
 /* softmax(Q K^T / sqrt(d_k)) V: the paper's Equation 2.
 
-   Q is the first channels of the first input. K and V are the last channels of the second, which may
-   be the same tensor. With few tokens, the weights are saved for the backward pass. With more, it
-   computes them again, a few queries at a time, so memory does not grow with their square. */
+   Q is the first channels of the first input. K and V are the last channels of the second, which
+   may be the same tensor. With few tokens, the weights are saved for the backward pass. With more,
+   it computes them again, a few queries at a time, so memory does not grow with their square. */
 #include "engine.h"
 #include "random.h"
 
@@ -33,12 +33,19 @@ typedef struct {
 
 INLINE void multiply_tile(LaneProduct p, count i, count j, const int height, const int width) {
     vector sums[HEIGHT][4];
-    UNROLLED(r, height) UNROLLED(u, width) sums[r][u] = splat(0);
-    if (p.adding) UNROLLED(r, height) UNROLLED(u, width) sums[r][u] = *element(p.c, i + r, j + u);
-    EACH(k, p.depth) UNROLLED(r, height) UNROLLED(u, width) {
-        sums[r][u] = multiply_add(*element(p.a, i + r, k), *element(p.b, k, j + u), sums[r][u]);
-    }
-    UNROLLED(r, height) UNROLLED(u, width) *element(p.c, i + r, j + u) = sums[r][u];
+    UNROLLED(r, height)
+        UNROLLED(u, width) sums[r][u] = splat(0);
+    if (p.adding)
+        UNROLLED(r, height)
+            UNROLLED(u, width) sums[r][u] = *element(p.c, i + r, j + u);
+    EACH(k, p.depth)
+        UNROLLED(r, height)
+            UNROLLED(u, width) {
+                sums[r][u] =
+                    multiply_add(*element(p.a, i + r, k), *element(p.b, k, j + u), sums[r][u]);
+            }
+    UNROLLED(r, height)
+        UNROLLED(u, width) *element(p.c, i + r, j + u) = sums[r][u];
 }
 
 INLINE void multiply_rows(LaneProduct p, count i, const int height) {
@@ -72,13 +79,15 @@ INLINE Matrix by_key(const Head *head, vector *at) { return (Matrix){at, head->t
 
 /* The head's channels from `offset`, in a tensor's value or gradient: (tokens, width). */
 INLINE Matrix slice(const Head *head, const Tensor *tensor, block *memory, count offset) {
-    block *first = memory + head->block * head->tokens * tensor->channels + offset + head->first_channel;
+    block *first =
+        memory + head->block * head->tokens * tensor->channels + offset + head->first_channel;
     return (Matrix){first->part + head->part, tensor->channels * PARTS, PARTS};
 }
 
 INLINE void copy_slice(const Head *head, Matrix from, vector *to) {
     const count tokens = head->tokens, width = head->width;
-    EACH(t, tokens) EACH(c, width) to[t * width + c] = *element(from, t, c);
+    EACH(t, tokens)
+        EACH(c, width) to[t * width + c] = *element(from, t, c);
 }
 
 /* The weights of the queries from `first` on. */
@@ -104,21 +113,25 @@ INLINE void find_weights(const Head *head, count first, count queries) {
     }
 }
 
-/* Apply the dropout of the queries from `first` on, to their weights or to those's gradients. */
+/* The dropout of the queries from `first` on, applied to their weights or to the weights'
+ * gradients. */
 INLINE void drop_weights(const Head *head, vector *weights, count first, count queries) {
     if (!head->dropout.dropped) return;
     const count start = head->first_weight + first * head->tokens * BLOCK;
-    EACH(n, queries * head->tokens) weights[n] = after_dropout(head->dropout, weights[n], start + n * BLOCK);
+    EACH(n, queries * head->tokens)
+        weights[n] = after_dropout(head->dropout, weights[n], start + n * BLOCK);
 }
 
+/* out = weights V */
 INLINE void head_forward(const Head *head, Tensor *out) {
     const count tokens = head->tokens;
     for (count first = 0; first < tokens; first += QUERIES) {
         const count queries = smaller(QUERIES, tokens - first);
         find_weights(head, first, queries);
         drop_weights(head, head->weights, first, queries);
-        multiply((LaneProduct){from_row(slice(head, out, out->value, 0), first), by_key(head, head->weights),
-                               by_channel(head, head->value), queries, head->width, tokens});
+        multiply((LaneProduct){from_row(slice(head, out, out->value, 0), first),
+                               by_key(head, head->weights), by_channel(head, head->value), queries,
+                               head->width, tokens});
     }
 }
 
@@ -135,10 +148,12 @@ INLINE void softmax_backward(const Head *head, count queries) {
     }
 }
 
+/* Write the head's part of the gradients of Q, K and V. */
 INLINE void head_backward(const Head *head, Tensor *asking, Tensor *memory, Tensor *out) {
     const count tokens = head->tokens, width = head->width;
     const Matrix d_query = slice(head, asking, asking->gradient, 0);
-    const Matrix d_key = slice(head, memory, memory->gradient, memory->channels - 2 * out->channels);
+    const Matrix d_key =
+        slice(head, memory, memory->gradient, memory->channels - 2 * out->channels);
     const Matrix d_value = slice(head, memory, memory->gradient, memory->channels - out->channels);
     const Matrix weights = by_key(head, head->weights);
     const Matrix d_weights = by_key(head, head->d_weights);
@@ -149,17 +164,23 @@ INLINE void head_backward(const Head *head, Tensor *asking, Tensor *memory, Tens
         const Matrix d_out = from_row(by_channel(head, head->d_out), first);
         const Matrix query = from_row(by_channel(head, head->query), first);
         if (!head->saves_weights) find_weights(head, first, queries);
-        multiply((LaneProduct){d_weights, d_out, transposed(by_channel(head, head->value)), queries, tokens, width});
+        multiply((LaneProduct){d_weights, d_out, transposed(by_channel(head, head->value)), queries,
+                               tokens, width});
         drop_weights(head, head->d_weights, first, queries);
         softmax_backward(head, queries);
         drop_weights(head, head->weights, first, queries);
-        multiply((LaneProduct){d_value, transposed(weights), d_out, tokens, width, queries, adding});
-        multiply((LaneProduct){d_key, transposed(d_weights), query, tokens, width, queries, adding});
-        multiply((LaneProduct){from_row(d_query, first), d_weights, by_channel(head, head->key), queries, width, tokens});
+        multiply(
+            (LaneProduct){d_value, transposed(weights), d_out, tokens, width, queries, adding});
+        multiply(
+            (LaneProduct){d_key, transposed(d_weights), query, tokens, width, queries, adding});
+        multiply((LaneProduct){from_row(d_query, first), d_weights, by_channel(head, head->key),
+                               queries, width, tokens});
     }
 }
 
-INLINE void attend_at_width(Pass *pass, const Layer *layer, Tensor *out, const int backward, const count width) {
+/* Run each head on each vector of rows, forward or backward. */
+INLINE void attend_at_width(Pass *pass, const Layer *layer, Tensor *out, const int backward,
+                            const count width) {
     const AttentionSettings *settings = layer->settings;
     Tensor *asking = input_of(pass, layer, 0);
     Tensor *memory = input_of(pass, layer, 1);
@@ -175,20 +196,29 @@ INLINE void attend_at_width(Pass *pass, const Layer *layer, Tensor *out, const i
     head.weights = head.d_out + tokens * width;
     head.d_weights = head.weights + QUERIES * tokens;
     head.saves_weights = is_training(pass) && tokens <= QUERIES && !settings->dropped;
-    if (head.saves_weights && !backward) take_saved(pass, out, out->panels * settings->heads * tokens);
-    EACH(b, pass->blocks) EACH(h, settings->heads) EACH(p, PARTS) {
-        head.block = b;
-        head.part = p;
-        head.first_channel = h * width;
-        const count earlier_weights = (b * settings->heads + h) * tokens * tokens;
-        head.first_weight = earlier_weights * BLOCK + p * LANES;
-        if (head.saves_weights) head.weights = vectors_of(out->saved + earlier_weights) + p * tokens * tokens;
-        copy_slice(&head, slice(&head, asking, asking->value, 0), head.query);
-        copy_slice(&head, slice(&head, memory, memory->value, memory->channels - 2 * out->channels), head.key);
-        copy_slice(&head, slice(&head, memory, memory->value, memory->channels - out->channels), head.value);
-        if (backward) head_backward(&head, asking, memory, out);
-        else head_forward(&head, out);
-    }
+    if (head.saves_weights && !backward)
+        take_saved(pass, out, out->panels * settings->heads * tokens);
+    EACH(b, pass->blocks)
+        EACH(h, settings->heads)
+            EACH(p, PARTS) {
+                head.block = b;
+                head.part = p;
+                head.first_channel = h * width;
+                const count earlier_weights = (b * settings->heads + h) * tokens * tokens;
+                head.first_weight = earlier_weights * BLOCK + p * LANES;
+                if (head.saves_weights)
+                    head.weights = vectors_of(out->saved + earlier_weights) + p * tokens * tokens;
+                copy_slice(&head, slice(&head, asking, asking->value, 0), head.query);
+                copy_slice(
+                    &head,
+                    slice(&head, memory, memory->value, memory->channels - 2 * out->channels),
+                    head.key);
+                copy_slice(&head,
+                           slice(&head, memory, memory->value, memory->channels - out->channels),
+                           head.value);
+                if (backward) head_backward(&head, asking, memory, out);
+                else head_forward(&head, out);
+            }
     return_blocks(pass, scratch, scratch_size);
 }
 
@@ -200,7 +230,9 @@ INLINE void attend(Pass *pass, const Layer *layer, Tensor *out, const int backwa
     else attend_at_width(pass, layer, out, backward, width);
 }
 
-static void attention_forward(Pass *pass, const Layer *layer, Tensor *out) { attend(pass, layer, out, 0); }
+static void attention_forward(Pass *pass, const Layer *layer, Tensor *out) {
+    attend(pass, layer, out, 0);
+}
 
 /* No other layer reads the inputs, so their gradients are written and not added to. */
 static void attention_backward(Pass *pass, const Layer *layer, Tensor *out) {

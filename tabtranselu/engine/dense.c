@@ -9,10 +9,12 @@ static void dense_forward(Pass *pass, const Layer *layer, Tensor *out) {
     const Tensor *x = input_of(pass, layer, 0);
     const Tensor *residual = input_of(pass, layer, 1);
     matrix_product((Product){
-        .a = weights_of(pass, layer, WEIGHT), .a_row = 1, .a_run = BLOCK * out->channels, .a_step = out->channels,
-        .b = x->value->row, .b_row = BLOCK, .b_run = BLOCK * x->channels,
-        .c = out->value->row, .c_row = BLOCK, .c_run = BLOCK * out->channels,
-        .rows = out->channels, .columns = BLOCK * out->panels, .depth = x->channels,
+        .a = as_transposed(weights_of(pass, layer, WEIGHT), out->channels),
+        .b = by_panels(x->value, x->channels),
+        .c = by_panels(out->value, out->channels),
+        .rows = out->channels,
+        .columns = BLOCK * out->panels,
+        .depth = x->channels,
         .bias = weights_of(pass, layer, BIAS),
         .start = residual ? residual->value->row : NULL,
     });
@@ -40,8 +42,9 @@ static void add_weight_gradient(Pass *pass, const Chunk *chunk, float *d_weight,
     const count runs = pieces_in(chunk->outputs, BLOCK);
     block *by_row = take_blocks(pass, runs * rows);
     EACH(panel, chunk->panels) {
-        /* x has left the cache since the forward pass, and the product reads it in no simple order. */
-        if (chunk->inputs <= BLOCK) EACH(i, chunk->inputs) __builtin_prefetch(chunk->x + panel * chunk->inputs + i);
+        /* x has left the cache since the forward pass, and the product jumps about in it. */
+        if (chunk->inputs <= BLOCK)
+            EACH(i, chunk->inputs) __builtin_prefetch(chunk->x + panel * chunk->inputs + i);
         EACH(run, runs) {
             const float *from = chunk->d_out[panel * chunk->outputs + run * BLOCK].row;
             float *to = by_row[run * rows + panel * BLOCK].row;
@@ -51,10 +54,12 @@ static void add_weight_gradient(Pass *pass, const Chunk *chunk, float *d_weight,
         }
     }
     matrix_product((Product){
-        .a = chunk->x->row, .a_row = BLOCK, .a_run = BLOCK * chunk->inputs, .a_step = 1,
-        .b = by_row->row, .b_row = BLOCK, .b_run = BLOCK * rows,
-        .c = d_weight, .c_row = pitch, .c_run = BLOCK,
-        .rows = chunk->inputs, .columns = chunk->outputs, .depth = rows,
+        .a = {chunk->x->row, .row = BLOCK, .run = BLOCK * chunk->inputs, .step = 1},
+        .b = by_panels(by_row, rows),
+        .c = by_rows(d_weight, pitch),
+        .rows = chunk->inputs,
+        .columns = chunk->outputs,
+        .depth = rows,
         .start = d_weight,
     });
     return_blocks(pass, by_row, runs * rows);
@@ -63,10 +68,12 @@ static void add_weight_gradient(Pass *pass, const Chunk *chunk, float *d_weight,
 /* d_x = d_out W^T, which is added to d_x if `adding`. */
 static void find_input_gradient(const Chunk *chunk, const float *weight, block *d_x, int adding) {
     matrix_product((Product){
-        .a = weight, .a_row = chunk->outputs, .a_run = BLOCK, .a_step = 1,
-        .b = chunk->d_out->row, .b_row = BLOCK, .b_run = BLOCK * chunk->outputs,
-        .c = d_x->row, .c_row = BLOCK, .c_run = BLOCK * chunk->inputs,
-        .rows = chunk->inputs, .columns = BLOCK * chunk->panels, .depth = chunk->outputs,
+        .a = as_stored(weight, chunk->outputs),
+        .b = by_panels(chunk->d_out, chunk->outputs),
+        .c = by_panels(d_x, chunk->inputs),
+        .rows = chunk->inputs,
+        .columns = BLOCK * chunk->panels,
+        .depth = chunk->outputs,
         .start = adding ? d_x->row : NULL,
     });
 }
@@ -85,7 +92,8 @@ static void dense_backward(Pass *pass, const Layer *layer, Tensor *out) {
             .inputs = x->channels,
             .outputs = out->channels,
         };
-        find_input_gradient(&chunk, weights_of(pass, layer, WEIGHT), x->gradient + first * x->channels, adding);
+        find_input_gradient(&chunk, weights_of(pass, layer, WEIGHT),
+                            x->gradient + first * x->channels, adding);
         add_bias_gradient(&chunk, gradient_of(pass, layer, BIAS));
         add_weight_gradient(pass, &chunk, gradient_of(pass, layer, WEIGHT), pitch);
     }

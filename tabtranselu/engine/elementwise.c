@@ -47,7 +47,8 @@ EXPORT const Operation relu = {relu_forward, relu_backward, .in_place = 1};
 /* x times the normal distribution function of x. It saves its slopes for the backward pass.
    The tail is Abramowitz and Stegun's formula 26.2.17, which is within 1e-7. */
 static void gelu_forward(Pass *pass, const Layer *layer, Tensor *out) {
-    static const float TAIL[] = {1.330274429f, -1.821255978f, 1.781477937f, -0.356563782f, 0.319381530f};
+    static const float TAIL[] = {1.330274429f, -1.821255978f, 1.781477937f, -0.356563782f,
+                                 0.319381530f};
     vector *values = vectors_of(out->value);
     vector *slopes = vectors_of(take_saved(pass, out, out->size));
     const count vectors = out->size * PARTS;

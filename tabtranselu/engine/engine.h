@@ -128,30 +128,48 @@ void add_gradient(Pass *pass, Tensor *to, block *gradient);
 void hand_gradient(Pass *pass, Tensor *from, Tensor *to);
 
 /* threads.c */
-void in_parallel(void (*work)(void *request, count task), void *request, count tasks, count threads);
+void in_parallel(void (*work)(void *request, count task), void *request, count tasks,
+                 count threads);
 
 /* muon.c */
 void muon_step(Pass *pass, float *values, const float *mean, count rows, count columns, float size);
 
-/* product.c: C = start + A B. All strides count floats.
+/* product.c. Strides count floats. Columns come in runs of 16, which need not follow each other. */
 
-   A is read a float at a time, so it may be transposed. B and C are read a vector at a time, so
-   their rows must have room for a whole last one. Indices along A's depth and along the rows of B
-   and C come in runs of 16, which need not follow each other:
-
-     A[i][k] = a[i * a_row + k / 16 * a_run + k % 16 * a_step]
-     B[k][j] = b[k * b_row + j / 16 * b_run + j % 16]
-     C[i][j] = c[i * c_row + j / 16 * c_run + j % 16] */
+/* A matrix that is read a float at a time, so it may be a transposed one.
+   Element (i, j) is at[i * row + j / 16 * run + j % 16 * step]. */
 typedef struct {
-    const float *a;
-    count a_row, a_run, a_step;
-    const float *b;
-    count b_row, b_run;
-    float *c;
-    count c_row, c_run;
+    const float *at;
+    count row, run, step;
+} ByFloat;
+
+/* A matrix that is read or written a vector at a time, so a row must have room for a whole last
+   one. Element (i, j) is at[i * row + j / 16 * run + j % 16]. */
+typedef struct {
+    float *at;
+    count row, run;
+} ByVector;
+
+/* C = bias + start + A B, where A is (rows, depth) and B is (depth, columns). */
+typedef struct {
+    ByFloat a;
+    ByVector b, c;
     count rows, columns, depth;
     const float *bias;  /* one for each row, or NULL */
     const float *start; /* laid out as C, which it may be; or NULL */
 } Product;
+
+INLINE ByFloat as_stored(const float *at, count pitch) { return (ByFloat){at, pitch, BLOCK, 1}; }
+INLINE ByFloat as_transposed(const float *at, count pitch) {
+    return (ByFloat){at, 1, BLOCK * pitch, pitch};
+}
+INLINE ByVector by_rows(const float *at, count pitch) {
+    return (ByVector){(float *)at, pitch, BLOCK};
+}
+
+/* Panels side by side: a row for each channel, and 16 columns for each panel. */
+INLINE ByVector by_panels(const block *at, count channels) {
+    return (ByVector){(float *)at, BLOCK, BLOCK * channels};
+}
 
 void matrix_product(Product product);

@@ -18,7 +18,8 @@ EXPORT void softmax_in_place(double *values, count rows, count classes) {
         EACH(k, classes) highest = row[k] > highest ? row[k] : highest;
         EACH(k, classes) shares[r * classes + k] = row[k] - highest;
     }
-    EACH(i, pieces_in(rows * classes, LANES)) ((vector *)shares)[i] = exp_below_zero(((vector *)shares)[i]);
+    EACH(i, pieces_in(rows * classes, LANES))
+        ((vector *)shares)[i] = exp_below_zero(((vector *)shares)[i]);
     EACH(r, rows) {
         double sum = 0;
         EACH(k, classes) sum += shares[r * classes + k];

@@ -4,7 +4,8 @@
 
 #define LN_2 0.693147182f
 #define TURNS_PER_RADIAN 0.15915494309189535
-#define ROUNDER 12582912.0f /* 1.5 * 2^23. Adding it rounds to a whole number, left in the low bits. */
+#define ROUNDER                                                                                    \
+    12582912.0f /* 1.5 * 2^23. Adding it rounds to a whole number, left in the low bits. */
 
 /* By Horner's rule. The coefficient of the highest power comes first. */
 INLINE vector polynomial(vector x, const float *coefficients, const int terms) {
@@ -40,7 +41,8 @@ INLINE vector logarithm(vector x) {
 
 /* sin(2 pi turns), for fewer than 2^21 turns. */
 INLINE vector sine_of_turns(vector turns) {
-    static const float TAYLOR[] = {-1.0f / 39916800, 1.0f / 362880, -1.0f / 5040, 1.0f / 120, -1.0f / 6};
+    static const float TAYLOR[] = {-1.0f / 39916800, 1.0f / 362880, -1.0f / 5040, 1.0f / 120,
+                                   -1.0f / 6};
     const vector half_turns = multiply_add(turns, splat(2), splat(ROUNDER));
     const vector x = multiply_add(half_turns - ROUNDER, splat(-0.5f), turns) * 6.28318531f;
     const vector square = x * x;

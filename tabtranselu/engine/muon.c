@@ -1,7 +1,7 @@
 /* Muon's step, as training/optimizer.py defines it.
 
-   Each Newton-Schulz iteration multiplies X by a polynomial of G = X^T X. So the iterations can run on
-   G alone, which is small and symmetric, and their product is applied to X once. */
+   Each Newton-Schulz iteration multiplies X by a polynomial of G = X^T X. So the iterations can run
+   on G alone, which is small and symmetric, and their product is applied to X once. */
 #include "engine.h"
 
 #define ITERATIONS 4
@@ -11,19 +11,22 @@ typedef struct {
     count side, pitch;
 } Shape;
 
-/* c = a^T b, which must be symmetric: the squares below the diagonal are copied from those above. */
+/* c = a^T b, which must be symmetric: squares below the diagonal are copied from above it. */
 static void symmetric_product(Shape shape, block *c, const block *a, const block *b, count depth) {
     const count pitch = shape.pitch * BLOCK;
     for (count first = 0; first < shape.side; first += BLOCK) {
         const count rows = smaller(BLOCK, shape.side - first);
         float *corner = (float *)c + first * pitch + first;
         matrix_product((Product){
-            .a = (const float *)a + first, .a_row = 1, .a_run = BLOCK * pitch, .a_step = pitch,
-            .b = (const float *)b + first, .b_row = pitch, .b_run = BLOCK,
-            .c = corner, .c_row = pitch, .c_run = BLOCK,
-            .rows = rows, .columns = shape.side - first, .depth = depth,
+            .a = as_transposed((const float *)a + first, pitch),
+            .b = by_rows((const float *)b + first, pitch),
+            .c = by_rows(corner, pitch),
+            .rows = rows,
+            .columns = shape.side - first,
+            .depth = depth,
         });
-        transpose(corner + rows, pitch, corner + rows * pitch, pitch, rows, shape.side - first - rows);
+        transpose(corner + rows, pitch, corner + rows * pitch, pitch, rows,
+                  shape.side - first - rows);
     }
 }
 
@@ -67,16 +70,21 @@ static const block *iterate(Shape shape, const block *x, count depth, block *squ
 static void normalise(Shape shape, block *x, count depth) {
     const count blocks = pieces_in(shape.side, BLOCK);
     block squares = {0};
-    EACH(k, depth) EACH(i, blocks) UNROLLED(p, PARTS) {
-        const vector value = x[k * shape.pitch + i].part[p];
-        squares.part[p] = multiply_add(value, value, squares.part[p]);
-    }
+    EACH(k, depth)
+        EACH(i, blocks)
+            UNROLLED(p, PARTS) {
+                const vector value = x[k * shape.pitch + i].part[p];
+                squares.part[p] = multiply_add(value, value, squares.part[p]);
+            }
     const float scale = 1 / (__builtin_sqrtf(sum_of_block(&squares)) + 1e-12f);
-    EACH(k, depth) EACH(i, blocks) UNROLLED(p, PARTS) x[k * shape.pitch + i].part[p] *= scale;
+    EACH(k, depth)
+        EACH(i, blocks)
+            UNROLLED(p, PARTS) x[k * shape.pitch + i].part[p] *= scale;
 }
 
 /* values -= size * (mean, orthogonalised). Both are (rows, columns). */
-void muon_step(Pass *pass, float *values, const float *mean, count rows, count columns, float size) {
+void muon_step(Pass *pass, float *values, const float *mean, count rows, count columns,
+               float size) {
     const int is_tall = rows >= columns; /* X is held with its long side down */
     const count depth = is_tall ? rows : columns;
     const count side = smaller(rows, columns);
@@ -89,19 +97,25 @@ void muon_step(Pass *pass, float *values, const float *mean, count rows, count c
     block *squares = step + depth * shape.pitch;
 
     EACH(k, depth) x[k * shape.pitch + blocks - 1] = (block){0};
-    if (is_tall) EACH(k, depth) memcpy(x + k * shape.pitch, mean + k * columns, side * sizeof(float));
+    if (is_tall)
+        EACH(k, depth) memcpy(x + k * shape.pitch, mean + k * columns, side * sizeof(float));
     else transpose(mean, columns, x->row, pitch, rows, columns);
     normalise(shape, x, depth);
+    const block *factors = iterate(shape, x, depth, squares);
     matrix_product((Product){
-        .a = x->row, .a_row = pitch, .a_run = BLOCK, .a_step = 1,
-        .b = iterate(shape, x, depth, squares)->row, .b_row = pitch, .b_run = BLOCK,
-        .c = step->row, .c_row = pitch, .c_run = BLOCK,
-        .rows = depth, .columns = side, .depth = side,
+        .a = as_stored(x->row, pitch),
+        .b = by_rows(factors->row, pitch),
+        .c = by_rows(step->row, pitch),
+        .rows = depth,
+        .columns = side,
+        .depth = side,
     });
     EACH(k, depth) {
         const float *row = (const float *)(step + k * shape.pitch);
-        if (is_tall) EACH(s, side) values[k * columns + s] -= size * row[s];
-        else EACH(s, side) values[s * columns + k] -= size * row[s];
+        if (is_tall)
+            EACH(s, side) values[k * columns + s] -= size * row[s];
+        else
+            EACH(s, side) values[s * columns + k] -= size * row[s];
     }
     return_blocks(pass, x, scratch_size);
 }

@@ -4,8 +4,9 @@
    is stored. nn/memory.py has the definition. */
 #include "engine.h"
 
-#define KEYS 4              /* at a time; the number of stored keys is a multiple of it */
-#define VECTORS (LANES / 4) /* of queries at a time: with KEYS, as many sums as the registers hold */
+#define KEYS 4 /* at a time; the number of stored keys is a multiple of it */
+#define VECTORS                                                                                    \
+    (LANES / 4) /* of queries at a time: with KEYS, as many sums as the registers hold */
 #define GROUP (VECTORS * LANES)
 
 typedef struct {
@@ -40,7 +41,8 @@ static void replace_top(float *scores, count *positions, count size, float score
 }
 
 /* Offer the KEYS keys from `first` to the queries of vector v. */
-INLINE void offer_keys(const Group *group, count neighbours, int v, const vector scores[KEYS], count first) {
+INLINE void offer_keys(const Group *group, count neighbours, int v, const vector scores[KEYS],
+                       count first) {
     uint64_t better = 0;
     UNROLLED(u, KEYS) better |= lanes_below(scores[u], ((vector *)group->limits)[v]) << u * LANES;
     for (; better; better &= better - 1) {
@@ -49,22 +51,27 @@ INLINE void offer_keys(const Group *group, count neighbours, int v, const vector
         const float score = scores[bit / LANES][bit % LANES];
         if (!(score < group->limits[query])) continue;
         float *heap = group->scores + query * neighbours;
-        replace_top(heap, group->positions + query * neighbours, neighbours, score, first + bit / LANES);
+        replace_top(heap, group->positions + query * neighbours, neighbours, score,
+                    first + bit / LANES);
         group->limits[query] = heap[0];
     }
 }
 
+/* Score all of a member's keys against the group's first `vectors` of queries. */
 INLINE void scan_keys(const Search *search, const Group *group, count member, const int vectors) {
     const count width = search->width;
     const float *keys = search->keys + member * search->stored * width;
     const float *bias = search->bias + member * search->stored;
     for (count first = 0; first < search->stored; first += KEYS) {
         vector sums[VECTORS][KEYS];
-        UNROLLED(v, vectors) UNROLLED(u, KEYS) sums[v][u] = splat(bias[first + u]);
-        EACH(d, width) UNROLLED(u, KEYS) UNROLLED(v, vectors) {
-            const vector key = splat(keys[(first + u) * width + d]);
-            sums[v][u] = multiply_add(-group->queries[d * VECTORS + v], key, sums[v][u]);
-        }
+        UNROLLED(v, vectors)
+            UNROLLED(u, KEYS) sums[v][u] = splat(bias[first + u]);
+        EACH(d, width)
+            UNROLLED(u, KEYS)
+                UNROLLED(v, vectors) {
+                    const vector key = splat(keys[(first + u) * width + d]);
+                    sums[v][u] = multiply_add(-group->queries[d * VECTORS + v], key, sums[v][u]);
+                }
         UNROLLED(v, vectors) {
             const vector scores[KEYS] = {sums[v][0], sums[v][1], sums[v][2], sums[v][3]};
             offer_keys(group, search->neighbours, v, scores, first);
@@ -75,10 +82,11 @@ INLINE void scan_keys(const Search *search, const Group *group, count member, co
 static float distance(const float *a, const float *b, count width) {
     block squares = {0};
     count d = 0;
-    for (; d + BLOCK <= width; d += BLOCK) UNROLLED(p, PARTS) {
-        const vector gap = ((const vector *)(a + d))[p] - ((const vector *)(b + d))[p];
-        squares.part[p] += gap * gap;
-    }
+    for (; d + BLOCK <= width; d += BLOCK)
+        UNROLLED(p, PARTS) {
+            const vector gap = ((const vector *)(a + d))[p] - ((const vector *)(b + d))[p];
+            squares.part[p] += gap * gap;
+        }
     float sum = sum_of_block(&squares);
     for (; d < width; d++) sum += (a[d] - b[d]) * (a[d] - b[d]);
     return __builtin_sqrtf(sum);
@@ -106,10 +114,13 @@ static void search_member(void *request, count member) {
         else scan_keys(search, &group, member, VECTORS);
         EACH(i, rows * neighbours) {
             const float *query = queries + i / neighbours * width;
-            search->distances[row * neighbours + i] = distance(query, keys + group.positions[i] * width, width);
+            search->distances[row * neighbours + i] =
+                distance(query, keys + group.positions[i] * width, width);
         }
     }
     free(scratch);
 }
 
-EXPORT void nearest(Search *search, count threads) { in_parallel(search_member, search, search->members, threads); }
+EXPORT void nearest(Search *search, count threads) {
+    in_parallel(search_member, search, search->members, threads);
+}

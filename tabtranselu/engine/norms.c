@@ -22,21 +22,24 @@ static void layer_norm_forward(Pass *pass, const Layer *layer, Tensor *out) {
         block *standard = out->saved + panel * channels;
         block *y = out->value + panel * channels;
         vector mean[PARTS] = {0}, squares[PARTS] = {0}, scale[PARTS];
-        EACH(c, channels) UNROLLED(p, PARTS) mean[p] += x[c].part[p];
+        EACH(c, channels)
+            UNROLLED(p, PARTS) mean[p] += x[c].part[p];
         UNROLLED(p, PARTS) mean[p] *= share;
-        EACH(c, channels) UNROLLED(p, PARTS) {
-            const vector centred = x[c].part[p] - mean[p];
-            squares[p] = multiply_add(centred, centred, squares[p]);
-        }
+        EACH(c, channels)
+            UNROLLED(p, PARTS) {
+                const vector centred = x[c].part[p] - mean[p];
+                squares[p] = multiply_add(centred, centred, squares[p]);
+            }
         UNROLLED(p, PARTS) {
             scale[p] = 1 / square_root(squares[p] * share + epsilon);
             scales[panel].part[p] = scale[p];
         }
-        EACH(c, channels) UNROLLED(p, PARTS) {
-            const vector value = (x[c].part[p] - mean[p]) * scale[p];
-            standard[c].part[p] = value;
-            y[c].part[p] = multiply_add(value, splat(gain[c]), splat(bias[c]));
-        }
+        EACH(c, channels)
+            UNROLLED(p, PARTS) {
+                const vector value = (x[c].part[p] - mean[p]) * scale[p];
+                standard[c].part[p] = value;
+                y[c].part[p] = multiply_add(value, splat(gain[c]), splat(bias[c]));
+            }
     }
 }
 
@@ -52,23 +55,26 @@ static void layer_norm_backward(Pass *pass, const Layer *layer, Tensor *out) {
         block *d = out->gradient + panel * channels;
         /* Standardising removes the parts of the gradient that shift or stretch a whole token. */
         vector shift[PARTS] = {0}, stretch[PARTS] = {0};
-        EACH(c, channels) UNROLLED(p, PARTS) {
-            const vector d_out = d[c].part[p];
-            const vector value = standard[c].part[p];
-            const vector d_standard = d_out * gain[c];
-            shift[p] += d_standard;
-            stretch[p] = multiply_add(d_standard, value, stretch[p]);
-            d_gain[c].part[p] = multiply_add(d_out, value, d_gain[c].part[p]);
-            d_bias[c].part[p] += d_out;
-        }
+        EACH(c, channels)
+            UNROLLED(p, PARTS) {
+                const vector d_out = d[c].part[p];
+                const vector value = standard[c].part[p];
+                const vector d_standard = d_out * gain[c];
+                shift[p] += d_standard;
+                stretch[p] = multiply_add(d_standard, value, stretch[p]);
+                d_gain[c].part[p] = multiply_add(d_out, value, d_gain[c].part[p]);
+                d_bias[c].part[p] += d_out;
+            }
         UNROLLED(p, PARTS) {
             shift[p] *= -share;
             stretch[p] *= -share;
         }
-        EACH(c, channels) UNROLLED(p, PARTS) {
-            const vector centred = multiply_add(d[c].part[p], splat(gain[c]), shift[p]);
-            d[c].part[p] = multiply_add(stretch[p], standard[c].part[p], centred) * scale.part[p];
-        }
+        EACH(c, channels)
+            UNROLLED(p, PARTS) {
+                const vector centred = multiply_add(d[c].part[p], splat(gain[c]), shift[p]);
+                d[c].part[p] =
+                    multiply_add(stretch[p], standard[c].part[p], centred) * scale.part[p];
+            }
     }
     EACH(c, channels) {
         gradient_of(pass, layer, GAIN)[c] += sum_of_block(d_gain + c);
@@ -104,19 +110,26 @@ static void find_moments(Pass *pass, const Tensor *x, Channel *channels) {
     const count width = x->channels;
     block *sums = take_zeros(pass, 2 * width);
     block *squares = sums + width;
-    EACH(b, pass->blocks) EACH(c, width) UNROLLED(p, PARTS) {
-        sums[c].part[p] += without_filler(pass, b, p, x->value[b * width + c].part[p]);
-    }
+    EACH(b, pass->blocks)
+        EACH(c, width)
+            UNROLLED(p, PARTS) {
+                sums[c].part[p] += without_filler(pass, b, p, x->value[b * width + c].part[p]);
+            }
     EACH(c, width) channels[c].mean = sum_of_block(sums + c) / pass->n_rows;
-    EACH(b, pass->blocks) EACH(c, width) UNROLLED(p, PARTS) {
-        const vector centred = without_filler(pass, b, p, x->value[b * width + c].part[p] - channels[c].mean);
-        squares[c].part[p] = multiply_add(centred, centred, squares[c].part[p]);
-    }
+    EACH(b, pass->blocks)
+        EACH(c, width)
+            UNROLLED(p, PARTS) {
+                const vector centred =
+                    without_filler(pass, b, p, x->value[b * width + c].part[p] - channels[c].mean);
+                squares[c].part[p] = multiply_add(centred, centred, squares[c].part[p]);
+            }
     EACH(c, width) channels[c].variance = sum_of_block(squares + c) / pass->n_rows;
     return_blocks(pass, sums, 2 * width);
 }
 
-static void track_moments(const BatchNormSettings *settings, const Channel *channels, count width, count rows) {
+/* Move the running moments towards the batch's, as torch does. */
+static void track_moments(const BatchNormSettings *settings, const Channel *channels, count width,
+                          count rows) {
     const float momentum = settings->momentum;
     EACH(c, width) {
         const float unbiased = rows > 1 ? channels[c].variance * rows / (rows - 1) : 0;
@@ -134,18 +147,25 @@ static void batch_norm_forward(Pass *pass, const Layer *layer, Tensor *out) {
     const float *gain = weights_of(pass, layer, GAIN);
     const float *bias = weights_of(pass, layer, BIAS);
     const count width = out->channels;
-    Channel *channels = (Channel *)take_saved(pass, out, pieces_in(width * sizeof(Channel), sizeof(block)));
+    Channel *channels =
+        (Channel *)take_saved(pass, out, pieces_in(width * sizeof(Channel), sizeof(block)));
     if (is_training(pass)) {
         find_moments(pass, x, channels);
         track_moments(settings, channels, width, pass->n_rows);
     } else {
-        EACH(c, width) channels[c] = (Channel){settings->running_mean[c], settings->running_variance[c]};
+        EACH(c, width)
+            channels[c] = (Channel){settings->running_mean[c], settings->running_variance[c]};
     }
-    EACH(c, width) channels[c].scale = 1 / __builtin_sqrtf(channels[c].variance + (float)settings->epsilon);
-    EACH(b, pass->blocks) EACH(c, width) UNROLLED(p, PARTS) {
-        const vector standard = (x->value[b * width + c].part[p] - channels[c].mean) * channels[c].scale;
-        out->value[b * width + c].part[p] = multiply_add(standard, splat(gain[c]), splat(bias[c]));
-    }
+    EACH(c, width)
+        channels[c].scale = 1 / __builtin_sqrtf(channels[c].variance + (float)settings->epsilon);
+    EACH(b, pass->blocks)
+        EACH(c, width)
+            UNROLLED(p, PARTS) {
+                const vector standard =
+                    (x->value[b * width + c].part[p] - channels[c].mean) * channels[c].scale;
+                out->value[b * width + c].part[p] =
+                    multiply_add(standard, splat(gain[c]), splat(bias[c]));
+            }
 }
 
 static void batch_norm_backward(Pass *pass, const Layer *layer, Tensor *out) {
@@ -156,11 +176,15 @@ static void batch_norm_backward(Pass *pass, const Layer *layer, Tensor *out) {
     block *d = out->gradient; /* the filler's are zero */
     block *gain_sums = take_zeros(pass, 2 * width);
     block *bias_sums = gain_sums + width;
-    EACH(b, pass->blocks) EACH(c, width) UNROLLED(p, PARTS) {
-        const vector standard = (x[b * width + c].part[p] - channels[c].mean) * channels[c].scale;
-        gain_sums[c].part[p] = multiply_add(d[b * width + c].part[p], standard, gain_sums[c].part[p]);
-        bias_sums[c].part[p] += d[b * width + c].part[p];
-    }
+    EACH(b, pass->blocks)
+        EACH(c, width)
+            UNROLLED(p, PARTS) {
+                const vector standard =
+                    (x[b * width + c].part[p] - channels[c].mean) * channels[c].scale;
+                gain_sums[c].part[p] =
+                    multiply_add(d[b * width + c].part[p], standard, gain_sums[c].part[p]);
+                bias_sums[c].part[p] += d[b * width + c].part[p];
+            }
     EACH(c, width) {
         const float d_gain = sum_of_block(gain_sums + c);
         const float d_bias = sum_of_block(bias_sums + c);
@@ -169,12 +193,16 @@ static void batch_norm_backward(Pass *pass, const Layer *layer, Tensor *out) {
         channels[c].shift = -d_bias / pass->n_rows;
         channels[c].stretch = -d_gain / pass->n_rows * channels[c].scale;
     }
-    EACH(b, pass->blocks) EACH(c, width) UNROLLED(p, PARTS) {
-        const Channel channel = channels[c];
-        const vector shifted = d[b * width + c].part[p] + channel.shift;
-        const vector d_standard = multiply_add(x[b * width + c].part[p] - channel.mean, splat(channel.stretch), shifted);
-        d[b * width + c].part[p] = without_filler(pass, b, p, d_standard * (channel.scale * gain[c]));
-    }
+    EACH(b, pass->blocks)
+        EACH(c, width)
+            UNROLLED(p, PARTS) {
+                const Channel channel = channels[c];
+                const vector shifted = d[b * width + c].part[p] + channel.shift;
+                const vector d_standard = multiply_add(x[b * width + c].part[p] - channel.mean,
+                                                       splat(channel.stretch), shifted);
+                d[b * width + c].part[p] =
+                    without_filler(pass, b, p, d_standard * (channel.scale * gain[c]));
+            }
     return_blocks(pass, gain_sums, 2 * width);
     hand_gradient(pass, out, input_of(pass, layer, 0));
 }

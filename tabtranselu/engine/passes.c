@@ -11,7 +11,7 @@ void *allocate(count bytes) {
     return memory;
 }
 
-/* The spare buffer of this size that was returned last, which is the likeliest to be in the cache. */
+/* The spare buffer of this size that was returned last, as the likeliest to be in the cache. */
 block *take_blocks(Pass *pass, count size) {
     for (count i = pass->n_spares - 1; i >= 0; i--) {
         if (pass->spares[i].size != size) continue;
@@ -23,7 +23,9 @@ block *take_blocks(Pass *pass, count size) {
     return allocate(size * sizeof(block));
 }
 
-block *take_zeros(Pass *pass, count size) { return memset(take_blocks(pass, size), 0, size * sizeof(block)); }
+block *take_zeros(Pass *pass, count size) {
+    return memset(take_blocks(pass, size), 0, size * sizeof(block));
+}
 
 void return_blocks(Pass *pass, block *memory, count size) {
     if (!memory) return;
@@ -56,6 +58,7 @@ void hand_gradient(Pass *pass, Tensor *from, Tensor *to) {
     from->gradient = NULL;
 }
 
+/* The key of a layer's random numbers in this pass. */
 uint64_t layer_key(const Pass *pass, const Layer *layer) {
     return subkey(pass->key, layer - pass->program->layers);
 }
@@ -67,6 +70,7 @@ static void release(Pass *pass, Tensor *tensor) {
     tensor->value = tensor->gradient = tensor->saved = NULL;
 }
 
+/* Ready a member for passes of up to `most_rows`. */
 Pass begin_passes(const Program *program, const Rows *data, count member, count most_rows) {
     Pass pass = {
         .program = program,
@@ -78,7 +82,8 @@ Pass begin_passes(const Program *program, const Rows *data, count member, count 
     };
     EACH(i, program->n_layers) {
         const Layer *layer = program->layers + i;
-        pass.tensors[i] = (Tensor){.tokens = layer->tokens, .channels = layer->channels, .last_reader = NONE};
+        pass.tensors[i] =
+            (Tensor){.tokens = layer->tokens, .channels = layer->channels, .last_reader = NONE};
         EACH(which, 2) {
             Tensor *input = input_of(&pass, layer, which);
             if (input) input->last_reader = i;
@@ -96,6 +101,7 @@ void end_passes(Pass *pass) {
     free(pass->rows);
 }
 
+/* Compute one layer. In prediction, free the inputs that no later layer reads. */
 static void run_layer(Pass *pass, count number) {
     const Layer *layer = pass->program->layers + number;
     Tensor *out = pass->tensors + number;
@@ -130,7 +136,8 @@ void run_backward(Pass *pass) {
     for (count i = pass->program->n_layers - 1; i >= 0; i--) {
         const Layer *layer = pass->program->layers + i;
         Tensor *out = pass->tensors + i;
-        if (out->gradient && layer->operation->backward) layer->operation->backward(pass, layer, out);
+        if (out->gradient && layer->operation->backward)
+            layer->operation->backward(pass, layer, out);
         release(pass, out);
     }
 }

@@ -18,6 +18,7 @@ static void copy_rows(const Pass *pass, const Tensor *tensor, float *to, count p
     }
 }
 
+/* One member's outputs for up to TASK_ROWS rows. */
 static void predict_task(void *shared, count task) {
     const Request *request = shared;
     const Program *program = request->program;
@@ -30,19 +31,22 @@ static void predict_task(void *shared, count task) {
         run_forward(&pass, first, smaller(program->pass_rows, end - first));
         if (request->features) {
             const Tensor *features = pass.tensors + program->features;
-            copy_rows(&pass, features, request->features + row * features->channels, features->channels);
+            copy_rows(&pass, features, request->features + row * features->channels,
+                      features->channels);
         }
         EACH(head, program->n_heads) {
             const Tensor *outputs = pass.tensors + program->heads[head];
             const count pitch = program->n_heads * outputs->channels;
-            copy_rows(&pass, outputs, request->outputs + row * pitch + head * outputs->channels, pitch);
+            copy_rows(&pass, outputs, request->outputs + row * pitch + head * outputs->channels,
+                      pitch);
         }
     }
     end_passes(&pass);
 }
 
 /* `outputs` is (members, length, heads, K). `features`, unless NULL, is (members, length, F). */
-EXPORT void predict(const Program *program, const Rows *data, float *outputs, float *features, count threads) {
+EXPORT void predict(const Program *program, const Rows *data, float *outputs, float *features,
+                    count threads) {
     Request request = {program, data, outputs, features};
     const count tasks = program->members * pieces_in(data->length, TASK_ROWS);
     if (data->length <= BLOCK) threads = 1; /* starting a thread would take longer than the work */

@@ -15,33 +15,37 @@ INLINE count vector_offset(count v, count run) { return v / PARTS * run + v % PA
 
 /* Rows i to i + height of a strip. The two sizes are constants, so the sums stay in registers. */
 INLINE void multiply_tile(const Product *p, count i, const int height, const int vectors) {
-    const count a_row = p->a_row, a_step = p->a_step, b_row = p->b_row, b_run = p->b_run;
-    const count c_row = p->c_row, c_run = p->c_run;
+    const ByFloat a = p->a;
+    const ByVector b = p->b, c = p->c;
     vector sums[8][STRIP];
-    UNROLLED(r, height) UNROLLED(v, vectors) sums[r][v] = splat(p->bias ? p->bias[i + r] : 0);
+    UNROLLED(r, height)
+        UNROLLED(v, vectors) sums[r][v] = splat(p->bias ? p->bias[i + r] : 0);
     if (p->start) {
-        const float *start = p->start + i * c_row;
-        UNROLLED(r, height) UNROLLED(v, vectors) {
-            sums[r][v] += *(const vector *)(start + r * c_row + vector_offset(v, c_run));
-        }
-    }
-    const float *run = p->a + i * a_row;
-    const float *b = p->b;
-    /* Where A's runs follow each other, they are taken as one. */
-    const count run_length = p->a_run == BLOCK * a_step ? p->depth : BLOCK;
-    for (count left = p->depth; left > 0; left -= run_length, run += p->a_run) {
-        const float *a = run;
-        for (count k = smaller(left, run_length); k; k--, a += a_step, b += b_row) {
-            UNROLLED(r, height) UNROLLED(v, vectors) {
-                const vector factor = *(const vector *)(b + vector_offset(v, b_run));
-                sums[r][v] = multiply_add(splat(a[r * a_row]), factor, sums[r][v]);
+        const float *start = p->start + i * c.row;
+        UNROLLED(r, height)
+            UNROLLED(v, vectors) {
+                sums[r][v] += *(const vector *)(start + r * c.row + vector_offset(v, c.run));
             }
+    }
+    const float *a_run = a.at + i * a.row;
+    const float *b_row = b.at;
+    /* Where A's runs follow each other, they are taken as one. */
+    const count run_length = a.run == BLOCK * a.step ? p->depth : BLOCK;
+    for (count left = p->depth; left > 0; left -= run_length, a_run += a.run) {
+        const float *a_column = a_run;
+        for (count k = smaller(left, run_length); k; k--, a_column += a.step, b_row += b.row) {
+            UNROLLED(r, height)
+                UNROLLED(v, vectors) {
+                    const vector factor = *(const vector *)(b_row + vector_offset(v, b.run));
+                    sums[r][v] = multiply_add(splat(a_column[r * a.row]), factor, sums[r][v]);
+                }
         }
     }
-    float *c = p->c + i * c_row;
-    UNROLLED(r, height) UNROLLED(v, vectors) {
-        *(vector *)(c + r * c_row + vector_offset(v, c_run)) = sums[r][v];
-    }
+    float *corner = c.at + i * c.row;
+    UNROLLED(r, height)
+        UNROLLED(v, vectors) {
+            *(vector *)(corner + r * c.row + vector_offset(v, c.run)) = sums[r][v];
+        }
 }
 
 INLINE void multiply_strip(const Product *p, const int vectors) {
@@ -49,7 +53,8 @@ INLINE void multiply_strip(const Product *p, const int vectors) {
     if (vectors == 1) /* fewer than eight sums would wait for each other */
         for (; p->rows - i >= 8; i += 8) multiply_tile(p, i, 8, 1);
     /* The last eight rows are faster as 4 + 4 than as 6 + 2. */
-    for (; p->rows - i >= HEIGHT && p->rows - i != 8; i += HEIGHT) multiply_tile(p, i, HEIGHT, vectors);
+    for (; p->rows - i >= HEIGHT && p->rows - i != 8; i += HEIGHT)
+        multiply_tile(p, i, HEIGHT, vectors);
     for (; p->rows - i >= 4; i += 4) multiply_tile(p, i, 4, vectors);
     for (; p->rows - i >= 2; i += 2) multiply_tile(p, i, 2, vectors);
     for (; i < p->rows; i++) multiply_tile(p, i, 1, vectors);
@@ -60,12 +65,12 @@ void matrix_product(Product whole) {
     for (count first = 0; first < all_vectors; first += STRIP) {
         const count vectors = smaller(STRIP, all_vectors - first);
         Product strip = whole;
-        strip.c += vector_offset(first, whole.c_run);
-        if (whole.start) strip.start += vector_offset(first, whole.c_run);
+        strip.c.at += vector_offset(first, whole.c.run);
+        if (whole.start) strip.start += vector_offset(first, whole.c.run);
         for (count k = 0; k < whole.depth; k += MOST_DEPTH) {
             strip.depth = smaller(MOST_DEPTH, whole.depth - k);
-            strip.a = whole.a + k / BLOCK * whole.a_run;
-            strip.b = whole.b + k * whole.b_row + vector_offset(first, whole.b_run);
+            strip.a.at = whole.a.at + k / BLOCK * whole.a.run;
+            strip.b.at = whole.b.at + k * whole.b.row + vector_offset(first, whole.b.run);
             if (vectors == 1) multiply_strip(&strip, 1);
             if (vectors == 2) multiply_strip(&strip, 2);
 #if STRIP == 4
@@ -73,7 +78,7 @@ void matrix_product(Product whole) {
             if (vectors == 4) multiply_strip(&strip, 4);
 #endif
             strip.bias = NULL;
-            strip.start = strip.c;
+            strip.start = strip.c.at;
         }
     }
 }

@@ -5,7 +5,8 @@
 #pragma once
 #include "functions.h"
 
-/* The key of one part of a larger thing: a member of a fit, or a step of a member. It is SplitMix64. */
+/* The key of one part of a larger thing: a member of a fit, or a step of a member. It is
+ * SplitMix64. */
 INLINE uint64_t subkey(uint64_t key, uint64_t part) {
     key += (part + 1) * 0x9e3779b97f4a7c15u;
     key = (key ^ key >> 30) * 0xbf58476d1ce4e5b9u;

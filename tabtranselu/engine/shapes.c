@@ -5,13 +5,14 @@
    output's shape, that joins tokens, or flattens them, or both. */
 static void join_forward(Pass *pass, const Layer *layer, Tensor *out) {
     block *to = out->value;
-    EACH(b, pass->blocks) EACH(which, 2) {
-        const Tensor *x = input_of(pass, layer, which);
-        if (!x) continue;
-        const count length = x->tokens * x->channels;
-        memcpy(to, x->value + b * length, length * sizeof(block));
-        to += length;
-    }
+    EACH(b, pass->blocks)
+        EACH(which, 2) {
+            const Tensor *x = input_of(pass, layer, which);
+            if (!x) continue;
+            const count length = x->tokens * x->channels;
+            memcpy(to, x->value + b * length, length * sizeof(block));
+            to += length;
+        }
 }
 
 static void join_backward(Pass *pass, const Layer *layer, Tensor *out) {
@@ -22,7 +23,8 @@ static void join_backward(Pass *pass, const Layer *layer, Tensor *out) {
         const count length = x->tokens * x->channels;
         block *d_x = take_blocks(pass, x->size);
         EACH(b, pass->blocks) {
-            memcpy(d_x + b * length, from + b * out->tokens * out->channels, length * sizeof(block));
+            memcpy(d_x + b * length, from + b * out->tokens * out->channels,
+                   length * sizeof(block));
         }
         add_gradient(pass, x, d_x);
         from += length;
@@ -35,21 +37,23 @@ EXPORT const Operation join = {join_forward, join_backward};
 static void mean_forward(Pass *pass, const Layer *layer, Tensor *out) {
     const Tensor *x = input_of(pass, layer, 0);
     const count length = x->channels * PARTS; /* the vectors in a panel */
-    EACH(b, pass->blocks) EACH(i, length) {
-        vector sum = {0};
-        EACH(t, x->tokens) sum += vectors_of(x->value)[(b * x->tokens + t) * length + i];
-        vectors_of(out->value)[b * length + i] = sum / (float)x->tokens;
-    }
+    EACH(b, pass->blocks)
+        EACH(i, length) {
+            vector sum = {0};
+            EACH(t, x->tokens) sum += vectors_of(x->value)[(b * x->tokens + t) * length + i];
+            vectors_of(out->value)[b * length + i] = sum / (float)x->tokens;
+        }
 }
 
 static void mean_backward(Pass *pass, const Layer *layer, Tensor *out) {
     Tensor *x = input_of(pass, layer, 0);
     const count length = x->channels * PARTS;
     block *d_x = take_blocks(pass, x->size);
-    EACH(b, pass->blocks) EACH(i, length) {
-        const vector share = vectors_of(out->gradient)[b * length + i] / (float)x->tokens;
-        EACH(t, x->tokens) vectors_of(d_x)[(b * x->tokens + t) * length + i] = share;
-    }
+    EACH(b, pass->blocks)
+        EACH(i, length) {
+            const vector share = vectors_of(out->gradient)[b * length + i] / (float)x->tokens;
+            EACH(t, x->tokens) vectors_of(d_x)[(b * x->tokens + t) * length + i] = share;
+        }
     add_gradient(pass, x, d_x);
 }
 

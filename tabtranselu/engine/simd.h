@@ -139,7 +139,7 @@ INLINE float sum_of_block(const block *x) {
 #if defined __AVX__ && LANES >= 8
 #define TILE 8
 INLINE void transpose_tile(const float *from, count from_pitch, float *to, count to_pitch) {
-    /* Loading rows r and r + 4 side by side leaves only shuffles within 128 bits, which are fast. */
+    /* Loading rows r and r + 4 side by side leaves only fast shuffles, within 128 bits. */
     UNROLLED(half, 2) {
         __m256 rows[4];
         UNROLLED(r, 4) {
@@ -164,7 +164,8 @@ INLINE void transpose_tile(const float *from, count from_pitch, float *to, count
     typedef float quad __attribute__((vector_size(16), aligned(4), may_alias));
     quad rows[4];
     UNROLLED(r, 4) rows[r] = *(const quad *)(from + r * from_pitch);
-    UNROLLED(c, 4) *(quad *)(to + c * to_pitch) = (quad){rows[0][c], rows[1][c], rows[2][c], rows[3][c]};
+    UNROLLED(c, 4)
+        *(quad *)(to + c * to_pitch) = (quad){rows[0][c], rows[1][c], rows[2][c], rows[3][c]};
 }
 #endif
 

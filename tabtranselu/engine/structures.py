@@ -89,7 +89,7 @@ Training = _structure(
     averaging=_Real,
 )
 
-# tokens.c
+# tokens.c and embeddings.c
 NumberSettings = _structure("NumberSettings", noise=_Real)
 SinusoidSettings = _structure("SinusoidSettings", divisors=_Address, cosines=_Count)
 EmbeddingSettings = _structure(

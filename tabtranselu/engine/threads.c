@@ -47,7 +47,8 @@ static void *work_through(void *shared) {
 }
 
 /* Call work(request, task) for each task. If no thread can be started, the caller does them all. */
-void in_parallel(void (*work)(void *request, count task), void *request, count tasks, count threads) {
+void in_parallel(void (*work)(void *request, count task), void *request, count tasks,
+                 count threads) {
     Queue queue = {work, request, tasks, 0};
     pthread_t helpers[threads];
     count started = 0;

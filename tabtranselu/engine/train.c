@@ -1,5 +1,5 @@
-/* Training steps: the loss, and AdamW or Muon. A member takes many steps in a row, on one thread, and
-   waits for no other. structures.py repeats the two structures. */
+/* Training steps: the loss, and AdamW or Muon. A member takes many steps in a row, on one thread,
+   and waits for no other. structures.py repeats the two structures. */
 #include "engine.h"
 #include "random.h"
 
@@ -27,8 +27,8 @@ typedef struct {
 } Training;
 
 /* For one block of rows: the loss, with its gradient times `share` written to d_outputs. */
-static block squared_error(const block *outputs, block *d_outputs, const float *values, const count *rows,
-                           const block *share) {
+static block squared_error(const block *outputs, block *d_outputs, const float *values,
+                           const count *rows, const block *share) {
     block loss;
     EACH(r, BLOCK) {
         const float error = outputs->row[r] - values[rows[r]];
@@ -39,8 +39,8 @@ static block squared_error(const block *outputs, block *d_outputs, const float *
 }
 
 /* The same for classes. */
-static block cross_entropy(const block *logits, block *d_logits, count n_classes, const count *classes,
-                           const count *rows, const block *share) {
+static block cross_entropy(const block *logits, block *d_logits, count n_classes,
+                           const count *classes, const count *rows, const block *share) {
     block highest = logits[0], loss;
     UNROLLED(p, PARTS) {
         vector sum = {0};
@@ -68,7 +68,8 @@ static double score(Pass *pass, const Training *training, count batch_size) {
     EACH(b, pass->blocks) {
         const count *rows = pass->rows + b * BLOCK;
         block weight = {0}, share;
-        EACH(r, smaller(BLOCK, pass->n_rows - b * BLOCK)) weight.row[r] = training->weights[rows[r]] / program->n_heads;
+        EACH(r, smaller(BLOCK, pass->n_rows - b * BLOCK))
+            weight.row[r] = training->weights[rows[r]] / program->n_heads;
         UNROLLED(p, PARTS) share.part[p] = weight.part[p] / (float)batch_size;
         EACH(head, program->n_heads) {
             Tensor *out = pass->tensors + program->heads[head];
@@ -76,8 +77,11 @@ static double score(Pass *pass, const Training *training, count batch_size) {
             const block *outputs = out->value + b * out->channels;
             block *d_outputs = out->gradient + b * out->channels;
             block loss;
-            if (training->values) loss = squared_error(outputs, d_outputs, training->values, rows, &share);
-            else loss = cross_entropy(outputs, d_outputs, out->channels, training->classes, rows, &share);
+            if (training->values)
+                loss = squared_error(outputs, d_outputs, training->values, rows, &share);
+            else
+                loss = cross_entropy(outputs, d_outputs, out->channels, training->classes, rows,
+                                     &share);
             UNROLLED(p, PARTS) loss.part[p] *= weight.part[p];
             sum += sum_of_block(&loss);
         }
@@ -100,12 +104,14 @@ typedef struct {
     float size, epsilon;            /* Adam's, with its corrections for bias */
 } Step;
 
-INLINE void adam_step(Step step, float *restrict values, const float *restrict gradient, float *restrict mean,
-                      float *restrict square, count length) {
+/* AdamW's update of the two running means and of the weights. */
+INLINE void adam_step(Step step, float *restrict values, const float *restrict gradient,
+                      float *restrict mean, float *restrict square, count length) {
     EACH(i, length) {
         mean[i] += step.mean_share * (gradient[i] - mean[i]);
         square[i] += step.square_share * (gradient[i] * gradient[i] - square[i]);
-        values[i] = values[i] * step.kept - step.size * mean[i] / (__builtin_sqrtf(square[i]) + step.epsilon);
+        values[i] = values[i] * step.kept -
+                    step.size * mean[i] / (__builtin_sqrtf(square[i]) + step.epsilon);
     }
 }
 
@@ -113,7 +119,8 @@ INLINE void adam_step(Step step, float *restrict values, const float *restrict g
 static void pack_gradient(const Parameter *parameter, float *gradient) {
     const count pitch = gradient_pitch(parameter), columns = parameter->columns;
     if (pitch == columns) return;
-    EACH(r, parameter->rows) memmove(gradient + r * columns, gradient + r * pitch, columns * sizeof(float));
+    EACH(r, parameter->rows)
+        memmove(gradient + r * columns, gradient + r * pitch, columns * sizeof(float));
 }
 
 static count gradient_bytes(const Parameter *parameter) {
@@ -121,7 +128,8 @@ static count gradient_bytes(const Parameter *parameter) {
 }
 
 /* Take one parameter's step, which is the `number`-th from 1, and clear its gradient. */
-static void update(Pass *pass, const Training *training, count which, double learning_rate, count number) {
+static void update(Pass *pass, const Training *training, count which, double learning_rate,
+                   count number) {
     const Parameter *parameter = pass->program->parameters + which;
     const State *state = training->states + which;
     const count offset = pass->member * parameter->member_stride;
@@ -157,11 +165,13 @@ static void update(Pass *pass, const Training *training, count which, double lea
     EACH(i, length) average[i] += share * (values[i] - average[i]);
 }
 
+/* All of one member's steps. A batch's gradient is summed over passes of a fixed size. */
 static void train_member(void *request, count member) {
     const Training *training = request;
     const Program *program = training->program;
     const count length = training->data->length;
-    const count pass_rows = program->whole_batch ? smaller(training->batch_size, length) : program->pass_rows;
+    const count pass_rows =
+        program->whole_batch ? smaller(training->batch_size, length) : program->pass_rows;
     Pass pass = begin_passes(program, training->data, member, pass_rows);
     pass.gradients = allocate(program->n_parameters * sizeof(float *));
     EACH(i, program->n_parameters) {
