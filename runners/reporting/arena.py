@@ -89,6 +89,8 @@ class Arena:
                 f"{_judgement(duel)}. It has the lower error on {duel.wins} of {duel.tables} "
                 f"tables, and on the median table it takes {_time_ratio_text(duel)} times as long."
             )
+            if overall.table.loc[[model, rival], "times_from_elsewhere"].any():
+                sentences[-1] += " That ratio may compare times from two machines."
         if "confirmation" in self.sets:
             duel = ratings.duel(self.sets["confirmation"], model, rival)
             if duel is not None:
