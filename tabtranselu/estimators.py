@@ -165,6 +165,8 @@ class _TabTranSELUEstimator(EstimatorParameters, Gated):
         )
         has_validation = recipe.validation_fraction > 0 or len(rule.given) > 0
         holds_out = has_validation and validation_rows is None
+        if self.stop_on and not has_validation and validation_rows is None:
+            warn("stop_on has no effect, since no rows are held out. Set validation_fraction.")
 
         sample = self._fit_sample(rows, frame, holds_out=holds_out)
         if sample.is_tiny and has_folds:

@@ -288,7 +288,7 @@ def protocol_text(experiment: Experiment) -> str:
         sentences.append(f"{subject} {predicate}.")
     if stopping_metrics:
         titles = " or ".join(metric_name(metric) for metric in stopping_metrics)
-        sentences.append(f"Early stopping and tuning watch {titles}.")
+        sentences.append(f"Models that stop early or are tuned watch {titles}.")
     if time_limits:
         seconds = " or ".join(f"{limit:g}" for limit in time_limits)
         sentences.append(f"The time limit of a trial is {seconds} processor seconds.")

@@ -47,37 +47,39 @@ class Training:
         return replace(self, rows=rows, validation=self.validation.take(positions))
 
 
-def build(setup: Setup, seed: int, **offers: Any) -> Any:
-    """A new estimator. It gets the seed and each offer wherever it leaves that parameter open."""
+def build(setup: Setup, seed: int, **defaults: Any) -> Any:
+    """A new estimator, with the seed and these ``defaults`` for parameters that it has not set."""
     if setup.pickled:
         estimator = pickle.loads(setup.pickled)  # made in this run, and never read from a file
     elif setup.is_object:
         raise InputError("This model was a Python object. Pass it to compare() again to train it.")
     else:
         estimator = instantiate(setup.estimator, _convert_="all")
-    return _fill_in(estimator, seed, offers)
+    return _fill_in(estimator, seed, defaults)
 
 
-def _fill_in(estimator: Any, seed: int, offers: dict[str, Any]) -> Any:
+def _fill_in(estimator: Any, seed: int, defaults: dict[str, Any]) -> Any:
     params = estimator.get_params()
     if "random_state" in inspect.signature(type(estimator)).parameters:
         params.setdefault("random_state", None)  # CatBoost lists only the parameters that are set
 
     changes: dict[str, Any] = {}
     for path, value in params.items():
-        # A pipeline's steps share the seed and the device. They get other rows and columns.
+        # The seed and the device also go to a pipeline's steps. The folds and the column types
+        # do not, since a step may see other rows and columns than the pipeline does.
         name = path.rpartition("__")[2]
         if name == "random_state" and value is None:
             changes[path] = seed
         elif name == "device":
-            if value == "auto" and "device" in offers:
-                changes[path] = offers["device"]
-        elif path in offers and value is None:
-            changes[path] = offers[path]
+            if value == "auto" and "device" in defaults:
+                changes[path] = defaults["device"]
+        elif path in defaults and value is None:
+            changes[path] = defaults[path]
         elif path == "column_types" and isinstance(value, dict):
-            changes[path] = offers.get(path, {}) | value
+            changes[path] = defaults.get(path, {}) | value
+    # Our input encoders infer a schema too, but do not list its types among their parameters.
     if isinstance(estimator, Gated) and "column_types" not in params:
-        estimator.column_types = offers.get("column_types")
+        estimator.column_types = defaults.get("column_types")
     if changes:
         estimator.set_params(**changes)
     return estimator
@@ -94,7 +96,8 @@ class Monitor:
         self._pools = ThreadpoolController()  # of the libraries that are loaded by now
 
     @contextmanager
-    def timing(self, name: str) -> Iterator[None]:
+    def running(self, name: str) -> Iterator[None]:
+        """Run a block under watch, and keep its seconds in ``times[name]``."""
         with (
             _seeded_globally(self._seed),
             self._pools.limit(limits=self._threads),
@@ -142,7 +145,7 @@ class Fit:
 
     def predict(self, features: pd.DataFrame) -> np.ndarray:
         """Probabilities (rows, classes), or numbers (rows,)."""
-        with self.monitor.timing("predict_seconds"):
+        with self.monitor.running("predict_seconds"):
             inputs = _expanded(features, self.expansion)
             if self.encoder:
                 inputs = self.encoder.transform(inputs)
@@ -169,7 +172,7 @@ def fit(setup: Setup, training: Training) -> Fit:
         seconds = ProcessorSeconds(setup.time_limit)
 
     monitor = Monitor(seed=training.seed, threads=training.threads)
-    with monitor.timing("fit_seconds"):
+    with monitor.running("fit_seconds"):
         expansion = _learn_expansion(setup, training)
         features = _expanded(training.rows.features, expansion)
         inputs = encoder.fit_transform(features) if encoder else features
@@ -204,10 +207,11 @@ def _learner(setup: Setup, training: Training, column_types: dict[str, str]) -> 
 
 
 def _learn_expansion(setup: Setup, training: Training) -> Schema | None:
-    """Text reaches every model as numbers. So do dates a user's pipeline, which has no encoder."""
+    """The schema that turns free text into numbers, and dates too where nothing else would."""
     features = training.rows.features
     columns = list(training.texts)
-    if setup.is_object and not setup.input and not setup.bags:
+    is_ours = setup.bags  # of estimator objects, only ours do; and they read dates themselves
+    if setup.is_object and not setup.input and not is_ours:
         columns += list(features.select_dtypes("datetime"))
     if not columns:
         return None

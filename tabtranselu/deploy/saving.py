@@ -1,6 +1,7 @@
 """Store one TabTranSELU estimator as plain values and safetensors. Loading runs no code."""
 
 import math
+from collections.abc import Set
 from dataclasses import asdict
 from os import PathLike
 from typing import Any
@@ -11,7 +12,7 @@ import torch
 from sklearn.utils.validation import check_is_fitted
 
 from .. import metrics, migrations
-from ..errors import InputError
+from ..errors import InputError, shown
 from ..estimators import TabTranSELUClassifier, TabTranSELURegressor
 from ..hardware import torch_defaults
 from ..inference import for_members
@@ -180,5 +181,16 @@ def restore(description: dict[str, Any], tensors: bytes) -> Model:
         model.feature_importances_ = np.array(model.feature_importances_)
     with seeded(0):  # so that the caller's random numbers are left alone
         model.network_ = build(recipe, model.encoding_, model.n_outputs_).eval()
-    model.network_.load(safetensors.torch.load(tensors), recipe.neighbours)
+    stored_weights = safetensors.torch.load(tensors)
+    _check_same_layers(model.network_.state_dict().keys(), stored_weights.keys())
+    model.network_.load(stored_weights, recipe.neighbours)
     return model
+
+
+def _check_same_layers(built: Set[str], stored: Set[str]) -> None:
+    differing = sorted(name for name in built ^ stored if not name.startswith("memory."))
+    if differing:
+        raise InputError(
+            f"This model was saved from a network with other layers: only one of the two has "
+            f"{shown(differing[0])}. Open it with the code that saved it, or fit it again."
+        )

@@ -1,7 +1,10 @@
 """The TabTranSELU network: the paper's Figure 1.
 
 To add a layer, create it in ``TabTranSELU.__init__`` and call it in ``TabTranSELU.features``.
-The edited network runs in torch, and a warning says so.
+The edited network runs in torch, and a warning says so. The published model and our own recipes are
+all this network, with other values in the ``Recipe``.
+
+Shapes: M members of the ensemble, B rows, T tokens, D the width of a token, F features, K outputs.
 """
 
 from collections.abc import Sequence
@@ -13,7 +16,7 @@ from torch import Tensor, nn
 from ..recipes import Recipe
 from ..table.encoding import Encoding
 from .grouping import Grouping
-from .layers import CrossAttention, FeedForward, SelfAttention
+from .layers import CrossAttention, FeedForward, Residual, SelfAttention
 from .memory import Memory
 from .parts import Dense, Dropout, embedding
 from .tokens import SinusoidTokens, ViewTokens
@@ -24,8 +27,9 @@ _OUTPUT_GAIN = 0.1  # of the head's first weights in its last layer, if it has h
 class TabTranSELU(nn.Module):
     """An ensemble of ``recipe.members`` independent networks.
 
-    It maps numbers (M, B, numeric columns, scalings) and codes (M, B, columns) to logits or values,
-    (M, B, head copies, K).
+    Its inputs are ``numbers``, each numeric column scaled in one or more ways (M, B, numeric
+    columns, scalings), and ``codes``, each column's category or bin (M, B, columns). Its output is
+    the logits or values from each copy of the head, (M, B, head copies, K).
     """
 
     def __init__(self, recipe: Recipe, encoding: Encoding, outputs: int) -> None:
@@ -33,7 +37,7 @@ class TabTranSELU(nn.Module):
         self.members = recipe.members
         token_count = len(encoding.columns)
 
-        # Section 3.1: a token for each column.
+        # Section 3.1: a token for each column, from its value and an embedding of its name.
         self.values: SinusoidTokens | ViewTokens
         if recipe.tokens == "sinusoid":
             self.values = SinusoidTokens(recipe, encoding)
@@ -50,7 +54,7 @@ class TabTranSELU(nn.Module):
         self.dropout = Dropout(recipe.layer_dropout)
 
         # Section 3.2: one encoder layer and one decoder layer.
-        self.encoder = recipe.encoder
+        self.encoder = recipe.encoder  # whether it has the two sub-layers below
         if recipe.encoder:
             self.self_attention = SelfAttention(recipe)
             self.feed_forward = FeedForward(recipe)
@@ -100,7 +104,7 @@ class TabTranSELU(nn.Module):
         return self.memory(features, outputs)
 
     def unaided(self, numbers: Tensor, codes: Tensor) -> Tensor:
-        """The outputs without the memory, in which a training row would find itself."""
+        """The outputs without the memory, which would give a training row its own target."""
         return self.head(self.features(numbers, codes))
 
     @property
@@ -140,8 +144,8 @@ class Decoder(nn.Module):
 class Head(nn.Module):
     """Section 3.3's dense layer. (M, B, F) -> (M, B, copies, K)
 
-    The paper has no hidden layers and one copy. In the recipe, each member's copies read the same
-    features and train on their own losses: an ensemble for the price of one Transformer.
+    The paper has no hidden layers and one copy. In our default, each member's copies read the
+    same features and train on their own losses: an ensemble for the price of one Transformer.
     """
 
     def __init__(self, members: int, copies: int, sizes: Sequence[int], dropout: float) -> None:
@@ -162,12 +166,12 @@ class Head(nn.Module):
 
 
 def build(recipe: Recipe, encoding: Encoding, outputs: int) -> TabTranSELU:
-    """A network to train. The recipe starts some layers small; the paper's model starts none so."""
+    """A network to train. Our default starts some layers small; the published model does not."""
     network = TabTranSELU(recipe, encoding, outputs)
     with torch.no_grad():
-        for name, parameter in network.named_parameters():
-            if name.endswith("project.weight"):  # the last layer of a residual branch
-                parameter.mul_(recipe.residual_gain)
+        for module in network.modules():
+            if isinstance(module, Residual):
+                module.project.get_parameter("weight").mul_(recipe.residual_gain)
         if recipe.head_layers:
             network.head.layers[-1].get_parameter("weight").mul_(_OUTPUT_GAIN)
     return network

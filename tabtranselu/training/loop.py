@@ -1,4 +1,8 @@
-"""The training loop. Shapes: M members, B rows, K outputs."""
+"""The training loop: epochs, validation, early stopping and the time limit.
+
+The steps themselves (forward, backward, update) are in ``steps.py``.
+Shapes: M members, B rows, K outputs.
+"""
 
 import math
 import time
@@ -55,7 +59,11 @@ def train(
     stop_metric: StopMetric | None = None,
     verbose: bool = False,
 ) -> Outcome:
-    """Train each member on its fold, all together, and leave them at their best epoch."""
+    """Train each member on its fold, all together, and leave them at their best epoch.
+
+    ``compiled`` takes the steps in the C engine. Under a time limit, an epoch ends early enough to
+    be validated, which is expected to take as long as it did the last time.
+    """
     training_index = rows.padded([fold.train for fold in folds])
     held_out_index = rows.padded([fold.held_out for fold in folds])
     training_row_count = sum(len(fold.train) for fold in folds)
@@ -101,7 +109,8 @@ def train(
                 break
             if math.isfinite(seconds_left):
                 validating_seconds = seconds_left - schedule.deadline.left
-    # Assigned, not copied: a pickle would hold the optimiser's whole buffer for each view of it.
+    # In training, all parameters are views of one buffer. A pickle would store that whole buffer
+    # for each of them, so they are replaced by tensors of their own.
     network.load_state_dict(best_state, assign=True)
     network.eval()
     return outcome
@@ -119,18 +128,18 @@ def _train_epoch(steps: Steps, index: Tensor, *, reserve: float) -> float:
     summed_loss = 0.0
     rows_done = 0
     while rows_done < row_count:
-        run = order[:, rows_done : rows_done + steps.run * schedule.batch_size]
+        next_rows = order[:, rows_done : rows_done + steps.at_a_time * schedule.batch_size]
         start = time.monotonic()
-        summed_loss += steps(run)
-        rows_done += run.shape[1]
+        summed_loss += steps(next_rows)  # one step for each batch of them
+        rows_done += next_rows.shape[1]
         spare_seconds = schedule.deadline.left - reserve
         if spare_seconds <= 0:
             break
-        step_count = math.ceil(run.shape[1] / schedule.batch_size)
+        step_count = math.ceil(next_rows.shape[1] / schedule.batch_size)
         seconds_per_step = max((time.monotonic() - start) / step_count, 1e-6)
         # A limit on processor time is used up by all threads at once.
         run_seconds = min(_RUN_SECONDS, spare_seconds / 2 / hardware.threads())
-        steps.run = max(int(run_seconds / seconds_per_step), 1)
+        steps.at_a_time = max(int(run_seconds / seconds_per_step), 1)
     return summed_loss * (row_count / rows_done)
 
 

@@ -33,13 +33,13 @@ class Steps:
         One flat buffer, of which the network's parameters are views.
     average : Tensor or None
         The running average of ``weights``, if the recipe keeps one.
-    run : int
+    at_a_time : int
         How many steps the loop asks for at a time.
     """
 
     weights: Tensor
     average: Tensor | None = None
-    run = 1
+    at_a_time = 1
 
     def __init__(self, network: TabTranSELU, rows: EncodedRows, schedule: Schedule) -> None:
         self.network = network

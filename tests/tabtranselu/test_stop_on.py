@@ -87,3 +87,8 @@ def test_class_weights_categories_and_importances():
     ):
         with pytest.raises(InputError, match=message):
             TabTranSELUClassifier(**wrong).fit(X, RARE)
+
+
+def test_it_warns_where_there_is_nothing_to_stop_on():
+    with pytest.warns(UserWarning, match="stop_on has no effect"):
+        TabTranSELUClassifier.paper(epochs=1, width=8, stop_on="roc_auc").fit(X, RARE)

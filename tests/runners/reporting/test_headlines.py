@@ -39,7 +39,10 @@ def test_what_compare_says(opening):
     printed = opening(mine=(0.4, 0, 9), linear=(0.5, 0.001, 0.1), knn=(0.6, 0.001, 9))
     assert printed.startswith("mine is best, with log loss 0.4000; its lead over linear, 20.0% (")
     assert "is clear.\nTabTranSELU helps on this table: mine is 20.0% ahead of linear.\n" in printed
-    assert "None of the much faster models" in printed and "tabtranselu fit churn.csv --target" in printed
+    assert (
+        "None of the much faster models" in printed
+        and "tabtranselu fit churn.csv --target" in printed
+    )
 
     printed = opening(mine=(0.4, 0, 9), linear=(0.401, 0.001, 0.1), knn=(0.6, 0.001, 9))
     assert "as good as linear here" in printed and "linear is as good, and 90 times" in printed

@@ -92,3 +92,18 @@ def test_the_examples_in_docstrings_run(tmp_path, monkeypatch):
     for module in (saving, predictor, schema):
         outcome = doctest.testmod(module)
         assert outcome.attempted > 0 and outcome.failed == 0
+
+
+def test_a_file_from_an_edited_network_is_not_called_damaged(tmp_path, monkeypatch):
+    X = np.arange(40.0).reshape(20, 2)
+    save_model(TabTranSELUClassifier.paper(epochs=0).fit(X, X[:, 0] > 20), tmp_path / "m")
+    build = saving.build
+
+    def with_a_gate(*arguments):
+        network = build(*arguments)
+        network.gate = nn.Linear(2, 2)
+        return network
+
+    monkeypatch.setattr(saving, "build", with_a_gate)
+    with pytest.raises(InputError, match="with other layers: only one of the two has 'gate.bias'"):
+        load_model(tmp_path / "m")
