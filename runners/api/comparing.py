@@ -207,6 +207,8 @@ class Comparison:
         The folder of the report, which holds `report.html`.
     complete : bool
         Whether every trial finished. The report says why any did not.
+    dashboard : str or None
+        The address of the results in MLflow's dashboard, if they were logged.
     """
 
     def __init__(self, contest: Contest, run: Run) -> None:
@@ -214,6 +216,9 @@ class Comparison:
         self.answer = run.report.answer
         self.folder = run.report.folder
         self.complete = run.results.complete
+        self.dashboard = None
+        if run.link is not None:
+            self.dashboard = run.link.url
         self._table = contest.table
         self._settings = contest.settings
         self._run = run
@@ -264,7 +269,7 @@ class Comparison:
         return kept.predictor
 
     def __repr__(self) -> str:
-        return self._run.report.text
+        return self._run.text
 
     def _repr_html_(self) -> str:
         return framed(self._run.report.html)

@@ -175,8 +175,7 @@ def fit(
     if mlflow:
         run_name = Path(out).name if out is not None else table_request.spec.name
         params = _source_params(table_request, final) | request.logged_params(kept)
-        uri = _log(kept, final, workspace, name=run_name, seconds=seconds, params=params)
-        workspace.say(f"To serve it: mlflow models serve --env-manager local -m {shell_word(uri)}")
+        _log(kept, final, workspace, name=run_name, seconds=seconds, params=params)
     return kept.predictor
 
 
@@ -193,13 +192,14 @@ def _source_params(request: TableRequest, final: Final) -> dict[str, Any]:
     }
 
 
-def _log(kept: Kept, final: Final, workspace: Workspace, **details: Any) -> str:
-    from ..tracking.serving import log_model  # MLflow is slow to import
+def _log(kept: Kept, final: Final, workspace: Workspace, **details: Any) -> None:
+    """Log the predictor to MLflow, and say where to see it and how to serve it."""
+    from ..tracking import dashboard, fitted, serving  # MLflow is slow to import
 
-    return log_model(
-        kept.predictor,
-        workspace.store.folder,
-        rows=final.rows,
-        out_of_fold=kept.out_of_fold,
-        **details,
+    folder = workspace.store.folder
+    run = fitted.model_run(kept.predictor, rows=final.rows, out_of_fold=kept.out_of_fold, **details)
+    logged = serving.log_run(kept.predictor, run, folder)
+    workspace.say(
+        str(dashboard.printed_link(folder, logged.link)),
+        f"To serve it: mlflow models serve --env-manager local -m {shell_word(logged.uri)}",
     )

@@ -11,6 +11,7 @@ from ..analysis.cells import cell_result
 from ..analysis.results import Results
 from ..records import keys
 from ..reporting.report import Report, publish
+from ..tracking import dashboard
 from ..tracking.tracker import Tracker
 from ..trials import devices
 from ..trials.planning import Plan, Tables, plan
@@ -24,6 +25,14 @@ from .workspace import Workspace
 class Run:
     results: Results
     report: Report
+    link: dashboard.PrintedLink | None = None  # to the results, if they were logged
+
+    @property
+    def text(self) -> str:
+        """The summary for a terminal."""
+        if self.link is None:
+            return self.report.text
+        return f"{self.report.text.rstrip()}\n{self.link}"
 
 
 def run_experiment(
@@ -63,9 +72,12 @@ def run_experiment(
 
     results = Results(planned.experiment, store, metric=metric)
     report = publish(results, keep_unchanged=True)
+    link = None
     if tracker:
         tracker.log_changes(results)
-    return Run(results=results, report=report)
+        if not tracker.failed:
+            link = dashboard.printed_link(store.folder, tracker.link)
+    return Run(results=results, report=report, link=link)
 
 
 def _progress_so_far(planned: Plan) -> str:

@@ -65,7 +65,7 @@ def _run(given_overrides: list[str], *, config_dir: Path | None, multirun: bool)
     if uses_launcher:
         launch = functools.partial(_launch, overrides, workspace)
     finished = run_experiment(requests, tables, workspace, launch=launch)
-    print(f"\n{finished.report.text}")
+    print(f"\n{finished.text}")
     reference = environment.reference_folder() / finished.results.experiment.name
     for line in reproduction.against_reference(finished.results, reference):
         print(line)

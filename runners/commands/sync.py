@@ -13,7 +13,7 @@ from ..records import keys
 from ..records.specs import Experiment
 from ..records.store import Record, Store
 from ..reporting.report import publish
-from ..tracking import runs
+from ..tracking import dashboard, runs
 from ..tracking.tracker import Tracker
 from .selection import chosen
 
@@ -24,6 +24,8 @@ def sync(args: Namespace) -> int:
         if synced.failed:  # the tracker has warned of it
             return 1
         print(synced)
+        if synced.link:
+            print(dashboard.printed_link(store.folder, synced.link))
     return 0
 
 
@@ -36,6 +38,7 @@ class Synced:
     is_earlier: bool = False
     is_deleted: bool = False
     failed: bool = False
+    link: str = ""  # to its results, from the dashboard's root
 
     def __str__(self) -> str:
         if self.is_deleted:
@@ -74,7 +77,9 @@ def catch_up(experiment: Experiment, store: Store) -> Synced:
     if not (was_ranked_by_scorer and tracker.has_report()):
         tracker.log(results)
     trial_count = sum(len(result.records) for result in results.cells)
-    return Synced(name=experiment.name, trial_count=trial_count, failed=tracker.failed)
+    return Synced(
+        name=experiment.name, trial_count=trial_count, failed=tracker.failed, link=tracker.link
+    )
 
 
 def _is_report_out_of_date(results: Results) -> bool:

@@ -18,17 +18,17 @@ from .sync import catch_up
 
 def ui(args: Namespace) -> int:
     store = Store(environment.results_folder())
-    team_address = dashboard.team_address()
-    if team_address is None:
+    running_address = dashboard.running_address(store.folder)
+    if running_address is None:
         dashboard.check_port(args.port)
-    address = team_address or dashboard.local_address(args.port)
+    address = running_address or dashboard.local_address(args.port)
     links = find_links(store, args.experiments)
     for link in links:
         if link.is_out_of_date:
             print(f"{link.title} shows another command. Run `tabtranselu sync`.", file=sys.stderr)
     lines = "\n".join(f"{link.title}: {address}/{link.path}" for link in links)
-    if team_address is not None:
-        print(lines)
+    if running_address is not None:
+        print(f"The dashboard is running.\n{lines}")
         return 0
 
     print("Starting MLflow...", flush=True)
@@ -92,7 +92,10 @@ def _active_experiments(store: Store, names: list[str]) -> dict[str, Any]:
 
 def _results_link(experiment: Experiment, logged: Any, store: Store) -> Link:
     is_out_of_date = logged.tags.get(view.STAMP) != view.stamp(experiment)
-    if is_out_of_date and not connection.server_uri():  # a team's view may be a colleague's
-        is_out_of_date = catch_up(experiment, store).failed
-    path = view.link(logged.experiment_id, view.RESULTS)
+    path = view.results_link(logged)
+    needs_logging = is_out_of_date or view.LINK not in logged.tags
+    if needs_logging and not connection.server_uri():  # a team's view may be a colleague's
+        synced = catch_up(experiment, store)
+        is_out_of_date = synced.failed
+        path = synced.link or path
     return Link(title=experiment.name, path=path, is_out_of_date=is_out_of_date)

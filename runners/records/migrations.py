@@ -89,10 +89,15 @@ _OUR_DESCRIPTION = re.compile(r"\[Open the report\].*|The report arrives when th
 
 def mlflow_tags_written(run_tags: dict[str, str]) -> dict[str, str]:
     """Of a run that does not list the tags that we wrote, return those that are plainly ours."""
+    our_tags = {}
     note = run_tags.get("note", "")
     if _OUR_NOTE.fullmatch(note):
-        return {"note": note}
-    return {}
+        our_tags["note"] = note
+    name = run_tags.get("mlflow.runName", "")
+    cell_name = f"{run_tags.get('dataset')} / {run_tags.get('model')}"
+    if re.fullmatch(rf"{re.escape(cell_name)}( / seed \d+)?", name):
+        our_tags["mlflow.runName"] = name
+    return our_tags
 
 
 def mlflow_description_tags(experiment_tags: dict[str, str], new_text: str) -> dict[str, str]:

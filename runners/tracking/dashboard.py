@@ -1,4 +1,4 @@
-"""Run MLflow's web server on this machine, for the local store or a team's database."""
+"""Say where the dashboard is, and run its server for the local store or a team's database."""
 
 import os
 import signal
@@ -7,14 +7,26 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
 
+from filelock import FileLock, Timeout
+
+from ... import atomic
 from ...errors import InputError
+from ...quoting import shell_word
+from .. import environment
 from . import connection
 
 _HOST = "127.0.0.1"
+_DEFAULT_PORT = 5000  # that of `ui --port`
+# While `ui` serves an output folder, it holds this lock there, and this file has its port.
+_LOCK_FILE = ".dashboard.lock"
+_PORT_FILE = ".dashboard-port"
+_LOCK_WAIT_SECONDS = 2
 _POLL_SECONDS = 0.2
 _LOG_TAIL_LENGTH = 400
 
@@ -31,6 +43,55 @@ def local_address(port: int) -> str:
     return f"http://{_HOST}:{port}"
 
 
+def running_address(folder: Path) -> str | None:
+    """Return the address of the team's dashboard, or of the `ui` that serves this folder now."""
+    address = team_address()
+    if address is not None or not (folder / _PORT_FILE).exists():
+        return address
+    try:
+        with FileLock(folder / _LOCK_FILE, timeout=0):
+            return None
+    except Timeout:
+        return local_address(int((folder / _PORT_FILE).read_text()))
+
+
+@dataclass(frozen=True)
+class PrintedLink:
+    """A page's whole address, and the command that starts the dashboard if it is not running."""
+
+    url: str
+    start_command: str | None = None
+
+    def __str__(self) -> str:
+        if self.start_command is None:
+            return f"Dashboard: {self.url}"
+        return f"Dashboard (start it with `{self.start_command}`): {self.url}"
+
+
+def printed_link(folder: Path, link: str) -> PrintedLink:
+    """Complete a link that is from the dashboard's root."""
+    address = running_address(folder)
+    if address is not None:
+        return PrintedLink(f"{address}/{link}")
+    command = "tabtranselu ui"
+    if folder != environment.results_folder():
+        command = f"TABTRANSELU_RESULTS={shell_word(str(folder))} {command}"
+    return PrintedLink(f"{local_address(_DEFAULT_PORT)}/{link}", start_command=command)
+
+
+@contextmanager
+def _announced(folder: Path, port: int) -> Iterator[None]:
+    """Let other commands find the port. The system frees the lock however this process ends."""
+    folder.mkdir(parents=True, exist_ok=True)
+    try:
+        held_lock = FileLock(folder / _LOCK_FILE).acquire(timeout=_LOCK_WAIT_SECONDS)
+    except Timeout:
+        raise InputError("The dashboard has just started. Run `ui` again for its links.") from None
+    with held_lock:
+        atomic.write(folder / _PORT_FILE, str(port))
+        yield
+
+
 def check_port(port: int) -> None:
     try:
         socket.create_server((_HOST, port)).close()
@@ -40,7 +101,7 @@ def check_port(port: int) -> None:
 
 def serve(folder: Path, *, port: int, on_ready: Callable[[], None]) -> None:
     """Serve the dashboard until an interrupt. ``on_ready`` is called once the server answers."""
-    with tempfile.TemporaryFile("w+") as log:
+    with _announced(folder, port), tempfile.TemporaryFile("w+") as log:
         server = _start(folder, port, log)
         try:
             while server.poll() is None and not _is_listening(port):

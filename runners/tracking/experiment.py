@@ -85,16 +85,7 @@ class MlflowExperiment:
                 return runs_by_key
 
     def create_run(self, run: Run) -> Any:
-        """Create the run with only the tags that find it again. ``update_run`` fills it in."""
-        tags = {"kind": run.tags["kind"], "identity": run.key}
-        if writing.PARENT_TAG in run.tags:
-            tags[writing.PARENT_TAG] = run.tags[writing.PARENT_TAG]
-        return self.client.create_run(
-            self.id,
-            start_time=int(run.start * 1000),
-            tags=tags,
-            run_name=run.name[: writing.NAME_LENGTH],
-        )
+        return writing.create(self.client, self.id, run)
 
     def restore_run(self, logged: Any) -> Any:
         self.client.restore_run(logged.info.run_id)
@@ -122,6 +113,17 @@ class MlflowExperiment:
             self.client.delete_tag(run_id, "files")
         for path in files:
             self.client.log_artifact(run_id, path)
+        return digest
+
+    def write_page(self, logged: Any, name: str, text: str) -> str:
+        """Make the text one of the run's artifacts, and return the digest for its tag ``page``."""
+        run_id = logged.info.run_id
+        digest = writing.digest(text)
+        if digest == logged.data.tags.get("page"):
+            logged_names = [artifact.path for artifact in self.client.list_artifacts(run_id)]
+            if name in logged_names:
+                return digest
+        self.client.log_text(run_id, text, name)
         return digest
 
     def _keep_as_earlier(self, run_id: str, names: list[str], digest: str) -> None:

@@ -14,11 +14,13 @@ from ..analysis.results import Results
 from ..records import keys
 from ..records.specs import Cell
 from ..records.store import Record
+from ..reporting.tables import number
 from .writing import PARENT_TAG, Point, Run, curves, points, without_none
 
 _TRAINING_TIMES = ("fit_seconds", "tuning_seconds")
 _FAILED = "failed: "  # how a failure starts in `CellResult.problems`
 _PROBLEM_LENGTH = 500
+_SEEDED_PARAMS = ("random_state", "random_seed", "seed", "cv")
 
 
 def identity(cell: Cell) -> str:
@@ -37,31 +39,98 @@ def as_number(text: str) -> float | None:
     return number
 
 
+def score_text(result: CellResult) -> str:
+    """Return the cell's mean and std, such as "0.9737 ± 0.0152"."""
+    mean = result.mean()
+    if mean is None:
+        return "no score"
+    if result.std() is None:
+        return number(mean)
+    return f"{number(mean)} ± {number(result.std(), like=mean)}"
+
+
+def swept_text(cell: Cell) -> str:
+    return " ".join(f"{name}={text}" for name, text in cell.swept.items())
+
+
+def reason(result: CellResult) -> str:
+    """Say why the cell is not finished. The text is empty if it is."""
+    _, text = _status_and_reason(len(result.records), result.problems.values())
+    return text
+
+
+def config(cell: Cell) -> dict[str, Any]:
+    """Return what the cell's config sets: the estimator, how it is trained, and the split."""
+    setup = cell.setup
+    settings = setup.estimator | {
+        "protocol": setup.protocol,
+        "tune": setup.tune or None,
+        "stop_on": setup.stop_on,
+        "time_limit": setup.time_limit,
+    }
+    if setup.input is not None:
+        settings["input"] = setup.input.get("_target_")
+    for name, value in cell.split.model_dump().items():
+        settings[f"split.{name}"] = value
+    return without_none(settings) | setup.estimator
+
+
+def params(result: CellResult) -> dict[str, Any]:
+    """Return the cell's config, and the estimator's other parameters that all seeds share."""
+    shared: dict[str, Any] = {}
+    if result.records:
+        by_seed = set(_SEEDED_PARAMS)
+        if result.cell.setup.tune:
+            by_seed |= set(result.cell.setup.search)
+        for name, value in without_none(result.records[0].params).items():
+            is_shared = all(record.params.get(name) == value for record in result.records)
+            if is_shared and name not in by_seed:
+                shared[name] = value
+    return shared | config(result.cell)
+
+
+def _cell_name(result: CellResult) -> str:
+    """Start with what differs between cells, since MLflow's table shows few of a name's letters."""
+    cell = result.cell
+    if not cell.swept:
+        return f"{cell.model}: {score_text(result)} ({cell.dataset})"
+    settings = swept_text(cell)
+    model_words = [word for word in cell.model.split() if word not in settings.split()]
+    return f"{settings}: {score_text(result)} ({cell.dataset} / {' '.join(model_words)})"
+
+
+def _trial_name(result: CellResult, seed: int, score: float | None) -> str:
+    labels = f"({result.cell.dataset} / {result.cell.model})"
+    if score is None:
+        return f"seed {seed}: no score {labels}"
+    return f"seed {seed}: {number(score)} {result.metric} {labels}"
+
+
 def cell_run(result: CellResult, results: Results | None = None) -> Run:
     """Return the run of a cell. Without the experiment's ``results``, it has no standing."""
     cell = result.cell
-    status, reason = _status_and_reason(len(result.records), result.problems.values())
+    status, _ = _status_and_reason(len(result.records), result.problems.values())
     tags = _cell_tags(result)
     metrics = _cell_metrics(result)
     if results is not None and result.values():
         tags |= _standing_tags(result, results)
         metrics |= _standing_metrics(result, results)
-    note_parts = [tags["note"], reason or tags["rank_rule"]]
+    note_parts = [tags["note"], reason(result) or tags["rank_rule"]]
     tags["note"] = "; ".join(part for part in note_parts if part)
 
-    params = {"dataset": cell.dataset, "model": cell.model}
+    labels = {"dataset": cell.dataset, "model": cell.model}
     for name, text in cell.swept.items():
-        params[f"swept.{name}"] = text
+        labels[f"swept.{name}"] = text
         metrics[f"swept.{name}"] = as_number(text)  # MLflow would sort the parameter as text
 
     return Run(
         identity=identity(cell),
-        name=f"{cell.dataset} / {cell.model}",
+        name=_cell_name(result),
         tags=tags,
-        params=params | cell.setup.estimator,
+        params=params(result) | labels,
         metrics=points(metrics),
         status=status,
-        seconds=sum(map(_training_seconds, result.records)),
+        seconds=sum(map(training_seconds, result.records)),
         start=min(map(_start, result.records), default=time.time()),
         retractable=_retractable_metrics(result),
     )
@@ -159,18 +228,19 @@ def trial_runs(result: CellResult, parent_id: str) -> Iterator[Run]:
     tags[PARENT_TAG] = parent_id
     for library, version in cell.code.libraries.items():
         tags[f"version.{library}"] = version
-    params = {f"split.{name}": value for name, value in cell.split.model_dump().items()}
-    params["dataset"] = cell.dataset
-    params["model"] = cell.model
+    cell_params = {f"split.{name}": value for name, value in cell.split.model_dump().items()}
+    cell_params["dataset"] = cell.dataset
+    cell_params["model"] = cell.model
 
+    scores = result.values()
     records_by_seed = {record.seed: record for record in result.records}
     for seed, key in keys.trial_keys(cell).items():
         problem = result.problems.get(seed, "")
         run = Run(
             identity=f"{parent_id} {key}",
-            name=f"{cell.dataset} / {cell.model} / seed {seed}",
+            name=_trial_name(result, seed, scores.get(seed)),
             tags=tags | {"key": key, "note": problem},
-            params=params | {"seed": seed},
+            params=cell_params | {"seed": seed},
         )
         if seed in records_by_seed:
             yield _with_record(run, records_by_seed[seed])
@@ -190,7 +260,7 @@ def _with_record(run: Run, record: Record) -> Run:
         tags=tags,
         params=without_none(record.params) | run.params,
         metrics=metrics + _tuning_curve(record) + curves(record.history),
-        seconds=_training_seconds(record),
+        seconds=training_seconds(record),
         start=_start(record),
     )
 
@@ -221,7 +291,7 @@ def summary_run(results: Results) -> Run:
         name="summary",
         tags={"kind": "summary", "note": "the report", "command": results.experiment.command},
         status=status,
-        seconds=sum(map(_training_seconds, records)),
+        seconds=sum(map(training_seconds, records)),
     )
 
 
@@ -251,10 +321,10 @@ def as_logged(logged: Any) -> Run:
         return Run(tags={}, metrics=points(metrics), status=logged.info.status, seconds=seconds)
 
     trial_count = int(metrics["n"])
-    status, reason = _status_and_reason(trial_count, logged_problems(logged).values())
+    status, note = _status_and_reason(trial_count, logged_problems(logged).values())
     seconds_per_trial = sum(metrics.get(f"{name}_mean", 0) for name in _TRAINING_TIMES)
     return Run(
-        tags={"note": reason},
+        tags={"note": note},
         metrics=points(metrics),
         status=status,
         seconds=trial_count * seconds_per_trial,
@@ -279,9 +349,9 @@ def _status_and_reason(finished_count: int, problems: Collection[str]) -> tuple[
     return "FINISHED", ""
 
 
-def _training_seconds(record: Record) -> float:
+def training_seconds(record: Record) -> float:
     return sum(record.times.get(name, 0) for name in _TRAINING_TIMES)
 
 
 def _start(record: Record) -> float:
-    return record.finished_at - _training_seconds(record)
+    return record.finished_at - training_seconds(record)

@@ -8,7 +8,7 @@ import sys
 import tempfile
 import warnings
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -81,19 +81,26 @@ def log_model(
     run = fitted.model_run(
         predictor, name, rows=rows, out_of_fold=out_of_fold, seconds=seconds, params=params
     )
+    return log_run(predictor, run, folder).uri
+
+
+class LoggedModel(NamedTuple):
+    uri: str  # for `mlflow models serve`
+    link: str  # to its page, from the dashboard's root
+
+
+def log_run(predictor: Predictor, run: Run, folder: str | Path) -> LoggedModel:
+    """Log the run that ``fitted.model_run`` has made, with the predictor as its artifact."""
     connection.configure()
     folder = Path(folder).resolve()  # MLflow takes the place of its artifacts as a URI
     folder.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory() as scratch, warnings.catch_warnings(action="ignore"):
         model_folder = _pack(predictor, Path(scratch))
         try:
-            logged = _upload(run, model_folder, folder)
+            return _upload(run, model_folder, folder)
         except Exception as error:  # MLflow wraps some faults and lets others through
             reason = connection.short_reason(error)
             raise InputError(f"The model was not logged to MLflow ({reason}). Is it up?") from None
-    if connection.server_uri():
-        return f"runs:/{logged.info.run_id}/model"
-    return f"{logged.info.artifact_uri}/model"
 
 
 def _pack(predictor: Predictor, scratch: Path) -> Path:
@@ -129,18 +136,26 @@ def _signature(predictor: Predictor) -> Any:
     return ModelSignature(inputs=inputs, outputs=inferred.outputs, params=inferred.params)
 
 
-def _upload(run: Run, model_folder: Path, output_folder: Path) -> Any:
-    """Create the run with the packed model as its artifact, and return it as MLflow holds it."""
-    from . import view  # it imports the analysis, whose libraries a served model does not have
+def _upload(run: Run, model_folder: Path, output_folder: Path) -> LoggedModel:
+    """Create the run, with the packed model and its page as artifacts."""
+    from . import pages, view  # they import the analysis, whose libraries a served model lacks
 
     with connection.lock(output_folder):
         client = connection.connect(output_folder)
         experiment = MlflowExperiment(client, output_folder, view.MODELS)
         experiment.set_tags({view.tag(view.MODELS): view.of_models()})
+        description = view.description(view.link(experiment.id, view.MODELS), [])
+        experiment.set_tags(view.description_tags(experiment.tags(), description))
         logged = experiment.create_run(run)
-        client.log_artifacts(logged.info.run_id, model_folder, "model")
+        run_id = logged.info.run_id
+        client.log_artifacts(run_id, model_folder, "model")
+        experiment.write_page(logged, view.MODEL_PAGE, pages.model_page(run))
         experiment.update_run(logged, run)
-    return logged
+
+    link = view.artifact_link(experiment.id, run_id, view.MODEL_PAGE)
+    if connection.server_uri():
+        return LoggedModel(f"runs:/{run_id}/model", link)
+    return LoggedModel(f"{logged.info.artifact_uri}/model", link)
 
 
 class _ServedModel:

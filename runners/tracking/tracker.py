@@ -2,19 +2,20 @@
 
 import json
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from ... import atomic
 from ..analysis.cells import CellResult
 from ..analysis.results import Results
 from ..records import migrations
 from ..records.seal import Seal
 from ..records.store import Store
-from . import connection, runs, view, writing
+from . import connection, pages, runs, view, writing
 from .experiment import MlflowExperiment, digest_of_files, find_experiment
 from .writing import Run
 
@@ -35,6 +36,11 @@ class Tracker:
         The experiment's name.
     restores : bool
         Whether to bring back the runs that a user has deleted, if the results have them.
+
+    Attributes
+    ----------
+    link : str
+        The address of the logged results, from the dashboard's root. It is empty until known.
     """
 
     def __init__(self, folder: Path, name: str, *, restores: bool = False) -> None:
@@ -42,6 +48,7 @@ class Tracker:
         self.name = name
         self.restores = restores
         self.failed = False
+        self.link = ""
         self._has_taken_view = False
         self._experiment: MlflowExperiment  # set by `_open_experiment`
 
@@ -56,6 +63,7 @@ class Tracker:
         """Tell whether the view has the report that is on disk, and so all of that one's cells."""
         with self._guarded():
             self._open_experiment()
+            self.link = view.results_link(self._client.get_experiment(self._experiment.id))
             summaries = self._experiment.search("tags.kind = 'summary'").values()
             logged_digests = [logged.data.tags.get("files") for logged in summaries]
             return digest_of_files(self._report_files()) in logged_digests
@@ -92,15 +100,20 @@ class Tracker:
             self.log(results)
             return
 
+        link_file = self.folder / ".logged-link"
+
         def files() -> list[Path]:
-            return connection.local_files(self.folder) + results.store.outputs(self.name)
+            outputs = results.store.outputs(self.name)
+            return [link_file, *connection.local_files(self.folder), *outputs]
 
         seal = Seal(self.folder / ".logged", inputs=self.name, files=files)
         if seal.holds:
+            self.link = link_file.read_text(encoding="utf-8")
             return
         self.log(results)
         if not self.failed:
             with self._guarded():
+                atomic.write(link_file, self.link)
                 seal.renew()
 
     def log_earlier(self, cells: Iterable[CellResult]) -> None:
@@ -141,15 +154,34 @@ class Tracker:
         cell_runs = {result: runs.cell_run(result) for result in view.row_order(results)}
         logged_runs = self._supersede_all_but(cell_runs.values())
         self._write_rows(results, cell_runs, logged_runs)
-        self._describe(results, view.RUNNING)
+        link = view.link(self._experiment.id, view.RESULTS)
+        self._describe(results, link, ["The report arrives when the command ends."])
 
     def _log_ended_command(self, results: Results) -> None:
         cell_runs = {result: runs.cell_run(result, results) for result in view.row_order(results)}
         summary = runs.in_view(runs.summary_run(results), row=0)
         logged_runs = self._supersede_all_but([summary, *cell_runs.values()])
-        self._write_rows(results, cell_runs, logged_runs)
-        summary_id = self._write_summary(summary, logged_runs.get(summary.key))
-        self._describe(results, view.description(results, self._experiment.id, summary_id))
+        run_ids = self._write_rows(results, cell_runs, logged_runs)
+
+        sentences = pages.answer(results)
+        logged = self._created_or_restored(summary, logged_runs.get(summary.key))
+        if writing.is_deleted(logged):
+            self._describe(results, view.link(self._experiment.id, view.RESULTS), sentences)
+            return
+        summary_id = logged.info.run_id
+        summary = summary.with_tags(files=self._experiment.upload(logged, self._report_files()))
+        page = pages.ResultsPage(results, self._experiment.id, run_ids).text(sentences, summary_id)
+        summary = self._with_page(summary, logged, name=view.RESULTS_PAGE, text=page)
+        self._experiment.update_run(logged, summary)
+        link = view.artifact_link(self._experiment.id, summary_id, view.RESULTS_PAGE)
+        self._describe(results, link, sentences)
+
+    def _with_page(self, run: Run, logged: Any, *, name: str, text: str) -> Run:
+        """Upload the run's page, and return the run with a description that links to it."""
+        digest = self._experiment.write_page(logged, name, text)
+        link = view.artifact_link(self._experiment.id, logged.info.run_id, name)
+        tags = {"page": digest, writing.DESCRIPTION_TAG: f"[Open the scores]({link})"}
+        return run.with_tags(**tags)
 
     def _supersede_all_but(self, current_runs: Iterable[Run]) -> dict[str, Any]:
         """Take all other runs out of the view. Return those of these that are logged, by key."""
@@ -164,18 +196,23 @@ class Tracker:
 
     def _write_rows(
         self, results: Results, cell_runs: dict[CellResult, Run], logged_runs: dict[str, Any]
-    ) -> None:
-        """Lay out the view's columns, and give each cell its row."""
+    ) -> dict[CellResult, str]:
+        """Lay out the view's columns, give each cell its row, and return their run ids."""
         self._experiment.set_tags({view.tag(view.RESULTS): view.of_results(results)})
+        run_ids = {}
         for row, (result, run) in enumerate(cell_runs.items(), start=1):
-            self._write_cell(runs.in_view(run, row), result, logged_runs.get(run.key))
+            logged = logged_runs.get(run.key)
+            run_ids[result] = self._write_cell(runs.in_view(run, row), result, logged)
+        return run_ids
 
-    def _describe(self, results: Results, text: str) -> None:
-        """Put the text above the view, and then record which command the view shows."""
+    def _describe(self, results: Results, link: str, sentences: Sequence[str]) -> None:
+        """Head the experiment's pages with the link, and then record which command it shows."""
+        text = view.description(link, sentences)
         experiment = self._experiment
         experiment.set_tags(migrations.mlflow_description_tags(experiment.tags(), text))
         experiment.set_tags(view.description_tags(experiment.tags(), text))
-        experiment.set_tags({view.STAMP: view.stamp(results.experiment)})
+        experiment.set_tags({view.LINK: link, view.STAMP: view.stamp(results.experiment)})
+        self.link = link
 
     def _log_earlier_cell(self, result: CellResult, logged: Any) -> None:
         problems = {}
@@ -185,7 +222,8 @@ class Tracker:
             is_in_view = "latest" in logged.data.tags
             has_no_more_trials = len(result.records) <= logged.data.metrics.get("n", 0)
             if is_in_view or has_no_more_trials:
-                self._write_trials(result, logged)  # the cell's own figures stay as they are
+                # The logged figures and names stay, since they may be of another metric.
+                self._write_trials(result, logged, renames=False)
                 return
             problems = runs.logged_problems(logged)
         for seed in result.cell.seeds:  # these have records by now
@@ -193,31 +231,31 @@ class Tracker:
         run = runs.cell_run(replace(result, problems=problems))
         self._write_cell(runs.superseded(run), result, logged)
 
-    def _write_cell(self, run: Run, result: CellResult, logged: Any) -> None:
-        """Write the trials, and then their cell, whose tag ``children`` says that they are done."""
+    def _write_cell(self, run: Run, result: CellResult, logged: Any) -> str:
+        """Write the trials, the page and then the cell, whose tags say that those are done.
+
+        Return the cell's run id.
+        """
         logged = self._created_or_restored(run, logged)
         if writing.is_deleted(logged):
-            return
+            return logged.info.run_id
         scores = [[record.seed, record.metrics] for record in result.records]
-        trials_digest = writing.digest(json.dumps([scores, result.problems]))
+        trials_digest = writing.digest(json.dumps([result.metric, scores, result.problems]))
         if logged.data.tags.get("children") != trials_digest:
             self._write_trials(result, logged)
+        run = self._with_page(run, logged, name=view.CELL_PAGE, text=pages.cell_page(result))
         self._experiment.update_run(logged, run.with_tags(children=trials_digest))
+        return logged.info.run_id
 
-    def _write_trials(self, result: CellResult, parent: Any) -> None:
+    def _write_trials(self, result: CellResult, parent: Any, *, renames: bool = True) -> None:
         parent_id = parent.info.run_id
         logged_runs = self._experiment.search(f"tags.{writing.PARENT_TAG} = '{parent_id}'")
         for run in runs.trial_runs(result, parent_id):
             logged = self._created_or_restored(run, logged_runs.get(run.key))
-            self._experiment.update_run(logged, run)
-
-    def _write_summary(self, run: Run, logged: Any) -> str:
-        """Write the summary with the report's files, and return its run id."""
-        logged = self._created_or_restored(run, logged)
-        if not writing.is_deleted(logged):
-            files_digest = self._experiment.upload(logged, self._report_files())
-            self._experiment.update_run(logged, run.with_tags(files=files_digest))
-        return logged.info.run_id
+            if renames:
+                self._experiment.update_run(logged, run)
+            else:
+                self._experiment.update_run(logged, replace(run, name=""))
 
     def _report_files(self) -> list[Path]:
         """Return the files at the top of the report's folder. The page has the plots in it."""

@@ -1,25 +1,31 @@
-"""Lay out what the dashboard shows when its link is opened: columns, charts and a description.
+"""Link to the dashboard's pages, and lay out an experiment's description and its table of runs.
 
-MLflow does not document the format of a view, so a browser test guards it.
+MLflow does not document the format of a view, so a browser test guards it. It drops a view on a
+reload, which is why the results themselves are in ``pages``.
 """
 
 import json
 import re
+from collections.abc import Sequence
 from typing import Any
 
 from ..analysis.cells import CellResult
 from ..analysis.results import Results
 from ..records.specs import Experiment
 from . import runs
-from .writing import digest, safe_key
+from .writing import DESCRIPTION_TAG, digest, safe_key
 
 # The two views. Fitted models are logged to an experiment that has the name of theirs.
 RESULTS = "results"
 MODELS = "models"
 
-STAMP = "tabtranselu.shows"  # an experiment's tag that says which command is in the view
-RUNNING = "The report arrives when the command ends."
-_DESCRIPTION_TAG = "mlflow.note.content"
+RESULTS_PAGE = "results.md"
+CELL_PAGE = "cell.md"
+MODEL_PAGE = "model.md"
+
+# An experiment's tags that say which command it shows, and where.
+STAMP = "tabtranselu.shows"
+LINK = "tabtranselu.link"
 _OUR_TEXT_TAG = "tabtranselu.description"  # a copy of our part of the description
 _DESCRIPTION_LENGTH = 1000
 _TRAINING_PAGES = "workflowType=machine_learning"  # without this, MLflow opens its GenAI pages
@@ -29,8 +35,7 @@ _NAME_COLUMN = "attributes.`Run Name`"
 _CREATED_COLUMN = "runDateAndNestInfo"
 # Widths, in pixels.
 _CREATED_WIDTH = 145
-_NAME_WIDTH = 280
-_NAME_WIDTH_IN_SWEEP = 230
+_NAME_WIDTH = 245
 _MODEL_NAME_WIDTH = 160
 _NOTE_WIDTH = 95
 _NOTE_WIDTH_WITH_REASON = 330
@@ -49,30 +54,40 @@ def link(experiment_id: str, view: str) -> str:
     return f"#/experiments/{experiment_id}/runs?viewStateShareKey={view}&{_TRAINING_PAGES}"
 
 
+def artifact_link(experiment_id: str, run_id: str, name: str) -> str:
+    """Return the address of a run's artifact, from the dashboard's root."""
+    return f"#/experiments/{experiment_id}/runs/{run_id}/artifacts/{name}?{_TRAINING_PAGES}"
+
+
+def results_link(logged_experiment: Any) -> str:
+    """Return the address of an experiment's results page, or of its runs if it has no such page."""
+    return logged_experiment.tags.get(LINK) or link(logged_experiment.experiment_id, RESULTS)
+
+
 def stamp(experiment: Experiment) -> str:
     """Return a digest of what a command asked for: its metric, cells and seeds."""
     cells = [(runs.identity(cell), cell.seeds) for cell in experiment.cells]
     return digest(json.dumps([experiment.metric, cells]))
 
 
+def rows_of(results: Results, dataset: str) -> list[CellResult]:
+    """Return the dataset's cells: the best first, and those without a score last."""
+    ranked = results.ranked(dataset)
+    return ranked + [result for result in results.by_dataset[dataset] if result not in ranked]
+
+
 def row_order(results: Results) -> list[CellResult]:
-    """Return the cells dataset by dataset: the best first, and those without a score last."""
-    rows = []
-    for dataset, cells in results.by_dataset.items():
-        ranked = results.ranked(dataset)
-        rows += ranked
-        rows += [result for result in cells if result not in ranked]
-    return rows
+    return [result for dataset in results.by_dataset for result in rows_of(results, dataset)]
 
 
 def of_results(results: Results) -> str:
     """Return the view of the latest command: the summary, then a row for each cell."""
     metric_names = list(dict.fromkeys(result.metric for result in results.cells))
-    means = [safe_key(f"{name}_mean") for name in metric_names]
-    stds = [safe_key(f"{name}_std") for name in metric_names]
     swept = _swept_settings(results)
 
-    widths = _columns("metrics", means)
+    widths: dict[str, int] = {}
+    for name in metric_names:
+        widths |= _columns("metrics", [safe_key(f"{name}_mean"), safe_key(f"{name}_std")])
     for name, group in swept.items():
         widths |= _columns(group, [name])
     widths["tags.`note`"] = _NOTE_WIDTH
@@ -80,12 +95,8 @@ def of_results(results: Results) -> str:
         widths["tags.`note`"] = _NOTE_WIDTH_WITH_REASON
     if any(result.verdict for result in results.cells):
         widths |= _columns("tags", ["verdict"])
-    widths |= _columns("metrics", stds)
 
-    name_width = _NAME_WIDTH
-    if swept:
-        name_width = _NAME_WIDTH_IN_SWEEP
-    state = _table(widths, name_width=name_width)
+    state = _table(widths, name_width=_NAME_WIDTH)
     state["searchFilter"] = "tags.latest = 'yes'"
     state["orderByKey"] = "tags.`row`"
     state["orderByAsc"] = True
@@ -154,29 +165,11 @@ def _sweep_charts(metric_names: list[str], swept: dict[str, str]) -> list[dict[s
     return charts[:_MAX_CHARTS]
 
 
-def description(results: Results, experiment_id: str, summary_id: str) -> str:
-    """Return the Markdown above the table: a link to the report, and the report's answer."""
-    words = " ".join(_sentences(results)).split()
+def description(address: str, sentences: Sequence[str]) -> str:
+    """Return the Markdown that heads each of an experiment's pages: a link, and then the answer."""
+    words = " ".join(sentences).split()
     text = " ".join(words)[:_DESCRIPTION_LENGTH]
-    address = f"#/experiments/{experiment_id}/runs/{summary_id}/artifacts/report.html"
-    return f"[Open the report]({address}?{_TRAINING_PAGES}). {_escape_markdown(text)}"
-
-
-def _sentences(results: Results) -> list[str]:
-    """Say what is missing from the results, and then what the report concludes from them."""
-    sentences = list(results.experiment.unavailable.values())
-    incomplete = [result for result in results.cells if result.problems]
-    if incomplete:
-        share = f"{len(incomplete)} of {len(results.cells)}"
-        sentences.append(f"Trials failed or were not run in {share} cells.")
-    answer_file = results.store.folder / results.experiment.name / "answer.txt"
-    if answer_file.exists():
-        sentences += answer_file.read_text(encoding="utf-8").splitlines()
-    if any(result.cell.swept for result in results.cells):
-        sentences.append(
-            "The best of a sweep is picked on test scores, so its score is optimistic."
-        )
-    return sentences
+    return f"[Open the results]({address}). {_escape_markdown(text)}"
 
 
 def _escape_markdown(text: str) -> str:
@@ -190,13 +183,13 @@ def description_tags(logged_tags: dict[str, str], text: str) -> dict[str, str]:
 
     If a user has rewritten our text, the description is theirs, and nothing changes.
     """
-    logged_description = logged_tags.get(_DESCRIPTION_TAG, "")
+    logged_description = logged_tags.get(DESCRIPTION_TAG, "")
     earlier_text = logged_tags.get(_OUR_TEXT_TAG)
     if earlier_text is None and not logged_description:
-        return {_DESCRIPTION_TAG: text, _OUR_TEXT_TAG: text}
+        return {DESCRIPTION_TAG: text, _OUR_TEXT_TAG: text}
     if earlier_text is not None and earlier_text in logged_description:
         new_description = logged_description.replace(earlier_text, text, 1)
-        return {_DESCRIPTION_TAG: new_description, _OUR_TEXT_TAG: text}
+        return {DESCRIPTION_TAG: new_description, _OUR_TEXT_TAG: text}
     if text in logged_description:  # logging was interrupted between the two tags
         return {_OUR_TEXT_TAG: text}
     return {}

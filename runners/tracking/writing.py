@@ -9,15 +9,18 @@ import json
 import math
 import re
 import time
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 from ..records import migrations
 
 PARENT_TAG = "mlflow.parentRunId"
+DESCRIPTION_TAG = "mlflow.note.content"
+_NAME_TAG = "mlflow.runName"  # setting it renames the run
 
 # MLflow's limits on the length of a text.
-NAME_LENGTH = 250
+_NAME_LENGTH = 250
 _KEY_LENGTH = 200
 _PARAM_LENGTH = 6000
 _TAG_LENGTH = 5000
@@ -28,7 +31,9 @@ _PARAMS_PER_REQUEST = 100
 # A run's tag that has a digest of each other tag as we last wrote it. It shows up a user's edits.
 _WRITTEN_TAG = "tabtranselu.written"
 # The tracker finds and orders runs by these tags, so a user's edit to one is set back.
-_BOOKKEEPING_TAGS = {"kind", "identity", "latest", "row", "children", "files", PARENT_TAG}
+_BOOKKEEPING_TAGS = {"kind", "identity", "latest", "row", "children", "files", "page", PARENT_TAG}
+# The dashboard invites users to write these, so one that we did not write is theirs.
+_USERS_TAGS = {"note", DESCRIPTION_TAG, _NAME_TAG}
 
 
 class Point(NamedTuple):
@@ -48,7 +53,7 @@ class Run:
     identity : str
         What the run stands for. No second run is created with the same identity.
     name : str
-        The name that it is created with. A user may change it.
+        It replaces the logged name, unless it is empty or a user has renamed the run.
     tags : dict
         A tag whose text is empty is removed.
     params, metrics, status
@@ -113,6 +118,17 @@ def is_deleted(logged: Any) -> bool:
     return logged.info.lifecycle_stage == "deleted"
 
 
+def create(client: Any, experiment_id: str, run: Run) -> Any:
+    """Create the run with only its name and the tags that find it again. ``update`` fills it in."""
+    name = run.name[:_NAME_LENGTH]
+    tags = {"kind": run.tags["kind"], "identity": run.key}
+    tags[_WRITTEN_TAG] = json.dumps({_NAME_TAG: _tag_digest(name)})
+    if PARENT_TAG in run.tags:
+        tags[PARENT_TAG] = run.tags[PARENT_TAG]
+    start_time = int(run.start * 1000)
+    return client.create_run(experiment_id, start_time=start_time, tags=tags, run_name=name)
+
+
 def update(client: Any, logged: Any, run: Run) -> None:
     """Send MLflow whatever ``run`` has that ``logged`` lacks.
 
@@ -133,8 +149,11 @@ def update(client: Any, logged: Any, run: Run) -> None:
         metrics = metrics[_METRICS_PER_REQUEST:]
         params = params[_PARAMS_PER_REQUEST:]
 
+    texts = dict(run.tags)
+    if run.name:
+        texts[_NAME_TAG] = run.name[:_NAME_LENGTH]
     tags = []
-    for name, text in _changed_tags(logged.data.tags, run.tags).items():
+    for name, text in _changed_tags(logged.data.tags, texts).items():
         if text:
             tags.append(RunTag(name, text))
         else:
@@ -205,20 +224,20 @@ def _changed_tags(logged_tags: dict[str, str], tags: dict[str, str]) -> dict[str
 
 def _written_digests(logged_tags: dict[str, str]) -> dict[str, str]:
     """Return a digest of each tag as we last wrote it."""
-    try:
-        return dict(json.loads(logged_tags[_WRITTEN_TAG]))
-    except (KeyError, ValueError, TypeError):
-        our_tags = migrations.mlflow_tags_written(logged_tags)
-        return {name: _tag_digest(text) for name, text in our_tags.items()}
+    our_tags = migrations.mlflow_tags_written(logged_tags)
+    digests = {name: _tag_digest(text) for name, text in our_tags.items()}
+    with suppress(KeyError, ValueError, TypeError):
+        digests |= json.loads(logged_tags[_WRITTEN_TAG])
+    return digests
 
 
 def _is_edited(name: str, logged_tags: dict[str, str], digests: dict[str, str]) -> bool:
-    """Tell whether a user has changed or removed a tag of ours, or has written their own note."""
+    """Tell whether a user has changed or removed a tag of ours, or has written their own text."""
     if name in _BOOKKEEPING_TAGS:
         return False
     if name in digests:
         return digests[name] != _tag_digest(logged_tags.get(name, ""))
-    return name == "note" and name in logged_tags
+    return name in _USERS_TAGS and name in logged_tags
 
 
 def _tag_digest(text: str) -> str:

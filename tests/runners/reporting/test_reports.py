@@ -1,14 +1,11 @@
-import re
 import shutil
-import socket
 import subprocess
 
 import pandas as pd
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import sync_playwright
 
 from tabtranselu.runners.reporting.formats import spreadsheet_safe
-from tests.processes import TABTRANSELU, free_port, serving
 
 NASTY = "=<b>R&D 5%_$x^$ \"q\" 'é' 表"
 
@@ -95,47 +92,6 @@ def test_latex_compiles(nasty):
         done = subprocess.run(["pdflatex", "-halt-on-error", page], cwd=nasty, capture_output=True)
         assert done.returncode == 0, done.stdout[-800:]
     assert b"Overfull" not in done.stdout and "\nMLP &" in (nasty / "table.tex").read_text()
-
-
-def test_dashboard_opens_on_the_results(nasty, own, cli, page, tmp_path):
-    cli("run", "dataset=breast_cancer", "model=majority", "seeds=1")  # it has to leave the view
-    sweep = ["-m", "name=sweep", "model=knn", "model.params.n_neighbors=100,3", "seeds=1"]
-    cli("run", "dataset=wine_cultivars", *sweep)
-    cli("reproduce", "odd", "-cd", own)  # without MLflow: `ui` catches up
-
-    standing = pd.read_csv(nasty / "summary.csv").query("model == 'mlp'")["standing"].iloc[0]
-
-    def column(name, texts):
-        cells = page.locator(f'.ag-cell[col-id="{name}"]')
-        expect(cells).to_have_count(len(texts), timeout=90_000)
-        rows = sorted(cells.all(), key=lambda cell: cell.bounding_box()["y"])
-        assert [cell.inner_text().strip().splitlines()[-1] for cell in rows] == texts
-
-    port = free_port()
-    with serving(
-        [*TABTRANSELU, "ui", "--port", port], port, stdout=subprocess.PIPE, text=True
-    ) as ui:
-        links = (found[0] for line in ui.stdout if (found := re.search(r"http\S+", line)))
-        page.goto(next(links))
-        names = ["summary", f"wine_cultivars / {NASTY}", "wine_cultivars / mlp"]
-        column("attributes.`Run Name`", names)
-        column("tags.`note`", ["the report", "best", standing])
-        expect(page.get_by_role("columnheader", name="accuracy_mean").first).to_be_visible()
-        expect(page.locator("p", has_text="Open the report")).to_contain_text(NASTY)
-        page.screenshot(path=tmp_path / "dashboard.png")
-
-        page.goto(page.get_by_role("link", name="Open the report").evaluate("link => link.href"))
-        expect(page.frame_locator("iframe").locator("h1")).to_have_text(NASTY, timeout=60_000)
-
-        page.goto(next(links))
-        column("metrics.`swept.n_neighbors`", ["-", "3", "100"])
-
-
-def test_ui_messages(cli):
-    assert "no results" in cli("ui", status=2)
-    cli(*SMALL, "mlflow=false")
-    with socket.create_server(("127.0.0.1", 0)) as busy:
-        assert "busy" in cli("ui", "--port", busy.getsockname()[1], status=2)
 
 
 def test_difference_from_a_reference(cli, results, tmp_path):

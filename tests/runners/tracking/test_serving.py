@@ -24,12 +24,16 @@ from tests.processes import environment_of, free_port, serving
 
 def test_a_fit_is_logged_with_its_settings_and_curve(own, cli, results, tmp_path):
     words = ["--target", "Churn", "--out", tmp_path / "m", "--set", "epochs=2", "--mlflow"]
-    assert re.search(r"models serve .*-m \S+", cli("fit", own / "churn.csv", *words))
+    printed = cli("fit", own / "churn.csv", *words)
+    assert re.search(r"models serve .*-m \S+", printed)
     model, client = Predictor.load(tmp_path / "m").model, MlflowClient(local_uri(results))
     (run,) = client.search_runs([client.get_experiment_by_name("models").experiment_id])
     asked = {"epochs": "2", "file": "churn.csv", "target": "Churn", "width": str(model.width)}
     assert asked.items() <= run.data.params.items() and run.info.status == "FINISHED"
     assert run.data.metrics["oof_roc_auc"] > 0.6 and "roc_auc" not in run.data.metrics
+    assert f"/runs/{run.info.run_id}/artifacts/model.md" in printed
+    page = Path(client.download_artifacts(run.info.run_id, "model.md", str(tmp_path))).read_text()
+    assert f"| oof_roc_auc | {run.data.metrics['oof_roc_auc']:.4f} |" in page
     curve = client.get_metric_history(run.info.run_id, "train_loss")
     assert [point.value for point in curve] == [entry["train_loss"] for entry in model.history_]
 

@@ -1,66 +1,23 @@
-import json
-import os
+import re
 import shutil
-import signal
 import sqlite3
-import sys
 import tarfile
 from collections import Counter
 from contextlib import closing
-from pathlib import Path
 
 import pytest
-from mlflow import MlflowClient
 from sklearn.dummy import DummyClassifier
 from sklearn.metrics import fbeta_score, make_scorer
 
 import tabtranselu
-from tabtranselu.runners.analysis.results import Results
-from tabtranselu.runners.records.store import Store
 from tabtranselu.runners.reporting.content import Content
 from tabtranselu.runners.tracking import connection
 from tabtranselu.runners.tracking.tracker import Tracker
-from tests.processes import SAMPLES, Command, free_port, listening, serving, wait_for
+from tests.logged import Logged, label
+from tests.processes import SAMPLES
 
 WORDS = ["run", "-m", "dataset=wine_cultivars", "model=mlp,majority", "seeds=2"]
 EXPECTED = {"cell": 2, "trial": 4, "summary": 1}
-
-
-class Logged:
-    """The experiment `run`, as MLflow holds it now."""
-
-    def __init__(self, place):
-        self.client = MlflowClient(place if isinstance(place, str) else connection.local_uri(place))
-        experiment = self.client.get_experiment_by_name("run")
-        self.runs = self.client.search_runs([experiment.experiment_id])
-        self.kinds = Counter(run.data.tags["kind"] for run in self.runs)
-        self.description = experiment.tags.get("mlflow.note.content")
-        self.view = json.loads(experiment.tags["mlflow.sharedViewState.results"])
-        query = {"filter_string": self.view["searchFilter"], "order_by": [self.view["orderByKey"]]}
-        self.rows = self.client.search_runs([experiment.experiment_id], **query)
-        self.shown = [run.info.run_name.rpartition(" / ")[2] for run in self.rows]
-
-    def __getitem__(self, name):
-        (run,) = (run for run in self.runs if f" / {run.info.run_name}".endswith(f" / {name}"))
-        return run
-
-    def file(self, name, folder):
-        run_id = self["summary"].info.run_id
-        return Path(self.client.download_artifacts(run_id, name, str(folder)))
-
-    def check_durations(self):
-        """Against the times that the trials logged as metrics."""
-        for cell in (run for run in self.runs if run.data.tags["kind"] in ("cell", "superseded")):
-            parent, total = cell.info.run_id, 0
-            for run in (r for r in self.runs if r.data.tags.get("mlflow.parentRunId") == parent):
-                own = sum(run.data.metrics.get(f"{part}_seconds", 0) for part in ("fit", "tuning"))
-                assert seconds(run) == pytest.approx(own, abs=0.001)
-                total += own
-            assert seconds(cell) == pytest.approx(total, abs=0.001) and total > 0
-
-
-def seconds(run):
-    return (run.info.end_time - run.info.start_time) / 1000
 
 
 def dump(folder):
@@ -82,15 +39,23 @@ def test_local_store(cli, tmp_path, monkeypatch):
     assert {"dataset_fingerprint", "version.sklearn", "git_commit"} <= set(children[0].data.tags)
     assert len(logged.client.get_metric_history(children[0].info.run_id, "train_loss")) > 1
     logged.check_durations()
+    first, second = (child.data.metrics["accuracy"] for child in children)
+    score = f"{(first + second) / 2:.4f} ± {abs(first - second) / 2**0.5:.4f}"
+    assert parent.info.run_name == f"mlp: {score} (wine_cultivars)"
+    assert children[0].info.run_name == f"seed 0: {first:.4f} accuracy (wine_cultivars / mlp)"
+    assert {"protocol": "default", "split.test_size": "0.2"}.items() <= parent.data.params.items()
+    assert "random_state" in set(children[0].data.params) - set(parent.data.params)
 
     moved = folder.rename(tmp_path / "moved")
     fresh = shutil.copytree(moved, tmp_path / "fresh", ignore=shutil.ignore_patterns("ml*"))
     for place in (moved, fresh):
         monkeypatch.setenv("TABTRANSELU_RESULTS", str(place))
-        cli("sync")
+        printed = cli("sync")
         assert (logged := Logged(place)).kinds == EXPECTED and not folder.exists()
         report = logged.file("report.html", tmp_path).read_bytes()
         assert report == (place / "run" / "report.html").read_bytes()
+        assert f"/runs/{logged['summary'].info.run_id}/artifacts/results.md" in printed
+        assert score in logged.file("results.md", tmp_path).read_text()
 
 
 def test_one_experiment_over_several_commands(own, churn, cli, results, tmp_path, monkeypatch):
@@ -100,7 +65,8 @@ def test_one_experiment_over_several_commands(own, churn, cli, results, tmp_path
         (own / "dataset" / f"by_{target}.yaml").write_text(dataset.format(target))
     churn.assign(leak=churn["Churn"]).to_csv(own / "t.csv", index=False)
     cli(*shared, "dataset=by_Churn", "model=linear", "seeds=1")
-    leaked, first_table = Logged(results)["linear"], (results / "run" / "summary.csv").read_text()
+    leaked = Logged(results)["linear"]
+    first_table = (results / "run" / "summary.csv").read_text()
     assert leaked.data.metrics["accuracy_mean"] == 1
 
     # The leak is mended, and a regression joins in.
@@ -132,6 +98,7 @@ def test_one_experiment_over_several_commands(own, churn, cli, results, tmp_path
     assert {run.info.status for run in logged.rows} == {"FAILED"}
     assert "1 of 2 failed: RuntimeError: not today" in logged["moody max_depth=1"].data.tags["note"]
     assert logged["moody max_depth=1 / seed 1"].info.status == "FAILED"
+    assert "; 1 of 2 failed: RuntimeError" in logged.file("results.md", tmp_path).read_text()
     assert "params.`swept.max_depth`" in logged.view["selectedColumns"]  # null is no number
 
     monkeypatch.delenv("MOODY")
@@ -142,8 +109,8 @@ def test_one_experiment_over_several_commands(own, churn, cli, results, tmp_path
     assert [run.data.metrics["swept.max_depth"] for run in logged.rows[1:]] == [10, 1]
     assert logged.view["compareRunCharts"][0]["xaxis"]["key"] == "swept.max_depth"
     assert "swept settings&#58; max&#95;depth=10" in logged.description
-    unfinished = {run.info.run_name for run in logged.runs if run.info.status != "FINISHED"}
-    assert unfinished == {f"wine_cultivars / moody max_depth=null{s}" for s in ("", " / seed 1")}
+    unfinished = {label(run) for run in logged.runs if run.info.status != "FINISHED"}
+    assert unfinished == {f"moody max_depth=null{s}" for s in ("", " / seed 1")}
     assert logged.kinds == {"summary": 1, "cell": 2, "superseded": 4, "trial": 3 + 6}
     logged.check_durations()
 
@@ -154,6 +121,9 @@ def test_a_store_from_release_0_2_0(cli, results, tmp_path):
     client = connection.connect(results)
     before = {run.info.run_id: run.data for run in client.search_runs(["1"])}
     client.set_experiment_tag("1", "mlflow.note.content", "My own words")
+    (annotated,) = client.search_runs(["1"], "tags.kind = 'cell' and tags.model = 'linear'")
+    client.update_run(annotated.info.run_id, name="our pick")
+    client.set_tag(annotated.info.run_id, "mlflow.note.content", "Cheap.")
     cli("sync")
     logged = Logged(results)
     assert {run.info.run_id for run in logged.runs} == set(before) and len(logged.rows) == 4
@@ -162,6 +132,11 @@ def test_a_store_from_release_0_2_0(cli, results, tmp_path):
         assert run.data.metrics == pytest.approx(run.data.metrics | old)  # that is by today's rule
     logged.check_durations()
     assert logged.description == "My own words"
+    assert logged["linear"].info.run_name == "our pick"
+    assert logged["linear"].data.tags["mlflow.note.content"] == "Cheap."
+    assert sum(" ± " in run.info.run_name for run in logged.rows) == 2
+    assert logged["linear / seed 100"].info.run_name.startswith("seed 100: 1.0000 accuracy")
+    assert " ± " in logged.file("results.md", tmp_path).read_text()
     trial = logged["tabtranselu_plus epochs=2 members=2 / seed 100"].info.run_id
     assert len(client.get_metric_history(trial, "train_loss")) == 2
     synced = dump(results)
@@ -180,77 +155,6 @@ def test_a_store_from_release_0_2_0(cli, results, tmp_path):
     )
 
 
-def test_team_server_goes_down_and_sync_fills_the_gap(own, results, tmp_path, monkeypatch, capsys):
-    uri = f"http://127.0.0.1:{(port := free_port())}"
-    server = [sys.executable, "-m", "mlflow", "server", "--workers", 1, "--port", port]
-    server += ["--backend-store-uri", f"sqlite:///{tmp_path}/team.db"]
-    server += ["--artifacts-destination", tmp_path / "team"]
-    monkeypatch.setenv("MLFLOW_SERVER_ENABLE_JOB_EXECUTION", "false")
-    # A model whose second seed ends only once the test lets it.
-    (own / "model" / "held.yaml").write_text("classifier: {_target_: held.Held}\ncost: 1.0e-9\n")
-    (own / "held.py").write_text(
-        "import os, time\nfrom moody import Moody\n\nclass Held(Moody):\n"
-        "    def fit(self, X, y):\n"
-        "        while self.random_state and not os.path.exists(os.environ['GO']):\n"
-        "            time.sleep(0.05)\n"
-        "        return super().fit(X, y)\n"
-    )
-    monkeypatch.setenv("GO", str(tmp_path / "go"))
-
-    def start(*words):
-        with monkeypatch.context() as patch:
-            patch.setenv("MLFLOW_TRACKING_URI", uri.replace("//", "//ann:s3cret@"))
-            return Command(*words)
-
-    def has_begun():
-        found = MlflowClient(uri).get_experiment_by_name("run")
-        return found and "tabtranselu.shows" in found.tags
-
-    with serving(server, port, cwd=tmp_path):
-        command = start(*WORDS, "-cd", own, "model=held,majority", "workers=1")
-        try:
-            wait_for(has_begun)
-            states = {r.data.tags["model"]: r.info.status for r in Logged(uri).rows}
-            assert states == {"majority": "FINISHED", "held": "SCHEDULED"}
-        except BaseException:
-            os.killpg(command.pid, signal.SIGKILL)
-            raise
-    assert not listening(port)
-    (tmp_path / "go").touch()
-    status, printed = command.finish()
-    assert status == 0 and printed.count("Warning: MLflow") == 1 and "s3cret" not in printed
-    assert start("sync").finish()[0] == 1
-
-    with serving(server, port, cwd=tmp_path) as process:
-        assert start("sync").finish()[0] == 0
-        monkeypatch.setenv("MLFLOW_TRACKING_URI", uri)
-        logged = Logged(uri)
-        assert logged.kinds == EXPECTED and {run.info.status for run in logged.runs} == {"FINISHED"}
-        report = (results / "run" / "report.html").read_bytes()
-        assert logged["summary"].info.artifact_uri.startswith("mlflow-artifacts:")
-        assert [path.read_bytes() for path in tmp_path.glob("team/**/report.html")] == [report]
-
-        # A server that takes connections and never answers, and is back by the command's end.
-        found = Results(Store(results).experiment("run"), Store(results))
-        tracker = Tracker(results, "run")
-        os.killpg(process.pid, signal.SIGSTOP)
-        with monkeypatch.context() as patch, pytest.warns(match="logging stopped") as caught:
-            patch.setenv("MLFLOW_HTTP_REQUEST_TIMEOUT", "1")
-            for result in found.cells:
-                tracker.log_cell(result)
-        os.killpg(process.pid, signal.SIGCONT)
-        assert tracker.failed and len(caught) == 1
-        (results / "run" / "report.html").write_text("a later report")
-        with pytest.warns(match="has caught up"):
-            tracker.log(found)
-        assert capsys.readouterr() == ("", "")
-        assert not tracker.failed and (logged := Logged(uri)).kinds == EXPECTED
-        assert logged.file("report.html", tmp_path).read_text() == "a later report"
-        assert next(logged.file("earlier", tmp_path).glob("*/report.html")).read_bytes() == report
-    assert not (results / "mlflow.db").exists()
-    assert not any(b"s3cret" in p.read_bytes() for p in results.rglob("*") if p.is_file())
-
-
 def test_a_finished_command_redoes_only_what_was_disturbed(cli, results, monkeypatch):
     done, log = Counter(), Tracker.log
     monkeypatch.setattr(Content, "plots", lambda *_: done.update(["drawn"]) or iter(()))
@@ -258,7 +162,9 @@ def test_a_finished_command_redoes_only_what_was_disturbed(cli, results, monkeyp
 
     def work(*words):
         done.clear()
-        assert "Report: " in cli(*words)
+        printed = cli(*words)
+        assert "Report: " in printed
+        assert (words[0] == "run") == bool(re.search(r"Dashboard.*/results\.md", printed))
         return set(done)
 
     words, both = (
@@ -285,6 +191,7 @@ def test_what_a_user_edits_survives_sync_and_later_commands(cli, results):
     client.set_experiment_tag(experiment, "mlflow.note.content", edited)
     client.set_tag(mlp, "note", "best, but see the ticket")
     client.set_tag(mlp, "owner", "Ann")
+    client.set_tag(mlp, "mlflow.note.content", "Ask Ann.")
     client.log_metric(mlp, "cost_mean", 3.5)
     client.update_run(mlp, name="our pick")
     client.delete_run(logged["majority"].info.run_id)
@@ -298,12 +205,12 @@ def test_what_a_user_edits_survives_sync_and_later_commands(cli, results):
     cli(*WORDS, "seeds=3")
     assert client.get_experiment_by_name("run") is None
     description = client.get_experiment(experiment).tags["mlflow.note.content"]
-    assert description.startswith("Ann's line above.\n[Open the report]") and description != edited
+    assert description.startswith("Ann's line above.\n[Open the results]") and description != edited
     assert description.endswith(" More on its line.\n\nAnd one below.")
     run = client.get_run(mlp)
     assert (run.info.run_name, run.data.tags["note"]) == ("our pick", "best, but see the ticket")
     assert (run.data.tags["owner"], run.data.metrics["cost_mean"]) == ("Ann", 3.5)
-    assert run.data.metrics["n"] == 3
+    assert run.data.metrics["n"] == 3 and run.data.tags["mlflow.note.content"] == "Ask Ann."
     assert len(client.search_runs([experiment], run_view_type=connection.ALL_STAGES)) == 1 + 2 + 6
     assert not list(results.glob("mlartifacts/**/private.txt"))
 
@@ -312,8 +219,16 @@ def test_what_a_user_edits_survives_sync_and_later_commands(cli, results):
     assert client.get_experiment(experiment).lifecycle_stage == "deleted"
 
 
+def test_sync_keeps_the_scores_in_the_names_of_earlier_trials(cli, results):
+    words = ["run", "dataset=wine_cultivars", "seeds=1"]
+    cli(*words, "model=majority", "metric=log_loss")
+    cli(*words, "model=linear")
+    cli("sync")
+    assert " log_loss " in Logged(results)["majority / seed 0"].info.run_name
+
+
 def test_sync_keeps_the_ranking_by_a_scorer_that_is_not_stored(churn, cli, results):
-    tabtranselu.compare(
+    comparison = tabtranselu.compare(
         churn[["amount", "Churn"]],
         "Churn",
         models={"always": DummyClassifier(strategy="constant", constant=1)},
@@ -323,8 +238,9 @@ def test_sync_keeps_the_ranking_by_a_scorer_that_is_not_stored(churn, cli, resul
         mlflow=True,
     )
     assert Logged(results)["always"].data.tags["metric"] == "fbeta_score"
+    assert "results.md" in comparison.dashboard and comparison.dashboard in str(comparison)
     before = dump(results)
-    cli("sync")
+    assert comparison.dashboard in cli("sync")
     assert dump(results) == before
 
     cli("report")  # this ranks by a metric that it has, and MLflow follows the report
