@@ -152,6 +152,7 @@ def _evaluate(parser: ArgumentParser) -> None:
     add("--by", metavar="COLUMN", help="also score each value, range or period of this column")
     add("--metric", help="the score to lead with (default: as in training)")
     add("--weight-column", metavar="COLUMN", help="default: as in training, if the file has it")
+    add("--group-column", metavar="COLUMN", help="rows that belong together, such as a customer's")
     add("--out", type=Path, metavar="FOLDER", help="default: <model>-evaluated")
     _add_file_flags(parser)
 

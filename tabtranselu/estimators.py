@@ -34,6 +34,7 @@ from .training import repeats
 from .training.members import Trained, TrainingSet, fit_members
 from .training.repeats import Sample
 from .training.rows import EncodedArrays
+from .training.seen import SeenRows
 from .training.stopping import StopMetric
 
 _VALIDATION_ROWS_MISUSED = "Give X_val and y_val together, and without cv or groups."
@@ -190,8 +191,10 @@ class _TabTranSELUEstimator(EstimatorParameters, Gated):
             weights_may_be_counts=holds_out and bool(np.ptp(sample.weights) > 0),
         )
         if validation_rows is None:
+            self._seen_rows_ = SeenRows.of(sample, rule)
             return data
         held_out = self._read_validation_sample(validation_rows)
+        self._seen_rows_ = SeenRows.of(sample, rule, held_out)
         return replace(
             data,
             arrays=arrays.followed_by(self._encode_sample(held_out, recipe, class_weights)),
@@ -325,9 +328,10 @@ class _TabTranSELUEstimator(EstimatorParameters, Gated):
         return internals.unit_activity(self.network_, numbers, codes)
 
     def __getstate__(self) -> dict[str, Any]:
-        """A pickle leaves out ``oof_predictions_``, which come close to each row's target."""
+        """A pickle leaves out the rows, and ``oof_predictions_``, which are near their targets."""
         state = dict(super().__getstate__())
         state.pop("oof_predictions_", None)
+        state.pop("_seen_rows_", None)
         return state
 
     def __sklearn_is_fitted__(self) -> bool:

@@ -22,7 +22,7 @@ def test_python_path_from_comparison_to_evaluation(tmp_path, monkeypatch, capsys
     monkeypatch.setattr(evaluation, "_RESAMPLES", 9)
     page = (ROOT / "docs" / "deploying.md").read_text()
     exec(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1], names := {})
-    assert "reason_3" in names["answers"] and "On 284 rows" in capsys.readouterr().out
+    assert "reason_3" in names["answers"] and "on 284 rows" in capsys.readouterr().out
 
 
 def test_python_comparison_with_an_estimator_and_a_scorer(tmp_path, monkeypatch):

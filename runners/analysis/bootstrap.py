@@ -1,7 +1,7 @@
 """Score a predictor's predictions, and resample the rows to put an interval on each score."""
 
 import math
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -11,17 +11,34 @@ from ...metrics import Metric, Predictions
 from .statistics import LOWER_QUANTILE, UPPER_QUANTILE
 
 _MOST_RESAMPLED_ROWS = 5_000
+_FEWEST_RESAMPLED_GROUPS = 30
 
 
 @dataclass(frozen=True)
 class ScoredRows:
-    """Predictions, with the (rows, 2) ends of their prediction intervals if they have any."""
+    """Predictions, with their groups and the (rows, 2) ends of their intervals, if any."""
 
     predictions: Predictions
     intervals: np.ndarray | None = None
+    groups: np.ndarray | None = None
 
     def __len__(self) -> int:
         return len(self.predictions.target)
+
+    @property
+    def units(self) -> int:
+        """The number of independent draws: the groups, or else the rows."""
+        if self.groups is None:
+            return len(self)
+        return len(np.unique(self.groups))
+
+    def losses(self) -> np.ndarray:
+        """Each row's squared error, or its Brier score."""
+        predictions = self.predictions
+        if predictions.values.ndim == 1:
+            return np.square(predictions.values - predictions.target)
+        is_true_class = predictions.target[:, None] == np.arange(predictions.values.shape[1])
+        return np.square(predictions.values - is_true_class).sum(axis=1)
 
     def take(self, positions: np.ndarray) -> "ScoredRows":
         predictions = replace(
@@ -31,7 +48,8 @@ class ScoredRows:
             weights=_take(self.predictions.weights, positions),
             given_decisions=_take(self.predictions.given_decisions, positions),
         )
-        return ScoredRows(predictions, intervals=_take(self.intervals, positions))
+        intervals = _take(self.intervals, positions)
+        return ScoredRows(predictions, intervals=intervals, groups=_take(self.groups, positions))
 
     def scores(self, metrics: Collection[Metric]) -> dict[str, float]:
         """Each metric that these rows define; then precision and recall, or coverage and width."""
@@ -46,7 +64,7 @@ class ScoredRows:
                 positive=predictions.given_positive,
             )
             if not math.isnan(score):
-                scores[metric.name] = score
+                scores[metric.name] = score + 0.0  # a perfect log loss is -0.0
         for name, score in self._further_scores().items():
             scores.setdefault(name, score)  # a metric of the same name has the last word
         return scores
@@ -93,19 +111,42 @@ def scores_with_intervals(
 ) -> pd.DataFrame:
     """A row for each score: its ``score``, and the ``low`` and ``high`` of a 95% interval.
 
-    The intervals are bootstrap percentiles. Each row is as likely to be drawn as any other, and
-    keeps its weight. Of many rows each resample takes only some, and the spread is scaled to match.
+    The intervals are bootstrap percentiles.
     """
-    scores = pd.Series(rows.scores(metrics))
-    size = min(len(rows), _MOST_RESAMPLED_ROWS)
-    draws = np.random.RandomState(0).choice(len(rows), size=(resamples, size))
-    resampled = pd.DataFrame([rows.take(draw).scores(metrics) for draw in draws])
-    deviations = (resampled - scores) * np.sqrt(size / len(rows))
+    scores = pd.Series(rows.scores(metrics), dtype=float)
+    resampled = deviations(rows, metrics, resamples=resamples)
+    if rows.units == 1:  # every resample is the same
+        resampled *= np.nan
     table = pd.DataFrame(
         {
             "score": scores,
-            "low": scores + deviations.quantile(LOWER_QUANTILE),
-            "high": scores + deviations.quantile(UPPER_QUANTILE),
+            "low": scores + resampled.quantile(LOWER_QUANTILE),
+            "high": scores + resampled.quantile(UPPER_QUANTILE),
         }
     )
     return table.loc[scores.index]
+
+
+def deviations(rows: ScoredRows, metrics: Collection[Metric], *, resamples: int) -> pd.DataFrame:
+    """How far each score of each resample is from that of the rows. Every call draws alike.
+
+    Each group, or without groups each row, is as likely to be drawn as any other, and keeps its
+    weight. Of many rows each resample takes only some, and the spread is scaled to match.
+    """
+    units = rows.units
+    size = math.ceil(units * _MOST_RESAMPLED_ROWS / len(rows))
+    size = min(units, max(size, _FEWEST_RESAMPLED_GROUPS))
+    draws = _draws(rows, size=size, resamples=resamples)
+    resampled = pd.DataFrame([rows.take(draw).scores(metrics) for draw in draws])
+    return (resampled - pd.Series(rows.scores(metrics), dtype=float)) * np.sqrt(size / units)
+
+
+def _draws(rows: ScoredRows, *, size: int, resamples: int) -> Iterator[np.ndarray]:
+    """The positions of each resample's rows."""
+    draws = np.random.RandomState(0).choice(rows.units, size=(resamples, size))
+    if rows.groups is None:
+        yield from draws
+        return
+    members = list(pd.Series(rows.groups).groupby(rows.groups).indices.values())
+    for draw in draws:
+        yield np.concatenate([members[group] for group in draw])

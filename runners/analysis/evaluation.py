@@ -1,31 +1,33 @@
-"""A predictor on new labelled rows: scores with intervals, scores by a column, and drift."""
+"""A predictor on new labelled rows: a verdict, scores with intervals, segments and drift."""
 
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
 from ... import metrics
-from ...deploy import profile
+from ...deploy.expectation import Basis
 from ...deploy.predictor import Predictor
+from ...deploy.sketch import Overlap
 from ...errors import InputError, shown, unknown
 from ...metrics import Metric, Predictions, Task
 from ...rows import Rows
 from ...scorers import Scorer, as_metric
-from ...table.cells import Cells
 from ...table.frames import matching
+from ...table.kinds import Category
+from ...table.private import Private
 from ...table.reading import Reading
-from ...table.target import read_known
 from ..data.own import find_column
-from ..data.weights import read_weights
 from .bootstrap import ScoredRows, scores_with_intervals
-from .segments import segments_of
+from .labelled_rows import LabelledRows, read_labelled_rows
+from .segments import column_with_weakest_value, segments_of
+from .target_shift import TargetShift, target_shift
+from .verdicts import FEWEST_ROWS, Expected, Judgement, judge
 
 LEVEL = 0.9  # of the prediction intervals whose coverage is checked
 _RESAMPLES = 300  # for all rows; a segment gets a third as many
 _FEWEST_USEFUL_ROWS = 30
-_MOST_CLASSES_NAMED = 10
+_SHARE_IN_ONE_SPLIT = 0.2
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,32 +37,40 @@ class Evaluation:
     Attributes
     ----------
     predictor : Predictor
+    judgement : Judgement
     predictions : Predictions
         For the rows that were scored.
     metric : Metric
         The one that the headline quotes, and that has intervals in ``by``.
     scores : DataFrame
         A row for each metric: its ``score``, the ``low`` and ``high`` ends of its 95% interval,
-        and the score of a ``constant`` prediction.
+        and the score of a ``constant`` prediction. Training rows get only the last.
     by : DataFrame or None
         For each segment: its ``rows``, the ``low`` and ``high`` of ``metric``, and each score.
     drift : DataFrame or None
         A row for each column, if the predictor holds a profile of its training rows.
+    target_shift : TargetShift or None
     expected : dict
         The scores that the predictor expected, if they were weighted as these are.
-    weight_column : str or None
-        The column that weighted the scores.
+    weight_column, group_column : str or None
+        The column that weighted the scores, and the one whose groups were resampled.
+    units : int
+        The number of those groups, or else of rows.
     warnings, notes : list of str
     """
 
     predictor: Predictor
+    judgement: Judgement
     predictions: Predictions
     metric: Metric
     scores: pd.DataFrame
     by: pd.DataFrame | None
     drift: pd.DataFrame | None
+    target_shift: TargetShift | None
     expected: dict[str, float]
     weight_column: str | None
+    group_column: str | None
+    units: int
     warnings: list[str]
     notes: list[str]
 
@@ -74,6 +84,7 @@ def evaluate(
     by: str | None = None,
     metric: str | Metric | Scorer | None = None,
     weight_column: str | None = None,
+    group_column: str | None = None,
 ) -> Evaluation:
     """Score a predictor on rows that hold the target.
 
@@ -87,56 +98,114 @@ def evaluate(
     target : str, optional
         The target's column, if it is not named as it was in training.
     by : str, optional
-        A column whose segments are scored apart.
+        A column whose segments are scored apart. By default, if the model is worse or broken, it
+        is the column with the clearly weakest category.
     metric : str, Metric or scikit-learn scorer, optional
         The metric to lead with. By default it is the one that the model was chosen by.
     weight_column : str, optional
         The column of row weights. By default it is the one that the model was trained with,
         if these rows have it.
+    group_column : str, optional
+        The column whose groups are resampled. By default it is the one that training was split
+        by, or else a column of ids that many rows share.
     """
     _check_metric(metric, _task_of(predictor))
-    weight_column = _weight_column(predictor, raw, weight_column)
-    rows = _read_labelled_rows(
-        predictor, raw, reading, target=target, by=by, weight_column=weight_column
+    if by:
+        by = find_column(by, list(raw.columns), "column to score by")
+    labelled = read_labelled_rows(
+        predictor,
+        raw,
+        reading,
+        target=target,
+        weight_column=weight_column,
+        group_column=group_column,
     )
-    features = rows.features
-    left_out = len(raw) - len(rows)
-    if rows.weights is not None:
-        rows = rows.take(np.flatnonzero(rows.weights > 0))
+    drift = None
+    overlap = None
+    if predictor.profile:
+        drift = predictor.profile.drift(labelled.rows.features, predictor.schema)
+        overlap = predictor.profile.overlap(labelled.rows.features)
+    are_training_rows = overlap is not None and np.sum(~overlap.is_suspect) < FEWEST_ROWS
+    overlap_warnings = []
+    if overlap is not None and not are_training_rows:
+        labelled = _without_suspects(labelled, overlap)
+        overlap_warnings.append(_overlap_warning(overlap))
+    rows = labelled.rows
 
     predicted = _predict(predictor, rows)
+    constant = _constant_baseline(predictor, rows)
     requested_metric = _requested_metric(metric, predictor, rows)
     all_metrics = _metrics_to_compute(_task_of(predictor), requested_metric)
     scores = scores_with_intervals(predicted, all_metrics, resamples=_RESAMPLES)
-    scores["constant"] = pd.Series(_constant_baseline(predictor, rows).scores(all_metrics))
+    scores["constant"] = pd.Series(constant.scores(all_metrics))
     defined_metrics = [candidate for candidate in all_metrics if candidate.name in scores.index]
     main_metric = _main_metric(defined_metrics, requested_metric, predictor)
 
+    expected = _expected_scores(predictor, labelled.weight_column)
+    shift = target_shift(predicted, predictor.profile)
+    judgement = Judgement(verdict="cannot tell", cause="training rows")
+    if not are_training_rows:
+        judgement = judge(
+            predicted,
+            constant,
+            main_metric,
+            expected=_with_basis(expected.get(main_metric.name), predictor),
+            target_has_shifted=shift is not None,
+            resamples=_RESAMPLES,
+        )
+
+    if not by and judgement.verdict in ("worse", "broken"):
+        by = _column_to_blame(predictor, raw, rows, predicted)
     by_segment = None
-    if rows.groups is not None:
-        by_segment = _scores_by_segment(predicted, rows.groups, all_metrics, main_metric)
+    if by:
+        losses = np.full(len(raw), np.nan)
+        losses[labelled.positions] = predicted.losses()
+        segments = segments_of(raw[by], reading, losses, is_category=_is_category(predictor, by))
+        segments = segments.iloc[labelled.positions]
+        by_segment = _scores_by_segment(predicted, segments, all_metrics, main_metric)
         by_segment = by_segment.reindex(columns=["rows", "low", "high", *scores.index])
         by_segment = by_segment.rename_axis(by)
-    drift = None
-    if predictor.profile:
-        drift = predictor.profile.drift(features, predictor.schema)
 
-    return Evaluation(
+    evaluation = Evaluation(
         predictor=predictor,
+        judgement=judgement,
         predictions=predicted.predictions,
         metric=main_metric,
         scores=scores,
         by=by_segment,
         drift=drift,
-        expected=_expected_scores(predictor, weight_column),
-        weight_column=weight_column,
-        warnings=[
-            *_row_warnings(left_out=left_out, scored=len(rows)),
-            *_model_warnings(predictor, features, weight_column),
-            *reading.warnings(),
-        ],
-        notes=_notes(predictor, weight_column),
+        target_shift=shift,
+        expected=expected,
+        weight_column=labelled.weight_column,
+        group_column=labelled.group_column,
+        units=predicted.units,
+        warnings=[*overlap_warnings, *_warnings(predictor, labelled), *reading.warnings()],
+        notes=_notes(predictor, labelled.weight_column),
     )
+    if are_training_rows:
+        return _without_scores(evaluation)
+    return evaluation
+
+
+def _without_suspects(labelled: LabelledRows, overlap: Overlap) -> LabelledRows:
+    """The new rows that go too are a random sample, so the scores of the rest are fair."""
+    kept = np.flatnonzero(~overlap.is_suspect)
+    return replace(labelled, rows=labelled.rows.take(kept), positions=labelled.positions[kept])
+
+
+def _overlap_warning(overlap: Overlap) -> str:
+    return (
+        f"About {overlap.share:.0%} of these are rows that it was trained on, which would flatter "
+        f"it. The {overlap.is_suspect.sum():,} rows that may be among them are left out."
+    )
+
+
+def _without_scores(evaluation: Evaluation) -> Evaluation:
+    scores = evaluation.scores.assign(score=np.nan, low=np.nan, high=np.nan)
+    by_segment = evaluation.by
+    if by_segment is not None:
+        by_segment = by_segment[["rows"]].reindex(columns=by_segment.columns)
+    return replace(evaluation, scores=scores, by=by_segment)
 
 
 def _task_of(predictor: Predictor) -> Task:
@@ -145,61 +214,20 @@ def _task_of(predictor: Predictor) -> Task:
     return "classification"
 
 
-def _column(raw: pd.DataFrame, name: str, *, role: str) -> pd.Series:
-    return raw[find_column(name, list(raw.columns), role)]
+def _is_category(predictor: Predictor, column: str) -> bool:
+    kinds = predictor.schema.used
+    return isinstance(kinds.get(matching(column, list(kinds)) or ""), Category | Private)
 
 
-def _weight_column(predictor: Predictor, raw: pd.DataFrame, requested: str | None) -> str | None:
-    """The column of weights as these rows spell it, or None if the scores are unweighted."""
-    if requested is not None:
-        return find_column(requested, list(raw.columns), "weight column")
-    if predictor.weight_column is None:
+def _column_to_blame(
+    predictor: Predictor, raw: pd.DataFrame, rows: Rows, predicted: ScoredRows
+) -> str | None:
+    """The model's column of categories in which one value is clearly weak, as ``raw`` spells it."""
+    columns = [name for name in predictor.schema.used if _is_category(predictor, name)]
+    column = column_with_weakest_value(rows.features[columns], predicted.losses())
+    if column is None:
         return None
-    return matching(predictor.weight_column, list(raw.columns)) or None
-
-
-def _read_labelled_rows(
-    predictor: Predictor,
-    raw: pd.DataFrame,
-    reading: Reading,
-    *,
-    target: str | None,
-    by: str | None,
-    weight_column: str | None,
-) -> Rows:
-    """Read the rows whose target is known. Their groups are the segments of the column ``by``."""
-    labels = _column(raw, target or predictor.target, role="target column")
-    by_column = None
-    if by:
-        by_column = _column(raw, by, role="column to score by")
-
-    # All rows are read, so that one without a target can still show the file's conventions.
-    with reading.collecting_faults():
-        values = predictor.schema.read(raw, reading)
-        y = read_known(Cells(labels, reading), predictor.classes)
-    has_target = ~np.isnan(y)
-    if not has_target.any():
-        raise _no_known_target(labels, predictor)
-    y = y[has_target]
-    if predictor.classes is not None:
-        y = y.astype(int)
-
-    weights = None
-    if weight_column is not None:
-        weights = read_weights(raw[weight_column][has_target], reading)
-    segments: Any = None
-    if by_column is not None:
-        segments = segments_of(by_column, reading)[has_target].array
-    features = predictor.schema.features(values[has_target])
-    return Rows(features=features, target=y, weights=weights, groups=segments)
-
-
-def _no_known_target(labels: pd.Series, predictor: Predictor) -> InputError:
-    message = f"No row has a known value in {shown(labels.name)}."
-    if predictor.classes is not None:
-        classes = ", ".join(map(shown, predictor.classes[:_MOST_CLASSES_NAMED]))
-        message += f" The classes are {classes}."
-    return InputError(message)
+    return matching(column, list(raw.columns))
 
 
 def _predict(predictor: Predictor, rows: Rows) -> ScoredRows:
@@ -209,7 +237,9 @@ def _predict(predictor: Predictor, rows: Rows) -> ScoredRows:
     intervals = None
     if predictor.intervals:
         intervals = predictor.intervals.around(rows.features, values, LEVEL)
-    return ScoredRows(_as_predictions(values, predictor, rows), intervals=intervals)
+    return ScoredRows(
+        _as_predictions(values, predictor, rows), intervals=intervals, groups=rows.groups
+    )
 
 
 def _constant_baseline(predictor: Predictor, rows: Rows) -> ScoredRows:
@@ -219,7 +249,7 @@ def _constant_baseline(predictor: Predictor, rows: Rows) -> ScoredRows:
     else:
         totals = np.bincount(rows.target, weights=rows.weights, minlength=len(predictor.classes))
         values = np.tile(totals / totals.sum(), (len(rows), 1))
-    return ScoredRows(_as_predictions(values, predictor, rows))
+    return ScoredRows(_as_predictions(values, predictor, rows), groups=rows.groups)
 
 
 def _as_predictions(values: np.ndarray, predictor: Predictor, rows: Rows) -> Predictions:
@@ -235,18 +265,18 @@ def _as_predictions(values: np.ndarray, predictor: Predictor, rows: Rows) -> Pre
 
 
 def _scores_by_segment(
-    predicted: ScoredRows, segments: Any, all_metrics: list[Metric], main_metric: Metric
+    predicted: ScoredRows, segments: pd.Series, all_metrics: list[Metric], main_metric: Metric
 ) -> pd.DataFrame:
     positions = pd.Series(np.arange(len(predicted)))
     by_segment = {}
-    for segment, segment_positions in positions.groupby(segments, observed=True):
+    for segment, segment_positions in positions.groupby(segments.array, observed=True):
         segment_rows = predicted.take(segment_positions.to_numpy())
-        scores = scores_with_intervals(segment_rows, all_metrics, resamples=_RESAMPLES // 3)
+        scores = scores_with_intervals(segment_rows, [main_metric], resamples=_RESAMPLES // 3)
         by_segment[segment] = {
             "rows": len(segment_rows),
             "low": scores["low"].get(main_metric.name, np.nan),
             "high": scores["high"].get(main_metric.name, np.nan),
-            **scores["score"],
+            **segment_rows.scores(all_metrics),
         }
     return pd.DataFrame(by_segment).T
 
@@ -295,31 +325,43 @@ def _main_metric(defined: list[Metric], requested: Metric | None, predictor: Pre
 def _expected_scores(predictor: Predictor, weight_column: str | None) -> dict[str, float]:
     """A weighted score and an unweighted one do not compare, so then nothing is expected."""
     was_weighted = predictor.weight_column is not None
+    if predictor.basis is not None:
+        was_weighted |= predictor.basis.weighted
     is_weighted = weight_column is not None
     if was_weighted != is_weighted:
         return {}
     return predictor.expected
 
 
-def _row_warnings(*, left_out: int, scored: int) -> list[str]:
-    warnings = []
-    if left_out:
-        warnings.append(f"{left_out:,} rows are left out: their target is missing or unknown.")
-    if scored < _FEWEST_USEFUL_ROWS:
-        warnings.append(f"With {scored} rows, the intervals and the drift say next to nothing.")
-    return warnings
+def _with_basis(score: float | None, predictor: Predictor) -> Expected | None:
+    if score is None:
+        return None
+    if predictor.basis is not None:
+        return Expected(score=score, basis=predictor.basis)
+    if predictor.profile is None:
+        return None
+    # The file does not say how many rows were tested, so the fewest that is usual is assumed.
+    rows = max(round(_SHARE_IN_ONE_SPLIT * predictor.profile.rows), 1)
+    return Expected(score=score, basis=Basis(source="", rows=rows, groups=None, weighted=False))
 
 
-def _model_warnings(
-    predictor: Predictor, features: pd.DataFrame, weight_column: str | None
-) -> list[str]:
+def _warnings(predictor: Predictor, labelled: LabelledRows) -> list[str]:
     warnings = []
-    if predictor.profile and predictor.profile.digest == profile.digest(features):
-        warnings.append("These are the rows that it was trained on, so the scores flatter it.")
-    if predictor.weight_column is not None and weight_column is None:
+    if labelled.without_target:
+        count = labelled.without_target
+        warnings.append(f"{count:,} rows are left out: their target is missing or unknown.")
+    if len(labelled.rows) < _FEWEST_USEFUL_ROWS:
+        count = len(labelled.rows)
+        warnings.append(f"With {count} rows, the intervals and the drift say next to nothing.")
+    if predictor.weight_column is not None and labelled.weight_column is None:
         warnings.append(
             f"These scores are unweighted: the model was trained with the weights in "
             f"{shown(predictor.weight_column)}, and these rows lack that column."
+        )
+    if predictor.group_column is not None and labelled.group_column is None:
+        warnings.append(
+            f"These rows lack {shown(predictor.group_column)}, by which training was split. If "
+            "some of them belong together, the intervals are too narrow and the verdict too sure."
         )
     return warnings
 

@@ -1,5 +1,6 @@
 """Divide rows into a few segments by one column, so that each segment can be scored apart."""
 
+import numpy as np
 import pandas as pd
 
 from ...table.cells import Cells
@@ -11,23 +12,48 @@ from ...table.schema import Schema
 _MOST_VALUES = 20
 _RANGES = 5
 _ORDERED_KINDS = ("number", "date", "datetime")
-_OTHERS = "(others)"
+OTHERS = "(others)"
+FEWEST_ROWS = 5  # of a segment that is named for its errors
+_MOST_WEAK_VALUES = 3
+_CLEARLY_WEAK = 4.0  # standard errors; it is the worst of many
 _MISSING = "(missing)"
 
 
-def segments_of(column: pd.Series, reading: Reading) -> pd.Series:
+def segments_of(
+    column: pd.Series, reading: Reading, losses: np.ndarray, *, is_category: bool
+) -> pd.Series:
     """Label each row with its segment. The categories are in the order in which to list them.
 
-    Many numbers or dates make five ranges with as many rows each. Any other column makes a
-    segment of each of its commonest values.
+    Many numbers or dates make five ranges with as many rows each, unless the model takes them for
+    categories. Any other column makes a segment of each of its commonest values, and of the few
+    rarer ones whose ``losses`` are most clearly high. A row that is not scored has the loss NaN.
     """
     kind = guess_kind(Cells(column, reading)).name
-    if kind in _ORDERED_KINDS and column.nunique() > _MOST_VALUES:
+    if kind in _ORDERED_KINDS and column.nunique() > _MOST_VALUES and not is_category:
         labels, order = _ranges(_read_as(kind, column, reading))
     else:
-        labels, order = _commonest_values(_read_as(Category.name, column, reading))
-    categories = list(dict.fromkeys([*order, _OTHERS, _MISSING]))
+        labels, order = _named_values(_read_as(Category.name, column, reading), losses)
+    categories = list(dict.fromkeys([*order, OTHERS, _MISSING]))
     return labels.fillna(_MISSING).astype(pd.CategoricalDtype(categories))
+
+
+def column_with_weakest_value(categories: pd.DataFrame, losses: np.ndarray) -> str | None:
+    """Of these columns, the one with the value whose losses are most clearly high, if any are."""
+    excesses = pd.Series(
+        {name: _excess_losses(column, losses).max() for name, column in categories.items()},
+        dtype=float,
+    )
+    if not excesses.max() >= _CLEARLY_WEAK:  # it is NaN if there is no column
+        return None
+    return str(excesses.idxmax())
+
+
+def _excess_losses(values: pd.Series, losses: np.ndarray) -> pd.Series:
+    """By how many standard errors each value's mean loss is above that of all rows."""
+    row_losses = pd.Series(losses)
+    by_value = row_losses.groupby(values.astype(object).to_numpy()).agg(["mean", "count"])
+    by_value = by_value[by_value["count"] >= FEWEST_ROWS]
+    return (by_value["mean"] - row_losses.mean()) * np.sqrt(by_value["count"]) / row_losses.std()
 
 
 def _read_as(kind: str, column: pd.Series, reading: Reading) -> pd.Series:
@@ -62,11 +88,14 @@ def _range_label(values: pd.Series) -> str:
     return f"{values.min():.6g} to {values.max():.6g}"
 
 
-def _commonest_values(values: pd.Series) -> tuple[pd.Series, list[str]]:
-    """Each row's value, or "(others)" for a rare one; and the common values in order."""
-    commonest = sorted(values.value_counts().index[:_MOST_VALUES], key=_words_then_numbers)
-    keeps_its_value = values.isin(commonest) | values.isna()
-    return values.astype(object).where(keeps_its_value, _OTHERS), commonest
+def _named_values(values: pd.Series, losses: np.ndarray) -> tuple[pd.Series, list[str]]:
+    """Each row's value, or "(others)" for a rare one that is not weak; and the named in order."""
+    commonest = list(values.value_counts().index[:_MOST_VALUES])
+    excesses = _excess_losses(values, losses).drop(commonest, errors="ignore")
+    weak = list(excesses[excesses > 0].nlargest(_MOST_WEAK_VALUES).index)
+    named = sorted([*commonest, *weak], key=_words_then_numbers)
+    keeps_its_value = values.isin(named) | values.isna()
+    return values.astype(object).where(keeps_its_value, OTHERS), named
 
 
 def _words_then_numbers(label: str) -> tuple[int, str]:

@@ -29,10 +29,11 @@ def evaluate(
     by: str | None = None,
     metric: str | Scorer | None = None,
     weight_column: str | None = None,
+    group_column: str | None = None,
     out: AnyPath | bool = False,
     **file_options: Unpack[FileOptions],
 ) -> "Evaluation":
-    """Score a model on rows that it was not trained on, and check its columns for drift.
+    """Say whether a model is as good on new rows as in training, worse or broken; and why.
 
     Parameters
     ----------
@@ -43,13 +44,17 @@ def evaluate(
     target : str, optional
         The name of that column, if it is not as it was in training.
     by : str, optional
-        A column whose values, ranges or periods are also scored apart.
+        A column whose values, ranges or periods are also scored apart. By default, if the model
+        is worse or broken, it is the column with the clearly weakest category.
     metric : str or scorer, optional
         The score to lead with: a metric's name, or a scikit-learn scorer. By default it is the
         one that the model was chosen by.
     weight_column : str, optional
         The column that says how much each row counts. By default it is the one that the model
         was trained with, if these rows have it.
+    group_column : str, optional
+        The column that says which rows belong together, such as the customer. By default it is
+        the one that training was split by, or else a column of ids that many rows share.
     out : path or True, optional
         A folder to write the report in. True stands for `<model>-evaluated`, beside its file.
     file_options
@@ -65,8 +70,10 @@ def evaluate(
     >>> from tabtranselu import fit
     >>> table = load_breast_cancer(as_frame=True).frame
     >>> predictor = fit(table[::2], "target", model="linear", verbose=False)
-    >>> scores = evaluate(predictor, table[1::2]).scores
-    >>> print(f"{scores.loc['roc_auc', 'score']:.2f}")
+    >>> evaluation = evaluate(predictor, table[1::2])
+    >>> evaluation.verdict
+    'as good'
+    >>> print(f"{evaluation.scores.loc['roc_auc', 'score']:.2f}")
     0.99
     """
     options = read_options(file_options)
@@ -85,6 +92,7 @@ def evaluate(
         by=by,
         metric=metric,
         weight_column=weight_column,
+        group_column=group_column,
     )
     if not is_path(frame):
         raw.reading.warn()
@@ -131,8 +139,12 @@ class Evaluation:
 
     Attributes
     ----------
+    verdict : str
+        "as good" as in training, "worse", "broken" or "cannot tell". A model that carries no
+        expected score can be "better than a constant" in place of the first two.
     scores : DataFrame
         A row for each metric: its score, its 95% interval, and the score of a constant answer.
+        On the model's own training rows, the score and the interval are NaN.
     by : DataFrame or None
         The scores for each value or range of the column that ``by`` named.
     drift : DataFrame or None
@@ -144,6 +156,7 @@ class Evaluation:
     def __init__(
         self, result: analysis.Evaluation, *, title: str, page: Path | None, notes: list[str]
     ) -> None:
+        self.verdict = result.judgement.verdict
         self.scores = result.scores
         self.by = result.by
         self.drift = result.drift

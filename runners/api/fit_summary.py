@@ -18,8 +18,7 @@ _SCORES_SHOWN = 3
 def lines(kept: "Kept", rows: Rows, *, saved_as: AnyPath | None) -> list[str]:
     predictor = kept.predictor
     summary = [_training_line(predictor, saved_as), *privacy_lines(predictor)]
-    if predictor.expected:
-        summary.append(_expectation_line(predictor, kept.split_count))
+    summary.append(_expectation_line(predictor))
     if predictor.threshold:
         summary.append(_threshold_line(kept, rows))
     return summary
@@ -45,16 +44,14 @@ def _training_line(predictor: Predictor, saved_as: AnyPath | None) -> str:
     return f"{line}, and saved it as {saved_as}"
 
 
-def _expectation_line(predictor: Predictor, split_count: int) -> str:
+def _expectation_line(predictor: Predictor) -> str:
+    if not predictor.expected or predictor.basis is None:
+        return (
+            "No score can be expected on new rows: too few rows, or no time, were left to test it."
+        )
     shown = list(predictor.expected.items())[:_SCORES_SHOWN]
     scores = ", ".join(f"{name} {score:.4g}" for name, score in shown)
-    source = f"the mean of {split_count} splits"
-    if split_count == 1:
-        source = "from one split"
-    return (
-        f"Expected on new rows: {scores} ({source}; the test rows played no part in choosing "
-        "the model)."
-    )
+    return f"Expected on new rows: {scores} ({predictor.basis.source})."
 
 
 def _threshold_line(kept: "Kept", rows: Rows) -> str:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ... import metrics
+from ...deploy.expectation import Basis, HeldOut
 from ...deploy.predictor import Predictor
 from ...errors import InputError, unknown, warn
 from ...parameters import POSITIVE
@@ -21,7 +22,6 @@ from .entrants import CHOSEN
 class Kept:
     predictor: Predictor
     out_of_fold: np.ndarray | None
-    split_count: int = 0  # of the comparison that gave ``predictor.expected``
 
 
 def check_time_limit(seconds: float | None) -> None:
@@ -34,8 +34,14 @@ def from_candidate(final: Final, candidate: Candidate, *, seconds: float | None)
     obstacle = final.obstacle(candidate)
     if obstacle:
         raise InputError(obstacle)
-    trained = final.train([candidate], seconds=seconds)
-    return Kept(predictor=trained.predictor, out_of_fold=trained.out_of_fold)
+    trained, held_out = final.train_and_test(candidate, seconds=seconds)
+    predictor = trained.predictor
+    if held_out is not None:
+        stop_on = candidate.setup.stop_on or getattr(predictor.model, "stop_on", None)
+        scores = held_out.scores(first=stop_on, positive=predictor.positive)
+        expected = _without_changed_decisions(final, scores)
+        predictor = replace(predictor, expected=expected, basis=held_out.basis())
+    return Kept(predictor=predictor, out_of_fold=trained.out_of_fold)
 
 
 def from_results(
@@ -51,10 +57,18 @@ def from_results(
     trained = final.train(candidates, seconds=seconds)
     expected = _expected_scores(final, choice, first_metric=eligible[0].metric)
     return Kept(
-        predictor=replace(trained.predictor, expected=expected),
+        predictor=replace(trained.predictor, expected=expected, basis=_basis(final, choice)),
         out_of_fold=trained.out_of_fold,
-        split_count=len(choice.scores),
     )
+
+
+def _basis(final: Final, choice: Choice) -> Basis:
+    splits = f"the mean of {len(choice.scores)} splits"
+    if len(choice.scores) == 1:
+        splits = "from one split"
+    source = f"{splits}; the test rows played no part in choosing the model"
+    tested = next(iter(choice.tested.values()))
+    return HeldOut(rows=final.rows, predictions=tested, source=source).basis()
 
 
 def _eligible(final: Final, results: Results, model: str, among: Sequence[str]) -> list[CellResult]:
@@ -137,12 +151,16 @@ def _expected_scores(final: Final, choice: Choice, *, first_metric: str) -> dict
     """The choice's mean scores, but for those that the kept model's decisions would change."""
     names = dict.fromkeys([first_metric, *metrics.names()])
     expected = {name: float(choice.scores[name].mean()) for name in names if name in choice.scores}
-    changed = []
-    if final.goal:  # trials predict the likelier class, with no threshold
-        changed += [name for name in expected if _depends_on_decisions(name)]
     if final.positive_class is not None:  # trials look for the rarer class
-        changed.append("average_precision")
-    return {name: score for name, score in expected.items() if name not in changed}
+        expected.pop("average_precision", None)
+    return _without_changed_decisions(final, expected)
+
+
+def _without_changed_decisions(final: Final, scores: dict[str, float]) -> dict[str, float]:
+    """These scores are of the likelier class. A threshold would change those that count classes."""
+    if not final.goal:
+        return scores
+    return {name: score for name, score in scores.items() if not _depends_on_decisions(name)}
 
 
 def _depends_on_decisions(metric_name: str) -> bool:

@@ -14,6 +14,7 @@ def evaluate(args: Namespace) -> int:
         by=args.by,
         metric=args.metric,
         weight_column=args.weight_column,
+        group_column=args.group_column,
         out=args.out or True,
         **file_options(args),
     )

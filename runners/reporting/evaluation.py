@@ -9,13 +9,15 @@ from ... import metrics, output
 from ...deploy.profile import DRIFTED
 from ...errors import shown
 from ..analysis.evaluation import LEVEL, Evaluation
+from ..analysis.segments import OTHERS
 from ..records.specs import Experiment
 from . import diagnostics, formats, page, plots
 from .names import Names, metric_name
 from .page import Drawings, Text
 from .plots import Plot
 from .tables import Table, number, p_text
-from .wording import better_side, listed
+from .verdicts import definition, headline, interval_text
+from .wording import better_side
 
 _PAGE = "report.html"
 _FEWEST_DRIFT_ROWS = 10  # the table goes on past these only for columns that have drifted
@@ -26,7 +28,7 @@ _INTERVAL_TITLES = {"coverage": f"coverage of {LEVEL:.0%} intervals", "width": "
 
 def answer(evaluation: Evaluation) -> str:
     """The opening sentences, on one line."""
-    return " ".join(formats.one_line(sentence) for sentence in _headline(evaluation))
+    return " ".join(formats.one_line(sentence) for sentence in headline(evaluation))
 
 
 def terminal_text(evaluation: Evaluation, page_path: Path | None = None) -> str:
@@ -63,81 +65,18 @@ def _text(evaluation: Evaluation) -> Text:
     if evaluation.drift is not None:
         further_tables.append(_drift_table(evaluation.drift))
     return Text(
-        headline=_headline(evaluation),
+        headline=headline(evaluation),
         warnings=evaluation.warnings,
         main_table=_scores_table(evaluation),
         further_tables=further_tables,
-        notes=evaluation.notes,
+        notes=[*definition(evaluation), *evaluation.notes],
     )
-
-
-def _headline(evaluation: Evaluation) -> list[str]:
-    sentences = [_score_sentence(evaluation)]
-    if evaluation.by is not None:
-        segment_scores = evaluation.by[evaluation.metric.name].dropna()
-        if len(segment_scores) > 1:
-            sentences.append(_segments_sentence(segment_scores, sign=evaluation.metric.sign))
-    if evaluation.drift is not None:
-        sentences.append(_drift_sentence(evaluation.drift))
-    return sentences
-
-
-def _score_sentence(evaluation: Evaluation) -> str:
-    metric = evaluation.metric
-    row = evaluation.scores.loc[metric.name]
-    row_count = len(evaluation.predictions.target)
-    opening = (
-        f"On {row_count:,} rows, {evaluation.predictor.name} has {metric.title} "
-        f"{number(row['score'])} (95% interval {_interval_text(row)})"
-    )
-    # Times the sign, a greater score is a better one.
-    worst, best = sorted(metric.sign * row[["low", "high"]])
-    if worst <= metric.sign * row["constant"]:
-        constant = number(row["constant"])
-        return f"{opening}, and is not shown to beat one answer for all rows, at {constant}."
-
-    expected = evaluation.expected.get(metric.name)
-    if expected is None:
-        return f"{opening}."
-    if best < metric.sign * expected:
-        relation = "worse than"
-    elif worst <= metric.sign * expected:
-        relation = "in line with"
-    else:
-        relation = "better than"
-    return f"{opening}, {relation} the {number(expected)} that was expected."
-
-
-def _segments_sentence(scores: pd.Series, *, sign: int) -> str:
-    weakest = (sign * scores).idxmin()
-    strongest = (sign * scores).idxmax()
-    return (
-        f"By {shown(scores.index.name)}, it is weakest on {shown(weakest)}, at "
-        f"{number(scores[weakest])}, and strongest on {shown(strongest)}, at "
-        f"{number(scores[strongest])}."
-    )
-
-
-def _drift_sentence(drift: pd.DataFrame) -> str:
-    columns = [shown(column) for column in drift.index[drift["drifted"]]]
-    if not columns:
-        return "No column has drifted since training."
-    if len(columns) == 1:
-        return f"{columns[0]} has drifted since training."
-    return f"{listed(columns)} have drifted since training."
 
 
 def _number_or_dash(value: float | None) -> str:
     if value is None or pd.isna(value):
         return "-"
     return number(value)
-
-
-def _interval_text(row: pd.Series) -> str:
-    if pd.isna(row["low"]):
-        return "-"
-    larger_end = max(abs(row["low"]), abs(row["high"]))
-    return f"{number(row['low'], like=larger_end)} to {number(row['high'])}"
 
 
 def _title_of(name: str, evaluation: Evaluation) -> str:
@@ -149,22 +88,37 @@ def _title_of(name: str, evaluation: Evaluation) -> str:
 
 
 def _scores_table(evaluation: Evaluation) -> Table:
-    header = ["metric", "score", "95% interval", "one answer for all"]
-    if evaluation.expected:
-        header.append("expected")
+    header = ["metric", "score", "expected", "95% interval", "constant"]
+    if not evaluation.expected:
+        header.remove("expected")
+    main_name = evaluation.metric.name
     rows = []
-    for name, scores in evaluation.scores.iterrows():
-        row = [
-            _title_of(str(name), evaluation),
-            _number_or_dash(scores["score"]),
-            _interval_text(scores),
-            _number_or_dash(scores["constant"]),
-        ]
-        if evaluation.expected:
-            row.append(_number_or_dash(evaluation.expected.get(str(name))))
-        rows.append(row)
+    for name in dict.fromkeys([main_name, *evaluation.scores.index]):
+        scores = evaluation.scores.loc[name]
+        cells = {
+            "metric": _title_of(name, evaluation),
+            "score": _number_or_dash(scores["score"]),
+            "expected": _number_or_dash(evaluation.expected.get(name)),
+            "95% interval": interval_text(scores),
+            "constant": _number_or_dash(scores["constant"]),
+        }
+        rows.append([cells[column] for column in header])
 
-    caption = "Intervals come from resampling the rows, as if they were independent."
+    key = {}
+    if evaluation.expected:
+        key["expected"] = "the score in training, on rows that the model had not learned from"
+        basis = evaluation.predictor.basis
+        if basis is not None:
+            key["expected"] += f" ({basis.rows:,} rows; {basis.source})"
+    key["constant"] = "the score of one answer for all rows: their mean, or their classes' shares"
+    key["-"] = "there is no such score"
+
+    caption = "The first row decides the verdict."
+    if evaluation.group_column is None:
+        caption += " Intervals come from resampling the rows."
+    else:
+        groups = f"{evaluation.units:,} groups in {shown(evaluation.group_column)}"
+        caption += f" Intervals come from resampling the {groups}."
     predictor = evaluation.predictor
     if predictor.classes is not None and len(predictor.classes) == 2:
         threshold = 0.5
@@ -172,7 +126,7 @@ def _scores_table(evaluation: Evaluation) -> Table:
             threshold = predictor.threshold.probability
         positive_class = shown(predictor.classes[predictor.positive])
         caption += f" {positive_class} is predicted from {threshold:.4g} up."
-    return Table("Scores", header, rows, caption)
+    return Table("Scores", header, rows, caption, key=key)
 
 
 def _segments_table(evaluation: Evaluation, by_segment: pd.DataFrame) -> Table:
@@ -182,18 +136,23 @@ def _segments_table(evaluation: Evaluation, by_segment: pd.DataFrame) -> Table:
     other_names = [name for name in evaluation.scores.index if name not in left_out]
 
     column = str(by_segment.index.name)
-    header = [column, "rows", metric.title, "95% interval"]
+    header = [column, metric.title, "rows", "95% interval"]
     header += [metric_name(name) for name in other_names]
     rows = []
     for segment, scores in by_segment.iterrows():
         row = [
             str(segment),
-            f"{scores['rows']:,.0f}",
             _number_or_dash(scores[metric.name]),
-            _interval_text(scores),
+            f"{scores['rows']:,.0f}",
+            interval_text(scores),
         ]
         rows.append(row + [_number_or_dash(scores[name]) for name in other_names])
-    return Table(f"By {column}", header, rows)
+    key = {}
+    if any("-" in row[1:] for row in rows):
+        key["-"] = "there is no such score for the segment's rows"
+    if OTHERS in by_segment.index:
+        key[OTHERS] = "all values that are neither among the commonest nor the weakest"
+    return Table(f"By {column}", header, rows, key=key)
 
 
 def _drift_table(drift: pd.DataFrame) -> Table:
@@ -204,18 +163,23 @@ def _drift_table(drift: pd.DataFrame) -> Table:
         rows.append(
             [
                 str(column),
-                "yes" if change["drifted"] else "",
+                "yes" if change["drifted"] else "no",
                 f"{change['stability_index']:.3f}",
                 p_text(change["p"]),
                 f"{change['missing_in_training']:.0%} to {change['missing']:.0%}",
+                "-" if pd.isna(change["unseen"]) else f"{change['unseen']:.0%}",
             ]
         )
-    header = ["column", "drifted", "stability index", "adjusted p", "missing"]
-    caption = (
-        f"The columns that changed most. Drifted: a population stability index of {DRIFTED} or "
-        "more, and a chi-squared p under 0.01 after adjusting for the number of columns."
-    )
-    return Table("Drift", header, rows, caption, in_terminal=drifted_count > 0)
+    header = ["column", "drifted", "stability index", "adjusted p", "missing", "unseen"]
+    key = {
+        "drifted": f"a stability index of {DRIFTED} or more, and an adjusted p under 0.01",
+        "stability index": "how far the values' shares have moved since training; 0 is not at all",
+        "adjusted p": "of a chi-squared test, times the number of columns",
+        "missing": "the share of gaps in training, and now",
+        "unseen": "the share of rows whose category was not in training; - for other columns",
+    }
+    caption = "The columns that changed most."
+    return Table("Drift", header, rows, caption, key=key, in_terminal=drifted_count > 0)
 
 
 def _draw(evaluation: Evaluation, *, with_files: bool) -> Drawings:
@@ -223,6 +187,8 @@ def _draw(evaluation: Evaluation, *, with_files: bool) -> Drawings:
 
 
 def _plots(evaluation: Evaluation) -> Iterator[Plot]:
+    if evaluation.judgement.cause == "training rows":  # plots would flatter it too
+        return
     predictor = evaluation.predictor
     names = Names(Experiment(name=""), readable=True)
     model = predictor.name

@@ -1,5 +1,6 @@
 """Train models on all of a user's rows, as the trials trained them, and make a predictor."""
 
+import inspect
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -10,7 +11,8 @@ import pandas as pd
 
 from ... import metrics
 from ...deadline import Deadline, ProcessorSeconds
-from ...deploy import ensemble
+from ...deploy import ensemble, expectation
+from ...deploy.expectation import HeldOut
 from ...deploy.formats import format_of
 from ...deploy.held_rows import rows_held
 from ...deploy.predictor import Predictor
@@ -18,7 +20,7 @@ from ...deploy.saving import Model
 from ...deploy.thresholds import Goal
 from ...errors import InputError, unknown, warn
 from ...rows import Rows
-from ...splits import Validation, inner_folds
+from ...splits import Fold, Validation, inner_folds
 from ...table.frames import matching
 from ...table.schema import Schema
 from ..data.labelled import OwnTable
@@ -29,6 +31,9 @@ from ..records.specs import Setup
 from .fitting import Fit, Training, build, fit
 
 _PROBED_ROWS = 48
+_KEPT_SHARE = 0.7  # of a time limit, if further fits must test the model
+# From here on, a fold is too large to be flattered by a member that stops on it.
+_ROWS_FOR_FAIR_STOPPING = 5_000
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -160,18 +165,78 @@ class Final:
             name=_name_of(candidates),
             positive=self._positive(),
             weight_column=self.table.weight_column,
+            group_column=self._group_column,
         )
         out_of_fold = _blended_out_of_fold(candidates, fits)
         predictor = predictor.with_calibration(self.rows, out_of_fold, self.goal)
         return Trained(predictor=predictor, out_of_fold=out_of_fold)
 
+    def train_and_test(
+        self, candidate: Candidate, *, seconds: float | None
+    ) -> tuple[Trained, HeldOut | None]:
+        """Fit a model that no comparison has tested, and predict rows that had no say in it.
+
+        A bag's out-of-fold predictions serve, unless tuning or early stopping would flatter them.
+        Any other model is fitted again, to part of the rows, in the time that is left.
+        """
+        setup = candidate.setup
+        estimator = build(setup, seed=0)
+        is_small = len(self.rows) < _ROWS_FOR_FAIR_STOPPING
+        is_flattered = setup.tune > 0 or (is_small and _members_stop_apart(setup, estimator))
+        limit = seconds or getattr(estimator, "time_limit", None)
+        deadline = Deadline(limit and ProcessorSeconds(limit))
+        if seconds and (is_flattered or (setup.protocol == "default" and not setup.bags)):
+            seconds *= _KEPT_SHARE
+        trained = self.train([candidate], seconds=seconds)
+
+        if trained.out_of_fold is not None and not is_flattered:
+            source = expectation.OUT_OF_FOLD
+            return trained, HeldOut(rows=self.rows, predictions=trained.out_of_fold, source=source)
+        if isinstance(trained.predictor.model, Model) and not is_flattered:
+            return trained, expectation.held_out_by(trained.predictor.model, deadline=deadline)
+        return trained, self._cross_validated(candidate, deadline)
+
+    def _cross_validated(self, candidate: Candidate, deadline: Deadline) -> HeldOut | None:
+        """A search is repeated once, whole. Of any other bag, one member stands for all."""
+        setup = candidate.setup
+        training = self._training(setup)
+        if setup.protocol != "default" and not setup.tune:
+            training = replace(training, validation=_FirstFold(**vars(training.validation)))
+
+        def fit_and_predict(fold: Fold) -> np.ndarray:
+            fitted = self._fit_rows(candidate, training.take(fold.train), seconds=deadline.share())
+            return fitted.predict(self.rows.take(fold.held_out).features)
+
+        try:
+            return expectation.cross_validated(
+                self.rows, fit_and_predict, seed=self.seed, once=setup.tune > 0, deadline=deadline
+            )
+        except ValueError:  # a part of the rows is too little for it
+            return None
+
+    @property
+    def _group_column(self) -> str | None:
+        if self.split.kind == "group":
+            return self.split.column
+        return None
+
     def _fit(self, candidate: Candidate, *, seconds: float | None) -> Fit:
+        fitted = self._fit_rows(candidate, self._training(candidate.setup), seconds=seconds)
+        for message, category in fitted.monitor.warnings.items():
+            warn(message, category)
+        if fitted.bag.timed_out:
+            warn(f"The time limit stopped {candidate.name}, which kept its best so far.")
+        for member in fitted.bag.members:
+            if isinstance(getattr(member.estimator, "cv", None), Validation):
+                member.estimator.cv = None  # it has each training row's fold or group
+        return fitted
+
+    def _fit_rows(self, candidate: Candidate, training: Training, *, seconds: float | None) -> Fit:
         setup = candidate.setup
         if seconds is not None:
             if setup.tune and setup.protocol == "default":
                 seconds /= 2  # the search gets one half, and the last fit the other
             setup = setup.with_time_limit(seconds)
-        training = self._training(setup)
         try:
             if setup.tune:
                 from .tuning import tune  # Optuna is optional
@@ -184,14 +249,6 @@ class Final:
         except Exception as error:  # whatever the model's library raises
             reason = " ".join(str(error).split())[:300]
             raise InputError(f"{candidate.name} failed: {reason}. Try another model.") from error
-
-        for message, category in fitted.monitor.warnings.items():
-            warn(message, category)
-        if fitted.bag.timed_out:
-            warn(f"The time limit stopped {candidate.name}, which kept its best so far.")
-        for member in fitted.bag.members:
-            if isinstance(getattr(member.estimator, "cv", None), Validation):
-                member.estimator.cv = None  # it has each training row's fold or group
         return fitted
 
     def _as_estimator(self, model: Model) -> Model:
@@ -210,6 +267,20 @@ class Final:
             weights = model.class_weight.items()
             model.class_weight = {names[position]: weight for position, weight in weights}
         return model
+
+
+class _FirstFold(Validation):
+    """A rule that gives only its first fold, so that a bag has one member."""
+
+    def folds(self, *arguments: Any, **options: Any) -> list[Fold]:
+        return super().folds(*arguments, **options)[:1]
+
+
+def _members_stop_apart(setup: Setup, estimator: Any) -> bool:
+    """Whether it is a bag in which each member picks its own best round, on its own fold."""
+    if setup.protocol == "default" or setup.bags:
+        return False
+    return bool(setup.stopping) or "X_val" in inspect.signature(estimator.fit).parameters
 
 
 def _is_ours_alone(fitted: Fit) -> bool:

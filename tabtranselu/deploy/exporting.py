@@ -1,5 +1,6 @@
 """Export a fitted model to ONNX. docs/estimators.md describes the graph's inputs."""
 
+import copy
 import importlib.util
 from dataclasses import asdict
 from os import PathLike
@@ -48,6 +49,8 @@ def export_onnx(model: Model | Predictor, path: str | PathLike[str]) -> None:
     """
     destination = output.File(Path(path), EXPORTED_MODEL)
     destination.check()
+    if isinstance(model, Model):
+        model = copy.copy(model)  # a copy has no training rows, so it is not tested on them
     predictor = Predictor.of(model)
     if isinstance(predictor.model, Model):
         _require(_PACKAGES_FOR_NETWORKS)

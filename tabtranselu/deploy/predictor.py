@@ -15,8 +15,9 @@ from ..table import asides
 from ..table.frames import as_frame, has_names
 from ..table.reading import Reading
 from ..table.schema import Schema
-from . import archive, ensemble, saving
+from . import archive, ensemble, expectation, saving
 from .ensemble import Ensemble
+from .expectation import Basis
 from .held_rows import rows_held
 from .intervals import Intervals
 from .profile import Profile
@@ -64,9 +65,13 @@ class Predictor(migrations.Migrated):
     profile : Profile or None
         A summary of the training rows, for reasons and for drift.
     expected : dict
-        The scores to expect on new rows, by metric, from rows that had no part in choosing it.
+        The scores to expect on new rows, by metric, from rows that it was not trained on.
+    basis : Basis or None
+        How those scores were got, and from how many rows.
     weight_column : str or None
         The column that weighted the training rows.
+    group_column : str or None
+        The column by whose groups the training rows were split.
 
     Examples
     --------
@@ -89,7 +94,9 @@ class Predictor(migrations.Migrated):
     intervals: Intervals | None = field(default=None, repr=False)
     profile: Profile | None = field(default=None, repr=False)
     expected: dict[str, float] = field(default_factory=dict)
+    basis: Basis | None = field(default=None, repr=False)
     weight_column: str | None = field(default=None, repr=False)
+    group_column: str | None = field(default=None, repr=False)
 
     @classmethod
     def of(cls, model: Any) -> "Predictor":
@@ -97,6 +104,7 @@ class Predictor(migrations.Migrated):
         if isinstance(model, cls):
             return model
         saving.require_saveable(model)
+        expectation.summarise(model)
         # An estimator that was fitted from a table, or loaded from a file, says so here.
         metadata = getattr(model, "metadata_", {})
         table = metadata.get("reading", {})
@@ -104,6 +112,7 @@ class Predictor(migrations.Migrated):
         columns = table.get("columns", [*model.schema_.columns, target])
         classes = getattr(model, "classes_", None)
         predictor = cls(model=model, classes=classes, target=target, columns=tuple(columns))
+        predictor = replace(predictor, **_with_objects(metadata.get("training", {})))
         if "threshold" not in metadata:
             return predictor
         threshold = Threshold(**metadata["threshold"])
@@ -117,7 +126,10 @@ class Predictor(migrations.Migrated):
         ``rows.features`` have passed the schema. ``out_of_fold`` has a prediction for each row,
         which is NaN if no member held the row out. All three follow ``rows.weights``.
         """
-        profile = Profile.of(rows.features, self.schema, weights=rows.weights)
+        class_count = 0
+        if self.classes is not None:
+            class_count = len(self.classes)
+        profile = Profile.of(rows, self.schema, class_count=class_count)
         if out_of_fold is None:
             out_of_fold = np.full((len(rows), 2), np.nan)
         is_usable = ~np.isnan(out_of_fold.reshape(len(rows), -1)).any(axis=1)
@@ -158,6 +170,10 @@ class Predictor(migrations.Migrated):
             saved.description["training_rows_held"] = self.rows_held
         else:
             saved = saving.packed(model)
+            metadata = saved.description["metadata"]  # its summary of training is stored below
+            saved.description["metadata"] = {
+                name: value for name, value in metadata.items() if name != "training"
+            }
         intervals = _as_dict(self.intervals)
         if intervals is not None:
             saved.files[_FOREST_FILE] = intervals.pop("forest")
@@ -167,7 +183,9 @@ class Predictor(migrations.Migrated):
             "name": self.name,
             "positive": self.positive,
             "expected": self.expected,
+            "basis": _as_dict(self.basis),
             "weight_column": self.weight_column,
+            "group_column": self.group_column,
             "threshold": _as_dict(self.threshold),
             "profile": _as_dict(self.profile),
             "intervals": intervals,
@@ -372,7 +390,7 @@ def _too_few_predictions(purpose: str) -> InputError:
     )
 
 
-def _as_dict(value: Threshold | Profile | Intervals | None) -> dict[str, Any] | None:
+def _as_dict(value: Threshold | Profile | Intervals | Basis | None) -> dict[str, Any] | None:
     if value is None:
         return None
     return asdict(value)
@@ -384,7 +402,14 @@ def _stored_fields(saved: archive.Archive) -> dict[str, Any]:
     fields["columns"] = tuple(fields["columns"])
     if fields["intervals"] is not None:
         fields["intervals"]["forest"] = saved.files[_FOREST_FILE]
-    for name, cls in {"threshold": Threshold, "profile": Profile, "intervals": Intervals}.items():
-        if fields[name] is not None:
+    return _with_objects(fields)
+
+
+def _with_objects(fields: dict[str, Any]) -> dict[str, Any]:
+    """Return the fields, with each that was stored as a dict as its own class again."""
+    classes = {"threshold": Threshold, "profile": Profile, "intervals": Intervals, "basis": Basis}
+    fields = dict(fields)
+    for name, cls in classes.items():
+        if fields.get(name) is not None:
             fields[name] = migrations.restored(cls, fields[name])
     return fields

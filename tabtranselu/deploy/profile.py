@@ -1,20 +1,26 @@
 """What the training rows were like: a typical row, and how each column's values were spread."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy import stats
 
+from ..rows import Rows
+from ..table.kinds import Category
 from ..table.schema import Schema
 from . import quantiles
+from .sketch import Overlap, Sketch
 
 DRIFTED = 0.1  # the population stability index from which a change is commonly held to matter
 _SIGNIFICANCE = 0.01
 _BINS = 10
 _MOST_CATEGORIES = 20
 _SHARE_OF_MADE_UP_GAPS = 0.1
+# A rare category gets a bin of its own if it has this share of the new rows, and so many of them.
+_RISEN_SHARE = 0.05
+_RISEN_ROWS = 10
 
 
 @dataclass(frozen=True)
@@ -33,6 +39,12 @@ class Profile:
         The features that are categories.
     digest : int
         A hash of the rows, which does not depend on their order.
+    rare_counts : dict
+        By column, the training rows of each further category that the schema knows.
+    target : dict or None
+        The rows of each class, as ``counts``; or the target's ``mean`` and ``std``.
+    sketch : dict or None
+        The fields of a ``Sketch`` of the rows.
     """
 
     typical: dict[str, Any]
@@ -40,27 +52,49 @@ class Profile:
     counts: dict[str, list[int]]
     categorical: list[str]
     digest: int
+    rare_counts: dict[str, dict[str, int]]
+    target: dict[str, Any] | None
+    sketch: dict[str, Any] | None
 
     @classmethod
-    def of(
-        cls, features: pd.DataFrame, schema: Schema, weights: np.ndarray | None = None
-    ) -> "Profile":
+    def of(cls, rows: Rows, schema: Schema, *, class_count: int) -> "Profile":
         """Only the typical row is weighted: the test for drift compares counts of rows."""
+        features = rows.features
+        weights = rows.weights
         if weights is None:
             weights = np.ones(len(features))
         cuts = {}
         counts = {}
+        rare_counts = {}
         for name, feature_names in schema.groups(features).items():
             column = features[feature_names[0]]
             cuts[name] = _cuts(column)
             counts[name] = _counts(column, cuts[name]).tolist()
+            if column.dtype.kind != "f":
+                rare_counts[name] = _rare_counts(column, cuts[name], schema.columns[name])
         return cls(
             typical={str(name): _typical(column, weights) for name, column in features.items()},
             cuts=cuts,
             counts=counts,
             categorical=list(features.select_dtypes("category")),
             digest=digest(features),
+            rare_counts=rare_counts,
+            target=_target_summary(rows.target, class_count),
+            sketch=asdict(Sketch.of(features)),
         )
+
+    @property
+    def rows(self) -> int:
+        """The number of training rows."""
+        return sum(next(iter(self.counts.values())))
+
+    def overlap(self, features: pd.DataFrame) -> Overlap | None:
+        """Find the training rows among these, if there is evidence of any."""
+        if digest(features) == self.digest:
+            return Overlap(share=1.0, is_suspect=np.ones(len(features), dtype=bool))
+        if self.sketch is None:
+            return None
+        return Sketch(**self.sketch).overlap(features)
 
     def sample(self, schema: Schema, rows: int = 300) -> pd.DataFrame:
         """Make up rows of features from the values that the profile keeps."""
@@ -91,11 +125,33 @@ class Profile:
         """
         changes = {}
         for name, feature_names in schema.groups(features).items():
-            new_counts = _counts(features[feature_names[0]], self.cuts[name])
-            changes[name] = self._change(np.array(self.counts[name]), new_counts)
+            column = features[feature_names[0]]
+            if name in self.rare_counts:
+                changes[name] = self._change_of_categories(name, column)
+            else:
+                new_counts = _counts(column, self.cuts[name])
+                changes[name] = self._change(np.array(self.counts[name]), new_counts)
         table = pd.DataFrame.from_dict(changes, orient="index")
         table["drifted"] = (table["stability_index"] >= DRIFTED) & (table["p"] < _SIGNIFICANCE)
         return table.sort_values("stability_index", ascending=False)
+
+    def _change_of_categories(self, name: str, column: pd.Series) -> dict[str, float]:
+        """The bins: each common category, each rare one that has risen, the rest, the unseen."""
+        rare = pd.Series(self.rare_counts[name], dtype=int)
+        new_rare = column.astype(object).value_counts().reindex(rare.index, fill_value=0)
+        has_risen = new_rare >= max(_RISEN_ROWS, _RISEN_SHARE * len(column))
+        # As many new rows will have an unseen category as training rows had one to themselves.
+        is_single = (rare == 1) & ~has_risen
+        is_rest = ~has_risen & ~is_single
+
+        *common, others, gaps = self.counts[name]
+        training_unseen = others - rare[~is_single].sum()
+        training_counts = [*common, *rare[has_risen], rare[is_rest].sum(), training_unseen, gaps]
+        *common, others, gaps = _counts(column, self.cuts[name])
+        unseen = others - new_rare.sum()
+        new_counts = [*common, *new_rare[has_risen], new_rare[~has_risen].sum(), unseen, gaps]
+        change = self._change(np.array(training_counts), np.array(new_counts))
+        return change | {"unseen": unseen / len(column)}
 
     def _change(self, training_counts: np.ndarray, new_counts: np.ndarray) -> dict[str, float]:
         counts = np.array([training_counts, new_counts])
@@ -109,12 +165,28 @@ class Profile:
             "p": min(1.0, p_value * len(self.counts)),  # Bonferroni's correction, over the columns
             "missing_in_training": training_counts[-1] / training_counts.sum(),
             "missing": new_counts[-1] / new_counts.sum(),
+            "unseen": np.nan,
         }
 
 
 def digest(features: pd.DataFrame) -> int:
     """Hash the rows, whatever their order."""
     return int(pd.util.hash_pandas_object(features, index=False).to_numpy().sum())
+
+
+def _target_summary(target: np.ndarray, class_count: int) -> dict[str, Any]:
+    if class_count:
+        return {"counts": np.bincount(target, minlength=class_count).tolist()}
+    return {"mean": float(target.mean()), "std": float(target.std())}
+
+
+def _rare_counts(column: pd.Series, common: list[Any], kind: object) -> dict[str, int]:
+    """It names no category that the schema does not name too."""
+    counts = column.value_counts().drop(common)
+    counts = counts[counts > 0]
+    if isinstance(kind, Category):
+        counts = counts[counts.index.isin(kind.known)]
+    return {str(category): int(count) for category, count in counts.items()}
 
 
 def _typical(column: pd.Series, weights: np.ndarray) -> Any:

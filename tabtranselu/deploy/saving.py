@@ -21,7 +21,7 @@ from ..nn.randomness import seeded
 from ..recipes import Recipe
 from ..table import storing
 from ..table.encoding import Encoding
-from . import archive
+from . import archive, expectation
 from .archive import Archive
 
 Model = TabTranSELUClassifier | TabTranSELURegressor
@@ -31,6 +31,12 @@ MODEL_CLASSES: dict[str, type[Model]] = {
 }
 WEIGHTS_FILE = "weights.safetensors"
 _TRIED_ROWS = 4
+_TRAINING_SUMMARY = (
+    "positive",
+    "profile",
+    "expected",
+    "basis",
+)  # as `expectation.summarise` has it
 # The fitted attributes that are stored as they are, if the model has them.
 _PLAIN_ATTRIBUTES = (
     "n_outputs_",
@@ -47,6 +53,9 @@ _PLAIN_ATTRIBUTES = (
 def save_model(model: Model, path: str | PathLike[str]) -> None:
     """Write a fitted TabTranSELU estimator to one file, atomically.
 
+    The file also gets the scores to expect on new rows, for ``evaluate``. A model that held out no
+    rows, as by the paper's recipe, is cross-validated for that, the first time that it is saved.
+
     Parameters
     ----------
     model : TabTranSELUClassifier or TabTranSELURegressor
@@ -61,6 +70,8 @@ def save_model(model: Model, path: str | PathLike[str]) -> None:
     >>> X, y = load_iris(return_X_y=True, as_frame=True)
     >>> save_model(TabTranSELUClassifier(epochs=2).fit(X, y), "iris.tts")
     """
+    require_saveable(model)
+    expectation.summarise(model)
     packed(model).write(path)
 
 
@@ -88,9 +99,11 @@ def load_model(path: str | PathLike[str]) -> Model:
             raise InputError(f"{path} holds other models than ours. Use Predictor.load.")
         model = unpacked(saved)
         # A predictor's threshold also applies to its estimator's `predict`.
-        threshold = saved.description.get("predictor", {}).get("threshold")
-        if threshold:
-            model.metadata_["threshold"] = threshold
+        predictor = saved.description.get("predictor", {})
+        if predictor.get("threshold"):
+            model.metadata_["threshold"] = predictor["threshold"]
+        if predictor.get("basis"):
+            model.metadata_["training"] = {name: predictor[name] for name in _TRAINING_SUMMARY}
         return model
 
 

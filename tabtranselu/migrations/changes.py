@@ -160,4 +160,6 @@ CHANGES: list[Moved | StateChange] = [
     Added(["nn.network.TabTranSELU"], {"grouping": None, "memory": None}),
     Added(["nn.tokens.ViewTokens"], {"periodic": False}),
     Converted(["nn.grouping.Grouping"], _rename_unshared_tokens),
+    Added(["deploy.predictor.Predictor"], {"basis": None, "group_column": None}),
+    Added(["deploy.profile.Profile"], {"rare_counts": {}, "target": None, "sketch": None}),
 ]

@@ -76,9 +76,9 @@ def test_the_weight_column_of_training_is_used_where_the_rows_have_it(fitted):
     result = evaluation.evaluate(model, NEW, Reading())
     coverage = np.average(is_covered, weights=NEW["w"])
     assert result.scores.loc["coverage", "score"] == pytest.approx(coverage)
-    assert "that was expected" in answer(result)
+    assert "against 1.0000 expected" in answer(result)
 
     result = evaluation.evaluate(model, NEW.drop(columns="w"), Reading())
     assert result.scores.loc["coverage", "score"] == pytest.approx(is_covered.mean())
     assert "These scores are unweighted" in terminal_text(result)
-    assert "that was expected" not in answer(result)
+    assert "expected" not in answer(result)

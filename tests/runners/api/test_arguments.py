@@ -46,8 +46,10 @@ def test_a_file_gives_what_its_command_gives(churn, cli, tmp_path):
     of_command = Predictor.load(tmp_path / "command.tts")
     pd.testing.assert_frame_equal(predictor.predict(churn), of_command.predict(churn))
 
+    new = churn.assign(amount=churn["amount"] + 0.125)
+    new.to_csv(path, sep=";", decimal=",", index=False)
     evaluation = tabtranselu.evaluate(tmp_path / "command.tts", path, out=tmp_path / "report")
-    accuracy = (predictor.predict(churn)["prediction"] == churn["Churn"]).mean()
+    accuracy = (predictor.predict(new)["prediction"] == churn["Churn"]).mean()
     assert evaluation.scores["score"]["accuracy"] == pytest.approx(accuracy)
     assert (tmp_path / "report" / "report.html").exists()
 

@@ -23,7 +23,7 @@ def test_compare_fit_and_evaluate(churn, cli, tmp_path, monkeypatch, capsys):
     monkeypatch.setattr(evaluation, "_RESAMPLES", 12)
     scored = tabtranselu.evaluate(predictor, frame[150:], by="country")
     assert scored.scores["score"]["roc_auc"] > 0.85 and scored.by["rows"].sum() == 50
-    assert repr(scored).startswith("On 50 rows")
+    assert "on 50 rows" in scored.answer
     with pytest.raises(InputError, match="Did you mean 'linear'"):
         found.fit("liner")
 

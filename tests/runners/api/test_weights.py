@@ -75,6 +75,8 @@ def test_all_three_commands_take_the_column(table, cli, results, tmp_path):
 
     printed = cli("fit", path, *flags, "--model", "best", "--out", tmp_path / "m.tts")
     assert "finished comparison" in printed and "Trained linear" in printed
+    table = table.assign(x=table["x"] + 0.125)  # training rows would get no score
+    table.to_csv(path, index=False)
     cli("evaluate", tmp_path / "m.tts", path, "--weight-column", "exposure")
     predictions = Predictor.load(tmp_path / "m.tts").predict(table)["prediction"]
     error = root_mean_squared_error(table["y"], predictions, sample_weight=table["exposure"])

@@ -193,6 +193,8 @@ def test_control_characters_are_shown_as_text(churn, cli, monkeypatch):
     printed = cli("fit", "t.parquet", "--target", "Churn", *QUICK, "--out", "m.tts")
     assert r"a\x1b[31m\nb" in printed
     printed += cli("explain", "m.tts", "t.parquet")
+    table["amount"] += 0.125  # training rows would get no scores and no plots
+    table.to_parquet("t.parquet")
     printed += cli("evaluate", "m.tts", "t.parquet", "--by", 1)
     printed += cli("evaluate", "m.tts", "t.parquet", "--by", "z", status=2)
     printed += repr(tabtranselu.evaluate(Predictor.load("m.tts"), table, by="1"))

@@ -40,9 +40,10 @@ def test_evaluate_beside_the_users_own_files(cli):
     Path("plots").mkdir()
     for name in ("plots/mine.png", "plots/1-intro.pdf", "by.csv"):
         Path(name).write_text("mine")
+    pd.read_csv("t.csv").eval("amount = amount + 0.125").to_csv("new.csv", index=False)
     before = files()
     for _ in range(2):
-        cli("evaluate", "m.tts", "t.csv", "--out", ".")
+        cli("evaluate", "m.tts", "new.csv", "--out", ".")
     assert before.items() <= files().items() and Path("plots/1-roc.pdf").exists()
 
 

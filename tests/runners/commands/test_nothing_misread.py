@@ -121,7 +121,7 @@ def test_subtotals_are_left_out_of_files(shops, clean, model, predicted, cli):
     assert list(np.flatnonzero(answers.isna())) == [200, *range(401, 406)]
     assert "Line 405 is an empty row" in printed and "Line 406 is a note, 'Source: CRM'" in printed
     np.testing.assert_allclose(answers.dropna(), model.predict(shops), rtol=1e-6)
-    assert "On 400 rows" in cli("evaluate", "m.tts", "t.csv", "--target", "sales")
+    assert "on 400 rows" in cli("evaluate", "m.tts", "t.csv", "--target", "sales")
 
 
 def test_subtotals_are_left_out_of_frames(shops, model):
@@ -135,7 +135,7 @@ def test_subtotals_are_left_out_of_frames(shops, model):
     assert list(np.flatnonzero(answers.isna())) == [200, 401, 402]
     assert answers.index.equals(frame.index)
     with pytest.warns(TableWarning, match=named):
-        assert repr(tabtranselu.evaluate(model, frame, "sales")).startswith("On 400 rows")
+        assert "on 400 rows" in tabtranselu.evaluate(model, frame, "sales").answer
     found = tabtranselu.compare(frame, "sales", models=["majority"], repeats=1)
     assert found.scores["rmse"]["majority"] == pytest.approx(shops["sales"].std(), rel=0.03)
     assert re.search(named, repr(found))

@@ -78,8 +78,9 @@ def test_a_metric_in_the_registry_is_in_every_report(churn, cli, results, tmp_pa
     monkeypatch.setattr("tabtranselu.runners.reporting.evaluation._plots", lambda _: ())
     churn[["country", "amount"]].to_csv("t.csv", index=False)
     cli("fit", "t.csv", "--target", "amount", "--model", "majority", "--out", "m")
+    churn[["country", "amount"]][1:].to_csv("t.csv", index=False)  # as if they were new rows
     printed = cli("evaluate", "m", "t.csv", "--by", "country")
     assert printed.count("worst miss") == 2  # a row of the scores, and a column of the segments
     score = pd.read_csv("m-evaluated/scores.csv", index_col="metric").loc["worst_miss", "constant"]
-    assert score == pytest.approx((churn["amount"] - churn["amount"].mean()).abs().max())
+    assert score == pytest.approx((churn["amount"][1:] - churn["amount"][1:].mean()).abs().max())
     assert "has worst miss" in cli("evaluate", "m", "t.csv", "--metric", "worst_miss")

@@ -1,0 +1,52 @@
+"""The rows of a fit, which an estimator keeps in memory until it is first saved or evaluated."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..rows import Rows
+from ..splits import Validation
+from .repeats import Sample
+
+KEYED = False  # it changes no result: see runners/records/code.py
+
+
+@dataclass(frozen=True, kw_only=True)
+class SeenRows:
+    """What ``deploy.expectation.summarise`` reads. No pickle and no file holds it.
+
+    Attributes
+    ----------
+    training : Rows
+        As the schema has read them.
+    validation : Rows or None
+        Those of ``X_val``.
+    origins : ndarray
+        For each validation row, or else each training row, its place in ``oof_predictions_``.
+    """
+
+    training: Rows
+    validation: Rows | None
+    origins: np.ndarray
+
+    @classmethod
+    def of(cls, sample: Sample, rule: Validation, held_out: Sample | None = None) -> "SeenRows":
+        """``rule`` was made for the caller's rows, and has their groups or times."""
+        keys = {}
+        if rule.keys is not None:
+            keys[rule.kind] = rule.keys[sample.origins]
+        training = _as_rows(sample, groups=keys.get("group"), times=keys.get("time"))
+        if held_out is None:
+            return cls(training=training, validation=None, origins=sample.origins)
+        return cls(training=training, validation=_as_rows(held_out), origins=held_out.origins)
+
+
+def _as_rows(
+    sample: Sample, *, groups: np.ndarray | None = None, times: np.ndarray | None = None
+) -> Rows:
+    weights = None
+    if np.ptp(sample.weights) > 0:
+        weights = sample.weights
+    return Rows(
+        features=sample.features, target=sample.target, weights=weights, groups=groups, times=times
+    )
