@@ -7,7 +7,7 @@ from collections.abc import Callable
 from tabtranselu.engine import library
 from tabtranselu.runners import environment
 
-from . import cores, release, rival, scale, serving, speed
+from . import cores, marks, release, rival, scale, serving, speed
 
 PARTS: dict[str, Callable[[], None]] = {
     "tables": scale.tables,
@@ -23,6 +23,7 @@ PARTS: dict[str, Callable[[], None]] = {
     "fit": speed.fit,
     "cores": cores.cores,
     "catboost": rival.catboost,
+    "marks": marks.marks,
 }
 # These are given the seeds to run.
 SEEDED_PARTS: dict[str, Callable[[list[int]], None]] = {

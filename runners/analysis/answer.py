@@ -48,6 +48,14 @@ class Answer:
         return self.ours is not None and self.standings[self.ours].is_good
 
     @property
+    def all_may_be_guessing(self) -> bool:
+        """Whether no model is shown to beat a constant: neither by its skill, nor by the marks."""
+        for result in self.ranked:
+            if not result.is_rival and self.standings[result].mark == "worse":
+                return not self.best.is_rival
+        return all(may_be_guessing(result) for result in self.ranked)
+
+    @property
     def blend_leads(self) -> bool:
         """Whether the blend ranks above the best single model, however slightly."""
         if self.blend is None or self.blend.duel is None:
@@ -116,23 +124,3 @@ def may_be_guessing(result: CellResult) -> bool:
         return estimate.mean <= 0
     lower_end, _ = estimate.interval
     return lower_end <= 0
-
-
-def smallest_visible_gap(outcome: Answer) -> float | None:
-    """The least gap that these splits could show, as a share of the best model's error.
-
-    It gives None unless the runner-up's standing is "cannot tell".
-    """
-    if len(outcome.ranked) < 2 or outcome.standings[outcome.ranked[1]].mark != "cannot tell":
-        return None
-    half_widths = []
-    for standing in outcome.standings.values():
-        if standing.duel is None:
-            continue
-        estimate = standing.duel.estimate
-        if estimate.interval and estimate.error:
-            _, upper_end = estimate.interval
-            half_widths.append(upper_end - estimate.mean)
-    if not half_widths or outcome.best.error == 0:
-        return None
-    return min(half_widths) / outcome.best.error

@@ -74,8 +74,9 @@ def blended_arrays(trials: Sequence[Arrays], model_weights: np.ndarray) -> Array
         "y_true": trials[0]["y_true"],
         "predictions": np.tensordot(model_weights, predictions, axes=1),
     }
-    if "test_weights" in trials[0]:
-        blended["test_weights"] = trials[0]["test_weights"]
+    for name in ("test_rows", "test_weights", "test_groups", "test_times"):
+        if name in trials[0]:
+            blended[name] = trials[0][name]
     return blended
 
 
@@ -119,8 +120,14 @@ def blend_of(cells: Sequence[CellResult], names: Sequence[str], store: Store) ->
 
     mean_weights = np.mean(weights_by_seed, axis=0).tolist()
     largest_first = sorted(zip(mean_weights, models, strict=True), reverse=True)
+    reader = None
+    if members[0].read_test_rows is not None:
+        keys = [record.key for record in records]
+        reader = dict(zip(keys, arrays_by_seed, strict=True)).__getitem__
     return Blend(
-        result=CellResult(cell, members[0].metric, records, {}, custom_metric=custom_metric),
+        result=CellResult(
+            cell, members[0].metric, records, {}, custom_metric=custom_metric, read_test_rows=reader
+        ),
         weights={model: weight for weight, model in largest_first},
         arrays=arrays_by_seed,
     )

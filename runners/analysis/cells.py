@@ -2,9 +2,9 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Container, Sequence
+from collections.abc import Callable, Container, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -14,6 +14,8 @@ from ..records import keys
 from ..records.specs import Cell
 from ..records.store import Record, Store, scores_of
 from . import statistics
+from .gaps import Evidence, Gap, gap_between, plan_of
+from .influence import TEST_ARRAYS, Influence, influence_of
 
 Arrays = dict[str, np.ndarray]  # a trial's targets, predictions and any weights, by name
 ARENA_ERROR = "error"  # as an experiment's metric, it stands for TabArena's on each dataset
@@ -32,6 +34,8 @@ class CellResult:
     records: list[Record]
     problems: dict[int, str]  # for each seed that has no record, the reason
     custom_metric: Metric | None = None  # what ``metric`` names, if the registry lacks it
+    # From a record's key to its test rows. Without it, gaps are tested by the splits alone.
+    read_test_rows: Callable[[str], Arrays] | None = None
 
     @property
     def ranking_metric(self) -> Metric:
@@ -117,9 +121,51 @@ class CellResult:
         """The mean ratio of test rows to training rows."""
         return float(np.mean([record.test_rows / record.train_rows for record in self.records]))
 
+    @property
+    def test_share(self) -> float:
+        """The test rows' share of the rows that a split uses; in a backtest, the latest split."""
+        shares = [
+            record.test_rows / (record.test_rows + record.train_rows) for record in self.records
+        ]
+        if self.cell.split.kind == "time":
+            return min(shares)
+        return float(np.mean(shares))
+
+    @property
+    def is_rival(self) -> bool:
+        """False for a model that ignores the columns, as ``majority`` does: it is only a floor."""
+        target = str(self.cell.setup.estimator.get("_target_"))
+        return self.cell.ours or not target.startswith("sklearn.dummy.")
+
+    @cached_property
+    def influences(self) -> dict[int, Influence] | None:
+        """How the test rows move each seed's score. None, unless every record can tell."""
+        if self.read_test_rows is None:
+            return None
+        by_seed = {}
+        for record in self.records:
+            if self.metric not in record.metrics:
+                continue
+            influence = influence_of(
+                self.ranking_metric,
+                self.read_test_rows(record.key),
+                split=self.cell.split,
+                seed=record.seed,
+                row_count=self.cell.data.rows,
+            )
+            if influence is None:
+                return None
+            by_seed[record.seed] = influence
+        return by_seed
+
 
 def cell_result(
-    cell: Cell, metric: str, store: Store, *, custom_metric: Metric | None = None
+    cell: Cell,
+    metric: str,
+    store: Store,
+    *,
+    custom_metric: Metric | None = None,
+    by_splits_alone: bool = False,
 ) -> CellResult:
     """Read a cell's records. A ``custom_metric`` for its task ranks it in place of ``metric``."""
     records = []
@@ -136,10 +182,20 @@ def cell_result(
         else:
             problems[seed] = "not run"
 
+    reader = None
+    if not by_splits_alone:
+        reader = partial(store.arrays, only=TEST_ARRAYS)
     if custom_metric is None or custom_metric.task != cell.data.task:
-        return CellResult(cell, _metric_for(cell, metric), records, problems)
+        return CellResult(cell, _metric_for(cell, metric), records, problems, read_test_rows=reader)
     records = [_with_score(record, custom_metric, store) for record in records]
-    return CellResult(cell, custom_metric.name, records, problems, custom_metric=custom_metric)
+    return CellResult(
+        cell,
+        custom_metric.name,
+        records,
+        problems,
+        custom_metric=custom_metric,
+        read_test_rows=reader,
+    )
 
 
 def _metric_for(cell: Cell, requested: str) -> str:
@@ -193,6 +249,7 @@ class Comparison:
     estimate: statistics.Estimate
     wins: int  # the test sets on which ``first`` is better
     p_holm: float | None = None
+    gap: Gap | None = None  # what the estimate is made of, if the test rows had a part in it
 
     def means(self, metric: str | None = None) -> tuple[float | None, float | None]:
         """The mean scores of ``first`` and of ``second``, over the seeds that both finished."""
@@ -226,19 +283,39 @@ def _paired_scores(
 def compare(first: CellResult, second: CellResult) -> Comparison | None:
     """Make a paired test of two cells. It gives None if they share no seed."""
     split = first.cell.split
-    by_test_set = defaultdict(list)
-    for seed, (first_score, second_score) in _paired_scores(first, second).items():
+    scores = _paired_scores(first, second)
+    if not scores:
+        return None
+    seeds_by_test_set = defaultdict(list)
+    for seed in scores:
         test_set = seed
         if split.kind == "time" and split.folds:
             test_set = seed % split.folds  # further seeds repeat a backtest's windows
-        by_test_set[test_set].append(first_score - second_score)
-    if not by_test_set:
-        return None
+        seeds_by_test_set[test_set].append(seed)
+    test_sets = list(seeds_by_test_set.values())
 
-    differences = [float(np.mean(repeats)) for repeats in by_test_set.values()]
+    differences = [
+        float(np.mean([scores[seed][0] - scores[seed][1] for seed in seeds])) for seeds in test_sets
+    ]
+    wins = sum(first.sign * difference > 0 for difference in differences)
     estimate = statistics.corrected(differences, first.test_to_train)
     if split.kind == "time" and not split.folds:
         # All seeds share one test set, so their spread says nothing about other rows.
-        estimate = replace(estimate, error=None)
-    wins = sum(first.sign * difference > 0 for difference in differences)
-    return Comparison(first, second, estimate, wins)
+        return Comparison(first, second, replace(estimate, error=None), wins)
+    if len(test_sets) < 2 or first.influences is None or second.influences is None:
+        return Comparison(first, second, estimate, wins)
+
+    plan = plan_of([first.influences[seeds[0]] for seeds in test_sets], test_share=first.test_share)
+    gap = gap_between(_evidence(first, test_sets), _evidence(second, test_sets), plan)
+    return Comparison(first, second, gap.estimate, wins, gap=gap)
+
+
+def _evidence(result: CellResult, test_sets: Sequence[Sequence[int]]) -> Evidence:
+    """A cell's mean results over the seeds of each test set."""
+    influences = result.influences
+    assert influences is not None
+    by_seed = result.values()
+    scores = np.array([np.mean([by_seed[seed] for seed in seeds]) for seeds in test_sets])
+    errors = np.abs([result.ranking_metric.as_error(score) for score in scores])
+    effects = [np.mean([influences[seed].effects for seed in seeds], axis=0) for seeds in test_sets]
+    return Evidence(scores=scores, errors=errors, effects=np.array(effects))

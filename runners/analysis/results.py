@@ -49,7 +49,13 @@ class Results:
                 self.custom_metric = metric
 
         self.cells = [
-            cell_result(cell, self.requested_metric, store, custom_metric=self.custom_metric)
+            cell_result(
+                cell,
+                self.requested_metric,
+                store,
+                custom_metric=self.custom_metric,
+                by_splits_alone=self.follows_paper,
+            )
             for cell in experiment.cells
         ]
         self.by_dataset: dict[str, list[CellResult]] = defaultdict(list)
@@ -62,6 +68,11 @@ class Results:
 
         self.by_label = {(result.cell.dataset, result.cell.model): result for result in self.cells}
         self.models = list(dict.fromkeys(result.cell.model for result in self.cells))
+
+    @property
+    def follows_paper(self) -> bool:
+        """Whether the paper's claims are judged here. Their test then decides the marks too."""
+        return "claims" in self.experiment.sections
 
     def _add_blends(self, models: tuple[str, ...]) -> None:
         for dataset_cells in self.by_dataset.values():

@@ -1,13 +1,13 @@
 """How each model stands against the best: the one rule behind every table's marks."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from scipy.special import stdtrit  # the inverse of Student's t distribution function
-
+from . import adjustments
 from .cells import CellResult, Comparison, compare
-from .statistics import SIGNIFICANCE
+from .statistics import SIGNIFICANCE, Estimate
 
 Mark = Literal["best", "as good", "cannot tell", "worse"]
 _TIE = 1e-12  # a gap within this share of the error is rounding
@@ -17,6 +17,14 @@ _TIE = 1e-12  # a gap within this share of the error is rounding
 class Standing:
     mark: Mark
     duel: Comparison | None = None  # the best, minus this one
+    level: float = SIGNIFICANCE  # that the duel was held to, given the number of models
+
+    @property
+    def gap_needed(self) -> float | None:
+        """The least lead, in the metric's unit, that would mark this model as worse."""
+        if self.duel is None:
+            return None
+        return self.duel.estimate.margin(self.level)
 
     @property
     def is_good(self) -> bool:
@@ -39,43 +47,33 @@ def standings(ranked: Sequence[CellResult], margin: float) -> dict[CellResult, S
         duel = compare(best, other)
         if duel is not None:
             duels.append(duel)
-    for duel in _with_adjusted_p(duels):
-        by_cell[duel.second] = Standing(_mark(duel, margin * best.error), duel)
+    adjust = adjustments.by_pairs  # for a test of the splits alone, as the paper's pages have
+    if all(duel.gap is not None or duel.estimate.p is None for duel in duels):
+        adjust = adjustments.by_range
+    for duel, adjusted in zip(duels, adjust([duel.estimate for duel in duels]), strict=True):
+        tested = duel
+        level = SIGNIFICANCE
+        if adjusted is not None:
+            tested = replace(duel, p_holm=adjusted.p)
+            level = adjusted.level
+        by_cell[duel.second] = Standing(_mark(tested, margin * best.error), tested, level)
     return by_cell
 
 
-def _with_adjusted_p(duels: Sequence[Comparison]) -> list[Comparison]:
-    """Apply Holm's step-down correction to the best model's duels.
-
-    Any of the models might have come out on top, so each step counts all of the pairs among
-    those that are still in the running.
-    """
-    adjusted = [duel for duel in duels if duel.estimate.p is None]
-    tested = [duel for duel in duels if duel.estimate.p is not None]
-    still_running = len(duels) + 1
-    highest = 0.0
-    for duel in sorted(tested, key=_p_value):
-        p_times_pairs = _p_value(duel) * still_running * (still_running - 1) / 2
-        highest = max(highest, min(1.0, p_times_pairs))
-        adjusted.append(replace(duel, p_holm=highest))
-        still_running -= 1
-    return adjusted
-
-
-def _p_value(duel: Comparison) -> float:
-    assert duel.estimate.p is not None
-    return duel.estimate.p
+def upper_bound(estimate: Estimate, lead: float) -> float:
+    """The one-sided 95% bound of a lead. It is infinite without a measure of the noise."""
+    one_sided_margin = estimate.margin(2 * SIGNIFICANCE)
+    if not one_sided_margin:
+        return math.inf
+    return lead + one_sided_margin
 
 
 def _mark(duel: Comparison, allowed_gap: float) -> Mark:
     is_tied = abs(duel.lead) <= _TIE * duel.first.error
     if is_tied and len(duel.second.records) == len(duel.first.records):
         return "best"
-    standard_error = duel.estimate.error
-    if standard_error:
-        one_sided_t = stdtrit(duel.estimate.n - 1, 1 - SIGNIFICANCE)
-        if duel.lead + one_sided_t * standard_error < allowed_gap:
-            return "as good"
+    if upper_bound(duel.estimate, duel.lead) < allowed_gap:
+        return "as good"
     if duel.distinguishable and duel.lead > 0:
         return "worse"
     return "cannot tell"

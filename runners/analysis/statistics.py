@@ -59,13 +59,26 @@ class Estimate:
     mean: float
     n: int
     error: float | None  # None where the seeds give no measure of the spread
+    given_degrees: float | None = None  # read it as ``degrees_of_freedom``
+
+    @property
+    def degrees_of_freedom(self) -> float:
+        if self.given_degrees is None:
+            return self.n - 1
+        return self.given_degrees
+
+    def margin(self, significance: float) -> float | None:
+        """The least mean that a two-sided test at this level would tell from zero."""
+        if self.error is None:
+            return None
+        return float(stdtrit(self.degrees_of_freedom, 1 - significance / 2)) * self.error
 
     @property
     def interval(self) -> tuple[float, float] | None:
         """The 95% confidence interval."""
-        if self.error is None:
+        margin = self.margin(SIGNIFICANCE)
+        if margin is None:
             return None
-        margin = float(stdtrit(self.n - 1, UPPER_QUANTILE)) * self.error
         return self.mean - margin, self.mean + margin
 
     @property
@@ -75,7 +88,7 @@ class Estimate:
             return None
         if self.error == 0:
             return 1.0
-        return float(2 * stdtr(self.n - 1, -abs(self.mean) / self.error))
+        return float(2 * stdtr(self.degrees_of_freedom, -abs(self.mean) / self.error))
 
 
 def corrected(values: Sequence[float], test_to_train: float) -> Estimate:

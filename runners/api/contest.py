@@ -7,6 +7,7 @@ from typing import Any
 from ...errors import InputError
 from ...metrics import Metric
 from ...scorers import Scorer, as_metric
+from ..analysis.remedies import FOLDS, REPEATS
 from ..data.labelled import OwnTable
 from ..data.specs import SplitSpec
 from ..data.splits import check_splittable
@@ -21,8 +22,6 @@ from .running import Run, run_experiment
 from .tables import TableRequest
 from .workspace import Workspace
 
-_FOLDS = 5
-_REPEATS = 3
 _FEWER_REPEATS = {5_000: 2, 20_000: 1}  # from so many rows, a gap shows with these
 _HOLD_OUTS = 10
 
@@ -52,7 +51,7 @@ def splits_of(
             return Splits(split=split, seeds=_HOLD_OUTS)
 
     if folds is None:
-        folds = _FOLDS
+        folds = FOLDS
     split = parse(SplitSpec, split.model_dump() | {"folds": folds}, "split")
     if repeats is not None:
         _check_repeats(repeats, has_seeds=seeds is not None, by_time=split.kind == "time")
@@ -62,7 +61,7 @@ def splits_of(
     if split.kind == "time":  # a backtest has no shuffle to repeat
         return Splits(split=split, seeds=folds)
     fewer_seeds = {row_count: folds * count for row_count, count in _FEWER_REPEATS.items()}
-    return Splits(split=split, seeds=folds * _REPEATS, fewer_seeds=fewer_seeds)
+    return Splits(split=split, seeds=folds * REPEATS, fewer_seeds=fewer_seeds)
 
 
 def _check_repeats(repeats: int, *, has_seeds: bool, by_time: bool) -> None:

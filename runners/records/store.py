@@ -9,6 +9,7 @@ import shutil
 import uuid
 import warnings
 import zipfile
+from collections.abc import Container
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
@@ -110,10 +111,11 @@ class Store:
             return record
         return record.model_copy(update={"metrics": scores_of(self.arrays(key))})
 
-    def arrays(self, key: str) -> dict[str, np.ndarray]:
+    def arrays(self, key: str, *, only: Container[str] | None = None) -> dict[str, np.ndarray]:
+        """Return all of a trial's arrays, or those of them whose names are in ``only``."""
         try:
             with np.load(self._record_folder(key) / "arrays.npz") as stored:
-                return dict(stored)
+                return {name: stored[name] for name in stored if only is None or name in only}
         except (zipfile.BadZipFile, ValueError) as error:
             raise InputError(f"Record {key} is damaged. Run `tabtranselu verify`.") from error
 

@@ -7,13 +7,13 @@ import pandas as pd
 
 from ... import metrics
 from ...errors import RUNS_IN_TORCH, TAKES_NO_WEIGHTS, shown
-from ..analysis.answer import answer, smallest_visible_gap
 from ..analysis.cells import ARENA_ERROR, PUBLISHED_METRIC, CellResult
+from ..analysis.remedies import open_standings, remedy
 from ..analysis.results import RANK_RULE, Results
 from ..records.specs import Experiment
 from .names import Names
 from .reproduction import promise_notes
-from .wording import listed
+from .wording import gap_needed_text, gap_text, listed
 
 _WARNING_PREFIX = "Warning: "
 _COARSEST_USEFUL_GAP = 0.05  # a share of the best model's error
@@ -100,19 +100,26 @@ def _about_few_rows(results: Results, names: Names) -> list[str]:
         return []
     messages = []
     for dataset in results.by_dataset:
-        outcome = answer(results, dataset)
-        if outcome is None:
+        standings = open_standings(results, dataset)
+        if not standings:
             continue
-        gap = smallest_visible_gap(outcome)
-        if gap is None or gap <= _COARSEST_USEFUL_GAP:
+        duel = standings[0].duel
+        needed = standings[0].gap_needed
+        assert duel is not None and needed is not None
+        if needed <= _COARSEST_USEFUL_GAP * duel.first.error:
             continue
-        unseen = "even a large gap"
-        if gap < 1:
-            unseen = f"a gap under {gap:.0%} of the error"
-        messages.append(
-            f"Too few rows to tell the best models apart on {names.dataset(dataset)}: with "
-            f"{outcome.best.cell.data.rows:,}, {unseen} would not show."
+        first = names.model(duel.first.cell.model)
+        second = names.model(duel.second.cell.model)
+        message = (
+            f"These splits cannot tell {first} from {second} on {names.dataset(dataset)}: the gap "
+            f"is {gap_text(duel)}, and it would take {gap_needed_text(duel, needed)} to show."
         )
+        cure = remedy(results, dataset)
+        if cure is not None and standings[0] in cure.settles and cure.row_factor == 1:
+            message += " More splits should settle it."
+        elif duel.gap is not None:
+            message += " More splits alone are unlikely to settle it."
+        messages.append(message)
     return messages
 
 

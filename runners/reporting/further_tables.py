@@ -9,7 +9,14 @@ from .main_table import standing_meanings
 from .names import Names
 from .tables import Table, number, p_text
 
-_TEST = "The test is a paired t-test, corrected for the rows that splits share."
+_TEST_OF_SPLITS = "The test is a paired t-test, corrected for the rows that splits share."
+_TEST_OF_ROWS = (
+    "The test is a paired t-test, whose noise is measured on both the test rows and the splits."
+)
+_GAP_NEEDED = (
+    "the least difference that the test would call clear. It is each model's own, since some vary "
+    "more than others"
+)
 _DIFFERENCE_HEADER = ["model", "dataset", "difference", "95% interval", "adjusted p", "splits lost"]
 
 
@@ -20,15 +27,18 @@ def differences_tables(results: Results, names: Names) -> list[Table]:
         for result in results.ranked(dataset):
             standing = results.standings[result]
             if standing.duel is not None:
-                rows.append([*_difference_row(standing.duel, names), standing.mark])
-    key = _differences_key("the best model", rows) | standing_meanings(results)
-    deciding = (2, 6) if len(results.by_dataset) == 1 else (1, 6)
+                needed = number(standing.gap_needed, like=standing.duel.first.mean())
+                rows.append([*_difference_row(standing.duel, names), needed, standing.mark])
+    key = _differences_key("the best model", rows) | {"gap needed": _GAP_NEEDED}
+    key |= standing_meanings(results)
+    deciding = (2, 7) if len(results.by_dataset) == 1 else (1, 7)
+    caption = _test_text(results.comparisons)
     tables = [
         Table(
             "Each model's gap to the best",
-            [*_DIFFERENCE_HEADER, "standing"],
+            [*_DIFFERENCE_HEADER, "gap needed", "standing"],
             rows,
-            _TEST,
+            caption,
             key=key,
             deciding=deciding,
             in_terminal=False,
@@ -40,7 +50,7 @@ def differences_tables(results: Results, names: Names) -> list[Table]:
         model = names.model(results.against)
         key = _differences_key(model, rows)
         title = f"Each model's gap to {model}"
-        tables.append(Table(title, _DIFFERENCE_HEADER, rows, _TEST, key=key, deciding=(1, 2, 4)))
+        tables.append(Table(title, _DIFFERENCE_HEADER, rows, caption, key=key, deciding=(1, 2, 4)))
     return tables
 
 
@@ -77,7 +87,14 @@ def effect_tests_table(measured: Effects, names: Names) -> Table:
     key |= _untested_key(rows)
     deciding = (1, len(header) - 1)
     title = "The test of each effect"
-    return Table(title, header, rows, _TEST, key=key, deciding=deciding, in_terminal=False)
+    caption = _test_text([effect.duel for effect in measured.effects])
+    return Table(title, header, rows, caption, key=key, deciding=deciding, in_terminal=False)
+
+
+def _test_text(comparisons: list[Comparison]) -> str:
+    if any(comparison.gap is not None for comparison in comparisons):
+        return _TEST_OF_ROWS
+    return _TEST_OF_SPLITS
 
 
 def _differences_key(other_model: str, rows: list[list[str]]) -> dict[str, str]:
@@ -94,7 +111,7 @@ def _differences_key(other_model: str, rows: list[list[str]]) -> dict[str, str]:
 
 def _untested_key(rows: list[list[str]]) -> dict[str, str]:
     if any("n/a" in row for row in rows):
-        return {"n/a": "no test is possible, with one test set or the same gap on every split"}
+        return {"n/a": "no test is possible, with one test set or the same gap throughout"}
     return {}
 
 

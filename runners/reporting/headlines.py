@@ -3,7 +3,7 @@
 from collections import Counter
 
 from ..analysis import ranks
-from ..analysis.answer import Answer, answer, may_be_guessing
+from ..analysis.answer import Answer, answer
 from ..analysis.cells import CellResult
 from ..analysis.results import Results
 from ..analysis.standings import Standing
@@ -34,7 +34,7 @@ def _about_one_dataset(results: Results, names: Names) -> list[str]:
         return []
     margin = f"{100 * results.experiment.margin:g}% of the error"
     about_best = _about_best(outcome, names, margin)
-    if all(may_be_guessing(result) for result in outcome.ranked):
+    if outcome.all_may_be_guessing:
         return [
             "No model is shown to beat guessing: these columns may say nothing of the target.",
             about_best,

@@ -4,17 +4,19 @@ import re
 
 from ... import metrics
 from ...quoting import shell_command
-from ..analysis.answer import Answer, answer, may_be_guessing
+from ..analysis import remedies
+from ..analysis.answer import Answer, answer
 from ..analysis.cells import CellResult
 from ..analysis.results import Results
 from ..records.specs import Experiment
 from .page import Step
+from .wording import listed
 
 _MOST_RIVALS = 3  # that go on to the next comparison
 
 
 def next_steps(results: Results) -> list[Step]:
-    """Suggest a stronger protocol for the best models, and how to keep the best."""
+    """Suggest what would settle an open gap, a stronger protocol, and how to keep the best."""
     experiment = results.experiment
     if not experiment.table_flags:  # it was not a comparison on a file
         return []
@@ -23,25 +25,71 @@ def next_steps(results: Results) -> list[Step]:
     if outcome is None:
         return [Step("To run it again", experiment.command)]
 
-    steps = _comparing_steps(experiment, outcome)
-    if not all(may_be_guessing(result) for result in outcome.ranked):
+    steps = _settling_steps(results, outcome) + _comparing_steps(experiment, outcome)
+    if not outcome.all_may_be_guessing:
         steps.append(_keeping_step(experiment, outcome))
     return steps
 
 
+def _settling_steps(results: Results, outcome: Answer) -> list[Step]:
+    """Compare all of the real rivals again: to drop the losers would flatter the next test."""
+    experiment = results.experiment
+    rivals = [result for result in outcome.ranked if result.is_rival]
+    if len(rivals) < 2:
+        return []
+    compare = _compare_words(experiment, outcome, rivals) + _protocol_flags(experiment, outcome)
+    cell = outcome.best.cell
+    if cell.split.kind == "time":
+        compare += ["--folds", str(remedies.WINDOWS)]
+    else:
+        compare += ["--repeats", str(remedies.REPEATS)]
+    command = shell_command(compare)
+
+    has_one_test_set = cell.split.kind == "time" and not cell.split.folds
+    if has_one_test_set or len(cell.seeds) < 2:
+        return [Step("To test the gaps, on more than one test set", command)]
+    remedy = remedies.remedy(results, cell.dataset)
+    if remedy is None:
+        return []
+    duels = [standing.duel for standing in remedy.settles if standing.duel is not None]
+    others = listed([_config_name(duel.second) for duel in duels])
+    question = f"To settle {_config_name(duels[0].first)} against {others}"
+    if remedy.row_factor == 1:
+        return [Step(f"{question}, run more splits", command)]
+    units = "groups" if cell.split.kind == "group" else "rows"
+    return [
+        Step(f"{question}, get about {remedy.row_factor:g} times as many {units}, and run", command)
+    ]
+
+
+def _compare_words(experiment: Experiment, outcome: Answer, models: list[CellResult]) -> list[str]:
+    names = ",".join(_config_name(result) for result in models)
+    words = ["tabtranselu", "compare", *experiment.table_flags, "--models", names]
+    words += _shared_flags(experiment, outcome)
+    if experiment.margin != Experiment.model_fields["margin"].default:
+        words += ["--margin", f"{experiment.margin:g}"]
+    return words
+
+
+def _protocol_flags(experiment: Experiment, outcome: Answer) -> list[str]:
+    flags = ["--protocol", outcome.best.cell.setup.protocol]
+    tries = max(cell.setup.tune for cell in experiment.cells)
+    if tries:
+        flags += ["--tune", str(tries)]
+    return flags
+
+
 def _comparing_steps(experiment: Experiment, outcome: Answer) -> list[Step]:
-    contenders = outcome.rivals[:_MOST_RIVALS]
+    contenders = [result for result in outcome.rivals if result.is_rival][:_MOST_RIVALS]
     if outcome.ours is not None:
         contenders.insert(0, outcome.ours)
-    models = ",".join(_config_name(result) for result in contenders)
-    compare = ["tabtranselu", "compare", *experiment.table_flags, "--models", models]
-    compare += _shared_flags(experiment, outcome)
+    compare = _compare_words(experiment, outcome, contenders)
 
     protocol = outcome.best.cell.setup.protocol
     if protocol == "default" and len(contenders) > 1:
         command = shell_command([*compare, "--protocol", "bagged"])
         return [Step("To bag the best models alike, and blend them", command)]
-    if protocol == "bagged" and not outcome.ours_will_do:
+    if protocol == "bagged" and contenders and not outcome.ours_will_do:
         command = shell_command([*compare, "--protocol", "tuned"])
         return [Step("To tune the best models alike", command)]
     return []
@@ -53,10 +101,7 @@ def _keeping_step(experiment: Experiment, outcome: Answer) -> Step:
         model = "blend"
     fit = ["tabtranselu", "fit", *experiment.table_flags, "--model", model]
     fit += _shared_flags(experiment, outcome)
-    fit += ["--protocol", outcome.best.cell.setup.protocol]
-    tries = max(cell.setup.tune for cell in experiment.cells)
-    if tries:
-        fit += ["--tune", str(tries)]
+    fit += _protocol_flags(experiment, outcome)
     stem = re.sub(r"^\W+", "", outcome.best.cell.dataset)  # so that it is no flag or hidden file
     fit += ["--out", f"{stem}.tts"]
     return Step("To keep the best model", shell_command(fit))

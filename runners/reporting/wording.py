@@ -33,13 +33,7 @@ def as_sentence(clauses: Sequence[str]) -> str:
 
 def gap_text(duel: Comparison, *, with_interval: bool = False) -> str:
     """The size of the lead: in points where greater is better, or else as a share of the loss."""
-    if duel.first.sign > 0:
-        unit = " points"
-        scale = 100.0
-    else:
-        unit = "%"
-        larger_loss = max(mean or 0 for mean in duel.means())
-        scale = 100 / (larger_loss or 1)
+    scale, unit = _gap_unit(duel)
     gap = abs(duel.lead) * scale
     decimals = 2 if gap < 0.95 else 1
     text = f"{gap:.{decimals}f}{unit}"
@@ -48,6 +42,24 @@ def gap_text(duel: Comparison, *, with_interval: bool = False) -> str:
         low, high = sorted(direction * scale * end for end in duel.estimate.interval)
         text += f" (95% interval {low:.{decimals}f} to {high:.{decimals}f})"
     return text
+
+
+def gap_needed_text(duel: Comparison, needed: float) -> str:
+    """A lead that the duel would need, in the unit of ``gap_text``."""
+    scale, unit = _gap_unit(duel)
+    gap = needed * scale
+    if gap >= 100:
+        return f"over 100{unit}"
+    decimals = 2 if gap < 0.95 else 1
+    return f"{gap:.{decimals}f}{unit}"
+
+
+def _gap_unit(duel: Comparison) -> tuple[float, str]:
+    """The factor by which a gap is multiplied to be shown, and the unit that follows it."""
+    if duel.first.sign > 0:
+        return 100.0, " points"
+    larger_loss = max(mean or 0 for mean in duel.means())
+    return 100 / (larger_loss or 1), "%"
 
 
 def better_side(sign: int) -> str:

@@ -65,6 +65,10 @@ def run_trial(
     }
     if test.weights is not None:
         arrays["test_weights"] = test.weights
+    if test.groups is not None:
+        arrays["test_groups"] = test.groups
+    if test.times is not None:
+        arrays["test_times"] = test.times
     if fitted.bag.out_of_fold is not None:
         arrays["train_rows"] = split.train
         arrays["y_train"] = train.target

@@ -6,6 +6,7 @@ import shlex
 import numpy as np
 import pytest
 
+from tabtranselu.runners.analysis.cells import CellResult
 from tabtranselu.runners.records.store import Store
 
 WOBBLE = np.tile([1.0, -1.0], 2)
@@ -17,6 +18,7 @@ def opening(own, cli, results, monkeypatch):
     monkeypatch.chdir(own)
     words = ["compare", "churn.csv", "--target", "Churn", "--seeds", 4, "--config-dir", own]
     cli(*words, "--models", "mine,linear,knn", "--no-mlflow")
+    monkeypatch.setattr(CellResult, "influences", None)  # the rows know nothing of these scores
 
     def rewritten(**models):
         for key in Store(results).all_keys():
@@ -54,7 +56,9 @@ def test_what_compare_says(opening):
 
     printed = opening(mine=(0.4, 0, 9), linear=(0.45, 0.1, 1), knn=(0.5, 0.2, 1))
     assert "could be chance" in printed and "TabTranSELU may help" in printed
-    assert printed.index("Warning: Too few rows") < printed.index("standing")
+    assert printed.index("Warning: These splits cannot tell mine from linear") < printed.index(
+        "standing"
+    )
 
 
 def test_noise_is_called_noise(churn, cli, tmp_path):
@@ -81,12 +85,15 @@ def test_the_suggested_commands_run_and_a_leak_stands_above_the_table(
         "--repeats",
         1,
         "--models",
-        "tabtranselu,majority",
+        "tabtranselu,linear,majority",
         "--no-mlflow",
     )
     summary = printed[printed.index(" is best") :]
     assert summary.index("'leak' alone gives the target away") < summary.index("standing")
-    bag, keep = (shlex.split(line) for line in summary.splitlines() if line.startswith("  tabtr"))
+    *_, bag, keep = (
+        shlex.split(line) for line in summary.splitlines() if line.startswith("  tabtr")
+    )
     assert "saved it as my table.tts" in cli(*keep[1:])
     printed = cli(*bag[1:], "--seeds", 1, "--time-limit", 0.5, "--no-mlflow")
-    assert "majority (bagged)" in printed and "blend of the models" in printed
+    assert "majority" not in printed
+    assert "linear (bagged)" in printed and "blend of the models" in printed
