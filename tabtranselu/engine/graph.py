@@ -5,8 +5,7 @@ is given, since the C does not.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -20,8 +19,7 @@ class UnsupportedError(Exception):
     """The engine cannot compute what these modules do. The message says why."""
 
 
-@dataclass(frozen=True)
-class Node:
+class Node(NamedTuple):
     """A layer's output: for each row, ``tokens`` vectors of ``channels`` values."""
 
     number: int
@@ -29,8 +27,7 @@ class Node:
     channels: int
 
 
-@dataclass(frozen=True)
-class Weights:
+class Weights(NamedTuple):
     """The part of a parameter that a layer reads: a matrix (rows, columns) for each member.
 
     A parameter may hold several ``copies`` for each member, of which this is number ``copy``.
@@ -48,8 +45,7 @@ class Weights:
         return tensor.data_ptr() + self.copy * self.rows * self.columns * tensor.element_size()
 
 
-@dataclass(frozen=True)
-class Lookup:
+class Lookup(NamedTuple):
     """The columns of codes that are looked up in one table, and where each one's entries start."""
 
     first_column: int
@@ -144,11 +140,12 @@ class Graph:
     ) -> Node:
         """``layer(x) + plus``. A layer of a head holds several copies for each member."""
         require(type(layer) is parts.Dense)
-        outputs = layer.bias.shape[-1]
+        bias = layer.bias
+        outputs = bias.shape[-1]
         require(plus is None or (plus.tokens, plus.channels) == (x.tokens, outputs))
         weights = [
             Weights(layer.weight, x.channels, outputs, copy, copies, is_multiplied=True),
-            Weights(layer.bias, 1, outputs, copy, copies),
+            Weights(bias, 1, outputs, copy, copies),
         ]
         return self.add("dense", [x, plus], weights=weights, channels=outputs)
 
@@ -158,10 +155,11 @@ class Graph:
 
     def dropout(self, layer: Any, x: Node, *, plus: Node | None = None) -> Node:
         """``layer(x) + plus``."""
-        if not dropped_by(layer) and plus is None:
+        dropped = dropped_by(layer)
+        if not dropped and plus is None:
             return x
         require(plus is None or (plus.tokens, plus.channels) == (x.tokens, x.channels))
-        settings = structures.DropoutSettings(dropped=dropped_by(layer))
+        settings = structures.DropoutSettings(dropped=dropped)
         return self.add("dropout", [x, plus], settings=settings)
 
     def attention(self, query: Node, key_value: Node, *, heads: int, dropout: Any = None) -> Node:

@@ -73,11 +73,13 @@ def runtime(*, compiled: bool, all_in_engine: bool = True) -> dict[str, str]:
 
 def address(value: Argument) -> int:
     """A tensor or a structure as its address. The caller answers for its layout and its life."""
+    if value is None:
+        return 0
+    if isinstance(value, int):
+        return value
     if isinstance(value, Tensor):
         return value.data_ptr()
-    if isinstance(value, ctypes.Structure | ctypes.Array):
-        return ctypes.addressof(value)
-    return value or 0
+    return ctypes.addressof(value)
 
 
 @functools.cache

@@ -1,7 +1,7 @@
 """The C's structures, field for field. Their comments are in the files that are named here."""
 
 import ctypes
-from typing import Any
+from typing import Any, ClassVar
 
 from . import library
 
@@ -16,19 +16,19 @@ _Real = ctypes.c_double
 class Structure(ctypes.Structure):
     """Takes tensors and other structures for its addresses, and keeps them alive."""
 
+    address_fields: ClassVar[set[str]]
+
     def __init__(self, **values: Any) -> None:
-        self.held = values
-        fields = {}
-        for name, kind, *_ in self._fields_:
-            if name in values and kind is _Address:
-                fields[name] = library.address(values[name])
-            elif name in values:
-                fields[name] = values[name]
-        super().__init__(**fields)
+        self.held = []
+        for name in self.address_fields & values.keys():
+            self.held.append(values[name])
+            values[name] = library.address(values[name])
+        super().__init__(**values)
 
 
 def _structure(name: str, **fields: Any) -> Any:
-    return type(name, (Structure,), {"_fields_": list(fields.items())})
+    addresses = {field for field, kind in fields.items() if kind is _Address}
+    return type(name, (Structure,), {"_fields_": list(fields.items()), "address_fields": addresses})
 
 
 # engine.h

@@ -121,7 +121,7 @@ def test_so_does_another_loss(rows, monkeypatch):
 def test_a_frozen_weight_stays_as_it_is(rows, monkeypatch):
     def build(*arguments):
         built = network.build(*arguments)
-        built.values.gate.requires_grad_(False)
+        built.values.gate.requires_grad = False
         return built
 
     monkeypatch.setattr(members, "build", build)
@@ -172,6 +172,21 @@ def test_a_change_that_only_the_outputs_show(rows, monkeypatch):
     monkeypatch.setattr(torch.Tensor, "relu", torch.Tensor.tanh)
     with pytest.warns(UserWarning, match="other outputs than torch"):
         assert fitted(rows).runtime_["kernels"] == "torch"
+
+
+def test_a_hook_for_all_modules_takes_effect(rows):
+    model = fitted(rows)
+
+    def silence_the_head(module, inputs, outputs):
+        if isinstance(module, network.Head):
+            return 0 * outputs
+        return outputs
+
+    with (
+        torch.nn.modules.module.register_module_forward_hook(silence_the_head),
+        pytest.warns(UserWarning, match="a hook is registered for all modules"),
+    ):
+        assert (model.predict_proba(rows[0]) == 0.5).all()
 
 
 def test_a_hook_that_is_removed_leaves_no_trace(rows):

@@ -45,7 +45,7 @@ CASES = {  # a recipe, its numeric and categorical columns, and its outputs
 }
 
 
-def setting(recipe, numeric, categorical, outputs, size=150):
+def setting(recipe, numeric, categorical, outputs, *, size=150):
     random = np.random.default_rng(100)
     table = pd.DataFrame(random.normal(size=(size, numeric)).round(1) * 3).add_prefix("number")
     table = table.mask(random.random(table.shape) < 0.1)
