@@ -20,8 +20,10 @@ def promise_notes(results: Results, names: Names) -> list[str]:
     models_by_arithmetic: dict[str, dict[str, None]] = defaultdict(dict)
     blas_kernels = set()
     for result in results.cells:
+        if result in results.blends:  # it is as reproducible as its parts
+            continue
         for record in result.records:
-            if "reproducible" in record.runtime:  # a blend has no runtime of its own
+            if "reproducible" in record.runtime:
                 models_by_arithmetic[_arithmetic(record)][names.model(result.cell.model)] = None
                 blas_kernels.add(record.runtime.get("blas", ""))
 
@@ -36,7 +38,9 @@ def promise_notes(results: Results, names: Names) -> list[str]:
     if "cuda" in models_by_arithmetic:
         sentences.append(f"They may vary for {models('cuda')}, trained on a GPU.")
     if "torch" in models_by_arithmetic:
-        sentences.append(f"They may vary for {models('torch')}, trained in torch.")
+        sentences.append(f"They may vary for {models('torch')}, computed in torch.")
+    if "clock" in models_by_arithmetic:
+        sentences.append(f"They may vary for {models('clock')}, stopped by a time limit.")
     if "library" in models_by_arithmetic:
         kernels = "; ".join(sorted(blas_kernels - {""})) or "none"
         sentences.append(
@@ -49,7 +53,9 @@ def promise_notes(results: Results, names: Names) -> list[str]:
 
 
 def _arithmetic(record: Record) -> str:
-    """What did the trial's arithmetic. Only our engine's is the same everywhere."""
+    """What the trial's last digits depend on. Only our engine's are the same everywhere."""
+    if record.timed_out:
+        return "clock"
     if record.runtime.get("reproducible") == "yes":
         return "engine"
     if record.cell.code.device != "cpu":
@@ -116,10 +122,12 @@ def _likely_cause(record: Record, stored: pd.Series, environment: dict[str, str]
         return "its settings or its split are not the reference's"
 
     arithmetic = _arithmetic(record)
+    if arithmetic == "clock":
+        return "a time limit stopped it"
     if arithmetic == "cuda":
         return "it was trained on a GPU"
     if arithmetic == "torch":
-        return "it was trained in torch, whose rounding depends on the processor"
+        return "it was computed in torch, whose rounding depends on the processor"
     other_versions = [
         f"{name} {version} here, {environment[name]} there"
         for name, version in record.cell.code.libraries.items()

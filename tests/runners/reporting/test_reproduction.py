@@ -43,8 +43,8 @@ def test_it_counts_identical_trials_and_explains_the_others(reference, cli, resu
 def test_a_trial_in_torch_is_not_promised(reference, cli, monkeypatch):
     monkeypatch.setenv("TABTRANSELU_KERNELS", "torch")
     printed = " ".join(cli(*WORDS, MODELS).split())
-    assert "predictions may vary for tabtranselu epochs=1 width=8, trained in torch" in printed
+    assert "predictions may vary for tabtranselu epochs=1 width=8, computed in torch" in printed
     assert (
         "2 of 4 trials are identical" in printed
-        and "Likely cause: it was trained in torch" in printed
+        and "Likely cause: it was computed in torch" in printed
     )
