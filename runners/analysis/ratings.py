@@ -112,7 +112,12 @@ def _wins(errors: np.ndarray) -> np.ndarray:
 def _elo(wins: np.ndarray) -> np.ndarray:
     """Fit a Bradley-Terry model to a matrix of wins. The ratings have a mean of 0."""
     prior = _PRIOR_WINS * (1 - np.eye(len(wins)))
-    log_odds = choix.ilsr_pairwise_dense(wins + prior, max_iter=10_000)
+    try:
+        log_odds = choix.ilsr_pairwise_dense(wins + prior, max_iter=10_000)
+    except ValueError as error:
+        if isinstance(error.__context__, KeyboardInterrupt):  # choix catches even that
+            raise error.__context__ from None
+        raise
     return _ELO_PER_LOG_ODDS * log_odds
 
 

@@ -75,7 +75,9 @@ def as_text(table: Table) -> str:
     for row in (header, rule, *body):
         padded = [text.ljust(width) for text, width in zip(row, widths, strict=True)]
         lines.append("  ".join(padded).rstrip())
-    lines.append(wrapped(table.caption_with_key.replace("Bold:", "*:")))
+    for term, meaning in table.key.items():
+        lines.append(wrapped(f"{term.replace('Bold', '*')}: {meaning}."))
+    lines.append(wrapped(table.caption.replace("Bold:", "*:")))
     return "\n".join(lines).rstrip() + "\n"
 
 

@@ -26,7 +26,7 @@ def _standings(field: Field) -> dict[str, str]:
     """Each model's standing by mean rank, best first: "best", "tied", "behind" or "untested"."""
     mean_ranks = field.ranks.mean().sort_values(kind="stable")
     test = ranks.rank_test(field)
-    standings = {}
+    standings: dict[str, str] = {}
     for model, gap in (mean_ranks - mean_ranks.iloc[0]).items():
         if not standings:
             standing = "best"

@@ -70,3 +70,12 @@ def test_a_model_on_few_tables_leaves_the_others_intervals_alone():
         for own in (field, field | {"c": [0, 9, 9]})
     )
     assert joined == pytest.approx(alone, rel=0.1)
+
+
+def test_an_interrupt_while_rating_stays_an_interrupt(monkeypatch):
+    def interrupted(*_, **__):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("choix.utils.spl.solve_triangular", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        ratings.rate(rows({"a": [1], "b": [2]}), None)
