@@ -78,7 +78,7 @@ class Content:
             opening_plots = _EMBEDDINGS
         return Text(
             headline=self._headline(names),
-            steps=next_steps(self.results),
+            steps=next_steps(self.results, names),
             warnings=warnings,
             opening_table=self._opening_table(names),
             main_table=first_table,

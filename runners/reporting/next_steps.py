@@ -9,13 +9,14 @@ from ..analysis.answer import Answer, answer
 from ..analysis.cells import CellResult
 from ..analysis.results import Results
 from ..records.specs import Experiment
+from .names import Names
 from .page import Step
 from .wording import listed
 
 _MOST_RIVALS = 3  # that go on to the next comparison
 
 
-def next_steps(results: Results) -> list[Step]:
+def next_steps(results: Results, names: Names) -> list[Step]:
     """Suggest what would settle an open gap, a stronger protocol, and how to keep the best."""
     experiment = results.experiment
     if not experiment.table_flags:  # it was not a comparison on a file
@@ -25,13 +26,13 @@ def next_steps(results: Results) -> list[Step]:
     if outcome is None:
         return [Step("To run it again", experiment.command)]
 
-    steps = _settling_steps(results, outcome) + _comparing_steps(experiment, outcome)
+    steps = _settling_steps(results, outcome, names) + _comparing_steps(experiment, outcome)
     if not outcome.all_may_be_guessing:
         steps.append(_keeping_step(experiment, outcome))
     return steps
 
 
-def _settling_steps(results: Results, outcome: Answer) -> list[Step]:
+def _settling_steps(results: Results, outcome: Answer, names: Names) -> list[Step]:
     """Compare all of the real rivals again: to drop the losers would flatter the next test."""
     experiment = results.experiment
     rivals = [result for result in outcome.ranked if result.is_rival]
@@ -52,8 +53,8 @@ def _settling_steps(results: Results, outcome: Answer) -> list[Step]:
     if remedy is None:
         return []
     duels = [standing.duel for standing in remedy.settles if standing.duel is not None]
-    others = listed([_config_name(duel.second) for duel in duels])
-    question = f"To settle {_config_name(duels[0].first)} against {others}"
+    others = listed([names.model(duel.second.cell.model) for duel in duels])
+    question = f"To settle {names.model(duels[0].first.cell.model)} against {others}"
     if remedy.row_factor == 1:
         return [Step(f"{question}, run more splits", command)]
     units = "groups" if cell.split.kind == "group" else "rows"
