@@ -154,7 +154,7 @@ def test_an_estimator_keeps_its_expectation_and_its_rare_class(tmp_path):
     assert not hasattr(pickle.loads(pickle.dumps(model)), "_seen_rows_")
     tabtranselu.save_model(model, tmp_path / "m.tts")
     is_held_out = ~np.isnan(model.oof_predictions_[:, 0])
-    loss = metrics.log_loss(rows["y"][is_held_out], model.oof_predictions_[is_held_out])
+    loss = metrics.log_loss(rows["y"][is_held_out], model.oof_predictions_[is_held_out, 1])
     assert Predictor.load(tmp_path / "m.tts").expected["log_loss"] == pytest.approx(loss, abs=1e-5)
 
     new = labelled(200, 101)[["a", "y"]]
