@@ -17,39 +17,39 @@ _MOST_NAMED = 6
 
 def promise_notes(results: Results, names: Names) -> list[str]:
     """Name the models whose predictions are the same on any processor, and say why others vary."""
-    models_by_arithmetic: dict[str, dict[str, None]] = defaultdict(dict)
+    models: dict[str, list[str]] = defaultdict(list)  # by their arithmetic
     blas_kernels = set()
     for result in results.cells:
         if result in results.blends:  # it is as reproducible as its parts
             continue
         for record in result.records:
             if "reproducible" in record.runtime:
-                models_by_arithmetic[_arithmetic(record)][names.model(result.cell.model)] = None
-                blas_kernels.add(record.runtime.get("blas", ""))
-
-    def models(arithmetic: str) -> str:
-        return listed(list(models_by_arithmetic[arithmetic]), most=_MOST_NAMED)
+                models[_arithmetic(record)].append(names.model(result.cell.model))
+                blas_kernels.add(record.runtime.get("blas") or "none")
 
     sentences = []
-    if "engine" in models_by_arithmetic:
-        sentences.append(
-            f"A seed gives the same predictions on any processor for {models('engine')}."
-        )
-    if "cuda" in models_by_arithmetic:
-        sentences.append(f"They may vary for {models('cuda')}, trained on a GPU.")
-    if "torch" in models_by_arithmetic:
-        sentences.append(f"They may vary for {models('torch')}, computed in torch.")
-    if "clock" in models_by_arithmetic:
-        sentences.append(f"They may vary for {models('clock')}, stopped by a time limit.")
-    if "library" in models_by_arithmetic:
-        kernels = "; ".join(sorted(blas_kernels - {""})) or "none"
-        sentences.append(
-            f"They may vary for {models('library')}, computed by other libraries (BLAS: {kernels})."
-        )
-    note = " ".join(sentences)
-    if "engine" not in models_by_arithmetic:
-        note = note.replace("They may vary", "On another processor, predictions may vary", 1)
-    return [note] if note else []
+    opening = "On another processor, predictions may vary"
+    if "engine" in models:
+        promised = _listed_once(models["engine"])
+        sentences.append(f"A seed gives the same predictions on any processor for {promised}.")
+        opening = "They may vary"
+    reasons = {
+        "cuda": "trained on a GPU",
+        "torch": "computed in torch",
+        "clock": "stopped by a time limit",
+        "library": f"computed by other libraries (BLAS: {'; '.join(sorted(blas_kernels))})",
+    }
+    for arithmetic, reason in reasons.items():
+        if arithmetic in models:
+            sentences.append(f"{opening} for {_listed_once(models[arithmetic])}, {reason}.")
+            opening = "They may vary"
+    if not sentences:
+        return []
+    return [" ".join(sentences)]
+
+
+def _listed_once(models: list[str]) -> str:
+    return listed(list(dict.fromkeys(models)), most=_MOST_NAMED)
 
 
 def _arithmetic(record: Record) -> str:
