@@ -6,6 +6,7 @@ python benchmarks/expected.py FILE TARGET [SAMPLES]
 import sys
 import tempfile
 import warnings
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -22,8 +23,8 @@ WAYS = {"the recipe": {}, "lightgbm, bagged": {"model": "lightgbm"}, "paper": {"
 def fitted(way: str, rows: pd.DataFrame, target: str, seed: int) -> Predictor:
     if way in WAYS:
         with tempfile.TemporaryDirectory() as folder:
-            options = {"random_state": seed, "folder": folder, "verbose": False}
-            return tabtranselu.fit(rows, target, **options, **WAYS[way])
+            options: dict[str, Any] = {"random_state": seed, "folder": folder, **WAYS[way]}
+            return tabtranselu.fit(rows, target, verbose=False, **options)
     train = rows[VALIDATION_ROWS:]
     validation = rows[:VALIDATION_ROWS]
     model = TabTranSELUClassifier(members=2, random_state=seed).fit(
