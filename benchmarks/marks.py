@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -17,7 +18,7 @@ from tabtranselu.runners.analysis.statistics import SIGNIFICANCE, Estimate, corr
 from .simulated import DESIGNS, EQUAL_MODELS, LEARNERS, Design, Table
 
 TABLES = 240  # for each design. Every learner is fitted on each
-SEED = 200  # the test's constants were set on other tables, from seed 100
+SEED = 200  # the constants in gaps.py were set on other tables, from seed 100
 # The tables take turns with these. Those of the last two have weights.
 METRICS = ("rmse", "log_loss", "roc_auc", "accuracy", "mae", "brier")
 _WEIGHTED = METRICS[-2:]
@@ -116,11 +117,11 @@ class Contest:
             for seed, arrays, values in zip(table.seeds, test_sets, by_split, strict=True):
                 arrays["predictions"] = values[arrays["test_rows"]]
                 scores.append(_score(metric, arrays))
-                influences.append(
-                    influence_of(
-                        metric, arrays, split=table.design.split, seed=seed, row_count=len(values)
-                    )
+                influence = influence_of(
+                    metric, arrays, split=table.design.split, seed=seed, row_count=len(values)
                 )
+                assert influence is not None
+                influences.append(influence)
             errors = np.array([metric.as_error(score) for score in scores])
             effects = np.array([influence.effects for influence in influences])
             self.models.append(Evidence(scores=np.array(scores), errors=errors, effects=effects))
@@ -141,7 +142,7 @@ class Contest:
             test_to_train=self.test_to_train,
         )
 
-    def outcomes(self, candidates: Sequence[Candidate]) -> list[dict[str, float | str]]:
+    def outcomes(self, candidates: Sequence[Candidate]) -> list[dict[str, Any]]:
         """What each candidate says of two, four and eight equal models, and of the worse one."""
         pairs = [self.duels([model, model + 1]) for model in range(0, EQUAL_MODELS, 2)]
         fours = [self.duels(range(model, model + 4)) for model in range(0, EQUAL_MODELS, 4)]

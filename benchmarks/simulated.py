@@ -20,8 +20,6 @@ _FIRST_SEED = 100
 _TREE_DEPTH = 4
 _TREE_BINS = 8
 _LEAST_LEAF = 3
-_BY_GROUP = {"kind": "group", "column": "group"}
-_BY_TIME = {"kind": "time", "column": "time"}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -50,7 +48,7 @@ DESIGNS = [
     Design(
         title="5 folds × 3, 12 groups",
         rows=240,
-        split=SplitSpec(**_BY_GROUP, folds=5),
+        split=SplitSpec(kind="group", column="group", folds=5),
         seeds=15,
         groups=12,
         handicap=2,
@@ -58,7 +56,7 @@ DESIGNS = [
     Design(
         title="5 folds, 60 groups",
         rows=900,
-        split=SplitSpec(**_BY_GROUP, folds=5),
+        split=SplitSpec(kind="group", column="group", folds=5),
         seeds=5,
         groups=60,
         handicap=1.1,
@@ -66,7 +64,7 @@ DESIGNS = [
     Design(
         title="5 backtests, 360 rows",
         rows=360,
-        split=SplitSpec(**_BY_TIME, folds=5),
+        split=SplitSpec(kind="time", column="time", folds=5),
         seeds=5,
         memory=0.8,
         handicap=2,
@@ -74,7 +72,7 @@ DESIGNS = [
     Design(
         title="5 backtests, 1,200 rows",
         rows=1200,
-        split=SplitSpec(**_BY_TIME, folds=5),
+        split=SplitSpec(kind="time", column="time", folds=5),
         seeds=5,
         memory=0.98,
         handicap=2,
@@ -82,7 +80,7 @@ DESIGNS = [
     Design(
         title="5 backtests, 4,000 rows",
         rows=4000,
-        split=SplitSpec(**_BY_TIME, folds=5),
+        split=SplitSpec(kind="time", column="time", folds=5),
         seeds=5,
         memory=0.8,
         handicap=1,

@@ -34,6 +34,11 @@ class Influence:
     units: int  # the number of test rows, or of groups
 
 
+@dataclass(frozen=True, kw_only=True)
+class _Rows(Predictions):
+    weights: np.ndarray  # above 0, and they add up to 1
+
+
 def influence_of(
     metric: Metric, arrays: Arrays, *, split: SplitSpec, seed: int, row_count: int
 ) -> Influence | None:
@@ -61,7 +66,7 @@ def influence_of(
         effects = _jackknife(metric, arrays, blocks=blocks, shares=shares)
     else:
         counted = weights > 0
-        rows = Predictions(
+        rows = _Rows(
             target=arrays["y_true"][counted],
             values=arrays["predictions"][counted].astype(np.float64),
             weights=weights[counted],
@@ -103,18 +108,18 @@ def _jackknife(
     return np.nan_to_num(effects)
 
 
-# The formulas give each row's influence. Their weights add up to 1.
+# The formulas give each row's influence.
 
 
 def _of_mean(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
     return weights * (values - weights @ values)
 
 
-def _accuracy(rows: Predictions) -> np.ndarray:
+def _accuracy(rows: _Rows) -> np.ndarray:
     return _of_mean(rows.decisions == rows.target, rows.weights)
 
 
-def _balanced_accuracy(rows: Predictions) -> np.ndarray:
+def _balanced_accuracy(rows: _Rows) -> np.ndarray:
     is_right = rows.decisions == rows.target
     _, classes = np.unique(rows.target, return_inverse=True)
     shares = rows.weights / np.bincount(classes, weights=rows.weights)[classes]
@@ -122,12 +127,12 @@ def _balanced_accuracy(rows: Predictions) -> np.ndarray:
     return shares * (is_right - recalls[classes]) / len(recalls)
 
 
-def _log_loss(rows: Predictions) -> np.ndarray:
+def _log_loss(rows: _Rows) -> np.ndarray:
     of_true_class = rows.values[np.arange(len(rows.target)), rows.target]
     return _of_mean(-np.log(of_true_class.clip(min=_LEAST_PROBABILITY)), rows.weights)
 
 
-def _brier(rows: Predictions) -> np.ndarray:
+def _brier(rows: _Rows) -> np.ndarray:
     one_hot = np.eye(rows.values.shape[1])[rows.target]
     squares = np.square(rows.values - one_hot).sum(axis=1)
     if rows.is_binary:
@@ -135,11 +140,11 @@ def _brier(rows: Predictions) -> np.ndarray:
     return _of_mean(squares, rows.weights)
 
 
-def _mae(rows: Predictions) -> np.ndarray:
+def _mae(rows: _Rows) -> np.ndarray:
     return _of_mean(np.abs(rows.values - rows.target), rows.weights)
 
 
-def _rmse(rows: Predictions) -> np.ndarray:
+def _rmse(rows: _Rows) -> np.ndarray:
     squares = np.square(rows.values - rows.target)
     rmse = np.sqrt(rows.weights @ squares)
     if rmse == 0:
@@ -147,7 +152,7 @@ def _rmse(rows: Predictions) -> np.ndarray:
     return _of_mean(squares, rows.weights) / (2 * rmse)
 
 
-def _r2(rows: Predictions) -> np.ndarray:
+def _r2(rows: _Rows) -> np.ndarray:
     squares = np.square(rows.values - rows.target)
     deviations = np.square(rows.target - rows.weights @ rows.target)
     variance = rows.weights @ deviations
@@ -164,16 +169,16 @@ class _Levels:
     negative: np.ndarray
 
 
-def _roc_auc(rows: Predictions) -> np.ndarray:
+def _roc_auc(rows: _Rows) -> np.ndarray:
     return _over_classes(_roc_auc_of_class, rows, binary_class=1)
 
 
-def _average_precision(rows: Predictions) -> np.ndarray:
+def _average_precision(rows: _Rows) -> np.ndarray:
     return _over_classes(_average_precision_of_class, rows, binary_class=rows.positive)
 
 
 def _over_classes(
-    area: Callable[[_Levels, np.ndarray], np.ndarray], rows: Predictions, *, binary_class: int
+    area: Callable[[_Levels, np.ndarray], np.ndarray], rows: _Rows, *, binary_class: int
 ) -> np.ndarray:
     classes = [binary_class]
     if not rows.is_binary:
@@ -225,6 +230,6 @@ _FORMULAS_BY_NAME = {
     "mae": _mae,
     "r2": _r2,
 }
-_FORMULAS: dict[Metric, Callable[[Predictions], np.ndarray]] = {
+_FORMULAS: dict[Metric, Callable[[_Rows], np.ndarray]] = {
     metric: _FORMULAS_BY_NAME[metric.name] for metric in METRICS if metric.name in _FORMULAS_BY_NAME
 }

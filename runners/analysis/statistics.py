@@ -91,7 +91,7 @@ class Estimate:
         return float(2 * stdtr(self.degrees_of_freedom, -abs(self.mean) / self.error))
 
 
-def corrected(values: Sequence[float], test_to_train: float) -> Estimate:
+def corrected(values: Sequence[float] | np.ndarray, test_to_train: float) -> Estimate:
     """Estimate a mean over splits, with Nadeau and Bengio's (2003) corrected variance.
 
     Splits share rows, so the usual variance of a mean, s²/n, is too small.
