@@ -76,7 +76,7 @@ class Candidate:
 
 
 OF_THE_PAPER = Candidate("corrected t", corrected_t, by_pairs)
-CHOSEN = Candidate("both, range", rows_and_splits, by_range)
+BEST_OR_BLEND = Candidate("both, range", rows_and_splits, by_range)
 CANDIDATES = (
     OF_THE_PAPER,
     Candidate("corrected t, range", corrected_t, by_range),
@@ -84,7 +84,7 @@ CANDIDATES = (
     Candidate("plain log", plain_log_ratios, by_pairs),
     Candidate("rows", rows_alone, by_pairs),
     Candidate("both", rows_and_splits, by_pairs),
-    CHOSEN,
+    BEST_OR_BLEND,
 )
 RATES = ["false of two", "false of four", "false of nine", "found of nine"]
 
@@ -213,7 +213,7 @@ def marks() -> None:
 
 
 def show(outcomes: pd.DataFrame) -> None:
-    chosen = outcomes[outcomes["test"] == CHOSEN.name]
+    chosen = outcomes[outcomes["test"] == BEST_OR_BLEND.name]
     for rows, column in ((outcomes, "test"), (chosen, "learner"), (chosen, "metric")):
         for rate in RATES:
             table = rows.pivot_table(rate, index="design", columns=column, sort=False)

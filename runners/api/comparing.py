@@ -12,7 +12,7 @@ from ..analysis.results import Results
 from ..data.specs import Task
 from ..records.specs import Protocol
 from ..trials import devices
-from ..trials.final import Final
+from ..trials.final import FinalFit
 from . import keeping
 from .contest import Contest, scorer_metric, settings_of, splits_of
 from .entrants import Models, entrants_of, usual_entrants
@@ -253,7 +253,7 @@ class Comparison:
         >>> comparison.fit("best", threshold="recall=0.95").name
         'linear'
         """
-        final = Final(
+        final = FinalFit(
             table=self._table,
             split=self._settings.split,
             seed=random_state,

@@ -18,7 +18,7 @@ from .workspace import Workspace
 
 Model: TypeAlias = str | BaseEstimator
 Models: TypeAlias = str | Sequence[Model | tuple[str, BaseEstimator]] | Mapping[str, BaseEstimator]
-CHOSEN = ("best", "blend")  # what ``fit`` takes in place of a model's name
+BEST_OR_BLEND = ("best", "blend")  # what ``fit`` takes in place of a model's name
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -67,7 +67,7 @@ def _as_list(models: Any) -> list[Any]:
 
 
 def _named_object(name: str, estimator: Any) -> Entrant:
-    if not (isinstance(name, str) and re.fullmatch(r"[\w.+-]+", name)) or name in CHOSEN:
+    if not (isinstance(name, str) and re.fullmatch(r"[\w.+-]+", name)) or name in BEST_OR_BLEND:
         raise InputError(
             f"A model's name is one word, such as 'deep_forest', other than best or blend; "
             f"got {name!r}."

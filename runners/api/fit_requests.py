@@ -1,6 +1,7 @@
 """The three things that ``fit`` may be asked for: a recipe, one model, or a comparison's choice.
 
-Each is checked before the table is read, and each is trained by ``Final.train``.
+Each is checked before the table is read. Its ``train`` then settles which models are kept, and
+``keeping.py`` fits those to all of the rows.
 """
 
 import sys
@@ -17,12 +18,12 @@ from ...scorers import Scorer
 from ..analysis.results import Results
 from ..records.specs import Protocol
 from ..trials import models, objects
-from ..trials.final import Candidate, Final
+from ..trials.final import Candidate, FinalFit
 from ..trials.settings import Settings
 from . import keeping
 from .caller import option
 from .contest import Contest, Splits, model_label, scorer_metric, settings_of, splits_of
-from .entrants import CHOSEN, Entrant, Model, Models, entrants_of, usual_entrants
+from .entrants import BEST_OR_BLEND, Entrant, Model, Models, entrants_of, usual_entrants
 from .keeping import Kept
 from .reusing import Criteria, finished_comparison
 from .tables import TableRequest
@@ -52,9 +53,10 @@ class FitOptions:
     device: str
 
 
-def fit_request(
+def checked_request(
     options: FitOptions, table: TableRequest, workspace: Workspace
 ) -> "RecipeRequest | ModelRequest | ChoiceRequest":
+    """Tell which of the three the arguments ask for, and refuse those that do not go together."""
     keeping.check_time_limit(options.time_limit)
     for name, replacement in _TABLE_PARAMETERS.items():
         if name in options.params:
@@ -63,7 +65,7 @@ def fit_request(
     model = options.model
     if model is None and options.models is not None:
         model = "best"
-    is_choice = isinstance(model, str) and model in CHOSEN
+    is_choice = isinstance(model, str) and model in BEST_OR_BLEND
     if callable(options.metric) and not is_choice:
         raise InputError(
             'A scorer can only choose among models, as with model="best". To stop one model '
@@ -74,8 +76,9 @@ def fit_request(
 
     if options.recipe or options.test_size:
         raise InputError(
-            f"A recipe and {option('test_size')} go without {option('model')}, {option('models')}, "
-            f"{option('protocol')} and {option('tune')}. The published model's name is tabtranselu."
+            f"A recipe or {option('test_size')} cannot be combined with {option('model')}, "
+            f"{option('models')}, {option('protocol')} or {option('tune')}. To use those with the "
+            "published model, give its name, tabtranselu."
         )
     if is_choice:
         return ChoiceRequest.of(replace(options, model=model), table, workspace)
@@ -98,9 +101,9 @@ def _settings(options: FitOptions, table: TableRequest, splits: Splits) -> Setti
 
 
 def _finished(
-    options: FitOptions, entrants: list[Entrant], final: Final, workspace: Workspace
+    options: FitOptions, entrants: list[Entrant], final: FinalFit, workspace: Workspace
 ) -> Results | None:
-    """A finished comparison of these models, or of any if there are none."""
+    """A finished comparison that has these models. If none is named, any models will do."""
     if any(entrant.is_object for entrant in entrants):
         return None
     metric_name = options.metric
@@ -143,11 +146,13 @@ class RecipeRequest:
             params["stop_on"] = options.metric
         params |= options.params
         recipe = options.recipe or DEFAULT_NAME
-        # Which metrics it may stop on depends on the table, so that is checked later.
-        TabTranSELUClassifier.from_recipe(recipe, **params | {"stop_on": None}).check_params()
+        # Check the values before the table is read. Both estimators take the same ones, except
+        # for the metrics to stop on, which have to wait until the task is known.
+        without_metric = params | {"stop_on": None}
+        TabTranSELUClassifier.from_recipe(recipe, **without_metric).check_params()
         return cls(recipe=recipe, params=params)
 
-    def train(self, final: Final) -> Kept:
+    def train(self, final: FinalFit) -> Kept:
         task = final.table.dataset.task
         if task == "classification":
             estimator = TabTranSELUClassifier.from_recipe(self.recipe, **self.params)
@@ -185,7 +190,7 @@ class ModelRequest:
         settings = _settings(options, table, splits_of(table.split, seeds=1))
         return cls(entrant=entrant, options=options, settings=settings, workspace=workspace)
 
-    def train(self, final: Final) -> Kept:
+    def train(self, final: FinalFit) -> Kept:
         """If a comparison has tested this very model, the predictor quotes its score."""
         seconds = self.options.time_limit
         results = None
@@ -196,7 +201,7 @@ class ModelRequest:
             return keeping.from_results(final, results, name, among=(), seconds=seconds)
         return keeping.from_candidate(final, self._candidate(final), seconds=seconds)
 
-    def _candidate(self, final: Final) -> Candidate:
+    def _candidate(self, final: FinalFit) -> Candidate:
         params = dict(self.options.params)
         if self.entrant.is_object:
             try:
@@ -249,7 +254,7 @@ class ChoiceRequest:
             workspace=workspace,
         )
 
-    def train(self, final: Final) -> Kept:
+    def train(self, final: FinalFit) -> Kept:
         seconds = self.options.time_limit
         results = _finished(self.options, self.entrants, final, self.workspace)
         if results is None:
@@ -260,7 +265,7 @@ class ChoiceRequest:
         choice = str(self.options.model)
         return keeping.from_results(final, results, choice, among=names, seconds=seconds)
 
-    def _compare(self, final: Final, seconds: float | None) -> Results:
+    def _compare(self, final: FinalFit, seconds: float | None) -> Results:
         settings = self.settings
         is_single_fit = settings.protocol == "default"
         entrants = self.entrants or usual_entrants(

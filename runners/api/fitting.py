@@ -14,10 +14,10 @@ from ...scorers import Scorer
 from ..data.specs import Task
 from ..records.specs import Protocol
 from ..trials import devices
-from ..trials.final import Final
+from ..trials.final import FinalFit
 from . import fit_summary
 from .entrants import Model, Models
-from .fit_requests import FitOptions, fit_request
+from .fit_requests import FitOptions, checked_request
 from .keeping import Kept
 from .tables import FileOptions, SplitKind, TableRequest, is_path, read_options, split_spec
 from .workspace import AnyPath, Workspace
@@ -152,11 +152,11 @@ def fit(
         time_limit=time_limit,
         device=device,
     )
-    request = fit_request(options, table_request, workspace)
+    request = checked_request(options, table_request, workspace)
 
     table = table_request.read()
     workspace.show_notes(table.dataset.notes)
-    final = Final(
+    final = FinalFit(
         table=table,
         split=table_request.split,
         seed=random_state,
@@ -179,7 +179,7 @@ def fit(
     return kept.predictor
 
 
-def _source_params(request: TableRequest, final: Final) -> dict[str, Any]:
+def _source_params(request: TableRequest, final: FinalFit) -> dict[str, Any]:
     """What MLflow shows of the table that a model was trained on."""
     dataset = final.table.dataset
     return {
@@ -192,7 +192,7 @@ def _source_params(request: TableRequest, final: Final) -> dict[str, Any]:
     }
 
 
-def _log(kept: Kept, final: Final, workspace: Workspace, **details: Any) -> None:
+def _log(kept: Kept, final: FinalFit, workspace: Workspace, **details: Any) -> None:
     """Log the predictor to MLflow, and say where to see it and how to serve it."""
     from ..tracking import dashboard, fitted, serving  # MLflow is slow to import
 

@@ -13,13 +13,15 @@ from ...parameters import POSITIVE
 from ..analysis.cells import CellResult
 from ..analysis.choice import Choice, choose
 from ..analysis.results import Results
-from ..trials.final import Candidate, Final
+from ..trials.final import Candidate, FinalFit
 from ..trials.settings import name_in
-from .entrants import CHOSEN
+from .entrants import BEST_OR_BLEND
 
 
 @dataclass(frozen=True, kw_only=True)
 class Kept:
+    """The model that is kept, with its predictions for training rows that it held out."""
+
     predictor: Predictor
     out_of_fold: np.ndarray | None
 
@@ -29,7 +31,7 @@ def check_time_limit(seconds: float | None) -> None:
         raise InputError(f"A time limit is in seconds above 0; got {seconds!r}.")
 
 
-def from_candidate(final: Final, candidate: Candidate, *, seconds: float | None) -> Kept:
+def from_candidate(final: FinalFit, candidate: Candidate, *, seconds: float | None) -> Kept:
     """Train one model, with no comparison."""
     obstacle = final.obstacle(candidate)
     if obstacle:
@@ -45,7 +47,7 @@ def from_candidate(final: Final, candidate: Candidate, *, seconds: float | None)
 
 
 def from_results(
-    final: Final, results: Results, model: str, *, among: Sequence[str], seconds: float | None
+    final: FinalFit, results: Results, model: str, *, among: Sequence[str], seconds: float | None
 ) -> Kept:
     """Train one of the comparison's models by its name; or the "best" or a "blend" of them.
 
@@ -62,7 +64,7 @@ def from_results(
     )
 
 
-def _basis(final: Final, choice: Choice) -> Basis:
+def _basis(final: FinalFit, choice: Choice) -> Basis:
     splits = f"the mean of {len(choice.scores)} splits"
     if len(choice.scores) == 1:
         splits = "from one split"
@@ -71,12 +73,14 @@ def _basis(final: Final, choice: Choice) -> Basis:
     return HeldOut(rows=final.rows, predictions=tested, source=source).basis()
 
 
-def _eligible(final: Final, results: Results, model: str, among: Sequence[str]) -> list[CellResult]:
+def _eligible(
+    final: FinalFit, results: Results, model: str, among: Sequence[str]
+) -> list[CellResult]:
     models = [result for result in results.cells if result not in results.blends]
     finished = [result for result in models if not result.problems]
     if not finished:
         raise InputError("No model finished all of its trials. See the comparison's warnings.")
-    if model not in CHOSEN:
+    if model not in BEST_OR_BLEND:
         return _by_name(finished, [model])
 
     failed_names = [result.cell.model for result in models if result.problems]
@@ -96,11 +100,11 @@ def _by_name(results: list[CellResult], names: Sequence[str]) -> list[CellResult
     names = [name_in(str(name).strip()) for name in names]
     for name in names:
         if name not in by_name:
-            raise unknown("model", name, [*CHOSEN, *by_name])
+            raise unknown("model", name, [*BEST_OR_BLEND, *by_name])
     return [result for name, result in by_name.items() if name in names]
 
 
-def _without_stored_rows(final: Final, results: list[CellResult]) -> list[CellResult]:
+def _without_stored_rows(final: FinalFit, results: list[CellResult]) -> list[CellResult]:
     """A file that holds training rows is written only for a model that the user has named."""
     storing = [result for result in results if final.stores_rows(_candidate(result))]
     if not storing:
@@ -123,7 +127,7 @@ def _candidate(result: CellResult) -> Candidate:
 
 
 def _choose_saveable(
-    final: Final, results: Results, eligible: list[CellResult], *, blend: bool
+    final: FinalFit, results: Results, eligible: list[CellResult], *, blend: bool
 ) -> tuple[Choice, list[Candidate]]:
     """Choose; and choose again without any chosen model that could not be saved."""
     while True:
@@ -147,7 +151,7 @@ def _choose_saveable(
             warn(f"{reason}. It is passed over.")
 
 
-def _expected_scores(final: Final, choice: Choice, *, first_metric: str) -> dict[str, float]:
+def _expected_scores(final: FinalFit, choice: Choice, *, first_metric: str) -> dict[str, float]:
     """The choice's mean scores, but for those that the kept model's decisions would change."""
     names = dict.fromkeys([first_metric, *metrics.names()])
     expected = {name: float(choice.scores[name].mean()) for name in names if name in choice.scores}
@@ -156,7 +160,7 @@ def _expected_scores(final: Final, choice: Choice, *, first_metric: str) -> dict
     return _without_changed_decisions(final, expected)
 
 
-def _without_changed_decisions(final: Final, scores: dict[str, float]) -> dict[str, float]:
+def _without_changed_decisions(final: FinalFit, scores: dict[str, float]) -> dict[str, float]:
     """These scores are of the likelier class. A threshold would change those that count classes."""
     if not final.goal:
         return scores

@@ -10,7 +10,7 @@ from ..analysis.results import Results
 from ..data.own import FRAME
 from ..records.specs import Cell, Experiment
 from ..trials import config, models
-from ..trials.final import Final
+from ..trials.final import FinalFit
 from ..trials.settings import name_in
 from .workspace import Workspace
 
@@ -28,7 +28,7 @@ class Criteria:
 
 
 def finished_comparison(
-    final: Final, criteria: Criteria, workspace: Workspace, *, scorer: Metric | None
+    final: FinalFit, criteria: Criteria, workspace: Workspace, *, scorer: Metric | None
 ) -> Results | None:
     """The latest that suits and has no trial left to run. One that ``compare`` ran comes first."""
     store = workspace.store
@@ -59,7 +59,7 @@ def _narrowed(experiment: Experiment, model_names: frozenset[str]) -> Experiment
     return experiment.model_copy(update={"cells": cells, "blend": None})
 
 
-def _suits(experiment: Experiment, final: Final, criteria: Criteria) -> bool:
+def _suits(experiment: Experiment, final: FinalFit, criteria: Criteria) -> bool:
     """Whether it compared these models on these rows, in the way that was asked for."""
     cells = experiment.cells
     fewest_models = len(criteria.model_names) or 2
@@ -84,7 +84,7 @@ def _suits(experiment: Experiment, final: Final, criteria: Criteria) -> bool:
     )
 
 
-def _has_same_rows(cell: Cell, final: Final) -> bool:
+def _has_same_rows(cell: Cell, final: FinalFit) -> bool:
     """The same table, with the same groups or times. Random and stratified splits are alike."""
     if cell.data.fingerprint != final.table.dataset.summary.fingerprint:
         return False

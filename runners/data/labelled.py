@@ -108,7 +108,7 @@ def _labelled_table(raw: RawTable, spec: DatasetSpec, split: SplitSpec) -> OwnTa
     )
     _check_fingerprint(spec, dataset)
 
-    notes = _describe(raw, values, dataset)
+    notes = _describe(raw, values, dataset, roles.weight_column)
     notes += _target_warnings(values, spec)
     split_by_name = split.model_copy(update={"column": roles.split_column})
     notes += leak_warnings(dataset, split_by_name, raw.reading)
@@ -262,7 +262,9 @@ def _check_class_weights(values: _Values, weights: np.ndarray) -> None:
             )
 
 
-def _describe(raw: RawTable, values: _Values, dataset: Dataset) -> list[str]:
+def _describe(
+    raw: RawTable, values: _Values, dataset: Dataset, weight_column: str | None
+) -> list[str]:
     """How each column was read, which rows were left out, and what was in doubt."""
     task_option = "task="
     type_option = "column_types="
@@ -280,7 +282,7 @@ def _describe(raw: RawTable, values: _Values, dataset: Dataset) -> list[str]:
     notes = [f"Read {len(raw.cells):,} rows and {len(names)} columns.", *raw.notes]
     for name in names:
         line = f"  {printable(name[:60]):<{width}}  {descriptions[name]}"
-        if name not in dataset.table:
+        if name not in dataset.table and name != weight_column:
             line += f" ({type_option})"
         notes.append(line)
 

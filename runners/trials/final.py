@@ -53,7 +53,7 @@ class Trained:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Final:
+class FinalFit:
     """A table, and how the model that is kept for it will be trained and used."""
 
     table: OwnTable

@@ -42,9 +42,11 @@ def test_hard_splits_are_no_reason_for_doubt_but_a_diverged_fit_is():
 @pytest.mark.parametrize("title", ["3 hold-outs, 600 rows", "5 backtests, 360 rows"])
 def test_it_keeps_its_error_rate_and_beats_the_test_of_splits(title):
     (design,) = (design for design in DESIGNS if design.title == title)
-    outcomes = marks.simulate(design, tables=24, candidates=[marks.OF_THE_PAPER, marks.CHOSEN])
+    outcomes = marks.simulate(
+        design, tables=24, candidates=[marks.OF_THE_PAPER, marks.BEST_OR_BLEND]
+    )
     rates = outcomes.groupby("test").mean(numeric_only=True)
-    chosen = rates.loc[marks.CHOSEN.name]
+    chosen = rates.loc[marks.BEST_OR_BLEND.name]
     assert chosen.filter(like="false").max() <= 0.05
     assert chosen["found of nine"] > rates.loc[marks.OF_THE_PAPER.name, "found of nine"] + 0.1
 

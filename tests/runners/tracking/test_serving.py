@@ -18,7 +18,7 @@ from tabtranselu.runners.data.specs import DatasetSpec, SplitSpec
 from tabtranselu.runners.tracking.connection import local_uri
 from tabtranselu.runners.tracking.serving import log_model
 from tabtranselu.runners.trials import config, models
-from tabtranselu.runners.trials.final import Candidate, Final
+from tabtranselu.runners.trials.final import Candidate, FinalFit
 from tests.processes import environment_of, free_port, serving
 
 
@@ -41,7 +41,7 @@ def test_a_fit_is_logged_with_its_settings_and_curve(own, cli, results, tmp_path
 @pytest.fixture
 def blend(churn):
     spec = DatasetSpec(name="t", path=FRAME, target="Churn")
-    final = Final(table=own_frame(churn, spec, SplitSpec()), split=SplitSpec())
+    final = FinalFit(table=own_frame(churn, spec, SplitSpec()), split=SplitSpec())
     with config.composer() as composer:
         specs = [composer.job([f"model={n}"]).model for n in ("tabtranselu", "lightgbm", "linear")]
     parts = [

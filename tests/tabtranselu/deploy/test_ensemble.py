@@ -19,7 +19,7 @@ from tabtranselu.runners.data.labelled import own_frame
 from tabtranselu.runners.data.own import FRAME
 from tabtranselu.runners.data.specs import DatasetSpec, SplitSpec
 from tabtranselu.runners.trials import config, models
-from tabtranselu.runners.trials.final import Candidate, Final
+from tabtranselu.runners.trials.final import Candidate, FinalFit
 from tests.processes import SAMPLES
 
 QUICK = {"epochs": 1, "iterations": 5, "n_estimators": 5, "max_iter": 5}
@@ -54,7 +54,7 @@ def saved(final, candidates, path):
 
 def final_for(table, target):
     spec = DatasetSpec(name="t", path=FRAME, target=target)
-    return Final(table=own_frame(table, spec, SplitSpec()), split=SplitSpec(), seed=100)
+    return FinalFit(table=own_frame(table, spec, SplitSpec()), split=SplitSpec(), seed=100)
 
 
 @pytest.mark.parametrize("target", ["Churn", "country", "amount"])
