@@ -55,7 +55,8 @@ class ResultsPage:
         """
         report = view.artifact_link(self.experiment_id, summary_id, "report.html")
         table = view.link(self.experiment_id, view.RESULTS)
-        links = f"[Open the report]({report}), or [sort and chart the runs]({table})."
+        # MLflow ignores a link to another artifact of the same run. With "?" it opens a new tab.
+        links = f"[Open the report](?{report}), or [sort and chart the runs]({table})."
         opening_count = 1
         if self.effects is not None:
             opening_count = len(sentences)
@@ -76,7 +77,7 @@ class ResultsPage:
         header = ["model", metric_name(cells[0].metric), last_heading]
         rows = []
         for result, label in zip(cells, self._labels(cells), strict=True):
-            link = view.artifact_link(self.experiment_id, self.run_ids[result], view.CELL_PAGE)
+            link = view.artifact_link(self.experiment_id, self.run_ids[result], view.RESULTS_PAGE)
             remarks = "; ".join(self._remarks(result))
             rows.append([f"[{markdown_text(label)}]({link})", runs.score_text(result), remarks])
         return _table(header, rows)

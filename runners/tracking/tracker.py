@@ -171,15 +171,15 @@ class Tracker:
         summary_id = logged.info.run_id
         summary = summary.with_tags(files=self._experiment.upload(logged, self._report_files()))
         page = pages.ResultsPage(results, self._experiment.id, run_ids).text(sentences, summary_id)
-        summary = self._with_page(summary, logged, name=view.RESULTS_PAGE, text=page)
+        summary = self._with_page(summary, logged, page)
         self._experiment.update_run(logged, summary)
         link = view.artifact_link(self._experiment.id, summary_id, view.RESULTS_PAGE)
         self._describe(results, link, sentences)
 
-    def _with_page(self, run: Run, logged: Any, *, name: str, text: str) -> Run:
+    def _with_page(self, run: Run, logged: Any, text: str) -> Run:
         """Upload the run's page, and return the run with a description that links to it."""
-        digest = self._experiment.write_page(logged, name, text)
-        link = view.artifact_link(self._experiment.id, logged.info.run_id, name)
+        digest = self._experiment.write_page(logged, view.RESULTS_PAGE, text)
+        link = view.artifact_link(self._experiment.id, logged.info.run_id, view.RESULTS_PAGE)
         tags = {"page": digest, writing.DESCRIPTION_TAG: f"[Open the scores]({link})"}
         return run.with_tags(**tags)
 
@@ -243,7 +243,7 @@ class Tracker:
         trials_digest = writing.digest(json.dumps([result.metric, scores, result.problems]))
         if logged.data.tags.get("children") != trials_digest:
             self._write_trials(result, logged)
-        run = self._with_page(run, logged, name=view.CELL_PAGE, text=pages.cell_page(result))
+        run = self._with_page(run, logged, pages.cell_page(result))
         self._experiment.update_run(logged, run.with_tags(children=trials_digest))
         return logged.info.run_id
 

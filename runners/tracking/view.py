@@ -19,8 +19,9 @@ from .writing import DESCRIPTION_TAG, digest, safe_key
 RESULTS = "results"
 MODELS = "models"
 
+# The summary's page and each cell's have one name. On Back from one run to another, MLflow keeps
+# the selected artifact's name, and crashes if the run has no such artifact.
 RESULTS_PAGE = "results.md"
-CELL_PAGE = "cell.md"
 MODEL_PAGE = "model.md"
 
 # An experiment's tags that say which command it shows, and where.
