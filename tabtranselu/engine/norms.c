@@ -31,7 +31,8 @@ static void layer_norm_forward(Pass *pass, const Layer *layer, Tensor *out) {
                 squares[p] = multiply_add(centred, centred, squares[p]);
             }
         UNROLLED(p, PARTS) {
-            scale[p] = 1 / square_root(squares[p] * share + epsilon);
+            const vector zero_or_nan = squares[p] - squares[p]; /* NaN on overflow, as in torch */
+            scale[p] = 1 / square_root(squares[p] * share + epsilon) + zero_or_nan;
             scales[panel].part[p] = scale[p];
         }
         EACH(c, channels)
@@ -131,10 +132,12 @@ static void find_moments(Pass *pass, const Tensor *x, Channel *channels) {
 static void track_moments(const BatchNormSettings *settings, const Channel *channels, count width,
                           count rows) {
     const float momentum = settings->momentum;
+    const float kept = 1 - settings->momentum;
     EACH(c, width) {
         const float unbiased = rows > 1 ? channels[c].variance * rows / (rows - 1) : 0;
-        settings->running_mean[c] += momentum * (channels[c].mean - settings->running_mean[c]);
-        settings->running_variance[c] += momentum * (unbiased - settings->running_variance[c]);
+        /* In this form, a variance that has overflowed stays infinite and does not become NaN. */
+        settings->running_mean[c] = kept * settings->running_mean[c] + momentum * channels[c].mean;
+        settings->running_variance[c] = kept * settings->running_variance[c] + momentum * unbiased;
     }
     *settings->batches_tracked += 1;
 }

@@ -12,6 +12,7 @@ from torch.nn import functional
 from torch.nn.utils import parameters_to_vector
 
 from benchmarks.plain import PlainTabTransformer
+from tabtranselu import DivergenceError
 from tabtranselu.baselines.neural import AdamWSteps, Batch
 from tabtranselu.baselines.tabtransformer import (
     TABTRANSFORMER,
@@ -150,6 +151,15 @@ def test_each_dropout_costs_what_torchs_does(keras):
         theirs = AdamWSteps(model, model.network_.train(), rows).take(batches, 0.0)
         assert ours == pytest.approx(float(theirs), rel=0.02)
         part.dropout = Dropout(0.0)
+
+
+def test_numbers_whose_squares_overflow(kernels):
+    """Batch norm then mutes the column. Layer norm, from three numbers up, has no answer."""
+    X = np.random.default_rng(100).normal(size=(40, 3)) * [1e22, 1, 1]
+    model = TabTransformerClassifier(epochs=3)
+    assert np.isfinite(model.fit(X[:, :2], X[:, 1] > 0).predict_proba(X[:, :2])).all()
+    with pytest.raises(DivergenceError):
+        model.fit(X, X[:, 1] > 0)
 
 
 def silence_the_output(monkeypatch):
