@@ -43,6 +43,12 @@ class Logged:
             assert seconds(cell) == pytest.approx(total, abs=0.001) and total > 0
 
 
+def scores_in(metrics):
+    """Leave out the intervals and p-values, which `sync` computes again by today's test."""
+    tested = {"difference_low", "difference_high", "p", "p_holm"}
+    return {name: value for name, value in metrics.items() if name not in tested}
+
+
 def label(run):
     """Such as "summary", "mlp" or "mlp / seed 0"."""
     if run.data.tags["kind"] == "trial":

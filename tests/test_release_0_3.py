@@ -15,6 +15,7 @@ from mlflow import MlflowClient
 
 from tabtranselu import Predictor, load_model
 from tabtranselu.runners.tracking.connection import local_uri
+from tests.logged import scores_in
 from tests.processes import SAMPLES
 
 # The parts that scikit-learn stores do not open in a version before theirs.
@@ -110,14 +111,19 @@ def test_records_and_the_mlflow_store(stored, cli, results):
     runs = client.search_runs([experiment_id])
     assert {run.info.run_id for run in runs} == set(before)
     for run in runs:
-        assert run.data.metrics == pytest.approx(before[run.info.run_id], nan_ok=True)
+        earlier_scores = scores_in(before[run.info.run_id])
+        assert scores_in(run.data.metrics) == pytest.approx(earlier_scores, nan_ok=True)
     description = client.get_experiment(experiment_id).tags["mlflow.note.content"]
     assert description.count("[Open the ") == 1 and description.endswith("A user's line.")
     (summary,) = (run for run in runs if run.info.run_name == "summary")
     assert "report.html" in [file.path for file in client.list_artifacts(summary.info.run_id)]
 
     cli("report", name)
-    pd.testing.assert_frame_equal(pd.read_csv(results / name / "summary.csv"), reported)
+    now = pd.read_csv(results / name / "summary.csv")
+    by_todays_test = ["standing"]
+    pd.testing.assert_frame_equal(
+        now.drop(columns=by_todays_test), reported.drop(columns=by_todays_test)
+    )
 
 
 def test_its_records_give_their_scores_again(stored, cli, results, expected):

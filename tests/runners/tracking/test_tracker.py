@@ -13,7 +13,7 @@ import tabtranselu
 from tabtranselu.runners.reporting.content import Content
 from tabtranselu.runners.tracking import connection
 from tabtranselu.runners.tracking.tracker import Tracker
-from tests.logged import Logged, label
+from tests.logged import Logged, label, scores_in
 from tests.processes import SAMPLES
 
 WORDS = ["run", "-m", "dataset=wine_cultivars", "model=mlp,majority", "seeds=2"]
@@ -128,8 +128,8 @@ def test_a_store_from_release_0_2_0(cli, results, tmp_path):
     logged = Logged(results)
     assert {run.info.run_id for run in logged.runs} == set(before) and len(logged.rows) == 4
     for run in logged.runs:
-        old = {k: v for k, v in before[run.info.run_id].metrics.items() if k != "p_holm"}
-        assert run.data.metrics == pytest.approx(run.data.metrics | old)  # that is by today's rule
+        old = scores_in(before[run.info.run_id].metrics)
+        assert run.data.metrics == pytest.approx(run.data.metrics | old)
     logged.check_durations()
     assert logged.description == "My own words"
     assert logged["linear"].info.run_name == "our pick"
