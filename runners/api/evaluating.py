@@ -71,10 +71,11 @@ def evaluate(
     >>> table = load_breast_cancer(as_frame=True).frame
     >>> predictor = fit(table[::2], "target", model="linear", verbose=False)
     >>> evaluation = evaluate(predictor, table[1::2])
-    >>> evaluation.verdict
-    'as good'
     >>> print(f"{evaluation.scores.loc['roc_auc', 'score']:.2f}")
     0.99
+    >>> is_malignant = 1 - table["target"]
+    >>> evaluate(predictor, table.assign(target=is_malignant)[1::2]).verdict
+    'broken'
     """
     options = read_options(file_options)
     if is_path(model):

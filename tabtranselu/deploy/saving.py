@@ -133,7 +133,7 @@ def _gives_same_network(saved: Archive, model: Model) -> bool:
     """Try the loaded network on made-up rows. A user may have changed a layer, or added a hook."""
     try:
         loaded = unpacked(saved).network_
-    except RuntimeError:  # the weights do not fit it
+    except (InputError, RuntimeError):  # the weights do not fit it
         return False
     shape = (_TRIED_ROWS, len(model.encoding_.numbers), len(model.scalings))
     numbers = torch.linspace(0, 1, steps=math.prod(shape)).reshape(shape)

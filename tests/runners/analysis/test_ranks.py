@@ -14,19 +14,20 @@ def test_ranks_use_only_shared_trials(cli, results):
     grid = "models=[linear,majority,{model:knn,datasets:[wine_cultivars],max_seeds:1}]"
     words = ["datasets=[wine_cultivars,breast_cancer]", "sections=[ranking]", "seeds=2"]
     printed = cli("run", grid, *words, "mlflow=false")
-    assert re.search(r"2 models on 2 datasets\n.*\n.*\nlinear +1.00 +100%", printed)
-    assert re.search(r"majority +3.00 +0%.*\n.*shared by all: wine_cultivars 1\.", printed)
+    assert re.search(r"2 models on 2 datasets\n.*\n.*\nlinear +1.00 +best +100%", printed)
+    assert re.search(r"majority +3.00 +untested +0%", printed)
+    assert "ran on the same 1 split of wine_cultivars." in printed
     for path in results.glob("trials/*/record.json"):
         record = json.loads(path.read_text())
         record["times"]["cpu_seconds"] = 5 + 100 * record["seed"]
         path.write_text(json.dumps(record))
-    assert re.search(r"majority +3.00 +0% +0 +5.0\n", cli("report"))
+    assert re.search(r"majority +3.00 +untested +0% +0 +5.0\n", cli("report"))
 
 
 def test_duel_is_with_the_best_ranked_other_model(cli, results):
     words = ["datasets=[wine_cultivars,breast_cancer]", "sections=[ranking]", "seeds=2"]
     printed = cli("run", "models=[majority,knn,linear]", *words, "metric=log_loss", "mlflow=false")
-    assert "majority / linear, the best-ranked other model" in printed
+    assert "majority against linear, the best-ranked other model" in printed
     assert "majority is ahead on 0 of 2 datasets" in printed
     trials = pd.read_csv(results / "run" / "trials.csv").query("dataset == 'breast_cancer'")
     ours, theirs = trials.groupby("model")["log_loss"].mean()[["majority", "linear"]]
