@@ -1,6 +1,8 @@
 """An evaluation as sentences, tables, plots and files."""
 
+import re
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
@@ -12,7 +14,7 @@ from ..analysis.evaluation import LEVEL, Evaluation
 from ..analysis.segments import OTHERS
 from ..records.specs import Experiment
 from . import diagnostics, formats, page, plots
-from .names import Names, metric_name
+from .names import Names, metric_name, model_title
 from .page import Drawings, Text
 from .plots import Plot
 from .tables import Table, number, p_text
@@ -20,6 +22,7 @@ from .verdicts import definition, headline, interval_text
 from .wording import better_side
 
 _PAGE = "report.html"
+_MODEL_NAME = re.compile(r"^\w+|(?<=% )\w+")  # as in "a blend of 94% linear, 6% lightgbm"
 _FEWEST_DRIFT_ROWS = 10  # the table goes on past these only for columns that have drifted
 _LONGEST_NAME_IN_PLOTS = 30
 # The two scores of prediction intervals, which the registry of metrics has no place for.
@@ -38,6 +41,7 @@ def terminal_text(evaluation: Evaluation, page_path: Path | None = None) -> str:
 
 def html(evaluation: Evaluation, title: str) -> str:
     """The whole page, which needs no other file."""
+    evaluation = _with_titles(evaluation)
     return page.html(title, _text(evaluation), _draw(evaluation, with_files=False))
 
 
@@ -49,6 +53,7 @@ def write_files(evaluation: Evaluation, title: str, folder: output.Folder) -> Pa
     if evaluation.drift is not None:
         tables["drift.csv"] = evaluation.drift.rename_axis("column")
 
+    evaluation = _with_titles(evaluation)
     drawings = _draw(evaluation, with_files=True)
     files: dict[str, output.Content] = dict(drawings.files)
     for name, table in tables.items():
@@ -56,6 +61,13 @@ def write_files(evaluation: Evaluation, title: str, folder: output.Folder) -> Pa
     files[_PAGE] = page.html(title, _text(evaluation), drawings)
     folder.write(files, remove_stale=True)
     return folder.path / _PAGE
+
+
+def _with_titles(evaluation: Evaluation) -> Evaluation:
+    """A page calls the model, or each part of a blend, by its title."""
+    predictor = evaluation.predictor
+    name = _MODEL_NAME.sub(lambda match: model_title(match[0], None), predictor.name)
+    return replace(evaluation, predictor=replace(predictor, name=name))
 
 
 def _text(evaluation: Evaluation) -> Text:

@@ -24,6 +24,7 @@ def test_compare_fit_and_evaluate(churn, cli, tmp_path, monkeypatch, capsys):
     scored = tabtranselu.evaluate(predictor, frame[150:], by="country")
     assert scored.scores["score"]["roc_auc"] > 0.85 and scored.by["rows"].sum() == 50
     assert "on 50 rows" in scored.answer
+    assert "linear has" in scored.answer and "Linear model has" in scored._repr_html_()
     with pytest.raises(InputError, match="Did you mean 'linear'"):
         found.fit("liner")
 
