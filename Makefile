@@ -8,7 +8,7 @@ INSTALLED := $(VENV)/.installed-$(TORCH)
 OUTPUT := $(or $(TABTRANSELU_RESULTS),results)
 export TABTRANSELU_DATA ?= $(abspath $(firstword $(wildcard data ../shared/data) data))
 
-.PHONY: install test test-floors test-arm lint bench demo ui figures sensitivity arena leaderboard ablation tuned \
+.PHONY: install test test-slow test-floors test-arm lint bench demo ui figures sensitivity arena leaderboard ablation tuned \
 	reproduce reproduce-table2 reproduce-table3 reference
 .NOTPARALLEL:
 
@@ -19,7 +19,11 @@ $(INSTALLED): pyproject.toml requirements.lock
 	touch $@
 
 test: $(INSTALLED)
-	$(BIN)/pytest -n 2 --dist worksteal $(ARGS)
+	$(BIN)/pytest -n 2 --dist worksteal -m "not slow" $(ARGS)
+
+# The few long tests that CI has no time for.
+test-slow: $(INSTALLED)
+	$(BIN)/pytest -n 2 --dist worksteal -m slow $(ARGS)
 
 # The tests again, with the oldest libraries that pyproject.toml allows. It downloads gigabytes.
 test-floors:

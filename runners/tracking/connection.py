@@ -82,7 +82,15 @@ def connect(folder: Path) -> Any:
     os.environ["_MLFLOW_SERVER_ARTIFACT_ROOT"] = artifact_root(folder)
     client = MlflowClient(local_uri(folder))
     _repair_artifact_paths(folder)
+    _forget_artifact_folders()
     return client
+
+
+def _forget_artifact_folders() -> None:
+    """MLflow remembers a run's folder by the run's id, which a copy of the store shares."""
+    from mlflow.tracking._tracking_service import utils  # it has no public way to forget them
+
+    getattr(utils, "_artifact_repos_cache", {}).clear()
 
 
 def _move_credentials_to_environment(uri: str) -> str:

@@ -37,6 +37,7 @@ def test_documented_example(own, cli, results):
 SPLITS = {"group": (partial(customers, count=400, visits=8), "customer"), "time": (drifting, "day")}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", SPLITS)
 def test_recipe_keeps_up_where_test_rows_are_new_groups_or_later(kind, cli, results, tmp_path):
     make, column = SPLITS[kind]

@@ -77,7 +77,11 @@ def secrets_in(content, table):
 
 @pytest.mark.parametrize(
     "model",
-    [QUICK, ["--model", "tabtranselu_compact", *QUICK], ["--model", "linear"]],
+    [
+        QUICK,
+        pytest.param(["--model", "tabtranselu_compact", *QUICK], marks=pytest.mark.slow),
+        ["--model", "linear"],
+    ],
     ids=["the recipe", "the recipe by name", "a rival"],
 )
 def test_no_id_name_or_note_is_in_any_file(model, cli, results):

@@ -89,6 +89,7 @@ def asked(monkeypatch, tmp_path):
         http.shutdown()
 
 
+@pytest.mark.slow
 def test_a_suite_is_one_command_on_a_launcher_and_keeps_its_own_splits(asked, cli, results):
     words = ["reproduce", "arena", "dataset=openml-suite:5", "models=[linear,majority]"]
     launched = [*TABTRANSELU, *words, "mlflow=false", "hydra/launcher=parallel"]

@@ -56,6 +56,7 @@ def alive(pid):
         return False
 
 
+@pytest.mark.slow
 def test_sigkill_at_twenty_random_moments(sweep, results, monkeypatch):
     monkeypatch.setenv("MOODY_SECONDS", "0.05")
     sweep.words = [*sweep.words, "seeds=50"]

@@ -66,6 +66,7 @@ def test_with_neons_width_and_without_torchs_vector_kernels():
 
 
 @x86_only
+@pytest.mark.slow
 def test_without_fused_multiply_add_the_engine_runs_and_promises_nothing():
     on_sse2 = digests_in_a_new_process(ATEN_CPU_CAPABILITY="default")
     assert set(on_sse2.values()) == {"not reproducible: compiled"}
