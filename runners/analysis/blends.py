@@ -6,6 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ...predicted import PredictedRows
+from ...rows import Rows
 from ..records.specs import Cell, Setup
 from ..records.store import Record, Store
 from .cells import Arrays, CellResult, score_test_rows
@@ -25,9 +27,7 @@ class Blend:
     arrays: list[Arrays]  # for each seed
 
 
-def greedy_weights(
-    predictions: np.ndarray, y: np.ndarray, *, row_weights: np.ndarray | None = None
-) -> np.ndarray:
+def greedy_weights(rows: Rows, predictions: np.ndarray) -> np.ndarray:
     """Weight the models by adding, round after round, the one that most lowers the loss.
 
     The loss is log loss for ``predictions`` of shape (models, rows, classes), and squared error
@@ -36,19 +36,16 @@ def greedy_weights(
     is_classification = predictions.ndim == 3
     # Both losses need one number a row, which blends linearly: (models, rows).
     if is_classification:
-        outcomes = predictions[:, np.arange(len(y)), y]  # the true class's probability
+        outcomes = predictions[:, np.arange(len(rows)), rows.target]  # the true class's probability
     else:
-        outcomes = predictions - y  # the residual
-
-    is_usable = ~np.isnan(outcomes).any(axis=0)
-    if row_weights is not None:
-        is_usable &= row_weights > 0
-        row_weights = row_weights[is_usable]
-    outcomes = outcomes[:, is_usable]
+        outcomes = predictions - rows.target  # the residual
+    predicted = PredictedRows.among(rows, outcomes.T)
+    outcomes = predicted.predictions.T
+    row_weights = predicted.weights
 
     model_count = len(outcomes)
     best_weights = np.full(model_count, 1 / model_count)
-    if not is_usable.any():
+    if len(predicted) == 0:
         return best_weights
 
     times_chosen = np.zeros(model_count)
@@ -100,11 +97,10 @@ def blend_of(cells: Sequence[CellResult], names: Sequence[str], store: Store) ->
         trials = [store.arrays(record.key) for record in member_records]
         if len(trials) < len(members) or not all("out_of_fold" in arrays for arrays in trials):
             continue
-        model_weights = greedy_weights(
-            np.stack([arrays["out_of_fold"] for arrays in trials]),
-            trials[0]["y_train"],
-            row_weights=trials[0].get("train_weights"),
+        rows = Rows(
+            features=None, target=trials[0]["y_train"], weights=trials[0].get("train_weights")
         )
+        model_weights = greedy_weights(rows, np.stack([arrays["out_of_fold"] for arrays in trials]))
         blended = blended_arrays(trials, model_weights)
         record = _blend_record(
             cell,

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from ...metrics import Metric
+from ...rows import Rows
 from ..data.dataset import Dataset
 from ..data.splits import split_of
 from .blends import blended_arrays, greedy_weights
@@ -122,7 +123,8 @@ def _model_weights(held_out: _HeldOut, metric: Metric, *, blend: bool) -> np.nda
     if len(held_out.rows) == 0:
         return None
     if blend:
-        return greedy_weights(held_out.predictions, held_out.target, row_weights=held_out.weights)
+        rows = Rows(features=None, target=held_out.target, weights=held_out.weights)
+        return greedy_weights(rows, held_out.predictions)
     errors = [
         metric.error(held_out.target, predictions, weights=held_out.weights)
         for predictions in held_out.predictions

@@ -12,6 +12,7 @@ import optuna
 from optuna import distributions
 
 from ... import atomic, metrics
+from ...predicted import PredictedRows
 from ...rows import Rows
 from ..records.specs import Range, Setup
 from .fitting import Fit, Training, fit
@@ -155,9 +156,8 @@ def _out_of_fold_loss(setup: Setup, training: Training) -> tuple[Fit, float]:
     predictions = fitted.bag.out_of_fold
     if predictions is None:
         raise ValueError("It held out no rows to be judged on.")
-    was_held_out = ~np.isnan(predictions.reshape(len(predictions), -1)).any(axis=1)
-    held_out = training.rows.take(np.flatnonzero(was_held_out))
-    return fitted, _loss(setup, held_out, predictions[was_held_out])
+    held_out = PredictedRows.among(training.rows, predictions)
+    return fitted, _loss(setup, held_out.rows, held_out.predictions)
 
 
 def _loss(setup: Setup, rows: Rows, predictions: np.ndarray) -> float:

@@ -13,6 +13,7 @@ from sklearn.base import clone
 from .. import metrics
 from ..deadline import Deadline
 from ..errors import DivergenceError, InputError
+from ..predicted import PredictedRows
 from ..rows import Rows
 from ..splits import Fold, inner_folds
 from ..training.seen import SeenRows
@@ -74,23 +75,17 @@ class HeldOut:
     source: str
     in_sample: "InSample | None" = None
 
-    def _predicted_positions(self) -> np.ndarray:
-        is_usable = np.isfinite(self.predictions.reshape(len(self.rows), -1)).all(axis=1)
-        if self.rows.weights is not None:
-            is_usable &= self.rows.weights > 0
-        return np.flatnonzero(is_usable)
-
     def basis(self) -> Basis:
-        return Basis.of(self.rows.take(self._predicted_positions()), self.source)
+        return Basis.of(PredictedRows.among(self.rows, self.predictions).rows, self.source)
 
     def scores(self, *, first: str | None, positive: int) -> dict[str, float]:
         """Every score that the rows define, with ``first`` or else the usual loss in front."""
-        positions = self._predicted_positions()
-        if len(positions) < _FEWEST_ROWS:
+        predicted = PredictedRows.among(self.rows, self.predictions)
+        if len(predicted) < _FEWEST_ROWS:
             return {}
-        rows = self.rows.take(positions)
+        rows = predicted.rows
         scores = metrics.score_all(
-            rows.target, self.predictions[positions], weights=rows.weights, positive=positive
+            rows.target, predicted.predictions, weights=rows.weights, positive=positive
         )
         if self.in_sample is not None:
             scores = self.in_sample.adjusted(scores, positive=positive)

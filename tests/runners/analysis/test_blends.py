@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from tabtranselu.rows import Rows
 from tabtranselu.runners.analysis.blends import greedy_weights
 from tabtranselu.runners.records.store import Store
 
@@ -11,7 +12,15 @@ def test_weights_cancel_opposite_errors_and_pass_over_gaps():
     y, error = random.normal(size=(2, 200))
     answers = np.stack([y + error, y - 3 * error, random.normal(size=200)])
     answers[0, :20] = np.nan
-    assert greedy_weights(answers, y) == pytest.approx([0.75, 0.25, 0], abs=0.03)
+    rows = Rows(features=None, target=y)
+    assert greedy_weights(rows, answers) == pytest.approx([0.75, 0.25, 0], abs=0.03)
+
+
+@pytest.mark.parametrize("unit", [1e-9, 1, 1e9])
+def test_a_blend_follows_the_rows_weights_in_any_unit(unit):
+    """Between the constants 0 and 1, the best blend is the target's weighted mean."""
+    rows = Rows(features=None, target=np.array([0.0, 1.0]), weights=unit * np.array([1.0, 3.0]))
+    assert list(greedy_weights(rows, np.array([[0.0, 0.0], [1.0, 1.0]]))) == [0.25, 0.75]
 
 
 def test_a_blend_comes_from_records_and_sees_no_test_label(cli, results):
@@ -24,7 +33,8 @@ def test_a_blend_comes_from_records_and_sees_no_test_label(cli, results):
     trials = pd.read_csv(results / "run" / "trials.csv", index_col="model")
     parts = [store.arrays(trials.loc[model, "key"]) for model in ("linear", "knn")]
     assert not set(parts[0]["train_rows"]) & set(parts[0]["test_rows"])
-    weights = greedy_weights(np.stack([own["out_of_fold"] for own in parts]), parts[0]["y_train"])
+    rows = Rows(features=None, target=parts[0]["y_train"])
+    weights = greedy_weights(rows, np.stack([own["out_of_fold"] for own in parts]))
     blended = sum(weight * own["predictions"] for weight, own in zip(weights, parts, strict=True))
     loss = -np.log(blended[np.arange(len(blended)), parts[0]["y_true"]]).mean()
     assert trials.loc["blend", "log_loss"] == pytest.approx(loss) and store.all_keys() == before
