@@ -6,6 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 from tabtranselu.runners import environment
+from tabtranselu.runners.data import tabarena_tables
 
 from .measuring import command, list_override, show, temporary_folder
 
@@ -14,24 +15,16 @@ from .measuring import command, list_override, show, temporary_folder
 TIME_LIMIT_FACTOR = 2.5
 
 
-def development_tables() -> list[str]:
-    names = []
-    for name in environment.conf_file("experiment/arena")["datasets"]:
-        if not environment.conf_file(f"dataset/{name}").get("confirmation"):
-            names.append(name)
-    return names
-
-
 def _run_arena(folder: Path, *overrides: str) -> pd.DataFrame:
     """Run one model with one seed, and return its trials by dataset."""
-    one_seed = ["experiment=arena", "seeds=[100]", "fewer_seeds=null", "mlflow=false"]
+    one_seed = ["experiment=arena", "seeds=[1]", "mlflow=false"]
     command("run", *one_seed, *overrides, results=folder)
     return pd.read_csv(folder / "arena" / "trials.csv").set_index("dataset")
 
 
 def catboost() -> None:
     """Time both as bags of eight on the same folds, each on one core."""
-    names = development_tables()
+    names = tabarena_tables.in_group("tabarena:development")
     with temporary_folder() as folder, ThreadPoolExecutor(environment.cores()) as pool:
         our_trials = _run_arena(
             folder, "model=tabtranselu_memory", list_override("datasets", names)

@@ -3,7 +3,6 @@ title: Blood transfusion
 credit: Yeh, Yang & Ting 2009 (UCI); CC BY 4.0
 task: classification
 target: Class
-confirmation: true
 files:
   - {name: suite/blood_transfusion.csv}
 fingerprint: "58b9954aba9b97d27bfeb0b733c2855c"

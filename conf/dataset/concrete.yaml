@@ -3,7 +3,6 @@ title: Concrete strength
 credit: Yeh 1998 (UCI); CC BY 4.0
 task: regression
 target: strength
-confirmation: true
 files:
   - {name: suite/concrete.csv}
 fingerprint: "fd884e55ab93443fe5ec5b3daf9ca88d"

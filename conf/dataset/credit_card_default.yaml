@@ -3,7 +3,6 @@ title: Credit card default
 credit: Yeh & Lien 2009 (UCI); CC BY 4.0
 task: classification
 target: default.payment.next.month
-confirmation: true
 drop: [ID]
 read:
   types: {SEX: category, EDUCATION: category, MARRIAGE: category}

@@ -2,7 +2,6 @@ title: King County house prices
 credit: King County, WA; harlfoxem (Kaggle); CC0 (not checked at its source)
 task: regression
 target: price
-confirmation: true
 drop: [id]
 read:
   types: {zipcode: category, date: date}

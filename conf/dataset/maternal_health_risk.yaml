@@ -3,7 +3,6 @@ title: Maternal health risk
 credit: Ahmed et al. 2020 (UCI); CC BY 4.0
 task: classification
 target: RiskLevel
-confirmation: true
 files:
   - {name: suite/maternal_health_risk.csv}
 fingerprint: "eb65e0c93adfeb83a8ece4d2fc584c68"

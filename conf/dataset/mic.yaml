@@ -3,7 +3,6 @@ title: Complications of myocardial infarction
 credit: Golovenkin et al. 2020 (UCI); CC BY 4.0
 task: classification
 target: LET_IS
-confirmation: true
 columns: [V0, V1, V2, V3, V4, V5, V6, V7, V8, V9, V10, V11, V12, V13, V14, V15, V16, V17, V18, V19,
   V20, V21, V22, V23, V24, V25, V26, V27, V28, V29, V30, V31, V32, V33, V34, V35, V36, V37, V38,
   V39, V40, V41, V42, V43, V44, V45, V46, V47, V48, V49, V50, V51, V52, V53, V54, V55, V56, V57,

@@ -3,7 +3,6 @@ title: Online shoppers' intention
 credit: Sakar et al. 2019 (UCI); CC BY 4.0
 task: classification
 target: Revenue
-confirmation: true
 read:
   types: {OperatingSystems: category, Browser: category, Region: category, TrafficType: category}
 files:

@@ -3,7 +3,6 @@ title: QSAR fish toxicity
 credit: Cassotti et al. 2015 (UCI); CC BY 4.0
 task: regression
 target: LC50
-confirmation: true
 columns: [CIC0, SM1_Dz, GATS1i, NdsCH, NdssC, MLOGP, LC50]
 files:
   - {name: suite/qsar_fish_toxicity.csv, csv: {header: null, sep: ;}}

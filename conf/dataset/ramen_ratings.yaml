@@ -2,7 +2,6 @@ title: Ramen ratings
 credit: The Ramen Rater (Kaggle); licence unknown
 task: regression
 target: Stars
-confirmation: true
 read:
   types: {Variety: text}
 files:

@@ -3,7 +3,6 @@ title: Students' dropout
 credit: Realinho, Martins et al. 2021 (UCI); CC BY 4.0
 task: classification
 target: Target
-confirmation: true
 read:
   types: {Marital status: category, Application mode: category, Course: category, "Daytime/evening attendance\t": category,
     Previous qualification: category, Nacionality: category, Mother's qualification: category, Father's qualification: category,

@@ -1,12 +1,24 @@
 # @package _global_
-# A quick look at a change to the recipe, on development tables and an exploring seed.
+# A quick look at a change to the recipe, on twelve development tables.
 name: screen
 title: A screen of changes to the recipe
 metric: error
-protocol: bagged
 sections: [ratings]
-split: {kind: stratified, test_size: 0.33}
-seeds: [100]
-datasets: [abalone, airfoil_self_noise, amazon_employee_access, anneal, bank_balanced, credit_g,
-           diabetes_pima, hr_job_change, phoneme, seismic_bumps, telco_churn, website_phishing]
+protocol: bagged
+stop_on: error
+seeds: [1]  # TabArena's split 0 is only for reported figures
+split: {kind: stratified, test_size: 0.33}  # only for a table that does not come with its splits
+datasets:
+  - tabarena:airfoil_self_noise
+  - tabarena:Amazon_employee_access
+  - tabarena:anneal
+  - tabarena:concrete_compressive_strength
+  - tabarena:credit-g
+  - tabarena:diabetes
+  - tabarena:HR_Analytics_Job_Change_of_Data_Scientists
+  - tabarena:online_shoppers_intention
+  - tabarena:polish_companies_bankruptcy
+  - tabarena:seismic-bumps
+  - tabarena:website_phishing
+  - tabarena:wine_quality
 models: [tabtranselu_compact]

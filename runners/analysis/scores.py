@@ -27,6 +27,7 @@ _LAST_COLUMNS = (
     "processor",
     "key",
     "predictions",  # their digest
+    "tabarena_table",
 )
 
 
@@ -59,6 +60,7 @@ def _trial_rows(
         "tables": "confirmation" if cell.spec.confirmation else "development",
         "ours": cell.ours,
         "fingerprint": cell.data.fingerprint,
+        "tabarena_table": cell.tabarena_table,
     }
     split_digests = experiment.splits.get(cell.dataset, {})
     rows = []

@@ -1,4 +1,4 @@
-"""Load the dataset that a config names: a user's file, an OpenML task, or a pinned table."""
+"""Load the dataset that a config names: a user's file, a task, or a pinned table."""
 
 import os
 import sys
@@ -12,13 +12,16 @@ from ...errors import InputError, unknown
 from ...table.reading import Reading
 from ...table.schema import Schema
 from .. import environment
-from . import openml, sources
+from . import openml, sources, tabarena_tables
 from .dataset import Dataset, fingerprint
 from .labelled import read_own
 from .specs import DatasetSpec, Source, SplitSpec
 from .splits import check_splittable
+from .tabarena import Table
 
 _LOCAL_SOURCES = ("folder", "cache", "sklearn")
+# The keys with which a config changes how a task's table is read.
+_READING_KEYS = {"read", "drop", "labels", "weight_column", "fingerprint"}
 
 
 class UnavailableError(InputError):
@@ -28,6 +31,8 @@ class UnavailableError(InputError):
 def load(spec: DatasetSpec, split: SplitSpec) -> Dataset:
     if spec.path is None:
         dataset = _pinned_dataset(spec, split)
+    elif spec.path.startswith(tabarena_tables.PREFIX):
+        dataset = _tabarena_dataset(spec, split)
     elif spec.path.startswith(openml.TASK):
         dataset = _task_dataset(spec, split)
     else:
@@ -36,12 +41,68 @@ def load(spec: DatasetSpec, split: SplitSpec) -> Dataset:
     return dataset
 
 
+def _tabarena_dataset(spec: DatasetSpec, split: SplitSpec) -> Dataset:
+    """One of TabArena's tables, from the data folder or else from OpenML."""
+    table = tabarena_tables.table_for(str(spec.path))
+    assert table is not None
+    if _is_read_otherwise(spec, split):
+        raise InputError(
+            f"{spec.path} is read as TabArena gives it. To change its columns or their roles, "
+            f"use {tabarena_tables.task_name(table)}, or a dataset with the `path` of your copy."
+        )
+    path = tabarena_tables.local_file(table)
+    copy = str(path)
+    try:
+        if path.exists():
+            return tabarena_tables.from_local_file(table)
+        copy = "OpenML's copy"
+        return tabarena_tables.from_task(table, _tabarena_task(table))
+    except tabarena_tables.MismatchError as error:
+        raise UnavailableError(_mismatch_message(copy, table, error)) from None
+
+
+def _tabarena_task(table: Table) -> openml.Task:
+    name = tabarena_tables.task_name(table)
+    fix = (
+        f"Put {table.name}.parquet in {tabarena_tables.local_file(table).parent}/, "
+        "or set TABTRANSELU_DATA to the folder that holds tabarena/."
+    )
+    if not (_is_allowed("openml") or openml.is_cached(name)):
+        raise UnavailableError(f"No source gave {table.name}. {fix}")
+    try:
+        return openml.task(name)
+    except OSError as error:
+        raise UnavailableError(f"OpenML did not give {table.name}: {error}. {fix}") from None
+
+
+def _is_read_otherwise(spec: DatasetSpec, split: SplitSpec) -> bool:
+    return bool(spec.model_dump(include=_READING_KEYS, exclude_defaults=True) or split.column)
+
+
+def _mismatch_message(copy: str, table: Table, error: Exception) -> str:
+    return (
+        f"{copy} is not TabArena's {table.name}: {error}. "
+        "So it is not rated beside the published results."
+    )
+
+
 def _task_dataset(spec: DatasetSpec, split: SplitSpec) -> Dataset:
     """An OpenML task's table, with the task's target and its splits."""
+    name = str(spec.path)
     try:
-        task = openml.task(str(spec.path))
+        task = openml.task(name)
     except OSError as error:
-        raise UnavailableError(f"OpenML did not give {spec.path}: {error}") from None
+        raise UnavailableError(f"OpenML did not give {name}: {error}") from None
+    table = tabarena_tables.table_for(name)
+    if table and not _is_read_otherwise(spec, split):
+        try:
+            return tabarena_tables.from_task(table, task)
+        except tabarena_tables.MismatchError as error:
+            print(_mismatch_message(name, table, error), file=sys.stderr)
+    return _read_as_own_file(task, spec, split)
+
+
+def _read_as_own_file(task: openml.Task, spec: DatasetSpec, split: SplitSpec) -> Dataset:
     changes = {
         "path": str(task.file),
         "target": task.target,
@@ -122,9 +183,8 @@ def _as_text(column: pd.Series) -> pd.Series:
 
 def _pinned_table(spec: DatasetSpec) -> pd.DataFrame:
     """The table from the first source that gives the pinned fingerprint."""
-    allowed_kinds = os.environ.get("TABTRANSELU_SOURCES")
     for source in spec.sources:
-        if allowed_kinds and source.kind not in (*allowed_kinds.split(","), "sklearn"):
+        if not _is_allowed(source.kind):
             continue
         try:
             table = _fetch_checked(spec, source)
@@ -143,6 +203,11 @@ def _pinned_table(spec: DatasetSpec) -> pd.DataFrame:
         f"No source gave {spec.name}. Put {files} in {environment.data_folder()}/, "
         "or set TABTRANSELU_DATA to the folder that holds the data."
     )
+
+
+def _is_allowed(source_kind: str) -> bool:
+    allowed_kinds = os.environ.get("TABTRANSELU_SOURCES")
+    return not allowed_kinds or source_kind in (*allowed_kinds.split(","), "sklearn")
 
 
 def _fetch_checked(spec: DatasetSpec, source: Source) -> pd.DataFrame:

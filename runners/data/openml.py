@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 import pyarrow
 import pyarrow.parquet
 
@@ -96,6 +97,13 @@ def dataset_file(identifier: int) -> Iterator[LocalFile]:
         yield LocalFile(path, ignored=dataset.ignored)
 
 
+def read_table(path: Path) -> pd.DataFrame:
+    """A Parquet or ARFF file's columns, with the types that the file gives them."""
+    if path.suffix == ".arff":
+        return read_arff(path.read_text(encoding="utf-8")).table
+    return pd.read_parquet(path)
+
+
 def suite(name: str) -> list[str]:
     """The names of a suite's tasks."""
     path = _cache_file(name)
@@ -120,6 +128,10 @@ def task(name: str) -> Task:
         ignored=[column for column in stored["ignored"] if column != stored["target"]],
         splits=[(np.array(train), np.array(test)) for train, test in stored["splits"]],
     )
+
+
+def is_cached(name: str) -> bool:
+    return _cache_file(name).exists()
 
 
 def _cache_file(name: str) -> Path:

@@ -50,10 +50,7 @@ def _from_sklearn(loader_name: str) -> pd.DataFrame:
 
 def _from_openml(identifier: int) -> pd.DataFrame:
     with openml.dataset_file(identifier) as file:
-        if file.path.suffix == ".arff":
-            table = read_arff(file.path.read_text(encoding="utf-8")).table
-        else:
-            table = pd.read_parquet(file.path)
+        table = openml.read_table(file.path)
     return table.drop(columns=file.ignored, errors="ignore")
 
 

@@ -32,6 +32,9 @@ class Table:
     tier : "development", "confirmation" or None
         Our models are developed on the first kind, and run on the second once they are frozen.
         The other tables have played no part in either.
+    split_checksum : int or None
+        The sum of the positions of split 0's test rows, where it is known. In classification it
+        shows whether a copy has its rows in TabArena's order.
     licence, credit : str
     """
 
@@ -41,6 +44,7 @@ class Table:
     rows: int
     columns: int
     tier: str | None
+    split_checksum: int | None
     licence: str
     credit: str
 
@@ -61,6 +65,9 @@ def tables() -> dict[str, Table]:
     lines = (_FOLDER / "tables.csv").read_text(encoding="utf-8").splitlines()
     by_name = {}
     for row in csv.DictReader(lines):
+        split_checksum = None
+        if row["split_checksum"]:
+            split_checksum = int(row["split_checksum"])
         by_name[row["name"]] = Table(
             name=row["name"],
             openml_task=int(row["openml_task"]),
@@ -68,6 +75,7 @@ def tables() -> dict[str, Table]:
             rows=int(row["rows"]),
             columns=int(row["columns"]),
             tier=row["tier"] or None,
+            split_checksum=split_checksum,
             licence=row["licence"],
             credit=row["credit"],
         )

@@ -121,6 +121,7 @@ class Cell(Spec):
     id: str = ""  # its trials' key, without the seed
     ours: bool = False
     stopping: str | None = None  # the model's, even if this setup has no use for it
+    tabarena_table: str | None = None  # TabArena's name, if this is its table on its splits
 
     @property
     def bare_model(self) -> str:

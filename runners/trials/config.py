@@ -20,7 +20,7 @@ from omegaconf import OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
 from ...errors import InputError, unknown
-from ..data import openml
+from ..data import openml, tabarena_tables
 from ..data.specs import DatasetSpec
 from ..environment import CONF, conf_file
 from ..records.specs import ModelSpec
@@ -29,6 +29,8 @@ from .settings import Settings
 
 MODULE = f"{__name__.partition('.')[0]}.conf"
 GROUPS = ("dataset", "model", "experiment")
+# A dataset whose name starts with one of these has no YAML file, and comes with its splits.
+TASK_PREFIXES = (openml.TASK, tabarena_tables.PREFIX)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -70,27 +72,34 @@ def use_config_dir(folder: Path) -> None:
 
 
 def _register_task(name: str) -> None:
-    """Let Hydra find an OpenML task as if it were a file in conf/dataset/."""
-    openml.number_in(name)
-    ConfigStore.instance().store(name, {"path": name, "target": ""}, group="dataset")
+    """Let Hydra find a task of OpenML or TabArena as if it were a file in conf/dataset/."""
+    dataset: dict[str, Any] = {"path": name, "target": ""}
+    table = tabarena_tables.table_for(name)
+    if table:
+        dataset["title"] = table.name
+        dataset["credit"] = f"{table.credit} ({table.licence})"
+        dataset["confirmation"] = table.tier == "confirmation"
+    ConfigStore.instance().store(name, dataset, group="dataset")
 
 
 def without_suites(dataset_names: Iterable[str]) -> list[str]:
-    """The names, with the tasks of each OpenML suite in its place."""
+    """The names, with the members of each OpenML suite or group of TabArena in its place."""
     names = []
     for name in dataset_names:
         if name.startswith(openml.SUITE):
             names += openml.suite(name)
+        elif name in tabarena_tables.GROUPS:
+            names += tabarena_tables.in_group(name)
         else:
             names.append(name)
     return names
 
 
 def with_suites_listed(overrides: Sequence[str]) -> list[str]:
-    """``dataset=openml-suite:N`` as a sweep over its tasks, which a launcher makes a job each."""
+    """Turn a suite or a group in ``dataset=`` into a sweep, which a launcher can divide."""
     listed = []
     for override in overrides:
-        if override.startswith("dataset=") and openml.SUITE in override:
+        if override.startswith("dataset="):
             names = without_suites(override.removeprefix("dataset=").split(","))
             override = f"dataset={','.join(names)}"
         listed.append(override)
@@ -187,14 +196,14 @@ class Composer:
         if key not in GROUPS:
             return
         name = str(override.value())
-        if key == "dataset" and name.startswith(openml.TASK):
+        if key == "dataset" and name.startswith(TASK_PREFIXES):
             _register_task(name)
         elif name not in self.options(key):
             raise unknown(key, name, self.options(key))
 
     def _absolute(self, dataset_path: str) -> str:
         """A relative path starts at the user's config folder."""
-        if dataset_path.startswith((openml.DATASET, openml.TASK)):
+        if dataset_path.startswith((openml.DATASET, *TASK_PREFIXES)):
             return dataset_path
         start = self.config_dir or Path.cwd()
         return str(start / Path(dataset_path).expanduser())

@@ -4,10 +4,10 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
-from ..data import openml
+from ..data import tabarena_tables
 from ..data.specs import SplitSpec
 from ..records.specs import ModelSpec, protocol_mark
-from .config import Composer, Job, without_suites
+from .config import TASK_PREFIXES, Composer, Job, without_suites
 from .settings import Entry, Request, label
 
 # These change how a model is trained, so a sweep over one adds it to the model's label.
@@ -68,15 +68,26 @@ def _job_requests(composer: Composer, overrides: Sequence[str]) -> list[Request]
     grid = []
     for entry, model in models:
         for dataset_job in dataset_jobs:
-            if entry.datasets is None or dataset_job.dataset.name in entry.datasets:
+            if _runs_on(entry, dataset_job.dataset.name):
                 grid.append(_request(dataset_job, entry, model, overrides))
     return grid
 
 
+def _runs_on(entry: Entry, dataset_name: str) -> bool:
+    """An entry that lists one of TabArena's tables runs on it under either of its names."""
+    if entry.datasets is None:
+        return True
+    listed = without_suites(entry.datasets)
+    table = tabarena_tables.table_for(dataset_name)
+    if table:
+        return table in map(tabarena_tables.table_for, listed)
+    return dataset_name in listed
+
+
 def _request(job: Job, entry: Entry, model: ModelSpec, overrides: Sequence[str]) -> Request:
     settings = job.settings.for_entry(entry)
-    is_openml_task = (job.dataset.path or "").startswith(openml.TASK)
-    if is_openml_task and not _changes(overrides, "split."):
+    has_given_splits = (job.dataset.path or "").startswith(TASK_PREFIXES)
+    if has_given_splits and not _changes(overrides, "split."):
         settings = settings.model_copy(update={"split": SplitSpec(kind="given")})
 
     model_changes = {}

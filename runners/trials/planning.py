@@ -1,15 +1,17 @@
 """From requests to an experiment: read the tables, key the cells, and find what is left to run."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import pandas as pd
 
+from ... import metrics
 from ...errors import InputError, unknown, warn
 from ..data.dataset import Dataset
 from ..data.loading import UnavailableError, load
 from ..data.splits import split_of
+from ..data.tabarena_tables import TabArenaDataset
 from ..environment import conf_file
 from ..records import keys, reference
 from ..records.specs import Cell, Experiment, ModelSpec
@@ -145,10 +147,16 @@ def _cells(requests: Sequence[Request], tables: Tables, device: str) -> list[Cel
 
 
 def _cell(request: Request, dataset: Dataset, device: str) -> Cell:
-    setup = resolve(request.model, dataset.task, request.settings.budget)
+    budget = request.settings.budget
+    if budget.stop_on == "error":
+        budget = replace(budget, stop_on=metrics.arena_metric(len(dataset.classes)).name)
+    setup = resolve(request.model, dataset.task, budget)
     published = None
     if request.as_published:
         published = conf_file("published").get(request.dataset.name, {}).get(request.model.name)
+    tabarena_table = None
+    if isinstance(dataset, TabArenaDataset) and request.settings.split.kind == "given":
+        tabarena_table = dataset.name
     cell = Cell(
         dataset=request.dataset_label,
         model=request.model_label,
@@ -163,6 +171,7 @@ def _cell(request: Request, dataset: Dataset, device: str) -> Cell:
         cost=request.model.cost,
         ours=request.model.ours,
         stopping=request.model.stopping,
+        tabarena_table=tabarena_table,
     )
     return keys.keyed(cell)
 

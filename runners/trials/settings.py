@@ -125,7 +125,7 @@ class Settings(Spec):
     @classmethod
     def _known_stopping_metric(cls, metric: str | None) -> str | None:
         if metric is not None:
-            _check_choice(metric, metrics.names())
+            _check_choice(metric, [*metrics.names(), "error"])
         return metric
 
     @field_validator("name")

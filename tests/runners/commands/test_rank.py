@@ -6,7 +6,7 @@ import pytest
 
 from tabtranselu.runners.records.store import Store
 
-SMALL = ["datasets=[breast_cancer,wine_cultivars]", "protocol=default", "mlflow=false"]
+SMALL = ["datasets=[breast_cancer,wine_cultivars]", "protocol=default", "mlflow=false", "seeds=3"]
 
 
 @pytest.fixture

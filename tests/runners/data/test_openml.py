@@ -91,13 +91,13 @@ def asked(monkeypatch, tmp_path):
 
 @pytest.mark.slow
 def test_a_suite_is_one_command_on_a_launcher_and_keeps_its_own_splits(asked, cli, results):
-    words = ["reproduce", "arena", "dataset=openml-suite:5", "models=[linear,majority]"]
+    words = ["reproduce", "arena", "dataset=openml-suite:5", "models=[linear,majority]", "seeds=3"]
     launched = [*TABTRANSELU, *words, "mlflow=false", "hydra/launcher=parallel"]
     done = subprocess.run(launched, capture_output=True, text=True)
     assert done.returncode == 0 and "launcher reported" not in done.stderr, done.stderr
     assert asked.count("/splits") == 2  # by the submitting command, and not again by its jobs
     trials, store = pd.read_csv(results / "arena" / "trials.csv"), Store(results)
-    assert len(trials) == 8  # the arena asks for three splits, and these tasks have two
+    assert len(trials) == 8  # three splits were asked for, and these tasks have two
     tested = trials.set_index(["dataset", "model", "fold"])["key"].map(
         lambda key: store.arrays(key)["test_rows"].tolist()
     )

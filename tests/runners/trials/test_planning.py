@@ -7,15 +7,18 @@ from tabtranselu.runners.trials import config, devices, grid
 SMALL = ["run", "-m", "dataset=wine_cultivars", "seeds=2", "mlflow=false"]
 
 
-def test_every_experiment_composes():
+def test_every_experiment_composes(monkeypatch, tmp_path):
+    monkeypatch.setenv("TABTRANSELU_DATA", str(tmp_path))
     with config.composer() as composer:
         grids = {
             n: grid.requests(composer, [[f"experiment={n}"]])
             for n in composer.options("experiment")
         }
     tables = {request.dataset.name: request.dataset for request in grids["arena"]}.values()
-    assert len(tables) == 34 and sum(table.confirmation for table in tables) == 10
-    assert all(table.credit and table.sources[-1].kind in ("url", "wheel") for table in tables)
+    assert len(tables) == 51 and sum(table.confirmation for table in tables) == 7
+    assert all(table.credit for table in tables)
+    for request in grids["screen"]:
+        assert not request.dataset.confirmation and 0 not in request.settings.seeds
     assert len(grids["table2"]) == 21 and all(grids.values())
     assert all(request.as_published for request in grids["table3"])
     assert sum(request.as_published for request in grids["sensitivity"]) == 2
