@@ -1,12 +1,14 @@
 """Fit each booster so that it stops early on held-out rows, and at a deadline.
 
 A model's YAML names one of these functions as its ``stopping``. Each returns whether time ran out.
-All watch log loss or squared error unless ``stop_on`` names a metric, as the networks do, and keep
-their best round.
+All watch their library's own metric, which is log loss or squared error by default, unless
+``stop_on`` names one of ours. They have TabArena's patience, and keep their best round.
 """
 
+import math
 import warnings
-from typing import Any
+from collections.abc import Callable
+from typing import Any, Self
 
 import numpy as np
 from scipy.special import expit, softmax
@@ -15,42 +17,80 @@ from .. import metrics
 from ..deadline import Deadline
 from ..rows import Rows
 
-PATIENCE = 100  # rounds
+
+def patience(*, row_count: int, best_round: int) -> int:
+    """How many rounds without a gain end a fit, by the rule of AutoGluon that TabArena uses.
+
+    It is 300 up to 10,000 training rows and less on more rows, and it grows with the best round.
+
+    >>> patience(row_count=500, best_round=40), patience(row_count=30_000, best_round=40)
+    (300, 100)
+    >>> patience(row_count=500, best_round=2000)
+    620
+    """
+    by_rows = round(300 * min(1, 10_000 / row_count))
+    by_rounds = round(20 + 0.3 * best_round)
+    return max(by_rows, by_rounds)
 
 
-class _Timer:
-    """Remembers whether the deadline is what ended a fit."""
+class _EarlyStopping:
+    """Follows a fit round by round, remembers its best round, and says when it must end."""
 
-    def __init__(self, deadline: Deadline) -> None:
+    def __init__(self, train: Rows, deadline: Deadline) -> None:
+        self.row_count = len(train)
         self.deadline = deadline
+        self.round = -1  # the latest one, counted from 0
+        self.best_round = 0
+        self.best_error = math.inf
         self.timed_out = False
 
-    def is_up(self) -> bool:
+    def ends_after(self, error: float | None) -> bool:
+        """Take the next round's held-out error. Without one, the latest round is the best."""
+        self.round += 1
+        if error is None:
+            self.best_round = self.round
+        elif error < self.best_error:
+            self.best_round = self.round
+            self.best_error = error
+        rounds_allowed = patience(row_count=self.row_count, best_round=self.best_round)
+        if self.round - self.best_round >= rounds_allowed:
+            return True
         self.timed_out = self.deadline.passed
         return self.timed_out
 
-    def after_iteration(self, info: Any) -> bool:
-        """CatBoost's callback: whether to go on."""
-        return not self.is_up()
 
+class _CatBoostBrake:
+    """A custom metric that rises in every round, until the fit must end.
 
-class _CatBoostMetric:
-    """One of our metrics, with the methods that CatBoost asks of a custom one."""
+    CatBoost copies its whole history of metrics for each call of a callback, so a callback makes a
+    fit quadratic in its rounds. A metric is also called in every round, at no such cost. With a
+    patience of one round, CatBoost stops as soon as this one fails to rise.
+    """
 
-    def __init__(self, name: str) -> None:
-        self.name = name
+    def __init__(self, stopping: _EarlyStopping, error: Callable[[Any], float] | None) -> None:
+        self.stopping = stopping
+        self.error = error  # of the held-out rows, from their margins (rows, outputs)
+        self.calls = 0
+        self.has_ended = False
+
+    def __deepcopy__(self, memo: Any) -> Self:
+        return self  # CatBoost copies its parameters before a fit
 
     def is_max_optimal(self) -> bool:
-        return False
+        return True
 
     def evaluate(self, margins: Any, target: Any, weights: Any) -> tuple[float, float]:
-        metric = metrics.get(self.name)
-        predictions = np.column_stack([np.asarray(column) for column in margins])
-        if len(margins) > 1:
-            predictions = softmax(predictions, axis=1)
-        elif metric.task == "classification":
-            predictions = expit(predictions[:, 0])
-        return metric.error(target, predictions, weights=weights), 1.0
+        self.calls += 1
+        is_for_training_rows = self.calls % 2 == 1  # each round scores those, and then the others
+        if is_for_training_rows or self.has_ended:
+            return 0.0, 1.0
+        error = None
+        if self.error:
+            error = self.error(np.column_stack(margins))
+        self.has_ended = self.stopping.ends_after(error)
+        if self.has_ended:
+            return 0.0, 1.0
+        return float(self.calls), 1.0
 
     def get_final_error(self, error: float, weight: float) -> float:
         return error
@@ -61,24 +101,69 @@ def fit_catboost(
 ) -> bool:
     import catboost
 
-    timer = _Timer(deadline)
-    options: dict[str, Any] = {}
-    if deadline.share() is not None:
-        options["callbacks"] = [timer]
-    if held_out is not None:
-        options["early_stopping_rounds"] = PATIENCE
-        options["eval_set"] = catboost.Pool(
-            held_out.features,
-            held_out.target,
-            cat_features=_categorical_columns(held_out.features),
-            weight=held_out.weights,
-        )
-        if stop_on:
-            model.set_params(eval_metric=_CatBoostMetric(stop_on))
+    stopping = _EarlyStopping(train, deadline)
+    if held_out is None:
+        watched = train.take(np.arange(1))  # the brake works only if there are rows to score
+        error = None
+    else:
+        watched = held_out
+        error = _catboost_error(model, held_out, stop_on)
+    watched_pool = catboost.Pool(
+        watched.features, watched.target, cat_features=_categorical_columns(watched.features)
+    )
+    original_params = model.get_params()
+    model.set_params(eval_metric=_CatBoostBrake(stopping, error), metric_period=1)
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", ".*(numba|optimize)")  # of a metric in plain Python
-        model.fit(train.features, train.target, sample_weight=train.weights, **options)
-    return timer.timed_out
+        model.fit(
+            train.features,
+            train.target,
+            sample_weight=train.weights,
+            eval_set=watched_pool,
+            early_stopping_rounds=1,
+            use_best_model=False,
+        )
+    model.shrink(ntree_end=min(stopping.best_round + 1, model.tree_count_))
+    # The brake cannot be saved with the model, and `set_params` refuses a fitted model.
+    model._init_params = original_params
+    model._canonized_params = None
+    return stopping.timed_out
+
+
+def _catboost_error(model: Any, held_out: Rows, stop_on: str | None) -> Callable[[Any], float]:
+    """Return the function that gives the error of these rows from their margins."""
+    import catboost.core
+    import catboost.utils
+
+    params = model.get_params()
+    loss = str(params.get("loss_function") or params.get("objective") or "")
+
+    def our_error(margins: np.ndarray) -> float:
+        if margins.shape[1] > 1:
+            predictions = softmax(margins, axis=1)
+        elif isinstance(model, catboost.CatBoostClassifier):
+            predictions = expit(margins[:, 0])
+        elif loss.startswith(("Poisson", "Tweedie")):
+            predictions = np.exp(margins[:, 0])
+        else:
+            predictions = margins[:, 0]
+        return metrics.get(stop_on).error(held_out.target, predictions, weights=held_out.weights)
+
+    def native_error(margins: np.ndarray) -> float:
+        default = "Logloss"  # only a classifier may lack a loss, which its classes then decide
+        if margins.shape[1] > 1:
+            default = "MultiClass"
+        name = str(params.get("eval_metric") or loss or default)
+        score, *_ = catboost.utils.eval_metric(
+            held_out.target, margins, name, weight=held_out.weights, thread_count=1
+        )
+        if catboost.core.is_maximizable_metric(name):
+            return -score
+        return score
+
+    if stop_on:
+        return our_error
+    return native_error
 
 
 def _categorical_columns(features: Any) -> list[str]:
@@ -87,37 +172,39 @@ def _categorical_columns(features: Any) -> list[str]:
     return list(features.select_dtypes("category"))
 
 
-class _LightGBMStopping:
+class _LightGBMCallback:
     """LightGBM's own early stopping forgets its best round if another callback ends the fit."""
 
-    def __init__(self, timer: _Timer) -> None:
-        self.timer = timer
-        self.best_round = 0
+    def __init__(self, stopping: _EarlyStopping) -> None:
+        self.stopping = stopping
         self.best_results: list[Any] = []
 
     def __call__(self, state: Any) -> None:
         import lightgbm
 
         results = state.evaluation_result_list  # empty if no rows are held out
-        if not self.best_results or _error_in(results) < _error_in(self.best_results):
-            self.best_round = state.iteration
+        has_ended = self.stopping.ends_after(_error_in(results))
+        if self.stopping.best_round == state.iteration:
             self.best_results = results
         is_last_round = state.iteration + 1 == state.end_iteration
-        has_stalled = state.iteration - self.best_round >= PATIENCE
-        if is_last_round or has_stalled or self.timer.is_up():
-            raise lightgbm.callback.EarlyStopException(self.best_round, self.best_results)
+        if has_ended or is_last_round:
+            raise lightgbm.callback.EarlyStopException(self.stopping.best_round, self.best_results)
 
 
-def _error_in(lightgbm_results: list[Any]) -> float:
-    _dataset_name, _metric_name, error, *_ = lightgbm_results[0]
-    return error
+def _error_in(lightgbm_results: list[Any]) -> float | None:
+    if not lightgbm_results:
+        return None
+    _dataset_name, _metric_name, score, is_higher_better, *_ = lightgbm_results[0]
+    if is_higher_better:
+        return -score
+    return score
 
 
 def fit_lightgbm(
     model: Any, train: Rows, held_out: Rows | None, deadline: Deadline, *, stop_on: str | None
 ) -> bool:
-    timer = _Timer(deadline)
-    options: dict[str, Any] = {"callbacks": [_LightGBMStopping(timer)]}
+    stopping = _EarlyStopping(train, deadline)
+    options: dict[str, Any] = {"callbacks": [_LightGBMCallback(stopping)]}
     if held_out is not None:
         options["eval_X"] = held_out.features
         options["eval_y"] = held_out.target
@@ -132,7 +219,7 @@ def fit_lightgbm(
         model.set_params(metric="None")
         options["eval_metric"] = named_error
     model.fit(train.features, train.target, sample_weight=train.weights, **options)
-    return timer.timed_out
+    return stopping.timed_out
 
 
 def fit_xgboost(
@@ -140,17 +227,18 @@ def fit_xgboost(
 ) -> bool:
     import xgboost
 
-    timer = _Timer(deadline)
+    stopping = _EarlyStopping(train, deadline)
 
-    class StopAtDeadline(xgboost.callback.TrainingCallback):
-        def after_iteration(self, *state: Any, **named_state: Any) -> bool:
-            return timer.is_up()
+    class Callback(xgboost.callback.TrainingCallback):
+        def after_iteration(self, model: Any, epoch: int, evals_log: Any) -> bool:
+            return stopping.ends_after(_latest_error(evals_log))
 
-    callbacks: list[Any] = [StopAtDeadline()]
+        def after_training(self, model: Any) -> Any:
+            return model[: stopping.best_round + 1]
+
     options: dict[str, Any] = {"verbose": False}
     original_metric = model.get_params()["eval_metric"]
     if held_out is not None:
-        callbacks.insert(0, xgboost.callback.EarlyStopping(rounds=PATIENCE))
         options["eval_set"] = [(held_out.features, held_out.target)]
         options["sample_weight_eval_set"] = [held_out.weights]
     if held_out is not None and stop_on:
@@ -159,10 +247,20 @@ def fit_xgboost(
         def error(target: Any, predictions: Any, sample_weight: Any = None) -> float:
             return metric.error(target, predictions, weights=sample_weight)
 
-        model.set_params(eval_metric=error)  # early stopping watches the last metric
-    model.set_params(callbacks=callbacks)
+        model.set_params(eval_metric=error)
+    model.set_params(callbacks=[Callback()])
     model.fit(train.features, train.target, sample_weight=train.weights, **options)
     # Functions cannot be saved with the model.
     model.callbacks = None
     model.eval_metric = original_metric
-    return timer.timed_out
+    return stopping.timed_out
+
+
+def _latest_error(xgboost_log: dict[str, dict[str, list[float]]]) -> float | None:
+    """Read the last metric, as XGBoost's own early stopping does."""
+    if not xgboost_log:
+        return None
+    name, scores = list(xgboost_log["validation_0"].items())[-1]
+    if name.startswith(("auc", "pre", "map", "ndcg")) and name != "mape":
+        return -scores[-1]
+    return scores[-1]

@@ -81,10 +81,7 @@ def fitted(name, y, limit=None, **params):
 ROUNDS = {
     "catboost": lambda model: model.tree_count_,
     "lightgbm": lambda model: model.best_iteration_,
-    # XGBoost 2 calls back in any order, so it may be stopped before it has a best round.
-    "xgboost_native": lambda model: (
-        getattr(model, "best_iteration", model.get_booster().num_boosted_rounds() - 1) + 1
-    ),
+    "xgboost_native": lambda model: model.get_booster().num_boosted_rounds(),
 }
 
 
