@@ -46,7 +46,12 @@
 #define EXPORT __attribute__((visibility("default"))) /* Python looks it up by its name */
 #define INLINE static inline __attribute__((always_inline))
 #define EACH(i, n) for (count i = 0; i < (n); i++)
+/* Given a count, Clang unrolls before it knows the loop's length, and the sums leave the registers. */
+#if defined __clang__
+#define UNROLLED(i, n) _Pragma("clang loop unroll(full)") for (int i = 0; i < (n); i++)
+#else
 #define UNROLLED(i, n) _Pragma("GCC unroll 16") for (int i = 0; i < (n); i++)
+#endif
 
 typedef int64_t count;
 typedef float vector __attribute__((vector_size(4 * LANES), aligned(4), may_alias));
