@@ -4,8 +4,10 @@ Tuning repeats either of them, in ``runners/trials/tuning.py``.
 """
 
 import inspect
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, Protocol
 
 import numpy as np
@@ -18,6 +20,7 @@ from ..deadline import Deadline
 from ..errors import TAKES_NO_WEIGHTS, warn
 from ..rows import Rows
 from ..splits import Fold, Validation
+from . import forests
 
 BAG_SIZE = 8
 
@@ -149,8 +152,9 @@ def _fit_estimator(
         arguments["stop_on"] = stop_on
     if stop_on and "stop_on" in unset_params:
         model.set_params(stop_on=stop_on)
-    if deadline.share() is not None and "time_limit" in unset_params:
-        model.set_params(time_limit=deadline.share())
+    seconds = deadline.share()
+    if seconds is not None and "time_limit" in params:
+        model.set_params(time_limit=min(seconds, params["time_limit"] or math.inf))
     if held_out is not None and "X_val" in fit_parameters:
         arguments["X_val"] = held_out.features
         arguments["y_val"] = held_out.target
@@ -159,8 +163,16 @@ def _fit_estimator(
         if "cv" in params:
             model.set_params(cv=None)
 
-    model.fit(train.features, train.target, **arguments)
+    fit = partial(model.fit, train.features, train.target, **arguments)
+    if seconds is not None and forests.is_forest(model):
+        return forests.grow(model, fit, deadline)
+    fit()
     return bool(getattr(model, "timed_out_", False))
+
+
+def keeps_time(estimator: Any) -> bool:
+    """Whether a fit of it ends at a deadline without a ``Stopping`` function."""
+    return forests.is_forest(estimator) or "time_limit" in estimator.get_params(deep=False)
 
 
 def _weight_argument(estimator: Any) -> str | None:
@@ -209,34 +221,38 @@ def bagged(learner: Learner, rows: Rows, cv: Validation, *, seconds: float | Non
 
     deadline = Deadline(seconds)
     members: list[Member] = []
+    held_out_predictions = []
+    seconds_needed = 0.0
     for number, fold in enumerate(folds):
-        if members and deadline.passed:
+        seconds_left = deadline.left
+        if members and seconds_left <= seconds_needed:
             break
+        estimator = learner.make(number, cv.take(fold.train))
         member = learner.fit(
-            learner.make(number, cv.take(fold.train)),
+            estimator,
             rows.take(fold.train),
             held_out=rows.take(fold.held_out),
             seconds=deadline.share(len(folds) - number),
         )
         members.append(member)
+        held_out_predictions.append(member.answer(rows.take(fold.held_out).features))
+        if seconds is not None and not (learner.stopping or keeps_time(estimator)):
+            seconds_needed = max(seconds_needed, seconds_left - deadline.left)
     lacks_members = len(members) < len(folds)
     return Bag(
         members=members,
-        out_of_fold=_out_of_fold(members, folds, rows),
+        out_of_fold=_out_of_fold(held_out_predictions, folds, row_count=len(rows)),
         timed_out=lacks_members or any(member.timed_out for member in members),
     )
 
 
-def _out_of_fold(members: list[Member], folds: Sequence[Fold], rows: Rows) -> np.ndarray:
+def _out_of_fold(
+    held_out_predictions: list[np.ndarray], folds: Sequence[Fold], *, row_count: int
+) -> np.ndarray:
     """Each row's mean prediction by the members that held it out."""
-    class_count = members[0].classes
-    sums = np.zeros((len(rows), class_count or 1))
-    counts = np.zeros((len(rows), 1))
-    for member, fold in zip(members, folds, strict=False):
-        predictions = member.answer(rows.take(fold.held_out).features)
-        sums[fold.held_out] += predictions.reshape(len(fold.held_out), -1)
+    sums = np.zeros((row_count, *held_out_predictions[0].shape[1:]))
+    counts = np.zeros_like(sums)
+    for predictions, fold in zip(held_out_predictions, folds, strict=False):
+        sums[fold.held_out] += predictions
         counts[fold.held_out] += 1
-    means = sums / np.where(counts > 0, counts, np.nan)
-    if class_count:
-        return means
-    return means[:, 0]
+    return sums / np.where(counts > 0, counts, np.nan)

@@ -260,12 +260,11 @@ class Comparison:
             device=devices.resolved(self._settings.device),
             goal=None if threshold is None else Goal.parse(threshold),
             positive_class=positive,
+            time_limit=time_limit,
         )
         if isinstance(models, str):
             models = models.split(",")
-        kept = keeping.from_results(
-            final, self._run.results, model, among=models or (), seconds=time_limit
-        )
+        kept = keeping.from_results(final, self._run.results, model, among=models or ())
         return kept.predictor
 
     def __repr__(self) -> str:

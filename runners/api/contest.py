@@ -14,7 +14,7 @@ from ..data.splits import check_splittable
 from ..records.specs import protocol_mark
 from ..spec import parse
 from ..trials.planning import Tables
-from ..trials.settings import Entry, Request, Settings, label
+from ..trials.settings import Request, Settings, label
 from .caller import option
 from .entrants import Entrant
 from .naming import free_name
@@ -92,7 +92,7 @@ def settings_of(
         stop_on=stop_on,
         **values,
     )
-    settings = settings.for_entry(Entry(model=""))
+    settings = settings.with_tuning_budget()
     return settings.model_copy(update={"blend": settings.protocol != "default"})
 
 

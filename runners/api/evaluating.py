@@ -5,9 +5,7 @@ from os import fspath
 from pathlib import Path
 from typing import Any, Unpack
 
-from ... import output
 from ...deploy.predictor import Predictor
-from ...errors import InputError
 from ...scorers import Scorer
 from ..analysis import evaluation as analysis
 from ..data.new_rows import opened_for, with_names
@@ -82,7 +80,17 @@ def evaluate(
         predictor = Predictor.load(model)
     else:
         predictor = Predictor.of(model)
-    folder = _checked_folder(out=out, model=model, frame=frame, options=options)
+    folder = None
+    if out:
+        folder = report_folder(
+            _path_of(model),
+            _path_of(frame),
+            options,
+            kind=EVALUATION,
+            suffix="evaluated",
+            out=None if out is True else out,
+            files=["report.html", "scores.csv"],
+        )
 
     raw = _read(predictor, frame, options)
     result = analysis.evaluate(
@@ -107,24 +115,10 @@ def evaluate(
     return Evaluation(result, title=title, page=page, notes=raw.notes)
 
 
-def _checked_folder(
-    *, out: AnyPath | bool, model: Any, frame: Any, options: ReadOptions
-) -> output.Folder | None:
-    """The folder for the report, which is refused now if it could not be written later."""
-    if not out:
-        return None
-    table_path = frame if is_path(frame) else None
-    if out is not True:
-        inputs = [path for path in (model, frame) if is_path(path)]
-        folder = output.Folder(Path(out), EVALUATION, inputs=inputs)
-    elif is_path(model):
-        folder = report_folder(
-            Path(model), table_path, options, kind=EVALUATION, suffix="evaluated", out=None
-        )
-    else:
-        raise InputError("out=True writes beside the model's file. Give that file, or a folder.")
-    folder.check(["report.html", "scores.csv"])
-    return folder
+def _path_of(model_or_table: Any) -> Path | None:
+    if is_path(model_or_table):
+        return Path(model_or_table)
+    return None
 
 
 def _read(predictor: Predictor, frame: Any, options: ReadOptions) -> RawTable:

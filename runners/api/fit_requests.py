@@ -18,7 +18,7 @@ from ...scorers import Scorer
 from ..analysis.results import Results
 from ..records.specs import Protocol
 from ..trials import models, objects
-from ..trials.final import Candidate, FinalFit
+from ..trials.final import Candidate, FinalFit, check_time_limit
 from ..trials.settings import Settings
 from . import keeping
 from .caller import option
@@ -57,7 +57,7 @@ def checked_request(
     options: FitOptions, table: TableRequest, workspace: Workspace
 ) -> "RecipeRequest | ModelRequest | ChoiceRequest":
     """Tell which of the three the arguments ask for, and refuse those that do not go together."""
-    keeping.check_time_limit(options.time_limit)
+    check_time_limit(options.time_limit)
     for name, replacement in _TABLE_PARAMETERS.items():
         if name in options.params:
             raise InputError(f"Use {option(replacement)} in place of the parameter {name}.")
@@ -167,10 +167,8 @@ class RecipeRequest:
             )
         name = f"the recipe {self.recipe!r}"
         setup = models.resolve(objects.spec_of(estimator, name, final.table), task)
-        return keeping.from_candidate(final, Candidate(name=name, setup=setup), seconds=None)
-
-    def logged_params(self, kept: Kept) -> dict[str, str]:
-        return {"recipe": self.recipe}
+        final = replace(final, time_limit=None)  # the estimator has it, and goes by the clock
+        return keeping.from_candidate(final, Candidate(name=name, setup=setup))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -192,14 +190,12 @@ class ModelRequest:
 
     def train(self, final: FinalFit) -> Kept:
         """If a comparison has tested this very model, the predictor quotes its score."""
-        seconds = self.options.time_limit
         results = None
         if not self.options.params:
             results = _finished(self.options, [self.entrant], final, self.workspace)
         if results:
-            name = self.entrant.name
-            return keeping.from_results(final, results, name, among=(), seconds=seconds)
-        return keeping.from_candidate(final, self._candidate(final), seconds=seconds)
+            return keeping.from_results(final, results, self.entrant.name, among=())
+        return keeping.from_candidate(final, self._candidate(final))
 
     def _candidate(self, final: FinalFit) -> Candidate:
         params = dict(self.options.params)
@@ -221,9 +217,6 @@ class ModelRequest:
         setup = models.resolve(spec, task, self.settings.budget)
         models.check(spec, setup, task)
         return Candidate(name=model_label(self.entrant.name, self.settings), setup=setup)
-
-    def logged_params(self, kept: Kept) -> dict[str, str]:
-        return {"model": kept.predictor.name}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -255,25 +248,24 @@ class ChoiceRequest:
         )
 
     def train(self, final: FinalFit) -> Kept:
-        seconds = self.options.time_limit
         results = _finished(self.options, self.entrants, final, self.workspace)
         if results is None:
-            if seconds:
-                seconds /= 2  # the comparison gets one half, and the kept model the other
-            results = self._compare(final, seconds)
+            if final.time_limit:  # the comparison gets one half, and the kept model the other
+                final = replace(final, time_limit=final.time_limit / 2)
+            results = self._compare(final)
         names = [entrant.name for entrant in self.entrants]
         choice = str(self.options.model)
-        return keeping.from_results(final, results, choice, among=names, seconds=seconds)
+        return keeping.from_results(final, results, choice, among=names)
 
-    def _compare(self, final: FinalFit, seconds: float | None) -> Results:
+    def _compare(self, final: FinalFit) -> Results:
         settings = self.settings
         is_single_fit = settings.protocol == "default"
         entrants = self.entrants or usual_entrants(
             self.workspace, tunable_only=is_single_fit and settings.tune > 0
         )
-        if seconds:
+        if final.time_limit:
             trial_count = len(entrants) * len(settings.seeds)
-            settings = settings.model_copy(update={"time_limit": seconds / trial_count})
+            settings = settings.model_copy(update={"time_limit": final.time_limit / trial_count})
         method = "by cross-validation" if is_single_fit else "on one hold-out"
         self.workspace.say(
             f"No finished comparison suits, so {len(entrants)} models are compared {method}."
@@ -286,6 +278,3 @@ class ChoiceRequest:
             scorer=scorer_metric(self.options.metric, final.table),
         )
         return contest.run(self.workspace).results
-
-    def logged_params(self, kept: Kept) -> dict[str, str]:
-        return {"model": kept.predictor.name}

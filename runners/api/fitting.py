@@ -17,7 +17,7 @@ from ..trials import devices
 from ..trials.final import FinalFit
 from . import fit_summary
 from .entrants import Model, Models
-from .fit_requests import FitOptions, checked_request
+from .fit_requests import FitOptions, RecipeRequest, checked_request
 from .keeping import Kept
 from .tables import FileOptions, SplitKind, TableRequest, is_path, read_options, split_spec
 from .workspace import AnyPath, Workspace
@@ -164,6 +164,7 @@ def fit(
         goal=goal,
         positive_class=positive,
         will_be_saved=out is not None or mlflow,
+        time_limit=time_limit,
     )
     start = time.perf_counter()
     kept = request.train(final)
@@ -174,7 +175,11 @@ def fit(
     workspace.say(*fit_summary.lines(kept, final.rows, saved_as=out))
     if mlflow:
         run_name = Path(out).name if out is not None else table_request.spec.name
-        params = _source_params(table_request, final) | request.logged_params(kept)
+        params = _source_params(table_request, final)
+        if isinstance(request, RecipeRequest):
+            params["recipe"] = request.recipe
+        else:
+            params["model"] = kept.predictor.name
         _log(kept, final, workspace, name=run_name, seconds=seconds, params=params)
     return kept.predictor
 

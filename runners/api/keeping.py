@@ -9,7 +9,6 @@ from ... import metrics
 from ...deploy.expectation import Basis, HeldOut
 from ...deploy.predictor import Predictor
 from ...errors import InputError, unknown, warn
-from ...parameters import POSITIVE
 from ..analysis.cells import CellResult
 from ..analysis.choice import Choice, choose
 from ..analysis.results import Results
@@ -26,17 +25,12 @@ class Kept:
     out_of_fold: np.ndarray | None
 
 
-def check_time_limit(seconds: float | None) -> None:
-    if seconds is not None and not POSITIVE.accepts(seconds):
-        raise InputError(f"A time limit is in seconds above 0; got {seconds!r}.")
-
-
-def from_candidate(final: FinalFit, candidate: Candidate, *, seconds: float | None) -> Kept:
+def from_candidate(final: FinalFit, candidate: Candidate) -> Kept:
     """Train one model, with no comparison."""
     obstacle = final.obstacle(candidate)
     if obstacle:
         raise InputError(obstacle)
-    trained, held_out = final.train_and_test(candidate, seconds=seconds)
+    trained, held_out = final.train_and_test(candidate)
     predictor = trained.predictor
     if held_out is not None:
         stop_on = candidate.setup.stop_on or getattr(predictor.model, "stop_on", None)
@@ -46,17 +40,14 @@ def from_candidate(final: FinalFit, candidate: Candidate, *, seconds: float | No
     return Kept(predictor=predictor, out_of_fold=trained.out_of_fold)
 
 
-def from_results(
-    final: FinalFit, results: Results, model: str, *, among: Sequence[str], seconds: float | None
-) -> Kept:
+def from_results(final: FinalFit, results: Results, model: str, *, among: Sequence[str]) -> Kept:
     """Train one of the comparison's models by its name; or the "best" or a "blend" of them.
 
     ``among`` names the models to choose from. If it is empty, the choice is among all.
     """
-    check_time_limit(seconds)
     eligible = _eligible(final, results, model, among)
     choice, candidates = _choose_saveable(final, results, eligible, blend=model == "blend")
-    trained = final.train(candidates, seconds=seconds)
+    trained = final.train(candidates)
     expected = _expected_scores(final, choice, first_metric=eligible[0].metric)
     return Kept(
         predictor=replace(trained.predictor, expected=expected, basis=_basis(final, choice)),

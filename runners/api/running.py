@@ -113,7 +113,6 @@ def train(
         datasets=planned.datasets,
         experiment=planned.experiment.name,
         workers=workers,
-        time_limit=planned.settings.time_limit,
         gpus=devices.gpu_slots(planned.device),
         on_end=on_end,
         progress=workspace.verbose,

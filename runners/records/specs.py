@@ -61,7 +61,7 @@ class Setup(Spec):
     tune: int = 0
     search: dict[str, Range] = {}
     protocol: Protocol = "default"
-    time_limit: float | None = None  # processor seconds, where the fit can keep to them
+    time_limit: float | None = None  # processor seconds
     stopping: str | None = None
     bags: bool = False
     stop_on: str | None = None  # a metric that stops and tunes it, in place of its loss

@@ -1,8 +1,11 @@
 """The device that trials run on, and how workers share GPUs."""
 
 import multiprocessing
+import os
 import sys
 from importlib.metadata import version
+
+from threadpoolctl import threadpool_limits
 
 from ...errors import InputError
 
@@ -55,6 +58,16 @@ def start_method() -> str:
     if torch.cuda.is_initialized() or not _autograd_works_in_a_fork():
         return "spawn"
     return "fork"
+
+
+def use_one_thread() -> None:
+    """A notebook may have started threads, which a forked process would wait on for ever."""
+    os.environ["OMP_NUM_THREADS"] = "1"
+    os.environ["MKL_NUM_THREADS"] = "1"
+    threadpool_limits(1)
+    torch = sys.modules.get("torch")
+    if torch is not None:
+        torch.set_num_threads(1)
 
 
 def _autograd_works_in_a_fork() -> bool:

@@ -3,14 +3,14 @@
 import inspect
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from ... import metrics
-from ...deadline import Deadline, ProcessorSeconds
+from ...deadline import Deadline
 from ...deploy import ensemble, expectation
 from ...deploy.expectation import HeldOut
 from ...deploy.formats import format_of
@@ -19,6 +19,7 @@ from ...deploy.predictor import Predictor
 from ...deploy.saving import Model
 from ...deploy.thresholds import Goal
 from ...errors import InputError, unknown, warn
+from ...parameters import POSITIVE
 from ...rows import Rows
 from ...splits import Fold, Validation, inner_folds
 from ...table.frames import matching
@@ -28,7 +29,8 @@ from ..data.specs import SplitSpec
 from ..data.splits import rows_of
 from ..records import keys
 from ..records.specs import Setup
-from .fitting import Fit, Training, build, fit
+from .fitting import Fit, Training, build, fit, hard_limit, stops_by_itself
+from .limits import SharedDeadline, TimeLimitError, call_in_process
 
 _PROBED_ROWS = 48
 _KEPT_SHARE = 0.7  # of a time limit, if further fits must test the model
@@ -45,11 +47,21 @@ class Candidate:
     weight: float = 1.0
     tested: np.ndarray | None = None  # out-of-fold predictions, if its own fit will give none
 
+    @cached_property
+    def estimator(self) -> Any:
+        """An unfitted one, to look at."""
+        return build(self.setup, seed=0)
+
 
 @dataclass(frozen=True, kw_only=True)
 class Trained:
     predictor: Predictor
     out_of_fold: np.ndarray | None
+
+
+def check_time_limit(seconds: float | None) -> None:
+    if seconds is not None and not POSITIVE.accepts(seconds):
+        raise InputError(f"A time limit is in seconds above 0; got {seconds!r}.")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -63,10 +75,12 @@ class FinalFit:
     goal: Goal | None = None  # for the threshold
     positive_class: Any = None
     will_be_saved: bool = False
+    time_limit: float | None = None  # processor seconds, for all of the training
 
     def __post_init__(self) -> None:
         if type(self.seed) is not int or not 0 <= self.seed < 2**32:
             raise InputError(f"The seed must be a whole number from 0 up; got {self.seed!r}.")
+        check_time_limit(self.time_limit)
         needs_two_classes = self.goal or self.positive_class is not None
         if needs_two_classes and len(self.table.dataset.classes) != 2:
             raise InputError("A threshold and a positive class need a target with two classes.")
@@ -112,29 +126,37 @@ class FinalFit:
     def _probe(self, candidate: Candidate) -> Fit | None:
         """A moment's fit on a few rows, to see what the fitted object holds."""
         positions = np.random.RandomState(0).permutation(len(self.rows))[:_PROBED_ROWS]
-        quick = candidate.setup.model_copy(update={"protocol": "default", "time_limit": 0.0})
+        changes = {"protocol": "default", "tune": 0, "time_limit": 0.0}
+        quick = candidate.setup.model_copy(update=changes)
+        training = self._training(quick).take(np.sort(positions))
         try:
-            return fit(quick, self._training(quick).take(np.sort(positions)))
+            return self._fit_or_refuse(
+                replace(candidate, setup=quick),
+                training,
+                seconds_left=self.time_limit,
+            )
+        except TimeLimitError:
+            raise
         except ValueError:  # too few rows for it; the real fit will tell
             return None
 
     def stores_rows(self, candidate: Candidate) -> bool:
         """Whether its file could hold training rows."""
-        estimator = build(candidate.setup, seed=0)
+        estimator = candidate.estimator
         if isinstance(estimator, Model):
             return bool(estimator.neighbours) or "neighbours" in candidate.setup.search
         if format_of(estimator) != "skops":  # a booster
             return False
         if hasattr(type(estimator), "n_rows_held_"):
             return True
-        fitted = self._probe(candidate) or self._fit(candidate, seconds=None)
+        fitted = self._probe(candidate) or self._fit(candidate, SharedDeadline(self.time_limit))
         return rows_held(fitted.estimator) > 0
 
     def obstacle(self, candidate: Candidate) -> str | None:
         """Why it could not be saved, if so. A user's own object is of use even unsaved."""
         if candidate.setup.is_object and not self.will_be_saved:
             return None
-        if format_of(build(candidate.setup, seed=0)) != "skops":
+        if format_of(candidate.estimator) != "skops":
             return None
         fitted = self._probe(candidate)
         if fitted is None:
@@ -145,13 +167,15 @@ class FinalFit:
             return str(error)
         return None
 
-    def train(self, candidates: Sequence[Candidate], *, seconds: float | None = None) -> Trained:
-        """Fit the candidates, which share the ``seconds``, and calibrate their blend."""
-        deadline = Deadline(seconds and ProcessorSeconds(seconds))
+    def train(self, candidates: Sequence[Candidate]) -> Trained:
+        """Fit the candidates, which share the time limit, and calibrate their blend."""
+        deadline = SharedDeadline(self.time_limit)
         fits = []
         for number, candidate in enumerate(candidates):
-            fits.append(self._fit(candidate, seconds=deadline.share(len(candidates) - number)))
+            fits.append(self._fit(candidate, deadline, share=1 / (len(candidates) - number)))
+        return self._calibrated(candidates, fits)
 
+    def _calibrated(self, candidates: Sequence[Candidate], fits: list[Fit]) -> Trained:
         if len(fits) == 1 and _is_ours_alone(fits[0]):
             model: Any = self._as_estimator(fits[0].estimator)
         else:
@@ -171,23 +195,25 @@ class FinalFit:
         predictor = predictor.with_calibration(self.rows, out_of_fold, self.goal)
         return Trained(predictor=predictor, out_of_fold=out_of_fold)
 
-    def train_and_test(
-        self, candidate: Candidate, *, seconds: float | None
-    ) -> tuple[Trained, HeldOut | None]:
+    def train_and_test(self, candidate: Candidate) -> tuple[Trained, HeldOut | None]:
         """Fit a model that no comparison has tested, and predict rows that had no say in it.
 
         A bag's out-of-fold predictions serve, unless tuning or early stopping would flatter them.
         Any other model is fitted again, to part of the rows, in the time that is left.
         """
         setup = candidate.setup
-        estimator = build(setup, seed=0)
         is_small = len(self.rows) < _ROWS_FOR_FAIR_STOPPING
-        is_flattered = setup.tune > 0 or (is_small and _members_stop_apart(setup, estimator))
-        limit = seconds or getattr(estimator, "time_limit", None)
-        deadline = Deadline(limit and ProcessorSeconds(limit))
-        if seconds and (is_flattered or (setup.protocol == "default" and not setup.bags)):
-            seconds *= _KEPT_SHARE
-        trained = self.train([candidate], seconds=seconds)
+        is_flattered = setup.tune > 0 or (is_small and _members_stop_apart(candidate))
+        share = 1.0
+        if is_flattered or (setup.protocol == "default" and not setup.bags):
+            share = _KEPT_SHARE
+        own_limit = getattr(candidate.estimator, "time_limit", None)
+        deadline = SharedDeadline(self.time_limit or own_limit)
+        if self.time_limit is None:
+            fitted = self._fit(candidate, Deadline(None))
+        else:
+            fitted = self._fit(candidate, deadline, share=share)
+        trained = self._calibrated([candidate], [fitted])
 
         if trained.out_of_fold is not None and not is_flattered:
             source = expectation.OUT_OF_FOLD
@@ -204,14 +230,14 @@ class FinalFit:
             training = replace(training, validation=_FirstFold(**vars(training.validation)))
 
         def fit_and_predict(fold: Fold) -> np.ndarray:
-            fitted = self._fit_rows(candidate, training.take(fold.train), seconds=deadline.share())
+            fitted = self._fit_rows(candidate, training.take(fold.train), deadline)
             return fitted.predict(self.rows.take(fold.held_out).features)
 
         try:
             return expectation.cross_validated(
                 self.rows, fit_and_predict, seed=self.seed, once=setup.tune > 0, deadline=deadline
             )
-        except ValueError:  # a part of the rows is too little for it
+        except ValueError:  # a part of the rows, or of the time, is too little for it
             return None
 
     @property
@@ -220,8 +246,8 @@ class FinalFit:
             return self.split.column
         return None
 
-    def _fit(self, candidate: Candidate, *, seconds: float | None) -> Fit:
-        fitted = self._fit_rows(candidate, self._training(candidate.setup), seconds=seconds)
+    def _fit(self, candidate: Candidate, deadline: Deadline, *, share: float = 1.0) -> Fit:
+        fitted = self._fit_rows(candidate, self._training(candidate.setup), deadline, share=share)
         for message, category in fitted.monitor.warnings.items():
             warn(message, category)
         if fitted.bag.timed_out:
@@ -231,25 +257,35 @@ class FinalFit:
                 member.estimator.cv = None  # it has each training row's fold or group
         return fitted
 
-    def _fit_rows(self, candidate: Candidate, training: Training, *, seconds: float | None) -> Fit:
-        setup = candidate.setup
-        if seconds is not None:
-            if setup.tune and setup.protocol == "default":
-                seconds /= 2  # the search gets one half, and the last fit the other
-            setup = setup.with_time_limit(seconds)
-        try:
-            if setup.tune:
-                from .tuning import tune  # Optuna is optional
+    def _fit_rows(
+        self, candidate: Candidate, training: Training, deadline: Deadline, *, share: float = 1.0
+    ) -> Fit:
+        """It aims at its ``share`` of the time left. If it cannot be stopped, it may take all."""
+        seconds_left = deadline.share()
+        if seconds_left is not None:
+            setup = candidate.setup.with_time_limit(share * seconds_left)
+            candidate = replace(candidate, setup=setup)
+        return self._fit_or_refuse(candidate, training, seconds_left=seconds_left)
 
-                fitted, _ = tune(setup, training, fraction=self.split.test_size)
-            else:
-                fitted = fit(setup, training)
+    def _fit_or_refuse(
+        self, candidate: Candidate, training: Training, *, seconds_left: float | None
+    ) -> Fit:
+        setup = candidate.setup
+        run = partial(_tune_or_fit, setup, training, fraction=self.split.test_size)
+        try:
+            if seconds_left is None or stops_by_itself(setup):
+                return run()
+            return call_in_process(run, hard_limit(setup, seconds_left))
+        except TimeLimitError:
+            raise TimeLimitError(
+                f"{candidate.name} did not finish within the time limit, and cannot be stopped "
+                "early. Raise the limit, or try another model."
+            ) from None
         except InputError:
             raise
         except Exception as error:  # whatever the model's library raises
             reason = " ".join(str(error).split())[:300]
             raise InputError(f"{candidate.name} failed: {reason}. Try another model.") from error
-        return fitted
 
     def _as_estimator(self, model: Model) -> Model:
         """Make it read the table's own columns and give its labels, as if fitted on the table."""
@@ -276,11 +312,22 @@ class _FirstFold(Validation):
         return super().folds(*arguments, **options)[:1]
 
 
-def _members_stop_apart(setup: Setup, estimator: Any) -> bool:
+def _members_stop_apart(candidate: Candidate) -> bool:
     """Whether it is a bag in which each member picks its own best round, on its own fold."""
+    setup = candidate.setup
     if setup.protocol == "default" or setup.bags:
         return False
-    return bool(setup.stopping) or "X_val" in inspect.signature(estimator.fit).parameters
+    takes_validation_rows = "X_val" in inspect.signature(candidate.estimator.fit).parameters
+    return bool(setup.stopping) or takes_validation_rows
+
+
+def _tune_or_fit(setup: Setup, training: Training, *, fraction: float) -> Fit:
+    if not setup.tune:
+        return fit(setup, training)
+    from .tuning import tune  # Optuna is optional
+
+    fitted, _ = tune(setup, training, fraction=fraction)
+    return fitted
 
 
 def _is_ours_alone(fitted: Fit) -> bool:

@@ -19,13 +19,14 @@ from hydra.utils import get_object, instantiate
 from threadpoolctl import ThreadpoolController
 
 from ...baselines import protocols
-from ...deadline import ProcessorSeconds
+from ...deadline import Deadline, ProcessorSeconds
 from ...errors import InputError, TableWarning
 from ...rows import Rows
 from ...splits import Validation
 from ...table.gated import Gated
 from ...table.schema import Schema
 from ..records.specs import Setup
+from .limits import HardLimit
 
 _MEMBER_STEP = 1_000_003  # between the seeds of a bag's members
 
@@ -56,6 +57,18 @@ def build(setup: Setup, seed: int, **defaults: Any) -> Any:
     else:
         estimator = instantiate(setup.estimator, _convert_="all")
     return _fill_in(estimator, seed, defaults)
+
+
+def stops_by_itself(setup: Setup) -> bool:
+    """Whether it ends at its time limit and keeps its best so far. Any other has to be killed."""
+    return bool(setup.stopping) or protocols.keeps_time(build(setup, seed=0))
+
+
+def hard_limit(setup: Setup, seconds: float | None) -> HardLimit:
+    """When to kill its training. A search may have to finish the try that it has begun."""
+    if seconds is None or setup.tune or stops_by_itself(setup):
+        return HardLimit.loose(seconds)
+    return HardLimit.tight(seconds)
 
 
 def _fill_in(estimator: Any, seed: int, defaults: dict[str, Any]) -> Any:
@@ -94,6 +107,12 @@ class Monitor:
         self._seed = seed
         self._threads = threads
         self._pools = ThreadpoolController()  # of the libraries that are loaded by now
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_pools": None}  # they are this process's own
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, _pools=ThreadpoolController())
 
     @contextmanager
     def running(self, name: str) -> Iterator[None]:
@@ -173,11 +192,12 @@ def fit(setup: Setup, training: Training) -> Fit:
 
     monitor = Monitor(seed=training.seed, threads=training.threads)
     with monitor.running("fit_seconds"):
+        deadline = Deadline(seconds)
         expansion = _learn_expansion(setup, training)
         features = _expanded(training.rows.features, expansion)
         inputs = encoder.fit_transform(features) if encoder else features
         rows = replace(training.rows, features=inputs)
-        bag = protocol(learner, rows, training.validation, seconds=seconds)
+        bag = protocol(learner, rows, training.validation, seconds=deadline.share())
     return Fit(expansion=expansion, features=features, encoder=encoder, bag=bag, monitor=monitor)
 
 

@@ -49,18 +49,13 @@ def require(module: str, extra: str) -> None:
 def resolve(model: ModelSpec, task: Task, budget: Budget = ONE_FIT) -> Setup:
     """The setup of a model for this task.
 
-    It leaves out all that cannot change the model's result, such as a time limit that it cannot
-    keep, so that such settings do not retrain its trials.
+    It leaves out all that cannot change the model's result, such as a metric that it cannot
+    stop on, so that such settings do not retrain its trials.
     """
     estimator = _estimator_config(model, task)
     is_bagged = budget.protocol != "default"
     tune = _tries(model, budget)
     stops_early = is_bagged and model.stopping is not None
-
-    time_limit = budget.time_limit
-    keeps_time = is_bagged or tune or model.stopping
-    if time_limit and not (keeps_time or _accepts(model, estimator, "time_limit")):
-        time_limit = None
 
     stop_on = budget.stop_on
     is_unlike_loss = stop_on in metrics.names(task) and stop_on not in metrics.SAME_AS_LOSS
@@ -80,8 +75,8 @@ def resolve(model: ModelSpec, task: Task, budget: Budget = ONE_FIT) -> Setup:
         tune=tune,
         search=search,
         protocol=budget.protocol,
-        time_limit=time_limit,
-        stopping=model.stopping if is_bagged or time_limit else None,
+        time_limit=budget.time_limit,
+        stopping=model.stopping if is_bagged or budget.time_limit else None,
         bags=model.bags,
         stop_on=stop_on,
     )

@@ -62,7 +62,6 @@ def run_trials(
     datasets: Mapping[str, Dataset],
     experiment: str,
     workers: int,
-    time_limit: float | None = None,
     gpus: Sequence[str] = (),
     on_end: Callable[[Trial], None] | None = None,
     progress: bool = True,
@@ -77,8 +76,6 @@ def run_trials(
         The name of the experiment that asks for them.
     workers : int
         How many trials may run at once.
-    time_limit : float, optional
-        The seconds after which a trial is stopped, unless its fit keeps to a limit by itself.
     gpus : sequence of str
         From ``devices.gpu_slots``. A trial for a GPU waits for a slot while the others go ahead.
     on_end : callable, optional
@@ -100,7 +97,7 @@ def run_trials(
             if on_end is not None:  # it may be slow, so the workers get their next trials first
                 for trial in ended:
                     on_end(trial)
-            ended = pool.wait_for_trials(time_limit)
+            ended = pool.wait_for_trials()
     finally:
         pool.close()
 
@@ -146,13 +143,13 @@ class _Pool:
             finished_elsewhere.append(trial)
         return finished_elsewhere
 
-    def wait_for_trials(self, time_limit: float | None) -> list[Trial]:
+    def wait_for_trials(self) -> list[Trial]:
         """Wait for a moment, and return the trials that have finished or failed."""
         if self.has_work():
             wait([worker.pipe for worker in self._busy], POLL_SECONDS)
         ended = []
         for worker, trial in list(self._busy.items()):
-            ending = worker.ending(time_limit)
+            ending = worker.ending()
             if ending is not None:
                 self._end(worker, ending)
                 ended.append(trial)

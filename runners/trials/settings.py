@@ -77,7 +77,7 @@ class Settings(Spec):
         )
 
     def for_entry(self, entry: Entry) -> Self:
-        """With the entry's protocol, tries and seeds. To tune a bag is the protocol ``tuned``."""
+        """With the entry's protocol, tries and seeds."""
         protocol = entry.protocol or self.protocol
         if entry.tune is not None:
             tune = entry.tune
@@ -85,16 +85,17 @@ class Settings(Spec):
             tune = self.tune
         else:
             tune = 0
-        time_limit = self.time_limit
-        if protocol == "tuned" or (protocol == "bagged" and tune):
-            protocol = "tuned"
-            tune = tune or TUNED_TRIES
-            time_limit = time_limit or TUNED_SECONDS
+        changes = {"protocol": protocol, "tune": tune, "seeds": self.seeds[: entry.max_seeds]}
+        return self.model_copy(update=changes).with_tuning_budget()
+
+    def with_tuning_budget(self) -> Self:
+        """To tune a bag is the protocol ``tuned``, which always has tries and a time limit."""
+        if self.protocol == "default" or (self.protocol == "bagged" and not self.tune):
+            return self
         changes = {
-            "protocol": protocol,
-            "tune": tune,
-            "time_limit": time_limit,
-            "seeds": self.seeds[: entry.max_seeds],
+            "protocol": "tuned",
+            "tune": self.tune or TUNED_TRIES,
+            "time_limit": self.time_limit or TUNED_SECONDS,
         }
         return self.model_copy(update=changes)
 

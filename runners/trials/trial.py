@@ -12,6 +12,7 @@ from ..data.dataset import Dataset
 from ..data.splits import rows_of, split_of
 from ..records.specs import Cell
 from .fitting import Fit, Training, fit
+from .limits import NO_LIMIT, HardLimit
 
 _ACTIVITY_ROWS = 2_048
 _MOST_EMBEDDINGS = 100  # of one column, to be stored
@@ -29,11 +30,18 @@ class Outcome:
 
 
 def run_trial(
-    cell: Cell, seed: int, dataset: Dataset, *, study: Path | None = None, device: str = "cpu"
+    cell: Cell,
+    seed: int,
+    dataset: Dataset,
+    *,
+    study: Path | None = None,
+    device: str = "cpu",
+    training_limit: HardLimit = NO_LIMIT,
+    predicting_limit: HardLimit = NO_LIMIT,
 ) -> Outcome:
     """Train on the seed's training rows, and predict its test rows.
 
-    ``study`` is the file in which tuning keeps its progress.
+    ``study`` is the file in which tuning keeps its progress. The limits end this process.
     """
     rows = rows_of(dataset, cell.split)
     split = split_of(dataset, cell.split, seed)
@@ -49,19 +57,22 @@ def run_trial(
     )
 
     tuning = None
-    if cell.setup.tune:
-        from .tuning import tune  # Optuna is optional
+    with training_limit.enforced():
+        if cell.setup.tune:
+            from .tuning import tune  # Optuna is optional
 
-        fitted, tuning = tune(
-            cell.setup, training, fraction=cell.split.test_size, progress_file=study
-        )
-    else:
-        fitted = fit(cell.setup, training)
+            fitted, tuning = tune(
+                cell.setup, training, fraction=cell.split.test_size, progress_file=study
+            )
+        else:
+            fitted = fit(cell.setup, training)
+    with predicting_limit.enforced():
+        predictions = fitted.predict(test.features)
 
     arrays = {
         "test_rows": split.held_out,
         "y_true": test.target,
-        "predictions": fitted.predict(test.features),
+        "predictions": predictions,
     }
     if test.weights is not None:
         arrays["test_weights"] = test.weights

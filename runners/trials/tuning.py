@@ -48,12 +48,15 @@ def tune(
     """
     optuna.logging.set_verbosity(optuna.logging.ERROR)
     tries = _earlier_tries(progress_file)
+    if setup.time_limit and setup.protocol == "default":
+        # The search gets one half, and the last fit the other.
+        setup = setup.with_time_limit(setup.time_limit / 2)
     kept = None
     while len(tries) < setup.tune:
         seconds_left = None
-        if setup.time_limit:
+        if setup.time_limit is not None:
             seconds_left = setup.time_limit - sum(attempt.seconds for attempt in tries)
-            if seconds_left <= 0:
+            if tries and seconds_left <= 0:
                 break
         attempt = _next_try(setup, tries, training.seed)
         candidate = setup.with_params(attempt.params).with_time_limit(seconds_left)

@@ -5,7 +5,6 @@ import ctypes
 import multiprocessing
 import os
 import signal
-import sys
 import threading
 import time
 import traceback
@@ -14,11 +13,12 @@ from dataclasses import dataclass
 from multiprocessing.connection import Connection
 from typing import TYPE_CHECKING, Any
 
-from threadpoolctl import threadpool_limits
-
 from .. import interrupts
 from ..data.dataset import Dataset
 from ..records.store import Store
+from . import devices
+from .fitting import hard_limit
+from .limits import TIMER_SIGNALS, HardLimit
 from .recording import record_of
 from .trial import run_trial
 
@@ -26,9 +26,6 @@ if TYPE_CHECKING:
     from .pool import Trial
 
 POLL_SECONDS = 0.2
-# A fit keeps to its limit in processor seconds. On the clock, a busy machine needs more.
-_GRACE_FACTOR = 4
-_GRACE_SECONDS = 60
 # Parameters of glibc's mallopt.
 _M_TRIM_THRESHOLD = -1
 _M_MMAP_THRESHOLD = -3
@@ -59,8 +56,7 @@ class Worker:
         context: Any = multiprocessing.get_context(start_method)
         self.pipe, workers_end = context.Pipe()
         self.device = "cpu"
-        self._fit_limit: float | None = None
-        self._start_time = 0.0
+        self._time_limit: float | None = None
         self._process = context.Process(target=_serve, args=(workers_end, os.getpid(), workplace))
         # At exit, multiprocessing waits for its children. If an interrupt made the pool lose sight
         # of this one, it would wait for its next trial for ever, so it is stopped before that.
@@ -74,24 +70,26 @@ class Worker:
 
     def begin(self, trial: "Trial", device: str) -> None:
         self.device = device
-        self._fit_limit = trial.cell.setup.time_limit
-        self._start_time = time.monotonic()
+        self._time_limit = trial.cell.setup.time_limit
         self.pipe.send((trial, device))
 
-    def ending(self, time_limit: float | None) -> Ending | None:
-        """Return how the trial ended, or None if it is running. One that is overdue is stopped."""
+    def ending(self) -> Ending | None:
+        """Return how the trial ended, or None if it is running."""
         reply = self._reply()
         if isinstance(reply, OSError):  # the store cannot be written, so no trial could be kept
             raise reply
         if reply is not None:
             return reply
-        if self._process.exitcode is not None:
-            cause = _cause_of_death(self._process.exitcode)
-            return Ending(f"The worker died ({cause}): killed, out of memory or crashed.")
-        if self._is_overdue(time_limit):
-            self.stop()
-            return Ending(f"It ran past time_limit={self._fit_limit or time_limit:g} seconds.")
-        return None
+        exit_code = self._process.exitcode
+        if exit_code is None:
+            return None
+        if self._time_limit and -exit_code in TIMER_SIGNALS:
+            return Ending(
+                f"It ran past time_limit={self._time_limit:g} seconds, and could not be stopped "
+                "early. Raise the limit, or leave this model out."
+            )
+        cause = _cause_of_death(exit_code)
+        return Ending(f"The worker died ({cause}): killed, out of memory or crashed.")
 
     def stop(self) -> None:
         if self._process.pid is not None:
@@ -108,14 +106,6 @@ class Worker:
             self._process.join()
             return None
 
-    def _is_overdue(self, time_limit: float | None) -> bool:
-        seconds = time.monotonic() - self._start_time
-        if self._fit_limit:
-            return seconds > _GRACE_FACTOR * self._fit_limit + _GRACE_SECONDS
-        if time_limit:
-            return seconds > time_limit
-        return False
-
 
 def _cause_of_death(exit_code: int) -> str:
     if exit_code < 0:
@@ -130,7 +120,7 @@ def _serve(pipe: Connection, parent_id: int, workplace: Workplace) -> None:
     interrupts.leave_to_parent()
     threading.Thread(target=_exit_with_parent, args=(parent_id,), daemon=True).start()
     _keep_freed_memory()
-    _use_one_thread()
+    devices.use_one_thread()
     while True:
         trial, device = pipe.recv()
         pipe.send(_run_and_store(trial, device, workplace))
@@ -138,9 +128,18 @@ def _serve(pipe: Connection, parent_id: int, workplace: Workplace) -> None:
 
 def _run_and_store(trial: "Trial", device: str, workplace: Workplace) -> Ending | OSError:
     dataset = workplace.datasets[trial.cell.data.fingerprint]
+    setup = trial.cell.setup
     study_file = workplace.store.study_file(trial.key)
     try:
-        outcome = run_trial(trial.cell, trial.seed, dataset, study=study_file, device=device)
+        outcome = run_trial(
+            trial.cell,
+            trial.seed,
+            dataset,
+            study=study_file,
+            device=device,
+            training_limit=hard_limit(setup, setup.time_limit),
+            predicting_limit=HardLimit.loose(setup.time_limit),
+        )
         record = record_of(
             outcome, trial.cell, seed=trial.seed, key=trial.key, experiment=workplace.experiment
         )
@@ -166,13 +165,3 @@ def _keep_freed_memory() -> None:
     if mallopt is not None:
         mallopt(_M_TRIM_THRESHOLD, 256 * _MEBIBYTE)
         mallopt(_M_MMAP_THRESHOLD, 32 * _MEBIBYTE)
-
-
-def _use_one_thread() -> None:
-    """A notebook may have started threads, which a forked process would wait on for ever."""
-    os.environ["OMP_NUM_THREADS"] = "1"
-    os.environ["MKL_NUM_THREADS"] = "1"
-    threadpool_limits(1)
-    torch = sys.modules.get("torch")
-    if torch is not None:
-        torch.set_num_threads(1)

@@ -108,7 +108,8 @@ def test_stopping_is_quick_and_leaves_no_workers(sweep, monkeypatch, send, numbe
 )
 def test_one_trial_fails_and_the_others_go_on(sweep, cli, monkeypatch, mood, cause):
     monkeypatch.setenv("MOODY", mood)
-    status, printed = Command(*sweep.words, "time_limit=4").finish()
+    sweep.words = [*sweep.words, "time_limit=0.3"]
+    status, printed = Command(*sweep.words).finish()
     assert status == 1 and cause in printed and "(n=5)" in printed
     assert "1 failed" in cli("status")
     assert "11 finished, 1 to run" in sweep.ends_undisturbed()
