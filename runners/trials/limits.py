@@ -7,6 +7,7 @@ has its worker's process already; ``call_in_process`` gives one to any other fit
 import multiprocessing
 import os
 import signal
+import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -23,8 +24,10 @@ from . import devices
 
 KEYED = False  # it can fail a trial, but never changes a result: see records/code.py
 TIMER_SIGNALS = (signal.SIGPROF, signal.SIGALRM)
-# A fit that waits uses no processor time, so the clock has a limit too. A busy machine needs more.
-_CLOCK_FACTOR = 3
+# A fit that sleeps, hangs or waits for other processes uses no processor time, so it is judged by
+# the clock. One that gets more than this share of a core is only held up by a busy machine.
+_WAITING_SHARE = 0.04
+_POLL_SECONDS = 0.2
 
 Result = TypeVar("Result")
 
@@ -61,14 +64,25 @@ class HardLimit:
             return
         for number in TIMER_SIGNALS:
             signal.signal(number, signal.SIG_DFL)
-        seconds = min(self.seconds, 1e7)  # the timers take no more
-        signal.setitimer(signal.ITIMER_PROF, seconds)
-        signal.setitimer(signal.ITIMER_REAL, _CLOCK_FACTOR * seconds)
+        has_ended = threading.Event()
+        watch = threading.Thread(target=_kill_if_waiting, args=(self.seconds, has_ended))
+        watch.start()
+        signal.setitimer(signal.ITIMER_PROF, min(self.seconds, 1e7))  # the timer takes no more
         try:
             yield
         finally:
             signal.setitimer(signal.ITIMER_PROF, 0)
-            signal.setitimer(signal.ITIMER_REAL, 0)
+            has_ended.set()
+            watch.join()
+
+
+def _kill_if_waiting(limit: float, has_ended: threading.Event) -> None:
+    start = time.monotonic()
+    processor_start = time.process_time()
+    while not has_ended.wait(_POLL_SECONDS):
+        seconds = time.monotonic() - start
+        if seconds > limit and time.process_time() - processor_start < _WAITING_SHARE * seconds:
+            os.kill(os.getpid(), signal.SIGALRM)
 
 
 NO_LIMIT = HardLimit()
