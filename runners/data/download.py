@@ -13,10 +13,14 @@ import sys
 import time
 from collections.abc import Callable
 from typing import Any
+from urllib.parse import urlsplit
+
+UNREACHABLE = 3  # the exit status if OpenML's client could not connect
 
 _PAUSES = (0.5, 1.5, 4.0)  # seconds before each further try
 _SERVER_IS_BUSY = re.compile(
     r"(?:answered|Status code:) (408|429|5\d\d)|Connection (?:reset|aborted|broken)"
+    r"|returned code 107\b"  # OpenML's code for an overloaded database
 )
 _START_OF_HTML = re.compile(r"<[!?/a-zA-Z]+[ >]")
 
@@ -113,9 +117,15 @@ def _in_one_line(error: Exception) -> str:
 
 
 def main() -> None:
+    import requests
+
     kind, *arguments = sys.argv[1:]
     try:
         content = _with_retries(_DOWNLOADS[kind], arguments)
+    except requests.ConnectionError as error:
+        address = urlsplit(getattr(error.request, "url", ""))
+        print(f"no connection to {address.netloc or 'the server'}", file=sys.stderr)
+        sys.exit(UNREACHABLE)
     except Exception as error:
         sys.exit(_in_one_line(error))
     sys.stdout.buffer.write(content)

@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 
 from .. import environment
+from .download import UNREACHABLE
 
 _DOWNLOAD_SCRIPT = os.fspath(Path(__file__).with_name("download.py"))
 
@@ -27,8 +28,10 @@ def run_python(*arguments: str) -> bytes:
             timeout=limit,
         )
     except subprocess.TimeoutExpired:
-        raise OSError(f"not done within {limit:g} s (TABTRANSELU_DOWNLOAD_TIMEOUT)") from None
+        raise TimeoutError(f"not done within {limit:g} s (TABTRANSELU_DOWNLOAD_TIMEOUT)") from None
     if process.returncode != 0:
         errors = process.stderr.decode(errors="replace").strip() or "failed"
+        if process.returncode == UNREACHABLE:
+            raise ConnectionError(errors.splitlines()[-1])
         raise OSError(errors.splitlines()[-1])
     return process.stdout

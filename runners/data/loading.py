@@ -28,6 +28,17 @@ class UnavailableError(InputError):
     """No source gave the dataset. Other datasets can still run."""
 
 
+class OfflineError(UnavailableError):
+    """None of TabArena's tables can be downloaded, so the others need not be tried."""
+
+
+def needs_tabarena_download(spec: DatasetSpec) -> bool:
+    name = spec.path or ""
+    if not name.startswith(tabarena_tables.PREFIX):
+        return False
+    return not tabarena_tables.is_on_this_machine(tabarena_tables.table_named(name))
+
+
 def load(spec: DatasetSpec, split: SplitSpec) -> Dataset:
     if spec.path is None:
         dataset = _pinned_dataset(spec, split)
@@ -43,8 +54,7 @@ def load(spec: DatasetSpec, split: SplitSpec) -> Dataset:
 
 def _tabarena_dataset(spec: DatasetSpec, split: SplitSpec) -> Dataset:
     """One of TabArena's tables, from the data folder or else from OpenML."""
-    table = tabarena_tables.table_for(str(spec.path))
-    assert table is not None
+    table = tabarena_tables.table_named(str(spec.path))
     if _is_read_otherwise(spec, split):
         raise InputError(
             f"{spec.path} is read as TabArena gives it. To change its columns or their roles, "
@@ -63,16 +73,22 @@ def _tabarena_dataset(spec: DatasetSpec, split: SplitSpec) -> Dataset:
 
 def _tabarena_task(table: Table) -> openml.Task:
     name = tabarena_tables.task_name(table)
-    fix = (
-        f"Put {table.name}.parquet in {tabarena_tables.local_file(table).parent}/, "
-        "or set TABTRANSELU_DATA to the folder that holds tabarena/."
-    )
     if not (_is_allowed("openml") or openml.is_cached(name)):
-        raise UnavailableError(f"No source gave {table.name}. {fix}")
+        raise _offline_error(table, "TABTRANSELU_SOURCES rules out OpenML")
     try:
         return openml.task(name)
+    except ConnectionError as error:
+        raise _offline_error(table, f"OpenML cannot be reached: {error}") from None
     except OSError as error:
-        raise UnavailableError(f"OpenML did not give {table.name}: {error}. {fix}") from None
+        raise UnavailableError(f"OpenML did not give {table.name}: {error}") from None
+
+
+def _offline_error(table: Table, reason: str) -> OfflineError:
+    folder = tabarena_tables.local_file(table).parent
+    return OfflineError(
+        f"TabArena's {table.name} is not in {folder}/, and {reason}. Let this machine download it, "
+        f"or set TABTRANSELU_DATA to a folder that holds tabarena/{table.name}.parquet."
+    )
 
 
 def _is_read_otherwise(spec: DatasetSpec, split: SplitSpec) -> bool:
@@ -96,9 +112,12 @@ def _task_dataset(spec: DatasetSpec, split: SplitSpec) -> Dataset:
     table = tabarena_tables.table_for(name)
     if table and not _is_read_otherwise(spec, split):
         try:
-            return tabarena_tables.from_task(table, task)
+            dataset = tabarena_tables.from_task(table, task)
         except tabarena_tables.MismatchError as error:
             print(_mismatch_message(name, table, error), file=sys.stderr)
+        else:  # a large table's task has more repeats than TabArena uses
+            further = [(train, np.sort(test)) for train, test in task.splits[table.split_count :]]
+            return replace(dataset, given=(*dataset.given, *further))
     return _read_as_own_file(task, spec, split)
 
 

@@ -1,7 +1,9 @@
 """OpenML's datasets, its tasks with their own splits, and its suites of tasks."""
 
 import hashlib
+import io
 import json
+import re
 import sys
 import tempfile
 from collections.abc import Iterator
@@ -121,11 +123,16 @@ def task(name: str) -> Task:
     if not path.exists():
         _download_task(number_in(name), path)
     stored = json.loads(path.read_text())
+    file = path.with_suffix(stored["suffix"])
+    ignored = [column for column in stored["ignored"] if column != stored["target"]]
+    if file.suffix == ".parquet":  # some of these files already lack the ignored columns
+        present = pyarrow.parquet.read_schema(file).names
+        ignored = [column for column in ignored if column in present]
     return Task(
-        file=path.with_suffix(stored["suffix"]),
+        file=file,
         target=stored["target"],
         kind=stored["kind"],
-        ignored=[column for column in stored["ignored"] if column != stored["target"]],
+        ignored=ignored,
         splits=[(np.array(train), np.array(test)) for train, test in stored["splits"]],
     )
 
@@ -141,14 +148,21 @@ def _cache_file(name: str) -> Path:
 
 
 def _describe(what: str, identifier: int) -> Any:
-    """Ask OpenML about a "dataset", a "task" or a "suite"."""
+    """Ask OpenML about a "dataset", a "task" or a "suite".
+
+    A ``ConnectionError`` means that there is no use in asking about another.
+    """
     with tempfile.TemporaryDirectory() as cache_folder:  # the client's cache is not safe to share
-        return json.loads(download(f"openml_{what}", str(identifier), cache_folder))
+        try:
+            return json.loads(download(f"openml_{what}", str(identifier), cache_folder))
+        except TimeoutError as error:  # the answer is short, so it is not a slow download
+            raise ConnectionError(str(error)) from None
 
 
 def _download_task(identifier: int, path: Path) -> None:
     """Write a task's table beside ``path``, and then its description and its splits to ``path``."""
     description = _describe("task", identifier)
+    print(f"Downloading OpenML's task {identifier}.", file=sys.stderr)
     dataset = _DatasetDescription(**description["dataset"])
     table_path = _download_table(dataset, path, identifier)
     description["suffix"] = table_path.suffix
@@ -158,7 +172,7 @@ def _download_task(identifier: int, path: Path) -> None:
 
 
 def _download_splits(address: str) -> list[tuple[list[int], list[int]]]:
-    table = read_arff(download("url", address).decode()).table
+    table = _read_splits(download("url", address))
     splits = []
     for _, split in table.groupby(["repeat", "fold"]):
         rows = split["rowid"].astype(int)
@@ -166,6 +180,22 @@ def _download_splits(address: str) -> list[tuple[list[int], list[int]]]:
         test = rows[split["type"] == "TEST"].tolist()
         splits.append((train, test))
     return splits
+
+
+def _read_splits(content: bytes) -> pd.DataFrame:
+    """Read an ARFF file's rows as CSV. There are millions, which is too many for ``read_arff``."""
+    data_line = re.search(rb"(?im)^@data", content)
+    if data_line is None:
+        raise OSError("its splits are not an ARFF file")
+    header = content[: data_line.end()].decode()
+    return pd.read_csv(
+        io.BytesIO(content[data_line.end() :]),
+        names=list(read_arff(header).table),
+        dtype={"type": "category"},
+        comment="%",
+        quotechar="'",
+        skipinitialspace=True,
+    )
 
 
 def _download_table(dataset: _DatasetDescription, path: Path, identifier: int) -> Path:

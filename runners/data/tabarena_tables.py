@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pyarrow
+import pyarrow.parquet
 
 from ...errors import InputError, unknown
 from ...table.cells import Cells
@@ -21,6 +22,7 @@ from ...table.times import Date
 from .. import environment
 from . import openml, tabarena
 from .dataset import Dataset
+from .specs import Task
 from .tabarena import Table
 from .tabarena_splits import openml_splits
 
@@ -40,16 +42,20 @@ class MismatchError(Exception):
     """A copy is not the table that the published results were measured on."""
 
 
+def table_named(dataset_name: str) -> Table:
+    """Return the table that "tabarena:NAME" means."""
+    tables = {PREFIX + name: table for name, table in tabarena.tables().items()}
+    if dataset_name not in tables:
+        raise unknown("dataset", dataset_name, [*GROUPS, *tables])
+    return tables[dataset_name]
+
+
 def table_for(dataset_name: str) -> Table | None:
     """Return the table that "tabarena:NAME" or "openml-task:ID" means, if it is TabArena's."""
-    tables = tabarena.tables()
     if dataset_name.startswith(PREFIX):
-        name = dataset_name.removeprefix(PREFIX)
-        if name not in tables:
-            raise unknown("table of TabArena", name, tables)
-        return tables[name]
+        return table_named(dataset_name)
     if dataset_name.startswith(openml.TASK):
-        by_task = {table.openml_task: table for table in tables.values()}
+        by_task = {table.openml_task: table for table in tabarena.tables().values()}
         return by_task.get(openml.number_in(dataset_name))
     return None
 
@@ -101,9 +107,19 @@ def from_task(table: Table, task: openml.Task) -> TabArenaDataset:
 
 def _read_file(path: Path) -> pd.DataFrame:
     try:
-        return openml.read_table(path)
+        cells = openml.read_table(path)
     except (OSError, ValueError, InputError, pyarrow.ArrowException) as error:
         raise MismatchError(f"it cannot be read ({error!s:.200})") from None
+    if path.suffix == ".parquet":
+        cells = cells.astype(dict.fromkeys(_written_as_categories(path), "category"))
+    return cells
+
+
+def _written_as_categories(path: Path) -> list[str]:
+    """Ask the file's metadata, because pandas reads categories that are numbers as numbers."""
+    metadata = pyarrow.parquet.read_schema(path).pandas_metadata or {}
+    columns = metadata.get("columns", [])
+    return [column["name"] for column in columns if column["pandas_type"] == "categorical"]
 
 
 def _checked_dataset(table: Table, cells: pd.DataFrame, *, target: str) -> TabArenaDataset:
@@ -111,19 +127,21 @@ def _checked_dataset(table: Table, cells: pd.DataFrame, *, target: str) -> TabAr
     _check_shape(table, cells)
     _check_target(table, cells[target])
     features = _features(cells.drop(columns=target))
-    is_classification = table.task != "regression"
-    if is_classification:
-        target_values = _as_category(cells[target])
-    else:
+    task: Task
+    if table.task == "regression":
+        task = "regression"
         target_values = cells[target].astype("float64")
+    else:
+        task = "classification"
+        target_values = _as_category(cells[target])
 
     labels, _ = pd.factorize(target_values)
-    splits = openml_splits(labels, stratify=is_classification, repeats=table.repeats)
+    splits = openml_splits(labels, stratify=task == "classification", repeats=table.repeats)
     return TabArenaDataset(
         name=table.name,
         table=pd.concat([features, target_values], axis=1),
         target=target,
-        task="classification" if is_classification else "regression",
+        task=task,
         features=list(features),
         given=tuple((split.train, np.sort(split.held_out)) for split in splits),
     )

@@ -170,6 +170,8 @@ def _dataset_text(cell: Cell) -> str:
     test_rows = f"test size {cell.split.test_size}"
     if cell.split.folds:
         test_rows = f"{cell.split.folds} folds"
+    elif cell.split.kind == "given":
+        test_rows = "as the task defines it"
     text = f"fingerprint {cell.data.fingerprint}; {cell.split.kind} split, {test_rows}."
     return f"{text} {cell.spec.credit}".rstrip()
 

@@ -9,7 +9,7 @@ import pandas as pd
 from ... import metrics
 from ...errors import InputError, unknown, warn
 from ..data.dataset import Dataset
-from ..data.loading import UnavailableError, load
+from ..data.loading import OfflineError, UnavailableError, load, needs_tabarena_download
 from ..data.splits import split_of
 from ..data.tabarena_tables import TabArenaDataset
 from ..environment import conf_file
@@ -47,14 +47,22 @@ def read_tables(requests: Sequence[Request]) -> Tables:
     if not requests:
         raise InputError("This grid has no cells. Check `datasets` and `models`.")
     tables = Tables()
+    offline_error = None
     for request in requests:
         label = request.dataset_label
         if label in tables.loaded or label in tables.unavailable:
+            continue
+        if offline_error and needs_tabarena_download(request.dataset):
+            tables.unavailable[label] = f"{label} could not be downloaded either."
             continue
         try:
             tables.loaded[label] = load(request.dataset, request.settings.split)
         except UnavailableError as error:
             tables.unavailable[label] = str(error)
+            if isinstance(error, OfflineError):
+                offline_error = error
+    if offline_error and not tables.loaded:
+        raise offline_error
     return tables
 
 

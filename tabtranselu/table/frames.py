@@ -13,7 +13,7 @@ from sklearn.utils import check_array
 
 from ..errors import InputError, shown
 
-MAX_COLUMNS = 1_000
+MAX_COLUMNS = 2_000
 
 
 def has_names(X: Any) -> bool:

@@ -95,8 +95,8 @@ def test_impossible_parameters_are_named(params):
 
 
 def test_limits():
-    with pytest.raises(InputError, match="1,001 columns"):
-        Classifier().fit(np.zeros((2, 1001)), [0, 1])
+    with pytest.raises(InputError, match="2,001 columns"):
+        Classifier().fit(np.zeros((2, 2001)), [0, 1])
     with pytest.raises(InputError, match="1,001 classes"):
         Classifier().fit(np.zeros((1001, 1)), np.arange(1001))
 

@@ -121,7 +121,7 @@ def test_repeated_rows_are_kept_and_named(copies, warned, churn, tmp_path):
             b"a,Churn\n" + b"".join(b"%d.5,x\n" % i for i in range(15)) + b"ten,y\n",
             "Line 17.*'ten'",
         ),
-        (b",".join(b"c%d" % i for i in range(1002)) + b"\n" + b"1," * 1001 + b"1\n", "limit"),
+        (b",".join(b"c%d" % i for i in range(2002)) + b"\n" + b"1," * 2001 + b"1\n", "limit"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
