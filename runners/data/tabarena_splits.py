@@ -1,9 +1,15 @@
 """TabArena's splits, which are OpenML's repeated 3-fold cross-validation, made without OpenML."""
 
+import warnings
+
 import numpy as np
+from sklearn.model_selection import KFold, StratifiedKFold
 
 from ...splits import Fold
 from .tabarena import FOLDS
+
+_BAG_FOLDS = 8
+_BAG_SEED = 1  # AutoGluon adds the level of its stack, which is 1, to its own seed of 0
 
 
 class _JavaRandom:
@@ -50,6 +56,16 @@ def openml_splits(target: np.ndarray, *, stratify: bool, repeats: int) -> list[F
             train = np.concatenate(parts[:fold] + parts[fold + 1 :])
             splits.append(Fold(train=train, held_out=held_out))
     return splits
+
+
+def bag_folds(target: np.ndarray, *, stratify: bool) -> list[Fold]:
+    """Return the folds of TabArena's bags, for a split's training rows in OpenML's order."""
+    splitter = KFold(_BAG_FOLDS, shuffle=True, random_state=_BAG_SEED)
+    if stratify:
+        splitter = StratifiedKFold(_BAG_FOLDS, shuffle=True, random_state=_BAG_SEED)
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "The least populated class")
+        return [Fold(train, held_out) for train, held_out in splitter.split(target, target)]
 
 
 def _shuffle(order: list[int], random: _JavaRandom) -> None:

@@ -158,6 +158,8 @@ def _cell(request: Request, dataset: Dataset, device: str) -> Cell:
     budget = request.settings.budget
     if budget.stop_on == "error":
         budget = replace(budget, stop_on=metrics.arena_metric(len(dataset.classes)).name)
+        if request.model.stopping and not budget.tune:
+            budget = replace(budget, stop_on=None)  # TabArena's boosters stop on their loss
     setup = resolve(request.model, dataset.task, budget)
     published = None
     if request.as_published:

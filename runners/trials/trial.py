@@ -7,9 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from ...splits import inner_folds
+from ...splits import Validation, inner_folds
 from ..data.dataset import Dataset
 from ..data.splits import rows_of, split_of
+from ..data.tabarena_splits import bag_folds
 from ..records.specs import Cell
 from .fitting import Fit, Training, fit
 from .limits import NO_LIMIT, HardLimit
@@ -47,10 +48,14 @@ def run_trial(
     split = split_of(dataset, cell.split, seed)
     train = rows.take(split.train)
     test = rows.take(split.held_out)
+    validation = inner_folds(train, seed)
+    if cell.tabarena_table and cell.setup.protocol != "default":
+        folds = bag_folds(train.target, stratify=bool(dataset.classes))
+        validation = Validation.explicit(folds)
     training = Training(
         rows=train,
         class_count=len(dataset.classes),
-        validation=inner_folds(train, seed),
+        validation=validation,
         seed=seed,
         texts=dataset.texts,
         device=device,
