@@ -17,8 +17,9 @@ from . import hardware, metrics
 from .deadline import Deadline
 from .engine import portable
 from .errors import InputError, unknown, warn
-from .inference import answers
+from .inference import answers, member_values
 from .inspect import internals
+from .losses import USUAL
 from .manual import REFERENCE
 from .nn.network import TabTranSELU
 from .options import EstimatorParameters, FitOptions
@@ -89,13 +90,28 @@ class _TabTranSELUEstimator(EstimatorParameters, Gated):
 
     def check_params(self) -> None:
         """Raise ``InputError`` for an impossible parameter. ``fit`` starts with this."""
-        params = self.get_params(deep=False)
-        Recipe.of(params)
-        check(params, rules_of(FitOptions))
+        check(self.get_params(deep=False), rules_of(FitOptions))
         hardware.check_device(str(self.device))
         metrics.check_stop_on(self.stop_on, metrics.task_of(self))
         if self.class_weight is not None and not is_classifier(self):
             raise InputError("class_weight is for a classifier. Give fit a sample_weight.")
+        recipe = self._recipe()
+        if is_classifier(self) and (recipe.loss != "auto" or recipe.quantile is not None):
+            raise InputError(
+                "loss and quantile are for a regressor. A classifier trains on the log loss."
+            )
+
+    def _recipe(self) -> Recipe:
+        """The parameters as a recipe. If the loss was left open, ``stop_on`` may choose it."""
+        recipe = Recipe.of(self.get_params(deep=False))
+        if self.stop_on is None or recipe.loss != "auto" or recipe.quantile is not None:
+            return recipe
+        loss = metrics.get(self.stop_on).loss
+        if loss == USUAL:
+            return recipe
+        if loss.name == "quantile":
+            recipe = replace(recipe, quantile=loss.quantile)
+        return replace(recipe, loss=loss.name)
 
     @all_or_nothing
     @hardware.torch_defaults()
@@ -135,7 +151,7 @@ class _TabTranSELUEstimator(EstimatorParameters, Gated):
         """
         self.check_params()
         deadline = Deadline(self.time_limit)
-        recipe = Recipe.of(self.get_params(deep=False))
+        recipe = self._recipe()
         rows = _checked_rows(X, y, weights=sample_weight, groups=groups)
         validation_rows = _checked_validation_rows(X_val, y_val, weights=sample_weight_val)
         data = self._prepare(recipe, rows, validation_rows)
@@ -166,13 +182,14 @@ class _TabTranSELUEstimator(EstimatorParameters, Gated):
         )
         has_validation = recipe.validation_fraction > 0 or len(rule.given) > 0
         holds_out = has_validation and validation_rows is None
-        if self.stop_on and not has_validation and validation_rows is None:
+        chose_loss = recipe.loss != self.loss
+        if self.stop_on and not (chose_loss or has_validation or validation_rows is not None):
             warn("stop_on has no effect, since no rows are held out. Set validation_fraction.")
 
         sample = self._fit_sample(rows, frame, holds_out=holds_out)
         if sample.is_tiny and has_folds:
             warn("With so few distinct rows, none is held out.")
-        sample = replace(sample, target=self._fit_targets(sample.target, recipe))
+        sample = replace(sample, target=self._fit_targets(sample, recipe))
         self._fit_encoding(sample)
         class_weights = self._class_weights(sample)
         arrays = self._encode_sample(sample, recipe, class_weights)
@@ -194,6 +211,7 @@ class _TabTranSELUEstimator(EstimatorParameters, Gated):
             self._seen_rows_ = SeenRows.of(sample, rule)
             return data
         held_out = self._read_validation_sample(validation_rows)
+        recipe.training_loss.check_targets(held_out.target)
         self._seen_rows_ = SeenRows.of(sample, rule, held_out)
         return replace(
             data,
@@ -273,8 +291,8 @@ class _TabTranSELUEstimator(EstimatorParameters, Gated):
         self.timed_out_ = trained.outcome.timed_out
         self.oof_predictions_ = self._decode(trained.out_of_fold)
 
-    def _fit_targets(self, y: np.ndarray, recipe: Recipe) -> np.ndarray:
-        """Learn the classes or the scale, set ``n_outputs_``, and return ``_read_targets(y)``."""
+    def _fit_targets(self, sample: Sample, recipe: Recipe) -> np.ndarray:
+        """Learn the classes or the scale, set ``n_outputs_``, and return the targets as read."""
         raise NotImplementedError
 
     def _read_targets(self, y: np.ndarray) -> np.ndarray:
@@ -377,8 +395,8 @@ class TabTranSELUClassifier(ClassifierMixin, _TabTranSELUEstimator):
     (150, 3)
     """
 
-    def _fit_targets(self, y: np.ndarray, recipe: Recipe) -> np.ndarray:
-        self.classes_, positions = target.class_codes(y)
+    def _fit_targets(self, sample: Sample, recipe: Recipe) -> np.ndarray:
+        self.classes_, positions = target.class_codes(sample.target)
         self.n_outputs_ = len(self.classes_)
         return positions
 
@@ -411,7 +429,7 @@ class TabTranSELUClassifier(ClassifierMixin, _TabTranSELUEstimator):
 
 
 class TabTranSELURegressor(RegressorMixin, _TabTranSELUEstimator):
-    __doc__ = f"""Regression, by squared error.
+    __doc__ = f"""Regression: of the mean, the median, a quantile or a count, as ``loss`` says.
     {REFERENCE}
     Examples
     --------
@@ -421,14 +439,16 @@ class TabTranSELURegressor(RegressorMixin, _TabTranSELUEstimator):
     (442,)
     """
 
-    def _fit_targets(self, y: np.ndarray, recipe: Recipe) -> np.ndarray:
-        targets = self._read_targets(y)
+    def _fit_targets(self, sample: Sample, recipe: Recipe) -> np.ndarray:
+        targets = self._read_targets(sample.target)
+        recipe.training_loss.check_targets(targets)
         self.n_outputs_ = 1
         self.target_mean_ = 0.0
         self.target_scale_ = 1.0
         if recipe.scale_target:
-            self.target_mean_ = float(targets.mean())
-            self.target_scale_ = float(targets.std())
+            scale = recipe.training_loss.scale_of(targets, sample.weights)
+            self.target_mean_ = scale.centre
+            self.target_scale_ = scale.unit
         return targets
 
     def _read_targets(self, y: np.ndarray) -> np.ndarray:
@@ -444,7 +464,7 @@ class TabTranSELURegressor(RegressorMixin, _TabTranSELUEstimator):
         return predictions[:, 0] * self.target_scale_ + self.target_mean_
 
     def combine(self, outputs: Tensor) -> Tensor:
-        by_member = portable.mean(outputs, 2)  # (M, B, 1)
+        by_member = member_values(outputs, self.recipe_.training_loss)  # (M, B, 1)
         return portable.mean(by_member, 0) * self.target_scale_ + self.target_mean_
 
     @hardware.torch_defaults()
@@ -452,7 +472,7 @@ class TabTranSELURegressor(RegressorMixin, _TabTranSELUEstimator):
         """The variance among the members' answers, for rows that ``schema_`` has already read."""
 
         def keep_members_apart(outputs: Tensor) -> Tensor:
-            return portable.mean(outputs, 2)[..., 0].T  # (M, B, heads, 1) -> (B, M)
+            return member_values(outputs, self.recipe_.training_loss)[..., 0].T  # (B, M)
 
         by_member = answers(
             self.network_,
@@ -464,5 +484,5 @@ class TabTranSELURegressor(RegressorMixin, _TabTranSELUEstimator):
         return by_member.var(axis=1) * self.target_scale_**2
 
     def predict(self, X: Any) -> np.ndarray:
-        """Predict the expected value of each row's target."""
+        """Predict the mean of each row's target, or the quantile that the loss asks for."""
         return self._read_and_answer(X)[:, 0]

@@ -11,12 +11,14 @@ import torch
 from torch import Tensor
 
 from . import hardware
-from .engine import neighbours
+from .engine import neighbours, portable
 from .engine.admission import admit
 from .engine.lowering import TABTRANSELU
 from .engine.program import Outputs, Program
 from .errors import DivergenceError
+from .losses import Loss
 from .nn.network import TabTranSELU
+from .nn.rates import rates_of
 
 _TOKENS_AT_ONCE = 4_096  # for torch on a CPU: few enough for activations to stay in the cache
 _GPU_BATCH_FACTOR = 16
@@ -27,6 +29,13 @@ _MEMORY_FLOATS = 512  # for each row, the memory gathers about this many of its 
 def for_members(network: TabTranSELU, numbers: Tensor, codes: Tensor) -> list[Tensor]:
     """The network's two inputs, with the same rows for every member."""
     return [rows.expand(network.members, *rows.shape) for rows in (numbers, codes.long())]
+
+
+def member_values(outputs: Tensor, loss: Loss) -> Tensor:
+    """Each member's mean over its heads, for a regressor. (M, B, heads, 1) -> (M, B, 1)"""
+    if loss.name == "poisson":
+        outputs = rates_of(outputs, portable.exp_below_zero)
+    return portable.mean(outputs, 2)
 
 
 def passes(

@@ -1,9 +1,12 @@
 """Every metric, for early stopping, tuning, comparisons and ``evaluate`` alike.
 
 To add one, write a function of ``Predictions`` and list it in ``METRICS``.
+The pinball loss is a family, with the level in its name: ``pinball_0.9``.
 """
 
+import functools
 import math
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, Literal
@@ -13,11 +16,15 @@ from sklearn import metrics as sklearn_metrics
 from sklearn.base import is_classifier
 
 from .errors import InputError, unknown
+from .losses import USUAL, Loss
 
 KEYED = False  # an edit rescores stored predictions, and retrains only the trials that stop on it
 
 Task = Literal["classification", "regression"]
 _LEAST_PROBABILITY = 1e-15
+_LEAST_RATE = 1e-15
+_PINBALL_NAME = re.compile(r"pinball_(0\.[0-9]*[1-9])")
+_PINBALL_EXAMPLE = "pinball_0.9"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -85,6 +92,10 @@ class Metric:
         Where greater is better, the score of perfect predictions. An error's is taken to be 0.
     has_column : bool
         False keeps it out of a report's wide tables, unless it is the chosen metric.
+    on_request : bool
+        True if it suits only some targets, and so is computed only where it is named.
+    loss : Loss
+        What a regressor should train on, to do well by this metric.
     """
 
     name: str
@@ -94,6 +105,8 @@ class Metric:
     greater_is_better: bool
     best: float = 1.0
     has_column: bool = True
+    on_request: bool = False
+    loss: Loss = USUAL
 
     @property
     def sign(self) -> int:
@@ -240,6 +253,37 @@ def _r2(predictions: Predictions) -> float:
     )
 
 
+def _poisson_deviance(predictions: Predictions) -> float:
+    """Unlike scikit-learn's, it takes a prediction of 0 or below for a tiny rate."""
+    if predictions.target.min() < 0:
+        return math.nan
+    rates = predictions.values.clip(min=_LEAST_RATE)
+    return sklearn_metrics.mean_poisson_deviance(
+        predictions.target, rates, sample_weight=predictions.weights
+    )
+
+
+@functools.cache
+def pinball(level: float) -> Metric:
+    """The pinball loss, which is lowest for predictions of this quantile of the target."""
+    spelt_level = np.format_float_positional(level)
+    return Metric(
+        name=f"pinball_{spelt_level}",
+        title=f"pinball loss at {spelt_level}",
+        task="regression",
+        function=functools.partial(_pinball, level=level),
+        greater_is_better=False,
+        on_request=True,
+        loss=Loss.named("quantile", level),
+    )
+
+
+def _pinball(predictions: Predictions, *, level: float) -> float:
+    return sklearn_metrics.mean_pinball_loss(
+        predictions.target, predictions.values, sample_weight=predictions.weights, alpha=level
+    )
+
+
 # In the order in which reports list them.
 METRICS = [
     Metric(
@@ -286,23 +330,58 @@ METRICS = [
         has_column=False,
     ),
     Metric(name="rmse", title="RMSE", task="regression", function=_rmse, greater_is_better=False),
-    Metric(name="mae", title="MAE", task="regression", function=_mae, greater_is_better=False),
+    Metric(
+        name="mae",
+        title="MAE",
+        task="regression",
+        function=_mae,
+        greater_is_better=False,
+        loss=Loss.named("absolute_error"),
+    ),
     Metric(name="r2", title="R²", task="regression", function=_r2, greater_is_better=True),
+    Metric(
+        name="poisson_deviance",
+        title="Poisson deviance",
+        task="regression",
+        function=_poisson_deviance,
+        greater_is_better=False,
+        on_request=True,
+        loss=Loss.named("poisson"),
+    ),
 ]
-# These order predictions as the training loss does, so a fit that stops on one needs no telling.
+# These order predictions as the usual loss does, so a fit that stops on one needs no telling.
 SAME_AS_LOSS = ("log_loss", "rmse", "r2")
 
 
 def names(task: Task | None = None) -> list[str]:
-    """The names of this task's metrics, or of all."""
-    return [metric.name for metric in METRICS if task in (None, metric.task)]
+    """The names of the metrics that every result gets, for this task or for both."""
+    of_task = [metric for metric in METRICS if task in (None, metric.task)]
+    return [metric.name for metric in of_task if not metric.on_request]
+
+
+def choices(task: Task | None = None) -> list[str]:
+    """The names to offer a user. One pinball loss stands for all its levels."""
+    offered = [*METRICS, get(_PINBALL_EXAMPLE)]
+    return [metric.name for metric in offered if task in (None, metric.task)]
+
+
+def find(name: str | None, task: Task | None = None) -> Metric | None:
+    """The metric of this name, if there is one and it suits the task."""
+    candidates = list(METRICS)
+    as_pinball = _PINBALL_NAME.fullmatch(str(name))
+    if as_pinball:
+        candidates.append(pinball(float(as_pinball[1])))
+    for metric in candidates:
+        if metric.name == name and task in (None, metric.task):
+            return metric
+    return None
 
 
 def get(name: str) -> Metric:
-    for metric in METRICS:
-        if metric.name == name:
-            return metric
-    raise unknown("metric", name, names())
+    metric = find(name)
+    if metric is None:
+        raise unknown("metric", name, choices())
+    return metric
 
 
 def task_of(estimator: Any) -> Task:
@@ -317,6 +396,16 @@ def usual_loss(task: Task) -> Metric:
     return get("rmse")
 
 
+def of_loss(loss: Loss, task: Task) -> Metric:
+    """The metric that measures what a model was trained on."""
+    if loss == USUAL:
+        return usual_loss(task)
+    for metric in METRICS:
+        if metric.loss == loss:
+            return metric
+    return pinball(loss.quantile)
+
+
 def arena_metric(class_count: int) -> Metric:
     """The metric behind TabArena's error, for a table of so many classes (0 for regression)."""
     if class_count == 0:
@@ -327,8 +416,9 @@ def arena_metric(class_count: int) -> Metric:
 
 
 def check_stop_on(name: Any, task: Task) -> None:
-    if name is not None and str(name) not in names(task):
-        raise InputError(f"stop_on must be None or one of {', '.join(names(task))}; got {name!r}.")
+    if name is not None and find(str(name), task) is None:
+        listed = ", ".join(choices(task))
+        raise InputError(f"stop_on must be None or one of {listed}; got {name!r}.")
 
 
 def score_all(

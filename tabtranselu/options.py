@@ -46,8 +46,9 @@ class FitOptions:
         rule=unchecked("None or a metric's name"),
         group=TABLE,
         help="The metric that picks the best epoch, in place of the loss: any of "
-        "``tabtranselu.metrics.names()`` that suits the task. For regression it sees the "
-        "target in its own units.",
+        "``tabtranselu.metrics.choices()`` that suits the task. For regression it sees the "
+        "target in its own units, and 'mae', 'pinball_0.9' (at any level) and "
+        "'poisson_deviance' also choose the ``loss``.",
     )
     cv: Any = parameter(
         default=None,

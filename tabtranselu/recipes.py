@@ -12,6 +12,7 @@ from typing import Any, Literal
 import numpy as np
 
 from .errors import InputError
+from .losses import Loss, LossName
 from .parameters import (
     FLAG,
     NOT_NEGATIVE,
@@ -25,6 +26,7 @@ from .parameters import (
     is_sequence,
     list_of,
     or_auto,
+    or_none,
     parameter,
     real,
     rules_of,
@@ -42,6 +44,7 @@ Waves = Literal["sine", "sine_cosine"]
 
 # The groups in which ``help()`` lists the fields.
 RUNNING = "Running a fit"
+LOSS = "What a regressor predicts"
 TUNING = "Worth tuning first"
 STOPPING = "Early stopping and calibration"
 TOKENS = "Tokens"
@@ -50,11 +53,12 @@ OUTPUT = "The head and the answer"
 OPTIMISER = "The optimiser"
 
 _DECAY = real("a number above 0 and at most 1", lambda value: 0 < value <= 1)
+_LEVEL = real("a number above 0 and below 1", lambda value: 0 < value < 1)
 _NONE_OR_SEVERAL = Rule(
     "0, or a whole number from 2 up", lambda value: whole(0).accepts(value) and value != 1
 )
 
-VERSION = 4  # raise it when a release adds a field
+VERSION = 5  # raise it when a release adds a field
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -72,6 +76,22 @@ class RecipeFields:
         rule=choices_of(Precision),
         group=RUNNING,
         help="The precision in training. Hardware without bfloat16 gets float32 and a warning.",
+    )
+
+    loss: LossName | Literal["auto"] = parameter(
+        default="auto",
+        rule=or_auto(choices_of(LossName)),
+        group=LOSS,
+        help="'squared_error' predicts the mean, 'absolute_error' the median, 'quantile' any "
+        "quantile, and 'poisson' the mean of a count or a rate. 'auto' is the loss that "
+        "``stop_on`` measures, or else the squared error. A classifier takes only 'auto'.",
+    )
+    quantile: float | None = parameter(
+        default=None,
+        rule=or_none(_LEVEL),
+        group=LOSS,
+        help="The share of targets that should lie below their predictions. It turns the loss "
+        "'auto' into 'quantile'; other losses ignore it.",
     )
 
     members: int = parameter(
@@ -370,11 +390,17 @@ class Recipe(RecipeFields):
             raise InputError(f"heads must divide width {recipe.width}; got {recipe.heads}.")
         if recipe.waves == "sine_cosine" and recipe.width % 2 != 0:
             raise InputError(f"waves='sine_cosine' needs an even width; got {recipe.width}.")
+        if recipe.loss == "quantile" and recipe.quantile is None:
+            raise InputError("loss='quantile' needs a level, such as quantile=0.9.")
         return recipe
 
     def params(self) -> dict[str, Any]:
         """The fields as keyword arguments for an estimator."""
         return {field.name: getattr(self, field.name) for field in fields(RecipeFields)}
+
+    @property
+    def training_loss(self) -> Loss:
+        return Loss.named(self.loss, self.quantile)
 
     @property
     def scalings(self) -> tuple[Scaling, ...]:

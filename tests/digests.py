@@ -20,6 +20,8 @@ MODELS = {
     ),
     "default classifier": TabTranSELUClassifier(epochs=2, members=3),
     "default regressor, sharing tokens": TabTranSELURegressor(epochs=2, members=2, most_tokens=5),
+    "quantile loss": TabTranSELURegressor(epochs=2, members=2, quantile=0.9),
+    "Poisson loss": TabTranSELURegressor(epochs=2, members=2, loss="poisson"),
     "TabTransformer classifier": TabTransformerClassifier(epochs=2),
     "TabTransformer regressor": TabTransformerRegressor(epochs=2, keras_attention=True),
 }

@@ -196,7 +196,7 @@ def restore(description: dict[str, Any], tensors: bytes) -> Model:
         model.network_ = build(recipe, model.encoding_, model.n_outputs_).eval()
     stored_weights = safetensors.torch.load(tensors)
     _check_same_layers(model.network_.state_dict().keys(), stored_weights.keys())
-    model.network_.load(stored_weights, recipe.neighbours)
+    model.network_.load(stored_weights, recipe)
     return model
 
 

@@ -1,4 +1,4 @@
-/* Softmax and log of float64 arrays, for portable.py. exp and log themselves work in float32. */
+/* Softmax, exp and log of float64 arrays, for portable.py. exp and log work in float32. */
 #include "functions.h"
 
 #include "engine.h"
@@ -32,6 +32,16 @@ EXPORT void log_in_place(double *values, count length) {
     float *rounded = allocate_floats(length);
     EACH(i, length) rounded[i] = values[i];
     EACH(i, pieces_in(length, LANES)) ((vector *)rounded)[i] = logarithm(((vector *)rounded)[i]);
+    EACH(i, length) values[i] = rounded[i];
+    free(rounded);
+}
+
+/* For values that are at most 0. */
+EXPORT void exp_in_place(double *values, count length) {
+    float *rounded = allocate_floats(length);
+    vector *vectors = (vector *)rounded;
+    EACH(i, length) rounded[i] = values[i];
+    EACH(i, pieces_in(length, LANES)) vectors[i] = exp_below_zero(vectors[i]);
     EACH(i, length) values[i] = rounded[i];
     free(rounded);
 }

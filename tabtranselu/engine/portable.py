@@ -1,7 +1,7 @@
 """Arithmetic on a network's outputs that gives the same bits on every processor.
 
-Torch's own softmax, log and sums round differently with each instruction set. Validation and
-prediction use these in their place. Softmax and log take float64 and are as accurate as float32.
+Torch's own softmax, exp, log and sums round differently with each instruction set. Validation and
+prediction use these in their place. The first three take float64, and are as accurate as float32.
 On CUDA, in an export, for other types and without the engine, they are torch's.
 """
 
@@ -30,6 +30,15 @@ def log(probabilities: Tensor) -> Tensor:
         return values.log()
     values = values.detach().contiguous()
     library.call("log_in_place", values, values.numel())
+    return values
+
+
+def exp_below_zero(exponents: Tensor) -> Tensor:
+    """The exponential of values that are at most 0."""
+    if not library.handles(exponents, torch.float64):
+        return exponents.exp()
+    values = exponents.detach().clone(memory_format=torch.contiguous_format)
+    library.call("exp_in_place", values, values.numel())
     return values
 
 

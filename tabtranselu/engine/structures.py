@@ -67,6 +67,7 @@ Rows = _structure(
 )
 
 # train.c
+LOSSES = {"squared_error": 0, "absolute_error": 1, "quantile": 1, "poisson": 2}
 State = _structure(
     "State", mean=_Address, square=_Address, average=_Address, rate=_Real, decay=_Real, muon=_Real
 )
@@ -87,6 +88,8 @@ Training = _structure(
     beta2=_Real,
     epsilon=_Real,
     averaging=_Real,
+    loss=_Count,
+    quantile=_Real,
 )
 
 # tokens.c and embeddings.c

@@ -3,6 +3,12 @@
 #include "engine.h"
 #include "random.h"
 
+enum { SQUARED_ERROR, PINBALL, POISSON }; /* a regressor's losses */
+
+/* As in nn/rates.py: above this output, the rate goes on in a straight line. */
+#define BEND 3.0f
+#define RATE_AT_BEND 20.085537f
+
 /* The optimiser's state for one parameter. The arrays are laid out as its values are. */
 typedef struct {
     float *mean, *square; /* running means of the gradient and of its square */
@@ -24,6 +30,8 @@ typedef struct {
     count batch_size, steps_taken, seed;
     double beta1, beta2, epsilon;
     double averaging; /* step n moves the average by this / n of the way to the weights */
+    count loss;       /* in regression */
+    double quantile;  /* for PINBALL */
 } Training;
 
 /* For one block of rows: the loss, with its gradient times `share` written to d_outputs. */
@@ -34,6 +42,38 @@ static block squared_error(const block *outputs, block *d_outputs, const float *
         const float error = outputs->row[r] - values[rows[r]];
         d_outputs->row[r] = 2 * error * share->row[r];
         loss.row[r] = error * error;
+    }
+    return loss;
+}
+
+/* The same for twice the pinball loss, which at the quantile 0.5 is the absolute error. */
+static block pinball(const block *outputs, block *d_outputs, const float *values, double quantile,
+                     const count *rows, const block *share) {
+    const float slope_above = 2 * (1 - quantile), slope_below = -2 * quantile;
+    block loss;
+    EACH(r, BLOCK) {
+        const float error = outputs->row[r] - values[rows[r]];
+        const float slope = error > 0 ? slope_above : slope_below;
+        d_outputs->row[r] = slope * share->row[r];
+        loss.row[r] = slope * error;
+    }
+    return loss;
+}
+
+/* The same for the Poisson deviance of the rates that the outputs stand for. */
+static block poisson(const block *outputs, block *d_outputs, const float *values, const count *rows,
+                     const block *share) {
+    block targets, loss;
+    EACH(r, BLOCK) targets.row[r] = values[rows[r]];
+    UNROLLED(p, PARTS) {
+        const vector target = targets.part[p];
+        const vector up_to_bend = minimum(splat(BEND), outputs->part[p]);
+        const vector stretch = 1 + (outputs->part[p] - up_to_bend);
+        const vector rate = RATE_AT_BEND * exp_below_zero(up_to_bend - BEND) * stretch;
+        const vector log_rate = up_to_bend + logarithm(stretch);
+        const vector log_ratio = logarithm(maximum(splat(1e-30f), target)) - log_rate;
+        d_outputs->part[p] = 2 * (rate - target) / stretch * share->part[p];
+        loss.part[p] = 2 * (target * log_ratio + rate - target);
     }
     return loss;
 }
@@ -64,6 +104,7 @@ static block cross_entropy(const block *logits, block *d_logits, count n_classes
    Gives the weighted losses of the pass's rows, summed, and averaged over the heads. */
 static double score(Pass *pass, const Training *training, count batch_size) {
     const Program *program = pass->program;
+    const float *values = training->values;
     double sum = 0;
     EACH(b, pass->blocks) {
         const count *rows = pass->rows + b * BLOCK;
@@ -77,11 +118,15 @@ static double score(Pass *pass, const Training *training, count batch_size) {
             const block *outputs = out->value + b * out->channels;
             block *d_outputs = out->gradient + b * out->channels;
             block loss;
-            if (training->values)
-                loss = squared_error(outputs, d_outputs, training->values, rows, &share);
-            else
+            if (training->classes)
                 loss = cross_entropy(outputs, d_outputs, out->channels, training->classes, rows,
                                      &share);
+            else if (training->loss == PINBALL)
+                loss = pinball(outputs, d_outputs, values, training->quantile, rows, &share);
+            else if (training->loss == POISSON)
+                loss = poisson(outputs, d_outputs, values, rows, &share);
+            else
+                loss = squared_error(outputs, d_outputs, values, rows, &share);
             UNROLLED(p, PARTS) loss.part[p] *= weight.part[p];
             sum += sum_of_block(&loss);
         }

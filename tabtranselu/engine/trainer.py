@@ -1,4 +1,4 @@
-"""Train a program: cross-entropy or squared error, and AdamW or Muon.
+"""Train a program: by cross-entropy or a regressor's loss, with AdamW or Muon.
 
 Shapes: M members, B rows, N rows of the table.
 """
@@ -11,6 +11,7 @@ import torch
 from torch import Tensor
 
 from .. import hardware
+from ..losses import USUAL, Loss
 from . import library, structures
 from .program import Program, listed_rows
 
@@ -73,10 +74,12 @@ class Trainer:
         adam: Adam,
         seed: int,
         averaging: Averaging | None = None,
+        loss: Loss = USUAL,
     ) -> None:
         self.program = program
         self.adam = adam
         self.seed = seed
+        self.loss = loss
         self.averaging = averaging or Averaging(averages={}, speed=0.0)
         self.steps_taken = 0
         self.means = {parameter: torch.zeros_like(parameter) for parameter in treatments}
@@ -128,6 +131,8 @@ class Trainer:
             beta2=self.adam.beta2,
             epsilon=self.adam.epsilon,
             averaging=self.averaging.speed,
+            loss=structures.LOSSES[self.loss.name],
+            quantile=self.loss.quantile or 0.0,
         )
         library.call("train", training, hardware.threads())
         self.steps_taken += len(rates)

@@ -98,6 +98,10 @@ def _rename_unshared_tokens(grouping: State) -> None:
         grouping["unshared"] = grouping.pop("own")
 
 
+def _add_usual_loss(memory: State) -> None:
+    memory.setdefault("loss", find("losses.USUAL"))
+
+
 def _rank_interval_scores(intervals: State) -> None:
     """Intervals held every sorted score, and so every rank."""
     if "scores" not in intervals:
@@ -160,6 +164,8 @@ CHANGES: list[Moved | StateChange] = [
     Added(["nn.network.TabTranSELU"], {"grouping": None, "memory": None}),
     Added(["nn.tokens.ViewTokens"], {"periodic": False}),
     Converted(["nn.grouping.Grouping"], _rename_unshared_tokens),
+    Added(_RECIPE_HOLDERS, {"loss": "auto", "quantile": None}),
+    Converted(["nn.memory.Memory"], _add_usual_loss),
     Added(["deploy.predictor.Predictor"], {"basis": None, "group_column": None}),
     Added(["deploy.profile.Profile"], {"rare_counts": {}, "target": None, "sketch": None}),
 ]

@@ -9,8 +9,11 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
+from ..losses import USUAL, Loss
+from .rates import outputs_for, rates_of
+
 FAR = 1e12  # the bias of a stored row that must not be found
-_LEAST_LEFT = 0.05  # of a probability, after a correction
+_LEAST_LEFT = 0.05  # of a probability or a rate, after a correction
 
 Search = Callable[[Tensor, Tensor, Tensor, int], tuple[Tensor, Tensor]]
 
@@ -51,22 +54,47 @@ class Neighbours(NamedTuple):
         shares = closeness * self.weights
         return (shares / (sink + shares.sum(-1, keepdim=True)))[:, :, None]
 
-    def correction(self, head: int, attention: Tensor, answers: Tensor) -> Tensor:
+    def correction(self, head: int, attention: Tensor, answers: Tensor, loss: Loss) -> Tensor:
         """Head 0 adds the network's errors on the neighbours; head 1 moves to their targets."""
+        if loss.quantile is not None:  # their mean would pull the answer away from the quantile
+            errors = self.residuals
+            if head == 1:
+                errors = self.targets - answers[:, :, None]
+            return _quantile_of(errors[..., 0], attention[:, :, 0], loss.quantile)
         if head == 0:
             return (attention @ self.residuals)[:, :, 0]
         return (attention @ self.targets)[:, :, 0] - attention.sum(-1) * answers
 
 
-def mean_answers(outputs: Tensor, temperature: Tensor | float) -> Tensor:
+def _quantile_of(values: Tensor, shares: Tensor, level: float) -> Tensor:
+    """The values' weighted quantile, times the sum of their shares. Two of (M, B, J) -> (M, B, 1)
+
+    It is the mean over a band of levels, so that it does not jump from one value to the next.
+    """
+    half_band = min(level, 1 - level) / 2
+    values, order = values.sort(-1)
+    shares = shares.gather(-1, order)
+    total = shares.sum(-1, keepdim=True)
+    ends = shares.cumsum(-1)
+    ends_in_band = torch.minimum(ends, (level + half_band) * total)
+    starts_in_band = torch.maximum(ends - shares, (level - half_band) * total)
+    shares_in_band = (ends_in_band - starts_in_band).clamp(min=0)
+    return (shares_in_band * values).sum(-1, keepdim=True) / (2 * half_band)
+
+
+def mean_answers(outputs: Tensor, temperature: Tensor | float, loss: Loss) -> Tensor:
     """(M, B, head copies, K) -> (M, B, K): calibrated probabilities, or the value."""
+    if loss.name == "poisson":
+        return rates_of(outputs).mean(2)
     if outputs.shape[-1] == 1:
         return outputs.mean(2)
     return (outputs.log_softmax(-1).logsumexp(2) / temperature).softmax(-1)
 
 
-def apply_correction(answers: Tensor, correction: Tensor) -> Tensor:
-    """Add a correction (M, B, K), so that probabilities stay positive and sum to 1."""
+def apply_correction(answers: Tensor, correction: Tensor, loss: Loss) -> Tensor:
+    """Add a correction (M, B, K). Rates and probabilities stay positive; the latter sum to 1."""
+    if loss.name == "poisson":
+        return torch.maximum(answers + correction, _LEAST_LEFT * answers)
     if answers.shape[-1] == 1:
         return answers + correction
     shares = torch.maximum(answers + correction, _LEAST_LEFT * answers)
@@ -86,9 +114,10 @@ class Memory(nn.Module):
     heads: Tensor  # (2, 3): each one's sharpness, sink and share
     temperature: Tensor
 
-    def __init__(self, neighbours: int, **tensors: Tensor) -> None:
+    def __init__(self, neighbours: int, loss: Loss = USUAL, **tensors: Tensor) -> None:
         super().__init__()
         self.neighbours = neighbours
+        self.loss = loss
         for name, tensor in tensors.items():
             self.register_buffer(name, tensor.contiguous())
 
@@ -109,17 +138,20 @@ class Memory(nn.Module):
         """Apply each head's correction in turn to the answers (M, B, K)."""
         for head, (sharpness, sink, share) in enumerate(self.heads):
             attention = neighbours.attention(sharpness, sink)
-            correction = neighbours.correction(head, attention, answers)
-            answers = apply_correction(answers, share * correction)
+            correction = neighbours.correction(head, attention, answers, self.loss)
+            answers = apply_correction(answers, share * correction, self.loss)
         return answers
 
     def forward(self, features: Tensor, outputs: Tensor, search: Search | None = None) -> Tensor:
-        """(M, B, F) and the head's (M, B, copies, K) -> (M, B, 1, K): logits, or the value.
+        """(M, B, F) and the head's (M, B, copies, K) -> (M, B, 1, K): corrected outputs.
 
         ``search`` may be a faster form of ``nearest``.
         """
         neighbours = self.neighbours_of(features, self.bias, search or nearest)
-        answers = self.corrected(mean_answers(outputs, self.temperature), neighbours)[:, :, None]
+        answers = mean_answers(outputs, self.temperature, self.loss)
+        answers = self.corrected(answers, neighbours)[:, :, None]
+        if self.loss.name == "poisson":
+            return outputs_for(answers)
         if answers.shape[-1] == 1:
             return answers
         return answers.clamp(min=1e-30).log()

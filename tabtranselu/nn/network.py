@@ -114,7 +114,7 @@ class TabTranSELU(nn.Module):
             return 0
         return int(self.memory.weights.count_nonzero())
 
-    def load(self, tensors: dict[str, Tensor], neighbours: int) -> None:
+    def load(self, tensors: dict[str, Tensor], recipe: Recipe) -> None:
         """Load a ``state_dict``, which may hold a memory."""
         remembered = {
             name.removeprefix("memory."): tensor
@@ -122,7 +122,7 @@ class TabTranSELU(nn.Module):
             if name.startswith("memory.")
         }
         if remembered:
-            self.memory = Memory(neighbours, **remembered)
+            self.memory = Memory(recipe.neighbours, recipe.training_loss, **remembered)
         self.load_state_dict(tensors)
 
 

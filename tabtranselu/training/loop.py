@@ -89,6 +89,7 @@ def train(
                         network,
                         rows,
                         held_out_index,
+                        loss=schedule.recipe.training_loss,
                         calibrate=schedule.recipe.calibrate,
                         stop_metric=stop_metric,
                     )

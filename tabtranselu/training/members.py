@@ -117,6 +117,7 @@ def fit_members(
                         folds,
                         outcome,
                         neighbours=recipe.neighbours,
+                        loss=recipe.training_loss,
                         deadline=deadline,
                     )
                 except TimeoutError:

@@ -17,11 +17,13 @@ from ..deadline import Deadline
 from ..engine.neighbours import KEYS_AT_ONCE, nearest
 from ..engine.program import Outputs
 from ..inference import passes
+from ..losses import Loss
 from ..nn.memory import FAR, Memory, Neighbours, apply_correction, mean_answers
 from ..nn.network import TabTranSELU
 from ..nn.randomness import permutation
 from ..splits import Fold
 from .loop import Outcome
+from .losses import answer_losses
 from .rows import EncodedRows
 
 # What a member may store.
@@ -71,6 +73,7 @@ def remember(
     outcome: Outcome,
     *,
     neighbours: int,
+    loss: Loss,
     deadline: Deadline,
 ) -> None:
     """Add the memory to ``network``, and its corrections to ``outcome``.
@@ -82,7 +85,11 @@ def remember(
     reader = _Reader(network, rows, deadline)
     stored = _rows_to_store(rows, folds, outputs=outcome.held_out.shape[-1])
     memory = _idle_memory(
-        reader, rows.padded([stored])[0], temperature=outcome.temperature, neighbours=neighbours
+        reader,
+        rows.padded([stored])[0],
+        temperature=outcome.temperature,
+        neighbours=neighbours,
+        loss=loss,
     )
     not_trained_on = np.stack([~np.isin(stored, fold.train) for fold in folds])
     hidden = torch.from_numpy(not_trained_on)[:, None].to(memory.bias.device)
@@ -93,7 +100,7 @@ def remember(
     batches = list(reader.neighbours(judged, memory, hidden))
     joined = Neighbours(*(torch.cat(parts, 1) for parts in zip(*batches, strict=True)))
     joined = _rescale_distances(memory, joined)
-    judge = _Judge(rows.targets[judged], rows.weights[judged])
+    judge = _Judge(rows.targets[judged], rows.weights[judged], loss)
     _choose_heads(memory, joined, outcome.held_out[:, sample], judge)
     if not memory.heads[:, 2].any():  # neither head has a share
         return
@@ -118,7 +125,9 @@ def _rows_to_store(rows: EncodedRows, folds: Sequence[Fold], *, outputs: int) ->
     return np.pad(stored, (0, -len(stored) % KEYS_AT_ONCE), constant_values=padding_row)
 
 
-def _idle_memory(reader: _Reader, stored: Tensor, *, temperature: float, neighbours: int) -> Memory:
+def _idle_memory(
+    reader: _Reader, stored: Tensor, *, temperature: float, neighbours: int, loss: Loss
+) -> Memory:
     """A memory of the rows at ``stored`` (N,), with heads that do nothing yet."""
     index = stored.expand(reader.network.members, -1)
     first_batches = reader.batches(index[:, :_PROJECTION_ROWS])
@@ -129,7 +138,7 @@ def _idle_memory(reader: _Reader, stored: Tensor, *, temperature: float, neighbo
     answer_batches = []
     for batch in reader.batches(index):
         key_batches.append((batch.features - centre) @ projection)
-        answer_batches.append(mean_answers(batch.heads, temperature))
+        answer_batches.append(mean_answers(batch.heads, temperature, loss))
     keys = torch.cat(key_batches, 1)
     answers = torch.cat(answer_batches, 1)
 
@@ -140,6 +149,7 @@ def _idle_memory(reader: _Reader, stored: Tensor, *, temperature: float, neighbo
     targets = targets.float().view(len(stored), -1)
     return Memory(
         neighbours,
+        loss,
         centre=centre,
         projection=projection,
         keys=keys,
@@ -179,13 +189,11 @@ class _Judge:
 
     targets: Tensor
     weights: Tensor
+    loss: Loss
 
     def losses(self, answers: Tensor) -> Tensor:
         """The weighted loss of each row but the padding."""
-        if self.targets.is_floating_point():
-            losses = (answers[..., 0] - self.targets).square()
-        else:
-            losses = -answers.gather(-1, self.targets[..., None])[..., 0].clamp(min=1e-15).log()
+        losses = answer_losses(answers, self.targets, self.loss)
         return (losses * self.weights)[self.weights > 0]
 
 
@@ -196,7 +204,7 @@ def _choose_heads(memory: Memory, neighbours: Neighbours, answers: Tensor, judge
         lowest_loss = losses_before.mean() * (1 - _LEAST_GAIN)
         best_setting = None
         best_answers = answers
-        for setting, corrected in _candidates(head, neighbours, answers):
+        for setting, corrected in _candidates(head, neighbours, answers, judge.loss):
             loss = judge.losses(corrected).mean()
             if loss < lowest_loss:
                 lowest_loss = loss
@@ -211,11 +219,12 @@ def _choose_heads(memory: Memory, neighbours: Neighbours, answers: Tensor, judge
 
 
 def _candidates(
-    head: int, neighbours: Neighbours, answers: Tensor
+    head: int, neighbours: Neighbours, answers: Tensor, loss: Loss
 ) -> Iterator[tuple[list[float], Tensor]]:
     """Each setting of a head, as its sharpness, sink and share, with the answers that it gives."""
     for sharpness, relative_sink in product(_SHARPNESSES, _SINKS):
         sink = relative_sink * math.exp(-sharpness / 2)  # the weight of a row at distance 1/2
-        correction = neighbours.correction(head, neighbours.attention(sharpness, sink), answers)
+        attention = neighbours.attention(sharpness, sink)
+        correction = neighbours.correction(head, attention, answers, loss)
         for share in _SHARES_BY_HEAD[head]:
-            yield [sharpness, sink, share], apply_correction(answers, share * correction)
+            yield [sharpness, sink, share], apply_correction(answers, share * correction, loss)

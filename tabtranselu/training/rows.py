@@ -1,4 +1,4 @@
-"""The rows that a network trains on, and their losses. Shapes: M members, B rows, K outputs."""
+"""The rows that a network trains on. Shapes: M members, B rows."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -63,16 +63,3 @@ class EncodedRows:
     def inputs(self, index: Tensor) -> tuple[Tensor, Tensor]:
         """The network's two inputs for the rows at ``index`` (M, B)."""
         return self.numbers[index], self.codes[index].long()
-
-
-def row_losses(outputs: Tensor, targets: Tensor) -> Tensor:
-    """Each row's squared error or cross-entropy, averaged over the heads.
-
-    (M, B, heads, K) and (M, B) -> (M, B)
-    """
-    if targets.is_floating_point():
-        errors = outputs[..., 0] - targets[..., None]
-        return errors.square().mean(-1)
-    true_classes = targets[..., None, None].expand(*outputs.shape[:-1], 1)
-    true_logits = outputs.gather(-1, true_classes)[..., 0]
-    return (outputs.logsumexp(-1) - true_logits).mean(-1)

@@ -14,8 +14,9 @@ from ..engine.lowering import TABTRANSELU
 from ..engine.trainer import Adam, Averaging, Trainer, Treatment
 from ..nn.network import TabTranSELU
 from ..nn.randomness import new_seed
+from .losses import row_losses
 from .optimizer import FlatOptimizer, flatten_parameters, views_of
-from .rows import EncodedRows, row_losses
+from .rows import EncodedRows
 from .schedule import Schedule
 
 _BETA1 = 0.9
@@ -45,6 +46,7 @@ class Steps:
         self.network = network
         self.rows = rows
         self.schedule = schedule
+        self.loss = schedule.recipe.training_loss
         self.adam = Adam(beta1=_BETA1, beta2=schedule.recipe.beta2, epsilon=schedule.recipe.epsilon)
         self.treatments: dict[Tensor, Treatment] = {
             parameter: schedule.treatment(name)
@@ -79,7 +81,7 @@ class TorchSteps(Steps):
         for batch in order.split(self.schedule.batch_size, 1):
             with torch.autocast(order.device.type, torch.bfloat16, enabled=self.uses_bfloat16):
                 outputs = self.network(*rows.inputs(batch)).float()
-            losses = row_losses(outputs, rows.targets[batch]) * rows.weights[batch]  # (M, B)
+            losses = row_losses(outputs, rows.targets[batch], self.loss) * rows.weights[batch]
             loss = losses.mean(1).sum()  # the members share no weights, so each gets its own
             self.optimizer.step(loss, self.schedule.rate(self.optimizer.steps))
             summed_loss += loss.detach() * batch.shape[1]
@@ -104,7 +106,12 @@ class CompiledSteps(Steps):
         # Lowered only now, since the program holds the parameters' addresses.
         program = TABTRANSELU.lower(network, rows.numbers, rows.codes)
         self.trainer = Trainer(
-            program, self.treatments, adam=self.adam, seed=new_seed(), averaging=averaging
+            program,
+            self.treatments,
+            adam=self.adam,
+            seed=new_seed(),
+            averaging=averaging,
+            loss=self.loss,
         )
 
     def __call__(self, order: Tensor) -> float:

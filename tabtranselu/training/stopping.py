@@ -12,9 +12,11 @@ import torch
 from torch import Tensor
 
 from ..engine import portable
-from ..inference import passes
+from ..inference import member_values, passes
+from ..losses import Loss
 from ..metrics import Metric
 from ..nn.network import TabTranSELU
+from .losses import answer_losses
 from .rows import EncodedRows
 
 # From 1/2 to 4. They are rounded, since the last bit of a power may depend on the system.
@@ -81,13 +83,14 @@ def validate(
     rows: EncodedRows,
     index: Tensor,
     *,
+    loss: Loss,
     calibrate: bool,
     stop_metric: StopMetric | None,
 ) -> Validated:
     """Score each member on its held-out rows, which are at ``index`` (M, B)."""
     targets = rows.targets[index]
     weights = rows.weights[index]
-    outputs = _outputs_of_averaged_heads(network, rows, index)
+    outputs = _outputs_of_averaged_heads(network, rows, index, loss)
 
     def predictions_at(temperature: float) -> Tensor:
         if targets.is_floating_point():
@@ -95,40 +98,34 @@ def validate(
         return portable.softmax(outputs / temperature)
 
     def loss_at(temperature: float) -> float:
-        losses = _losses(predictions_at(temperature), targets)
+        losses = answer_losses(predictions_at(temperature), targets, loss, log=portable.log)
         return portable.total(losses * weights) / portable.total(weights)
 
     temperatures = [1.0]
     if calibrate and not targets.is_floating_point():
         temperatures = _TEMPERATURES
-    loss, temperature = min((loss_at(candidate), candidate) for candidate in temperatures)
+    lowest, temperature = min((loss_at(candidate), candidate) for candidate in temperatures)
 
     predictions = predictions_at(temperature).float()
     error = None
-    if stop_metric is not None and math.isfinite(loss):
+    if stop_metric is not None and math.isfinite(lowest):
         error = stop_metric.error(rows, index, predictions)
-    return Validated(loss=loss, temperature=temperature, predictions=predictions, error=error)
+    return Validated(loss=lowest, temperature=temperature, predictions=predictions, error=error)
 
 
-def _outputs_of_averaged_heads(network: TabTranSELU, rows: EncodedRows, index: Tensor) -> Tensor:
+def _outputs_of_averaged_heads(
+    network: TabTranSELU, rows: EncodedRows, index: Tensor, loss: Loss
+) -> Tensor:
     """(M, B, K): the mean of the heads' values, or logits of the mean of their probabilities."""
     network.eval()
     batches = []
     for batch in passes(network, rows.numbers, rows.codes, index):
         outputs = batch.heads.double()
         if rows.targets.is_floating_point():
-            batches.append(portable.mean(outputs, 2))
+            batches.append(member_values(outputs, loss))
         else:
             batches.append(portable.log(portable.mean(portable.softmax(outputs), 2)))
     return torch.cat(batches, 1)
-
-
-def _losses(predictions: Tensor, targets: Tensor) -> Tensor:
-    """Each row's squared error or log loss. (M, B, K) and (M, B) -> (M, B)"""
-    if targets.is_floating_point():
-        errors = predictions[..., 0] - targets
-        return errors * errors
-    return -portable.log(predictions.gather(-1, targets[..., None])[..., 0])
 
 
 class Progress:

@@ -102,6 +102,22 @@ def test_outputs_and_gradients_equal_torchs(case):
         close(ours.trainer.means[parameter], their_means[their_parameter])
 
 
+@pytest.mark.parametrize("loss", ["absolute_error", "quantile", "poisson"])
+def test_each_loss_and_its_gradient_equal_torchs(loss):
+    recipe = replace(SMALL, noise=0, dropout=0, batch_size=150, loss=loss, quantile=0.8)
+    network, rows, schedule, index = setting(recipe, 2, 2, 1)
+    rows.targets.mul_(10).clamp_(min=0)  # half of them are 0
+    with torch.no_grad():  # the heads lie on both sides of the bend in the Poisson rate
+        biases = network.head.layers[-1].bias.view(-1)
+        biases.copy_(torch.linspace(-4, 8, len(biases)))
+    twin = copy.deepcopy(network)
+    theirs = TorchSteps(twin, rows, schedule)
+    ours = CompiledSteps(network, rows, schedule)
+    assert ours(index) == pytest.approx(theirs(index), rel=1e-5)
+    their_means = views_of(theirs.optimizer.mean, theirs.optimizer.parameters)
+    close(in_order_of(network, ours.trainer.means), in_order_of(twin, their_means))
+
+
 @pytest.mark.parametrize("case", ["paper", "regression"])
 def test_many_steps_equal_torchs(case):
     recipe, *sizes = CASES[case]
