@@ -50,10 +50,14 @@ def _add_row_flags(parser: ArgumentParser) -> None:
     add(
         "--split",
         choices=["random", "stratified", "group", "time"],
-        default="random",
         help="how new rows will differ: not at all, by being other groups, or by being later",
     )
-    add("--split-column", metavar="COLUMN", help="the groups or the times")
+    add(
+        "--split-column",
+        action="append",
+        metavar="COLUMN",
+        help="the groups or the times; repeat it if several columns make the groups together",
+    )
     add("--task", choices=["classification", "regression"], help="default: as the target shows")
     add(
         "--type",

@@ -52,8 +52,10 @@ class Evaluation:
     target_shift : TargetShift or None
     expected : dict
         The scores that the predictor expected, if they were weighted as these are.
-    weight_column, group_column : str or None
-        The column that weighted the scores, and the one whose groups were resampled.
+    weight_column : str or None
+        The column that weighted the scores.
+    group_columns : tuple of str
+        Those whose groups were resampled.
     units : int
         The number of those groups, or else of rows.
     warnings, notes : list of str
@@ -69,7 +71,7 @@ class Evaluation:
     target_shift: TargetShift | None
     expected: dict[str, float]
     weight_column: str | None
-    group_column: str | None
+    group_columns: tuple[str, ...]
     units: int
     warnings: list[str]
     notes: list[str]
@@ -177,7 +179,7 @@ def evaluate(
         target_shift=shift,
         expected=expected,
         weight_column=labelled.weight_column,
-        group_column=labelled.group_column,
+        group_columns=labelled.group_columns,
         units=predicted.units,
         warnings=[*overlap_warnings, *_warnings(predictor, labelled), *reading.warnings()],
         notes=_notes(predictor, labelled.weight_column),
@@ -358,9 +360,10 @@ def _warnings(predictor: Predictor, labelled: LabelledRows) -> list[str]:
             f"These scores are unweighted: the model was trained with the weights in "
             f"{shown(predictor.weight_column)}, and these rows lack that column."
         )
-    if predictor.group_column is not None and labelled.group_column is None:
+    if predictor.group_columns and not labelled.group_columns:
+        names = " or ".join(map(shown, predictor.group_columns))
         warnings.append(
-            f"These rows lack {shown(predictor.group_column)}, by which training was split. If "
+            f"These rows lack {names}, by which training was split. If "
             "some of them belong together, the intervals are too narrow and the verdict too sure."
         )
     return warnings

@@ -17,6 +17,7 @@ from ...table.private import Private
 from ...table.reading import Reading
 from ...table.target import read_known
 from ..data.own import find_column
+from ..data.splits import groups_of
 from ..data.weights import read_weights
 
 _MOST_CLASSES_NAMED = 10
@@ -35,15 +36,17 @@ class LabelledRows:
     positions : ndarray
     without_target : int
         The number of rows that were left out, since their target is missing or unknown.
-    weight_column, group_column : str or None
-        As the raw table spells them.
+    weight_column : str or None
+        As the raw table spells it.
+    group_columns : tuple of str
+        Those that make the groups, spelled likewise.
     """
 
     rows: Rows
     positions: np.ndarray
     without_target: int
     weight_column: str | None
-    group_column: str | None
+    group_columns: tuple[str, ...]
 
 
 def read_labelled_rows(
@@ -58,7 +61,7 @@ def read_labelled_rows(
     """Read the rows whose target is known, and whose weight is above 0."""
     target = find_column(target or predictor.target, list(raw.columns), "target column")
     weight_column = _column(raw, weight_column, predictor.weight_column, role="weight column")
-    group_column = _column(raw, group_column, predictor.group_column, role="group column")
+    group_columns = _group_columns(raw, group_column, predictor)
 
     # All rows are read, so that one without a target can still show the file's conventions.
     with reading.collecting_faults():
@@ -78,19 +81,21 @@ def read_labelled_rows(
     if predictor.classes is not None:
         y = y.astype(int)
 
-    if group_column is None:
+    if not group_columns:
         others = raw.iloc[positions].drop(columns=[target, weight_column], errors="ignore")
-        group_column = _column_of_repeated_ids(predictor, others)
+        group_columns = _column_of_repeated_ids(predictor, others)
     groups = None
-    if group_column is not None:
-        groups = _groups_of(raw[group_column].iloc[positions])
+    if len(group_columns) == 1:
+        groups = _groups_of(raw[group_columns[0]].iloc[positions])
+    elif group_columns:
+        groups = groups_of(raw[list(group_columns)].iloc[positions])
     features = predictor.schema.features(values.iloc[positions])
     return LabelledRows(
         rows=Rows(features=features, target=y, weights=weights, groups=groups),
         positions=positions,
         without_target=without_target,
         weight_column=weight_column,
-        group_column=group_column,
+        group_columns=group_columns,
     )
 
 
@@ -103,6 +108,18 @@ def _column(
     if in_training is None:
         return None
     return matching(in_training, list(raw.columns)) or None
+
+
+def _group_columns(
+    raw: pd.DataFrame, requested: str | None, predictor: Predictor
+) -> tuple[str, ...]:
+    """The requested column, or else those of training if these rows have them all."""
+    if requested is not None:
+        return (find_column(requested, list(raw.columns), "group column"),)
+    names = [matching(name, list(raw.columns)) for name in predictor.group_columns]
+    if not all(names):
+        return ()
+    return tuple(map(str, names))
 
 
 def _no_known_target(column: str, predictor: Predictor) -> InputError:
@@ -121,8 +138,8 @@ def _groups_of(column: pd.Series) -> np.ndarray:
     return groups
 
 
-def _column_of_repeated_ids(predictor: Predictor, raw: pd.DataFrame) -> str | None:
-    """Of the columns of ids that many rows share, the one with the largest groups."""
+def _column_of_repeated_ids(predictor: Predictor, raw: pd.DataFrame) -> tuple[str, ...]:
+    """Of the columns of ids that many rows share, the one with the largest groups, if any."""
     group_counts = {}
     for name, column in raw.items():
         kind = predictor.schema.used.get(matching(str(name), list(predictor.schema.used)) or "")
@@ -133,7 +150,9 @@ def _column_of_repeated_ids(predictor: Predictor, raw: pd.DataFrame) -> str | No
             continue
         if kind is not None or _holds_ids(column):
             group_counts[str(name)] = len(sizes)
-    return min(group_counts, key=group_counts.__getitem__, default=None)
+    if not group_counts:
+        return ()
+    return (min(group_counts, key=group_counts.__getitem__),)
 
 
 def _holds_ids(column: pd.Series) -> bool:

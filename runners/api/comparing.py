@@ -32,8 +32,8 @@ def compare(
     task: Task | None = None,
     column_types: Mapping[str, str] | None = None,
     keep_case: bool = False,
-    split: SplitKind = "random",
-    split_column: str | None = None,
+    split: SplitKind | None = None,
+    split_column: str | Sequence[str] | None = None,
     folds: int | None = None,
     repeats: int | None = None,
     seeds: int | Sequence[int] | None = None,
@@ -89,8 +89,8 @@ def compare(
     -------
     split : "random", "stratified", "group" or "time"
         How new rows will differ: not at all, by being of other groups, or by being later.
-    split_column : str, optional
-        The column of groups or of times.
+    split_column : str or list, optional
+        The column of groups or of times. Several columns can make the groups together.
     folds, repeats : int, optional
         Of the cross-validation. By default 5 folds, repeated 3 times, or less on large tables.
     seeds : int or list, optional

@@ -1,7 +1,7 @@
 """``fit``: train one model, or a blend, on all of a user's table."""
 
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, Unpack
 
@@ -36,8 +36,8 @@ def fit(
     task: Task | None = None,
     column_types: Mapping[str, str] | None = None,
     keep_case: bool = False,
-    split: SplitKind = "random",
-    split_column: str | None = None,
+    split: SplitKind | None = None,
+    split_column: str | Sequence[str] | None = None,
     recipe: str | None = None,
     params: Mapping[str, Any] | None = None,
     test_size: float | None = None,

@@ -98,6 +98,11 @@ class TableRequest:
         }
         return cls(source=source, spec=parse(DatasetSpec, values, ""), split=split)
 
+    @property
+    def has_split(self) -> bool:
+        """Whether the user has said how new rows will differ, if only that they will not."""
+        return "kind" in self.split.model_fields_set
+
     def read(self) -> OwnTable:
         if is_path(self.source):
             return read_own(self.spec, self.split)
@@ -111,7 +116,7 @@ class TableRequest:
         values |= self.spec.read.model_dump(exclude_defaults=True)
         values["type"] = [f"{name}={kind}" for name, kind in values.pop("types", {}).items()]
         values["weight_column"] = self.spec.weight_column
-        if self.split.kind != "random":
+        if self.has_split:
             values["split"] = self.split.kind
             values["split_column"] = self.split.column
 
@@ -137,8 +142,12 @@ def _as_flag(name: str, value: Any) -> list[str]:
     return [f"--{name}", str(value)]
 
 
-def split_spec(kind: str, column: str | None, *, test_size: float | None = None) -> SplitSpec:
-    values: dict[str, Any] = {"kind": kind, "column": column}
+def split_spec(
+    kind: str | None, column: str | Sequence[str] | None, *, test_size: float | None = None
+) -> SplitSpec:
+    values: dict[str, Any] = {"column": column}
+    if kind is not None:
+        values["kind"] = kind
     if test_size is not None:
         values["test_size"] = test_size
     return parse(SplitSpec, values, "split")

@@ -11,7 +11,7 @@ from ...quoting import printable
 from ...table.cells import Cells
 from ...table.guessing import guess_kind
 from ...table.kinds import Category, Ignored, Kind, Number
-from ...table.personal import is_private_number
+from ...table.personal import is_named_as_id, is_private_number
 from ...table.reading import Reading
 from ...table.schema import Schema
 from ...table.target import read_target
@@ -43,7 +43,7 @@ class _Roles:
     """What the user has said of the columns, under the names that the table has for them."""
 
     target: str
-    split_column: str | None
+    split_columns: tuple[str, ...]
     weight_column: str | None
     types: dict[str, str]
     unused: dict[str, str]  # the other columns that are no features, and what they are
@@ -110,12 +110,13 @@ def _labelled_table(raw: RawTable, spec: DatasetSpec, split: SplitSpec) -> OwnTa
 
     notes = _describe(raw, values, dataset, roles.weight_column)
     notes += _target_warnings(values, spec)
-    split_by_name = split.model_copy(update={"column": roles.split_column})
+    split_by_name = split.model_copy(update={"column": roles.split_columns or None})
     notes += leak_warnings(dataset, split_by_name, raw.reading)
     dataset = replace(dataset, notes=notes)
-    if roles.split_column != split.column:  # the split finds it by the user's spelling
-        respelled = {str(split.column): dataset.table[roles.split_column]}
-        dataset = replace(dataset, table=dataset.table.assign(**respelled))
+    for given_name, name in zip(split.columns, roles.split_columns, strict=True):
+        if given_name != name:  # the split finds it by the user's spelling
+            respelled = {given_name: dataset.table[name]}
+            dataset = replace(dataset, table=dataset.table.assign(**respelled))
 
     return OwnTable(
         dataset=dataset,
@@ -130,9 +131,7 @@ def _labelled_table(raw: RawTable, spec: DatasetSpec, split: SplitSpec) -> OwnTa
 def _find_roles(raw: RawTable, spec: DatasetSpec, split: SplitSpec) -> _Roles:
     names = list(raw.cells.columns)
     target = find_column(spec.target, names, "target column")
-    split_column = None
-    if split.column:
-        split_column = find_column(split.column, names, "split column")
+    split_columns = tuple(find_column(name, names, "split column") for name in split.columns)
     weight_column = None
     if spec.weight_column:
         weight_column = find_column(spec.weight_column, names, "weight column")
@@ -142,7 +141,7 @@ def _find_roles(raw: RawTable, spec: DatasetSpec, split: SplitSpec) -> _Roles:
     for name in spec.drop:
         types[find_column(name, names, "column to drop")] = Ignored.name
 
-    if target in (split_column, weight_column, *types):
+    if target in (*split_columns, weight_column, *types):
         raise InputError(
             f"{shown(target)} is the target, so it cannot be split by, weighted by, dropped or "
             "given a --type. Set its kind with --task."
@@ -157,13 +156,15 @@ def _find_roles(raw: RawTable, spec: DatasetSpec, split: SplitSpec) -> _Roles:
     }
     if weight_column and weight_column not in types:
         unused[weight_column] = "the weights"
-    if split_column and split.kind == "group":
-        unused[split_column] = "the groups"
-    elif split_column and _is_ordered_by_id(raw, split_column, types):
-        unused[split_column] = "ids that order the rows"  # as a feature, they would be hashed
+    for name in split_columns:
+        # Of several columns, such as age and sex, a new group can have values that are known.
+        if split.kind == "group" and (len(split_columns) == 1 or is_named_as_id(name)):
+            unused[name] = "the groups"
+        elif split.kind == "time" and _is_ordered_by_id(raw, name, types):
+            unused[name] = "ids that order the rows"  # as a feature, they would be hashed
     return _Roles(
         target=target,
-        split_column=split_column,
+        split_columns=split_columns,
         weight_column=weight_column,
         types=types,
         unused=unused,
@@ -207,15 +208,16 @@ def _read_values(raw: RawTable, spec: DatasetSpec, roles: _Roles) -> _Values:
 def _joined_columns(
     raw: RawTable, values: _Values, roles: _Roles, split: SplitSpec
 ) -> pd.DataFrame:
-    """The features, the target and the split's column, in the table's order."""
+    """The features, the target and the split's columns, in the table's order."""
     columns = {**values.features, roles.target: values.target}
-    if roles.split_column and roles.split_column not in columns:
-        columns[roles.split_column] = _read_split_column(
-            raw.cells[roles.split_column],
-            raw.reading,
-            kind=roles.types.get(roles.split_column),
-            by_group=split.kind == "group",
-        )
+    for name in roles.split_columns:
+        if name not in columns:
+            columns[name] = _read_split_column(
+                raw.cells[name],
+                raw.reading,
+                kind=roles.types.get(name),
+                by_group=split.kind == "group",
+            )
     original_names = [name for name in raw.cells.columns if name in columns]
     derived_names = [name for name in columns if name not in raw.cells.columns]
     return pd.DataFrame({name: columns[name] for name in original_names + derived_names})

@@ -43,7 +43,9 @@ def _leaking_columns(dataset: Dataset, split: SplitSpec) -> list[str]:
         return []
     leaking = []
     for name, column in sample.features.items():
-        if name != split.column and _tree_score(column, sample.target, fold) >= _NEARLY_PERFECT:
+        if name in split.columns:
+            continue
+        if _tree_score(column, sample.target, fold) >= _NEARLY_PERFECT:
             leaking.append(name)
     return leaking
 

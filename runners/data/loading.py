@@ -152,7 +152,7 @@ def _pinned_dataset(spec: DatasetSpec, split: SplitSpec) -> Dataset:
         table = table.drop(columns=ignored).assign(**values)
 
     not_features = [spec.target, *spec.drop]
-    if split.kind == "group":  # the test rows' groups are new to the model
+    if split.kind == "group" and len(split.columns) == 1:  # the test rows' values are all new
         not_features.append(str(split.column))
     features = [name for name in table if name not in not_features]
     return Dataset(

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, StrictInt, ValidationInfo, model_validator
+from pydantic import Field, StrictInt, ValidationInfo, field_validator, model_validator
 
 from ..files.options import ReadOptions
 from ..spec import STORED, Spec
@@ -145,8 +145,9 @@ class SplitSpec(Spec):
         "given" uses the splits that come with the dataset, as an OpenML task's do.
     test_size : float
         The share of the rows that are held out.
-    column : str, optional
-        For "group" and "time", the column that holds each row's group or time.
+    column : str or tuple of str, optional
+        For "group" and "time", the column that holds each row's group or time. With several
+        columns, the rows that agree in all of them are a group.
     folds : int, optional
         For cross-validation: seed s tests fold s % folds of repeat s // folds. In a split by
         time, the folds make a backtest.
@@ -154,8 +155,27 @@ class SplitSpec(Spec):
 
     kind: Literal["random", "stratified", "group", "time", "given"] = "random"
     test_size: Share = _DEFAULT_TEST_SIZE
-    column: str | None = None
+    column: str | tuple[str, ...] | None = None
     folds: Annotated[StrictInt, Field(ge=2, le=100)] | None = None
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        if self.column is None:
+            return ()
+        if isinstance(self.column, str):
+            return (self.column,)
+        return self.column
+
+    @field_validator("column")
+    @classmethod
+    def _one_spelling(cls, column: str | tuple[str, ...] | None) -> str | tuple[str, ...] | None:
+        """The same columns give the same trials, in whichever order or form they are named."""
+        if not isinstance(column, tuple):
+            return column
+        names = sorted(set(column))
+        if len(names) == 1:
+            return names[0]
+        return tuple(names) or None
 
     @model_validator(mode="after")
     def _column_fits_kind(self) -> Self:
@@ -163,6 +183,8 @@ class SplitSpec(Spec):
         has_column = self.column is not None
         if needs_column != has_column:
             raise ValueError("`column` goes with kind group or time, and those need it")
+        if self.kind == "time" and len(self.columns) > 1:
+            raise ValueError("a split by time takes one column")
         if self.folds and self.test_size != _DEFAULT_TEST_SIZE:
             raise ValueError("`folds` decides the test size: give only one of the two")
         return self

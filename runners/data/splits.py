@@ -16,9 +16,9 @@ def rows_of(dataset: Dataset, split: SplitSpec) -> Rows:
     groups = None
     times = None
     if split.kind == "group":
-        groups, _ = pd.factorize(_split_column(dataset, split), use_na_sentinel=False)
+        groups = groups_of(_split_columns(dataset, split))
     elif split.kind == "time":
-        column = _split_column(dataset, split)
+        column = _split_columns(dataset, split).iloc[:, 0]
         if column.dtype.kind not in "fM" or column.isna().any():
             name = shown(split.column)
             raise InputError(f"To split by time, {name} needs a date or number in every row.")
@@ -28,10 +28,20 @@ def rows_of(dataset: Dataset, split: SplitSpec) -> Rows:
     )
 
 
-def _split_column(dataset: Dataset, split: SplitSpec) -> pd.Series:
-    if split.column not in dataset.table:
-        raise unknown("split column", split.column, dataset.table.columns)
-    return dataset.table[split.column]
+def _split_columns(dataset: Dataset, split: SplitSpec) -> pd.DataFrame:
+    for name in split.columns:
+        if name not in dataset.table:
+            raise unknown("split column", name, dataset.table.columns)
+    return dataset.table[list(split.columns)]
+
+
+def groups_of(columns: pd.DataFrame) -> np.ndarray:
+    """Number the rows' combinations of values, in order of appearance. A gap counts as a value."""
+    groups = np.zeros(len(columns), dtype=np.int64)
+    for _, column in columns.items():
+        codes, values = pd.factorize(column, use_na_sentinel=False)
+        groups, _ = pd.factorize(groups * len(values) + codes)
+    return groups
 
 
 def split_of(dataset: Dataset, split: SplitSpec, seed: int) -> Fold:

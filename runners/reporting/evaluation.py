@@ -19,7 +19,7 @@ from .page import Drawings, Text
 from .plots import Plot
 from .tables import Table, number, p_text
 from .verdicts import definition, headline, interval_text
-from .wording import better_side
+from .wording import better_side, listed
 
 _PAGE = "report.html"
 _MODEL_NAME = re.compile(r"^\w+|(?<=% )\w+")  # as in "a blend of 94% linear, 6% lightgbm"
@@ -126,10 +126,11 @@ def _scores_table(evaluation: Evaluation) -> Table:
     key["-"] = "there is no such score"
 
     caption = "The first row decides the verdict."
-    if evaluation.group_column is None:
+    if not evaluation.group_columns:
         caption += " Intervals come from resampling the rows."
     else:
-        groups = f"{evaluation.units:,} groups in {shown(evaluation.group_column)}"
+        columns = listed([shown(name) for name in evaluation.group_columns])
+        groups = f"{evaluation.units:,} groups in {columns}"
         caption += f" Intervals come from resampling the {groups}."
     predictor = evaluation.predictor
     if predictor.classes is not None and len(predictor.classes) == 2:

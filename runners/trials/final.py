@@ -241,7 +241,7 @@ class FinalFit:
             return None
 
     @property
-    def _group_column(self) -> str | None:
+    def _group_column(self) -> str | tuple[str, ...] | None:
         if self.split.kind == "group":
             return self.split.column
         return None

@@ -70,8 +70,8 @@ class Predictor(migrations.Migrated):
         How those scores were got, and from how many rows.
     weight_column : str or None
         The column that weighted the training rows.
-    group_column : str or None
-        The column by whose groups the training rows were split.
+    group_column : str, tuple of str or None
+        The column, or the columns, by whose groups the training rows were split.
 
     Examples
     --------
@@ -96,7 +96,7 @@ class Predictor(migrations.Migrated):
     expected: dict[str, float] = field(default_factory=dict)
     basis: Basis | None = field(default=None, repr=False)
     weight_column: str | None = field(default=None, repr=False)
-    group_column: str | None = field(default=None, repr=False)
+    group_column: str | tuple[str, ...] | None = field(default=None, repr=False)
 
     @classmethod
     def of(cls, model: Any) -> "Predictor":
@@ -216,6 +216,12 @@ class Predictor(migrations.Migrated):
     @property
     def schema(self) -> Schema:
         return self.model.schema_
+
+    @property
+    def group_columns(self) -> tuple[str, ...]:
+        if isinstance(self.group_column, str):
+            return (self.group_column,)
+        return self.group_column or ()
 
     @property
     def rows_held(self) -> int:
@@ -400,6 +406,8 @@ def _stored_fields(saved: archive.Archive) -> dict[str, Any]:
     """Return the fields that ``Predictor.save`` stored beside the model."""
     fields = migrations.upgraded(Predictor, saved.description["predictor"])
     fields["columns"] = tuple(fields["columns"])
+    if isinstance(fields["group_column"], list):
+        fields["group_column"] = tuple(fields["group_column"])
     if fields["intervals"] is not None:
         fields["intervals"]["forest"] = saved.files[_FOREST_FILE]
     return _with_objects(fields)

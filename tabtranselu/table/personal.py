@@ -90,6 +90,11 @@ def _words(name: str) -> str:
     return " ".join(re.findall(r"[^\W\d_]+", spaced)).lower()
 
 
+def is_named_as_id(name: str) -> bool:
+    """Whether a column's name says that it holds ids, as `store_id` and `patient no` do."""
+    return bool(_ID.fullmatch(_words(name)))
+
+
 def _holds(cells: Cells, pattern: str, share: float = _MOST) -> bool:
     """Whether at least this share of the column's distinct values match the pattern."""
     return len(cells.sample) > 0 and matches(cells.sample, pattern).mean() >= share
