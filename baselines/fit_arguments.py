@@ -8,7 +8,7 @@ import pandas as pd
 
 from .. import metrics
 from ..errors import InputError
-from ..rows import Rows
+from ..rows import Rows, without_unit
 from ..splits import Validation
 from ..table.frames import as_frame
 from ..table.target import check_targets, check_weights
@@ -26,8 +26,7 @@ def weighted_rows(X: Any, y: Any, sample_weight: Any) -> Rows:
         return rows
     weights = check_weights(sample_weight, len(rows))
     positions = np.flatnonzero(weights)
-    weights = weights / weights[positions].mean()
-    return replace(rows, weights=weights).take(positions)
+    return replace(rows, weights=without_unit(weights)).take(positions)
 
 
 def validation_rows(X_val: Any, y_val: Any, sample_weight_val: Any) -> Rows | None:

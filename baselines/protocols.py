@@ -18,7 +18,7 @@ from sklearn.preprocessing import StandardScaler
 
 from ..deadline import Deadline
 from ..errors import TAKES_NO_WEIGHTS, warn
-from ..rows import Rows
+from ..rows import Rows, without_unit
 from ..splits import Fold, Validation
 from . import forests
 
@@ -95,14 +95,16 @@ class Learner:
         self, estimator: Any, train: Rows, *, held_out: Rows | None, seconds: float | None
     ) -> Member:
         """Fit one estimator, which may stop early on ``held_out``."""
+        train = _with_unitless_weights(train)
         present = None
         scaler = None
         if self.class_count:
             present = np.unique(train.target)
         elif self.scale_target:
-            scaler = StandardScaler().fit(train.target[:, None])
+            scaler = StandardScaler().fit(train.target[:, None], sample_weight=train.weights)
         train = _with_encoded_target(train, present=present, scaler=scaler)
         if held_out is not None:
+            held_out = _with_unitless_weights(held_out)
             held_out = _with_encoded_target(held_out, present=present, scaler=scaler)
             if len(held_out) == 0:
                 held_out = None
@@ -116,6 +118,13 @@ class Learner:
         return Member(
             estimator, classes=self.class_count, present=present, scaler=scaler, timed_out=timed_out
         )
+
+
+def _with_unitless_weights(rows: Rows) -> Rows:
+    """Ridge's ``alpha`` and a booster's ``min_child_weight`` are in the unit of the weights."""
+    if rows.weights is None:
+        return rows
+    return replace(rows, weights=without_unit(rows.weights))
 
 
 def _with_encoded_target(
@@ -217,7 +226,7 @@ def bagged(learner: Learner, rows: Rows, cv: Validation, *, seconds: float | Non
     """
     folds = shared_folds(cv, rows.target)
     if learner.bags:
-        return one_fit(learner, rows, Validation.explicit(folds), seconds=seconds)
+        return one_fit(learner, rows, cv.fixed_to(folds), seconds=seconds)
 
     deadline = Deadline(seconds)
     members: list[Member] = []

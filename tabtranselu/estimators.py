@@ -4,6 +4,7 @@ Their parameters are declared in ``options.py`` and ``recipes.py``.
 """
 
 from dataclasses import replace
+from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
@@ -14,9 +15,10 @@ from sklearn.utils.validation import check_is_fitted
 from torch import Tensor
 
 from . import hardware, metrics
+from .copies import count_copies, describe_copies, distinct_rows, find_copies
 from .deadline import Deadline
 from .engine import portable
-from .errors import InputError, unknown, warn
+from .errors import InputError, TableWarning, unknown, warn
 from .inference import answers, member_values
 from .inspect import internals
 from .losses import USUAL
@@ -25,7 +27,7 @@ from .nn.network import TabTranSELU
 from .options import EstimatorParameters, FitOptions
 from .parameters import check, draw_seed, rules_of
 from .recipes import RECIPES, Recipe, Scaling
-from .rows import Rows
+from .rows import Rows, without_unit
 from .splits import Validation
 from .table import target
 from .table.encoding import Encoding
@@ -39,6 +41,7 @@ from .training.seen import SeenRows
 from .training.stopping import StopMetric
 
 _VALIDATION_ROWS_MISUSED = "Give X_val and y_val together, and without cv or groups."
+_COPIES_WORTH_TELLING = 0.02  # as a share of the rows
 
 
 class _TabTranSELUEstimator(EstimatorParameters, Gated):
@@ -133,8 +136,8 @@ class _TabTranSELUEstimator(EstimatorParameters, Gated):
         X, y
             The rows, and their classes or numbers.
         sample_weight
-            Each row's weight in the loss; 0 leaves it out. In an aggregated table, whole numbers
-            count as that many rows.
+            Each row's weight in the loss; 0 leaves it out. Weights have no unit: multiplying them
+            all by a constant changes nothing.
         groups
             Each row's group, such as its customer: no member is validated on a group that it
             trains on. They are also passed to a splitter in ``cv``.
@@ -176,21 +179,23 @@ class _TabTranSELUEstimator(EstimatorParameters, Gated):
         has_folds = self.cv is not None or rows.groups is not None
         if has_folds and validation_rows is not None:
             raise InputError(_VALIDATION_ROWS_MISUSED)
-        frame = as_frame(rows.features)
-        rule = Validation.of(
-            self.cv, frame, rows.target, groups=rows.groups, classifier=is_classifier(self)
-        )
+        sample = self._fit_sample(rows, recipe)
+        rule = self._validation_rule(rows, sample)
         has_validation = recipe.validation_fraction > 0 or len(rule.given) > 0
         holds_out = has_validation and validation_rows is None
         chose_loss = recipe.loss != self.loss
         if self.stop_on and not (chose_loss or has_validation or validation_rows is not None):
             warn("stop_on has no effect, since no rows are held out. Set validation_fraction.")
 
-        sample = self._fit_sample(rows, frame, holds_out=holds_out)
+        if holds_out and rule.keys is None and not rule.given:
+            sample = repeats.divided_if_aggregated(sample)
+        self._fit_encoding(sample, recipe, rule)
+        if holds_out:
+            sample = repeats.merged_if_tiny(sample)
         if sample.is_tiny and has_folds:
             warn("With so few distinct rows, none is held out.")
-        sample = replace(sample, target=self._fit_targets(sample, recipe))
-        self._fit_encoding(sample)
+        if holds_out and not sample.is_tiny and not isinstance(self.cv, Validation):
+            _tell_of_copies(rule)
         class_weights = self._class_weights(sample)
         arrays = self._encode_sample(sample, recipe, class_weights)
 
@@ -222,29 +227,46 @@ class _TabTranSELUEstimator(EstimatorParameters, Gated):
             origin_count=len(validation_rows),
         )
 
-    def _fit_sample(self, rows: Rows, frame: pd.DataFrame, *, holds_out: bool) -> Sample:
-        """Drop, repeat or merge the rows by their weights, and learn the schema from the rest."""
+    def _fit_sample(self, rows: Rows, recipe: Recipe) -> Sample:
+        """Learn the schema, and the classes or scale, from the rows of data that have weight."""
+        is_data = self._is_data(rows.features, rows.target)
         weights = target.check_weights(rows.weights, len(rows))
-        are_counts = repeats.are_counts(frame, rows.target, weights)
-        weights = np.where(self._is_data(rows.features, rows.target), weights, 0)
-        origins, copy_weights = repeats.expanded(weights, counts=are_counts)
-        if np.array_equal(origins, np.arange(len(rows))):
+        weights = without_unit(target.check_weights(weights * is_data, len(rows)))
+        origins = np.flatnonzero(weights)
+        if len(origins) == len(rows):
             features = self._fit_schema(rows.features)  # saves a copy of the table
         else:
             features = self._fit_schema(rows.features, origins)
         sample = Sample(
-            features=features, target=rows.target[origins], weights=copy_weights, origins=origins
+            features=features,
+            target=rows.target[origins],
+            weights=weights[origins],
+            origins=origins,
         )
-        if holds_out:
-            return repeats.merged_if_tiny(sample)
-        if are_counts:  # the copies matter only to folds
-            return repeats.without_copies(sample, weights)
-        return sample
+        return replace(sample, target=self._fit_targets(sample, recipe))
+
+    def _validation_rule(self, rows: Rows, sample: Sample) -> Validation:
+        """The rule for the caller's rows. Unless they have chosen it, it keeps copies together."""
+        copies = None
+        leaves_rows_open = self.cv is None or isinstance(self.cv, Integral)
+        if leaves_rows_open and rows.groups is None:
+            among_sample = find_copies(sample.features, sample.target)
+            if among_sample is not None:
+                copies = np.arange(len(rows))
+                copies[sample.origins] = sample.origins[among_sample]
+        return Validation.of(
+            self.cv,
+            as_frame(rows.features),
+            rows.target,
+            groups=rows.groups,
+            classifier=is_classifier(self),
+            copies=copies,
+        )
 
     def _read_validation_sample(self, rows: Rows) -> Sample:
         """The rows of ``X_val`` that have weight, as the fitted schema and classes read them."""
-        weights = target.check_weights(rows.weights, len(rows))
-        origins = np.flatnonzero(weights > 0)
+        weights = without_unit(target.check_weights(rows.weights, len(rows)))
+        origins = np.flatnonzero(weights)
         return Sample(
             features=self._read(rows.features).iloc[origins],
             target=self._read_targets(rows.target[origins]),
@@ -252,11 +274,13 @@ class _TabTranSELUEstimator(EstimatorParameters, Gated):
             origins=origins,
         )
 
-    def _fit_encoding(self, sample: Sample) -> None:
+    def _fit_encoding(self, sample: Sample, recipe: Recipe, rule: Validation) -> None:
         rows: Rows = sample
-        if sample.is_tiny:  # a merged row counts as all the rows that it stands for
-            rows = sample.take(repeats.unmerged(sample.weights))
-        self.encoding_ = Encoding.fit(rows.features, self._loss_targets(rows.target))
+        # A value is trusted by the number of its rows, and copies are no further evidence.
+        if rule.copies is not None and recipe.tokens == "views":
+            originals, _ = distinct_rows(rule.copies[sample.origins])
+            rows = sample.take(originals)
+        self.encoding_ = Encoding.fit(rows.features, self._loss_targets(rows.target), rows.weights)
 
     def _class_weights(self, sample: Sample) -> np.ndarray | None:
         if self.class_weight is None:
@@ -377,6 +401,12 @@ def _checked_validation_rows(X: Any, y: Any, *, weights: Any) -> Rows | None:
         return _checked_rows(X, y, weights=weights)
     except InputError as error:
         raise InputError(f"In the validation rows: {error}") from None
+
+
+def _tell_of_copies(rule: Validation) -> None:
+    copies = rule.copies
+    if copies is not None and count_copies(copies) >= _COPIES_WORTH_TELLING * len(copies):
+        warn(describe_copies(copies), TableWarning)
 
 
 def _hold_out_last(count: int, *, after: int) -> Validation:

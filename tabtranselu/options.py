@@ -54,10 +54,10 @@ class FitOptions:
         default=None,
         rule=unchecked("None, a number, a Validation, a splitter, or (train, held-out) pairs"),
         group=TABLE,
-        help="The rows that members hold out. None: stratified, or by the ``groups`` given to "
-        "``fit``. A ``Validation`` is a rule, drawn with ``members`` and "
-        "``validation_fraction``. Anything else fixes the folds: members take them in turn, "
-        "and there is at least a member a fold.",
+        help="The rows that members hold out. None: by the ``groups`` given to ``fit``, or else "
+        "stratified, with a row's copies in one fold. A ``Validation`` is a rule, drawn with "
+        "``members`` and ``validation_fraction``. Anything else fixes the folds: members take "
+        "them in turn, and there is at least a member a fold.",
     )
 
     time_limit: float | None = parameter(

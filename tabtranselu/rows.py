@@ -23,6 +23,9 @@ class Rows:
         Each row's group, such as its customer. No split puts a group on both of its sides.
     times : ndarray or None
         Each row's time. A split holds out later rows than it trains on.
+    copies : ndarray or None
+        A number for each row, which its copies share. A split that follows neither groups nor
+        times keeps them on one side. See ``copies.find_copies``.
     """
 
     features: Any
@@ -30,6 +33,7 @@ class Rows:
     weights: np.ndarray | None = None
     groups: np.ndarray | None = None
     times: np.ndarray | None = None
+    copies: np.ndarray | None = None
 
     def __len__(self) -> int:
         return len(self.target)
@@ -42,7 +46,19 @@ class Rows:
             weights=_take(self.weights, positions),
             groups=_take(self.groups, positions),
             times=_take(self.times, positions),
+            copies=_take(self.copies, positions),
         )
+
+
+def without_unit(weights: np.ndarray) -> np.ndarray:
+    """Scale the weights so that those above 0 have a mean of 1.
+
+    They are rounded to single precision, so that years and months give the very same numbers.
+    Training would magnify a difference in the last bit.
+    """
+    shares = weights / weights.max()  # so that their sum cannot overflow
+    scaled = shares / shares[shares > 0].mean()
+    return scaled.astype(np.float32).astype(np.float64)
 
 
 def _take(values: Any, positions: np.ndarray) -> Any:

@@ -3,7 +3,7 @@
 An outer split sets a trial's test rows aside: ``hold_out`` and ``cross_validation_fold``. Inner
 folds divide its training rows again, to stop early, calibrate or tune: ``Validation``. Both follow
 the groups or the times of the ``Rows``, so that held-out rows are as new to a model as later rows
-will be.
+will be. Without groups or times they divide the distinct rows, and each copy follows its original.
 
 The seed alone decides, so every model of a trial gets the same rows. All draws use ``RandomState``,
 whose stream is the same in every version of NumPy.
@@ -19,6 +19,7 @@ import numpy as np
 import pandas as pd
 from sklearn.model_selection import check_cv
 
+from .copies import distinct_rows
 from .errors import InputError, warn
 from .parameters import whole
 from .rows import Rows
@@ -36,6 +37,10 @@ class Fold(NamedTuple):
     @classmethod
     def from_mask(cls, is_held_out: np.ndarray) -> "Fold":
         return cls(train=np.flatnonzero(~is_held_out), held_out=np.flatnonzero(is_held_out))
+
+    def with_copies(self, labels: np.ndarray) -> "Fold":
+        """Turn a fold of the distinct rows into one of all rows, by each row's distinct row."""
+        return Fold.from_mask(np.isin(labels, self.held_out))
 
     def digest(self) -> str:
         """A short fingerprint, to tell whether two runs divided the rows alike."""
@@ -56,6 +61,10 @@ def hold_out(rows: Rows, *, test_size: float, seed: int, stratify: bool = False)
     order = generator.permutation(len(rows))
     if rows.groups is not None:
         return Fold.from_mask(_sample_of_groups(_ranks(rows.groups), test_count, generator))
+    if rows.copies is not None:
+        originals, labels = _originals(rows.target, rows.copies)
+        fold = hold_out(originals, test_size=test_size, seed=seed, stratify=stratify)
+        return fold.with_copies(labels)
 
     if stratify:  # take even steps through the rows, sorted by their target
         steps = (np.arange(test_count) + generator.rand()) * len(rows) / test_count
@@ -81,6 +90,12 @@ def cross_validation_fold(
     generator = np.random.RandomState(repeat)
     if rows.groups is not None:
         return Fold.from_mask(_deal_groups(_ranks(rows.groups), fold_count, generator) == fold)
+    if rows.copies is not None:
+        originals, labels = _originals(rows.target, rows.copies)
+        split = cross_validation_fold(
+            originals, fold_count=fold_count, seed=seed, stratify=stratify
+        )
+        return split.with_copies(labels)
 
     order = generator.permutation(len(rows))
     if stratify:
@@ -89,6 +104,12 @@ def cross_validation_fold(
     round_count = math.ceil(len(rows) / fold_count)
     dealt_folds = generator.rand(round_count, fold_count).argsort(axis=1).ravel()
     return Fold.from_mask(dealt_folds[np.argsort(order)] == fold)
+
+
+def _originals(target: np.ndarray, copies: np.ndarray) -> tuple[Rows, np.ndarray]:
+    """The targets of the rows without their copies, and each row's position among those."""
+    firsts, labels = distinct_rows(copies)
+    return Rows(features=None, target=target[firsts]), labels
 
 
 def _ranks(values: np.ndarray) -> np.ndarray:
@@ -149,7 +170,7 @@ def inner_folds(rows: Rows, seed: int | None) -> "Validation":
         return Validation("time", keys=_ranks(rows.times))
     if rows.groups is not None:
         return Validation("group", keys=_ranks(rows.groups), seed=seed)
-    return Validation.stratified(seed)
+    return Validation("stratified", seed=seed, copies=rows.copies)
 
 
 @dataclass(frozen=True, eq=False)
@@ -168,6 +189,7 @@ class Validation:
     given: tuple[Fold, ...] = ()  # the folds of an explicit rule
     seed: int | None = None  # None leaves the shuffling to the model
     n_splits: int = 5
+    copies: np.ndarray | None = None  # as in ``Rows``
 
     @classmethod
     def random(cls, seed: int | None = None) -> "Validation":
@@ -207,8 +229,20 @@ class Validation:
         return cls("explicit", given=tuple(checked))
 
     @classmethod
-    def of(cls, cv: Any, X: Any, y: np.ndarray, *, groups: Any, classifier: bool) -> "Validation":
-        """What an estimator's ``cv`` and ``groups`` ask for, checked against these rows."""
+    def of(
+        cls,
+        cv: Any,
+        X: Any,
+        y: np.ndarray,
+        *,
+        groups: Any,
+        classifier: bool,
+        copies: np.ndarray | None = None,
+    ) -> "Validation":
+        """What an estimator's ``cv`` and ``groups`` ask for, checked against these rows.
+
+        The ``copies`` are kept together if ``cv`` is None or a number of folds.
+        """
         if groups is not None and len(groups) != len(y):
             raise InputError(f"groups needs one value for each of {len(y)} rows.")
         if isinstance(cv, Validation):
@@ -217,12 +251,14 @@ class Validation:
             cv._check_row_count(len(y))
             return cv
 
-        rule = cls.stratified() if groups is None else cls.by_group(groups)
+        rule = cls("stratified", copies=copies)
+        if groups is not None:
+            rule = cls.by_group(groups)
         if cv is None:
             return rule
         if whole(2).accepts(cv):
             classes = pd.factorize(y)[0] if classifier else np.zeros(len(y))
-            return cls.explicit(replace(rule, seed=0).folds(classes, count=cv, fraction=1 / cv))
+            return rule.fixed_to(replace(rule, seed=0).folds(classes, count=cv, fraction=1 / cv))
         try:
             rule = cls.explicit(check_cv(cv, y, classifier=classifier).split(X, y, groups))
         except (TypeError, ValueError) as error:
@@ -230,8 +266,13 @@ class Validation:
         rule._check_row_count(len(y))
         return rule
 
+    def fixed_to(self, folds: Iterable[Fold]) -> "Validation":
+        """An explicit rule of folds that this one has drawn. It still knows the copies."""
+        return replace(Validation.explicit(folds), copies=self.copies)
+
     def _check_row_count(self, row_count: int) -> None:
-        has_other_keys = self.keys is not None and len(self.keys) != row_count
+        by_row = [values for values in (self.keys, self.copies) if values is not None]
+        has_other_keys = any(len(values) != row_count for values in by_row)
         names_later_rows = any(np.concatenate(fold).max() >= row_count for fold in self.given)
         if has_other_keys or names_later_rows:
             raise InputError(f"cv was made for other rows than these {row_count}. Make it again.")
@@ -248,6 +289,8 @@ class Validation:
                 folds.append(Fold(train, held_out))
         if self.given and not folds:
             raise InputError("No fold of cv has rows with weight on both of its sides.")
+        if self.copies is not None:
+            return replace(self, given=tuple(folds), copies=self.copies[rows])
         return replace(self, given=tuple(folds))
 
     def folds(
@@ -274,6 +317,16 @@ class Validation:
                 return _forward_folds(_ranks(self.keys), count, fraction)
             else:
                 return _group_folds(_ranks(self.keys), shuffled, count, fraction)
+
+        if holds_out and self.copies is not None and np.ptp(self.copies) > 0:
+            originals, labels = _originals(y, self.copies)
+            folds = replace(self, copies=None).folds(
+                originals.target,
+                count=count,
+                fraction=max(fraction, 1.01 / len(originals)),  # at least one row, after rounding
+                shuffled=shuffled[shuffled < len(originals)],
+            )
+            return [fold.with_copies(labels) for fold in folds]
 
         has_classes = y.dtype.kind != "f"
         ignores_classes = holds_out and self.kind == "random"

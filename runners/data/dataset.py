@@ -38,6 +38,7 @@ class Dataset:
     texts: tuple[str, ...] = ()  # the features that hold free text
     given: tuple[tuple[np.ndarray, np.ndarray], ...] = ()  # an OpenML task's own splits
     weights: np.ndarray | None = None
+    copies: np.ndarray | None = None  # as in ``Rows``. A published protocol ignores them
 
     @property
     def X(self) -> pd.DataFrame:

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ...copies import describe_copies
 from ...errors import InputError, shown
 from ...quoting import printable
 from ...table.cells import Cells
@@ -20,6 +21,7 @@ from .dataset import Dataset, fingerprint
 from .leaks import leak_warnings
 from .own import RawTable, find_column, from_file, from_frame, opened
 from .specs import DatasetSpec, SplitSpec, Task
+from .splits import with_copies_found
 from .weights import read_weights
 
 _FEW_IN_A_CLASS = 10
@@ -107,6 +109,7 @@ def _labelled_table(raw: RawTable, spec: DatasetSpec, split: SplitSpec) -> OwnTa
         weights=weights,
     )
     _check_fingerprint(spec, dataset)
+    dataset = with_copies_found(dataset, split)
 
     notes = _describe(raw, values, dataset, roles.weight_column)
     notes += _target_warnings(values, spec)
@@ -296,6 +299,8 @@ def _describe(
         notes.append(f"Left out {weightless_count:,} rows of weight 0.")
     if dataset.weights is not None:
         notes.append("The rows have weights, which training and scores both use.")
+    if dataset.copies is not None:
+        notes.append(describe_copies(dataset.copies))
     notes += [f"Warning: {warning}" for warning in raw.reading.warnings()]
     return notes
 

@@ -1,4 +1,4 @@
-"""Warn of what flatters a score: columns that give the target away, and repeated rows."""
+"""Warn of what flatters a score: columns that give the target away."""
 
 import numpy as np
 import pandas as pd
@@ -15,23 +15,14 @@ from .splits import rows_of
 _SAMPLE_SIZE = 2_000
 _FEWEST_ROWS = 20
 _NEARLY_PERFECT = 0.98
-_MANY_REPEATS = 0.1  # as a share of the rows
 
 
 def leak_warnings(dataset: Dataset, split: SplitSpec, reading: Reading) -> list[str]:
-    warnings = [
+    return [
         f"Warning: {shown(name)} alone gives the target away. If it is not known at prediction "
         f"time, use {reading.to_type(name, 'ignore')}"
         for name in _leaking_columns(dataset, split)
     ]
-    used_columns = dataset.table[[*dataset.features, dataset.target]]
-    repeated_share = pd.util.hash_pandas_object(used_columns, index=False).duplicated().mean()
-    if repeated_share >= _MANY_REPEATS:
-        warnings.append(
-            f"Warning: {repeated_share:.0%} of the rows repeat an earlier one, in the columns that "
-            "are used. Unless they are separate cases, remove them: a model scores for remembering."
-        )
-    return warnings
 
 
 def _leaking_columns(dataset: Dataset, split: SplitSpec) -> list[str]:

@@ -1,9 +1,12 @@
 """Apply a config's ``split`` to a dataset. The splitting itself is in the library's splits.py."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
 from ... import splits
+from ...copies import find_copies
 from ...errors import InputError, shown, unknown
 from ...rows import Rows
 from ...splits import Fold
@@ -24,8 +27,20 @@ def rows_of(dataset: Dataset, split: SplitSpec) -> Rows:
             raise InputError(f"To split by time, {name} needs a date or number in every row.")
         times, _ = pd.factorize(column, sort=True)
     return Rows(
-        features=dataset.X, target=dataset.y, weights=dataset.weights, groups=groups, times=times
+        features=dataset.X,
+        target=dataset.y,
+        weights=dataset.weights,
+        groups=groups,
+        times=times,
+        copies=dataset.copies,
     )
+
+
+def with_copies_found(dataset: Dataset, split: SplitSpec) -> Dataset:
+    """A user's table, marked so that a split which draws single rows keeps copies together."""
+    if split.kind not in ("random", "stratified"):
+        return dataset
+    return replace(dataset, copies=find_copies(dataset.X, dataset.y))
 
 
 def _split_columns(dataset: Dataset, split: SplitSpec) -> pd.DataFrame:

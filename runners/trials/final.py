@@ -120,7 +120,7 @@ class FinalFit:
         # An estimator object is fitted as its own ``fit`` would fit it: with its own choice of
         # threads and, unless the rows have groups or times, with its own shuffle.
         if setup.protocol == "default" and self.split.column is None:
-            training = replace(training, validation=Validation.stratified())
+            training = replace(training, validation=replace(training.validation, seed=None))
         return replace(training, threads=None)
 
     def _probe(self, candidate: Candidate) -> Fit | None:

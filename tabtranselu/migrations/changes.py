@@ -168,4 +168,5 @@ CHANGES: list[Moved | StateChange] = [
     Converted(["nn.memory.Memory"], _add_usual_loss),
     Added(["deploy.predictor.Predictor"], {"basis": None, "group_column": None}),
     Added(["deploy.profile.Profile"], {"rare_counts": {}, "target": None, "sketch": None}),
+    Added(["splits.Validation"], {"copies": None}),
 ]

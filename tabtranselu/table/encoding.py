@@ -56,7 +56,13 @@ class NumberColumn:
     roughness: float = 0.0
 
     @classmethod
-    def fit(cls, name: str, column: np.ndarray, targets: np.ndarray | None) -> "NumberColumn":
+    def fit(
+        cls,
+        name: str,
+        column: np.ndarray,
+        targets: np.ndarray | None,
+        weights: np.ndarray | None = None,
+    ) -> "NumberColumn":
         present = np.sort(column[~np.isnan(column)])
         missing_count = len(column) - len(present)
         if len(present) == 0:
@@ -87,7 +93,9 @@ class NumberColumn:
         )
         if targets is None or len(frequent) < _MIN_VALUES_FOR_ROUGHNESS:
             return fitted
-        return replace(fitted, roughness=_roughness(fitted.codes(column), targets))
+        if weights is None:
+            weights = np.ones(len(column))
+        return replace(fitted, roughness=_roughness(fitted.codes(column), targets, weights))
 
     def scaled(self, column: np.ndarray, scaling: Scaling) -> np.ndarray:
         column = np.where(np.isnan(column), self.median, column)
@@ -127,26 +135,29 @@ def _positions(ordered: np.ndarray, values: np.ndarray) -> np.ndarray:
     return np.where(is_match, positions, -1)
 
 
-def _roughness(codes: np.ndarray, targets: np.ndarray) -> float:
+def _roughness(codes: np.ndarray, targets: np.ndarray, weights: np.ndarray) -> float:
     """Measure how far each exact value's mean target lies from the mean of its two neighbours'.
 
     The result is the mean ratio of that squared distance to what chance alone would give.
     """
     is_exact = codes >= FIRST_VALUE
     positions = codes[is_exact] - FIRST_VALUE
-    counts = np.bincount(positions)
+    exact_weights = weights[is_exact]
+    totals = np.bincount(positions, weights=exact_weights)
+    counts = totals**2 / np.bincount(positions, weights=exact_weights**2)  # Kish's effective rows
     sums: np.ndarray  # (values, 1) for numbers, or (values, classes)
     if targets.dtype.kind == "f":
-        sums = np.bincount(positions, weights=targets[is_exact])[:, None]
-        variance = targets.astype(np.float64).var()
+        sums = np.bincount(positions, weights=exact_weights * targets[is_exact])[:, None]
+        deviations = targets - np.average(targets, weights=weights)
+        variance = np.average(deviations**2, weights=weights)
     else:
-        class_shares = np.bincount(targets) / len(targets)
+        class_shares = np.bincount(targets, weights=weights) / weights.sum()
         sums = np.zeros((len(counts), len(class_shares)))
-        np.add.at(sums, (positions, targets[is_exact]), 1)
+        np.add.at(sums, (positions, targets[is_exact]), exact_weights)
         variance = 1 - np.square(class_shares).sum()
     if variance == 0:
         return 0.0
-    means = sums / counts[:, None]
+    means = sums / totals[:, None]
     neighbours_means = (means[:-2] + means[2:]) / 2
     distances = np.square(means[1:-1] - neighbours_means).sum(axis=1)
     by_chance = variance * (1 / counts[1:-1] + 0.25 / counts[:-2] + 0.25 / counts[2:])
@@ -197,14 +208,19 @@ class Encoding:
     categories: list[CategoryColumn]
 
     @classmethod
-    def fit(cls, table: pd.DataFrame, targets: np.ndarray | None = None) -> "Encoding":
-        """Learn from a schema's features. The targets are needed only to measure roughness."""
+    def fit(
+        cls,
+        table: pd.DataFrame,
+        targets: np.ndarray | None = None,
+        weights: np.ndarray | None = None,
+    ) -> "Encoding":
+        """Learn from a schema's features. The targets and weights only measure roughness."""
         numbers = []
         categories = []
         for name in table:
             column = table[name]
             if column.dtype.kind == "f":
-                numbers.append(NumberColumn.fit(name, column.to_numpy(), targets))
+                numbers.append(NumberColumn.fit(name, column.to_numpy(), targets, weights))
             else:
                 categories.append(CategoryColumn.fit(name, column))
         return cls(numbers=numbers, categories=categories)

@@ -179,8 +179,8 @@ def _out_of_fold(outcome: Outcome, folds: list[Fold], data: TrainingSet) -> np.n
 def _warn_if_weights_defeat_validation(outcome: Outcome, arrays: EncodedArrays) -> None:
     """Warn if a weighted fit learned nothing.
 
-    That happens when the weights are counts that were not taken for counts: each held-out row
-    is then a whole case that its member has never seen.
+    That can happen when each row holds the mean target of a segment, and its weight is the
+    segment's size: a held-out row is then a whole segment that its member has never seen.
     """
     losses = [entry["validation_loss"] for entry in outcome.history if "validation_loss" in entry]
     if not losses:

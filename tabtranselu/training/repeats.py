@@ -1,27 +1,28 @@
-"""Make a weight of n mean what n copies of the row would."""
+"""The rows that a fit uses: without those of weight 0, and repeated or merged where folds need it.
+
+Nothing here depends on the unit of the weights.
+"""
 
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
+from ..copies import is_aggregated
 from ..rows import Rows
 
 # With fewer distinct rows than this, a validation fold says nothing, and the table is "tiny".
 FEWEST_TO_VALIDATE = 32
 _MOST_ROWS_OF_TINY_TABLE = 8 * FEWEST_TO_VALIDATE
-# Counts are expanded to this many rows, or to so many times the table if that is more.
-_MOST_COPIES = 50_000
-_MOST_COPIES_PER_ROW = 4
-_MOST_REPEATS = 1_000  # of a merged row, in the encoding's counts
-# A column is a continuous measurement if it has more distinct values than either of these.
-_MOST_LEVELS = 255
-_MOST_LEVELS_PER_ROW = 0.9
+# An aggregated table is divided into this many rows, or so many times its own if that is more.
+_MOST_PARTS = 50_000
+_MOST_PARTS_PER_ROW = 4
+_MOST_PARTS_OF_LIGHTEST_ROW = 8
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Sample(Rows):
-    """The rows that a fit uses, once weights have dropped, repeated or merged the caller's.
+    """The rows that a fit uses, once the caller's have been dropped, divided or merged.
 
     Attributes
     ----------
@@ -35,8 +36,10 @@ class Sample(Rows):
     origins: np.ndarray
     is_tiny: bool = False
 
-    def merged(self, positions: np.ndarray, weights: np.ndarray, *, is_tiny: bool) -> "Sample":
-        """Only the rows at these positions, with the weights of all that they stand for."""
+    def reweighted(
+        self, positions: np.ndarray, weights: np.ndarray, *, is_tiny: bool = False
+    ) -> "Sample":
+        """The rows at these positions, with these weights."""
         return Sample(
             features=self.features.iloc[positions],
             target=self.target[positions],
@@ -46,45 +49,23 @@ class Sample(Rows):
         )
 
 
-def are_counts(frame: pd.DataFrame, y: np.ndarray, weights: np.ndarray) -> bool:
-    """Whether the weights look like the counts of an aggregated table.
+def divided_if_aggregated(sample: Sample) -> Sample:
+    """If each row stands for many cases, divide it into equal parts, which take folds one by one.
 
-    Copies of a row fall on both sides of a fold. That is right for counts, and a leak for weights
-    that stress a class or a row. So weights that follow from the class are not counts, and neither
-    are those beside a continuous measurement, which no two cases would share.
+    Whole rows would mislead early stopping. A member would hold out all of a segment's buyers, and
+    train on all of its other customers, so the more it learned, the worse it would seem.
     """
-    are_whole = (weights % 1 == 0).all()
-    if weights.max() <= 1 or not are_whole:
-        return False
-    weights_per_target = pd.Series(weights).groupby(y).nunique()
-    targets_repeat = len(weights_per_target) < len(y) / 2
-    if targets_repeat and weights_per_target.max() == 1:
-        return False
-    levels = frame.select_dtypes(["number", "datetime", "datetimetz"]).nunique()
-    most_levels = min(_MOST_LEVELS, max(FEWEST_TO_VALIDATE, _MOST_LEVELS_PER_ROW * len(y)))
-    return bool((levels <= most_levels).all())
-
-
-def expanded(weights: np.ndarray, *, counts: bool) -> tuple[np.ndarray, np.ndarray]:
-    """The positions of the rows to train on, and their weights.
-
-    Rows of weight 0 are left out. If the weights are counts, each row is repeated so many times;
-    very large counts become fewer and heavier copies.
-    """
-    if counts:
-        most_copies = max(_MOST_COPIES, _MOST_COPIES_PER_ROW * len(weights))
-        scale = min(1.0, most_copies / weights.sum())
-        copies = np.ceil(weights * scale).astype(int)
-    else:
-        copies = np.where(weights > 0, 1, 0)
-    positions = np.repeat(np.arange(len(weights)), copies)
-    return positions, weights[positions] / copies[positions]
-
-
-def without_copies(sample: Sample, counts: np.ndarray) -> Sample:
-    """Each of the caller's rows once, with its count as its weight."""
-    origins, first_copies = np.unique(sample.origins, return_index=True)
-    return sample.merged(first_copies, counts[origins], is_tiny=False)
+    weights = sample.weights
+    if np.ptp(weights) == 0 or not is_aggregated(sample.features, sample.target, weights):
+        return sample
+    most_parts = max(_MOST_PARTS, _MOST_PARTS_PER_ROW * len(sample))
+    smallest_step = np.diff(np.unique(weights), prepend=0).min()  # one case, if they are counts
+    part_weight = max(
+        smallest_step, weights.min() / _MOST_PARTS_OF_LIGHTEST_ROW, weights.sum() / most_parts
+    )
+    part_counts = np.maximum((weights / part_weight).round(), 1).astype(int)
+    positions = np.repeat(np.arange(len(sample)), part_counts)
+    return sample.reweighted(positions, (weights / part_counts)[positions])
 
 
 def merged_if_tiny(sample: Sample) -> Sample:
@@ -98,10 +79,4 @@ def merged_if_tiny(sample: Sample) -> Sample:
     if len(first_rows) >= FEWEST_TO_VALIDATE:
         return sample
     summed_weights = np.bincount(merged_into.ravel(), sample.weights)
-    return sample.merged(first_rows, summed_weights, is_tiny=True)
-
-
-def unmerged(weights: np.ndarray) -> np.ndarray:
-    """Each merged row's position, once for each row that it stands for."""
-    repeats = weights.round().clip(1, _MOST_REPEATS).astype(int)
-    return np.repeat(np.arange(len(weights)), repeats)
+    return sample.reweighted(first_rows, summed_weights, is_tiny=True)

@@ -1,6 +1,6 @@
 """The rows of a fit, which an estimator keeps in memory until it is first saved or evaluated."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -31,11 +31,13 @@ class SeenRows:
 
     @classmethod
     def of(cls, sample: Sample, rule: Validation, held_out: Sample | None = None) -> "SeenRows":
-        """``rule`` was made for the caller's rows, and has their groups or times."""
+        """``rule`` was made for the caller's rows, and has their groups, times or copies."""
         keys = {}
         if rule.keys is not None:
             keys[rule.kind] = rule.keys[sample.origins]
         training = _as_rows(sample, groups=keys.get("group"), times=keys.get("time"))
+        if rule.copies is not None:
+            training = replace(training, copies=rule.copies[sample.origins])
         if held_out is None:
             return cls(training=training, validation=None, origins=sample.origins)
         return cls(training=training, validation=_as_rows(held_out), origins=held_out.origins)

@@ -23,7 +23,15 @@ from tabtranselu import TabTranSELUClassifier as Classifier
 from tabtranselu import TabTranSELURegressor as Regressor
 
 
-@parametrize_with_checks([Classifier(members=2, epochs=8), Regressor(members=2, epochs=8)])
+def expected_failures(estimator):
+    reason = "Weights have no unit, so a weight of 2 cannot mean two rows."
+    return {"check_sample_weight_equivalence_on_dense_data": reason}
+
+
+@parametrize_with_checks(
+    [Classifier(members=2, epochs=8), Regressor(members=2, epochs=8)],
+    expected_failed_checks=expected_failures,
+)
 def test_scikit_learn_checks(estimator, check):
     check(estimator)
 

@@ -92,14 +92,14 @@ def test_notices_and_overrides(churn, tmp_path):
     assert len(dataset.classes) == 11 and dataset.table["code"].min() == 7
 
 
-@pytest.mark.parametrize(("copies", "warned"), [(10, False), (50, True)])
-def test_repeated_rows_are_kept_and_named(copies, warned, churn, tmp_path):
+@pytest.mark.parametrize("copies", [0, 50])
+def test_copies_are_kept_and_named(copies, churn, tmp_path):
     table = pd.concat([churn, churn[:copies]], ignore_index=True)
     table[table.columns[0]] = [f"C{i:05}" for i in table.index]  # an identifier hides no copy
     (tmp_path / "t.csv").write_bytes(csv(table))
     dataset = read(tmp_path / "t.csv")
     notes = "\n".join(dataset.notes)
-    assert ("Warning" in notes) == ("20% of the rows repeat" in notes) == warned
+    assert ("50 of the 250 rows are copies of others" in notes) == (copies > 0)
     assert len(dataset.y) == 200 + copies
 
 

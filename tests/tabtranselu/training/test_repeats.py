@@ -5,7 +5,7 @@ from sklearn.metrics import log_loss
 
 from tabtranselu import TabTranSELUClassifier as Classifier
 from tabtranselu import TabTranSELURegressor as Regressor
-from tabtranselu.training.repeats import are_counts, expanded
+from tabtranselu.training.repeats import Sample, divided_if_aggregated
 
 
 def test_weights_move_the_answer():
@@ -33,23 +33,40 @@ def test_counts_train_as_the_rows_that_they_stand_for():
         log_loss(test["y"], Classifier(members=2, random_state=0).fit(*given).predict_proba(test))
         for given in [
             (train[["a", "b"]], train["y"]),
-            (counted[["a", "b"]], counted["y"], counted["count"]),
+            (counted[["a", "b"]], counted["y"], counted["count"] / 2500),
         ]
     ]
     assert losses[1] == pytest.approx(losses[0], rel=0.03) and losses[1] < 0.62
 
 
-def test_weights_that_stress_rows_are_not_counts():
+@pytest.mark.parametrize("table", ["policies", "aggregated"])
+@pytest.mark.filterwarnings("ignore:The model is no better")
+def test_weights_in_years_and_in_months_give_the_same_model(table):
     random = np.random.default_rng(100)
-    y, weights = random.integers(0, 2, 300), random.integers(1, 9, 300).astype(float)
-    few = pd.DataFrame({"x": random.integers(0, 20, 300)})
-    assert are_counts(few, y, weights)
-    assert not are_counts(few, y, weights / weights.mean())
-    assert not are_counts(few, y, 1.0 + 8 * y)
-    assert not are_counts(few.assign(measured=random.random(300)), y, weights)
+    X = pd.DataFrame({name: random.choice(list("abcde"), 200) for name in ("region", "plan")})
+    y = (X["plan"] == "a") + random.normal(size=200)
+    if table == "aggregated":
+        rows = X.assign(y=y.round()).drop_duplicates()
+        X, y = rows[["region", "plan"]], rows["y"]
+    months = random.integers(1, 13, len(y))
+    model = Regressor(members=2, epochs=2, random_state=100)
+    by_unit = [model.fit(X, y, months * unit).predict(X).tolist() for unit in (1, 1 / 12, 1e300)]
+    assert by_unit[0] == by_unit[1] == by_unit[2]
 
 
-def test_huge_counts_keep_their_weight_in_few_copies():
-    rows, weights = expanded(np.array([1e9, 0, 1, 3e9]), counts=True)
-    assert len(rows) < 60_000
-    assert np.bincount(rows, weights) == pytest.approx([1e9, 0, 1, 3e9])
+def test_the_target_is_scaled_by_its_weighted_mean_and_deviation():
+    model = Regressor(members=1, epochs=0).fit([[0.5], [1.5]], [0, 10], sample_weight=[0.9, 0.1])
+    assert (model.target_mean_, model.target_scale_) == pytest.approx((1, 3))
+
+
+def test_huge_counts_keep_their_weight_in_few_rows():
+    weights = np.array([1e9, 2, 1, 3e9])
+    sample = Sample(
+        features=pd.DataFrame({"plan": list("aabb")}),
+        target=np.array([0, 1, 0, 1]),
+        weights=weights,
+        origins=np.arange(4),
+    )
+    divided = divided_if_aggregated(sample)
+    assert 1_000 < len(divided) < 60_000
+    assert np.bincount(divided.origins, divided.weights) == pytest.approx(weights)

@@ -1,0 +1,136 @@
+"""Tell copies of a row from separate cases that happen to be equal.
+
+A copy in a held-out fold rewards a model for remembering, which does nothing for new rows. But
+in a table of a few coarse columns, equal rows are natural, and new rows will repeat them too.
+
+Near misses tell the two apart. If rows are equal by chance, many more are equal in all columns but
+one. A copied row has its exact copies, and no such neighbours. Unlike a product of the columns'
+frequencies, this estimate of chance holds when the columns depend on each other.
+"""
+
+import numpy as np
+import pandas as pd
+
+# A table has copies if this many times more of its distinct rows repeat than chance explains.
+_TIMES_CHANCE = 2.0
+_LIKELY = 0.5  # a row with this chance of an equal one is taken to repeat naturally
+_LARGEST_SHARE = 0.1  # of the table; a commoner row will recur, and would fill a fold alone
+# A target may follow from the features if fewer distinct rows than this share contradict another.
+_CONTRADICTING_SHARE = 0.25
+_NEARLY_CERTAIN = 0.9
+# A table is aggregated if no row repeats, though chance would repeat this share of its weight.
+_AGGREGATED_SHARE = 0.1
+
+
+def find_copies(features: pd.DataFrame, target: np.ndarray) -> np.ndarray | None:
+    """For each row, the position of the first row that it is a copy of, or else its own.
+
+    It gives None for a table without copies, even if some of its rows are equal by chance.
+
+    >>> sizes = pd.DataFrame({"size": [*np.linspace(0, 1, 19), 0.0]})
+    >>> find_copies(sizes, np.zeros(20))[-3:].tolist()
+    [17, 18, 0]
+    """
+    firsts, labels = distinct_rows(row_hashes(features, target))
+    if len(firsts) == len(target):
+        return None
+    sizes = np.bincount(labels)
+    chances = _chances_of_repeating(features.iloc[firsts], target[firsts])
+    is_repeated = sizes > 1
+    if is_repeated.sum() <= _TIMES_CHANCE * chances.sum():
+        return None
+    is_copied = is_repeated & (chances < _LIKELY) & (sizes <= _LARGEST_SHARE * len(target))
+    if not is_copied.any():
+        return None
+    return np.where(is_copied[labels], firsts[labels], np.arange(len(target)))
+
+
+def describe_copies(copies: np.ndarray) -> str:
+    """The sentence that tells the user what was done."""
+    return (
+        f"{count_copies(copies):,} of the {len(copies):,} rows are copies of others, and each "
+        "stays in one fold with its original, so that no model scores for remembering it."
+    )
+
+
+def count_copies(copies: np.ndarray) -> int:
+    """How many rows there are beside the originals."""
+    return len(copies) - len(np.unique(copies))
+
+
+def is_aggregated(features: pd.DataFrame, target: np.ndarray, weights: np.ndarray) -> bool:
+    """Whether equal cases have been merged, as ``value_counts`` merges them.
+
+    Such a table has the same coarse features under several targets, and yet no row twice.
+    """
+    feature_hashes = row_hashes(features)
+    first_of_features, labels = distinct_rows(feature_hashes)
+    if len(first_of_features) == len(target):
+        return False
+    firsts, _ = distinct_rows(row_hashes(features, target))
+    if len(firsts) < len(target):
+        return False
+    by_target = _chances_by_column(pd.Series(target), feature_hashes)
+    by_features = _chances_by_any_column(features.iloc[first_of_features])[labels]
+    return bool(np.average(by_target * by_features, weights=weights) >= _AGGREGATED_SHARE)
+
+
+def row_hashes(features: pd.DataFrame, target: np.ndarray | None = None) -> np.ndarray:
+    """A number for each row, which equal rows share: the sum of its cells' hashes."""
+    hashes = np.zeros(len(features), dtype=np.uint64)
+    for position, (_, column) in enumerate(features.items()):
+        hashes += _cell_hashes(column, position)
+    if target is not None:
+        hashes += _cell_hashes(pd.Series(target), features.shape[1])
+    return hashes
+
+
+def distinct_rows(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The position of the first row with each key, and each row's number among those."""
+    labels, _ = pd.factorize(keys)
+    _, firsts = np.unique(labels, return_index=True)
+    return firsts, labels
+
+
+def _cell_hashes(column: pd.Series, position: int) -> np.ndarray:
+    codes, _ = pd.factorize(column, use_na_sentinel=False)
+    return pd.util.hash_array(codes.astype(np.int64) + (position << 32))
+
+
+def _chances_of_repeating(features: pd.DataFrame, target: np.ndarray) -> np.ndarray:
+    """For each of these distinct rows, the chance that a separate case equals it."""
+    feature_hashes = row_hashes(features)
+    # A price list has one target for each combination of its features. Where new rows are all but
+    # sure to repeat a combination, they repeat its target too.
+    if (_sizes(feature_hashes) > 1).mean() < _CONTRADICTING_SHARE:
+        by_features = _chances_by_any_column(features)
+        if by_features.mean() >= _NEARLY_CERTAIN:
+            return by_features
+    by_target = _chances_by_column(pd.Series(target), feature_hashes)
+    return np.maximum(by_target, _chances_by_any_column(features, target))
+
+
+def _chances_by_any_column(features: pd.DataFrame, target: np.ndarray | None = None) -> np.ndarray:
+    hashes = row_hashes(features, target)
+    chances = np.zeros(len(features))
+    for position, (_, column) in enumerate(features.items()):
+        other_columns = hashes - _cell_hashes(column, position)
+        chances = np.maximum(chances, _chances_by_column(column, other_columns))
+    return chances
+
+
+def _chances_by_column(column: pd.Series, other_columns: np.ndarray) -> np.ndarray:
+    """Each row's near misses in this column, times the odds that a row has its value there."""
+    codes, _ = pd.factorize(column, use_na_sentinel=False)
+    near_misses = _sizes(other_columns) - _sizes(other_columns + pd.util.hash_array(codes))
+    rows_with_value = _sizes(codes)
+    rows_without_value = np.maximum(len(column) - rows_with_value, 1)
+    if column.dtype.kind in "fM":  # a measurement that no other row has will not come again
+        rows_with_value = rows_with_value - 1
+    return np.minimum(near_misses * rows_with_value / rows_without_value, 1)
+
+
+def _sizes(keys: np.ndarray) -> np.ndarray:
+    """For each row, how many rows have its key."""
+    labels, _ = pd.factorize(keys)
+    return np.bincount(labels)[labels]
