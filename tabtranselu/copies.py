@@ -126,7 +126,7 @@ def _chances_by_column(column: pd.Series, other_columns: np.ndarray) -> np.ndarr
     rows_with_value = _sizes(codes)
     rows_without_value = np.maximum(len(column) - rows_with_value, 1)
     if column.dtype.kind in "fM":  # a measurement that no other row has will not come again
-        rows_with_value = rows_with_value - 1
+        rows_with_value = np.where(rows_with_value > 1, rows_with_value, 0)
     return np.minimum(near_misses * rows_with_value / rows_without_value, 1)
 
 
