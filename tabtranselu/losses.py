@@ -67,7 +67,9 @@ class Loss:
         if self.name == "poisson":  # an output of 0 stands for a rate of 1
             return Scale(unit=float(np.average(targets, weights=weights)))
         if self.quantile is None:
-            return Scale(centre=float(targets.mean()), unit=float(targets.std()))
+            mean = np.average(targets, weights=weights)
+            variance = np.average(np.square(targets - mean), weights=weights)
+            return Scale(centre=float(mean), unit=float(np.sqrt(variance)))
         centre = weighted_quantile(targets, self.quantile, weights=weights)
         distances = np.abs(targets - weighted_quantile(targets, 0.5, weights=weights))
         is_apart = distances > 0  # most targets may be equal, as claims of 0 are
