@@ -19,6 +19,7 @@ time_limit: null   # processor seconds a trial; tuned's is 120
 metric: accuracy   # what tables show and rank by; regression shows rmse unless this is mae or r2.
                    # error: roc_auc for two classes, log_loss for more, rmse for regression
 stop_on: null      # a metric, or error, that stops and tunes the models in place of their loss
+rivals_stop_on: null  # without stop_on, the same for the models that are not marked `ours`
 margin: 0.02       # a model within this share of the best one's error is as good
 blend: false       # true, or a list of models: add their blend, chosen on out-of-fold predictions
 against: null      # the model that others are compared with; the first by default

@@ -6,7 +6,7 @@ metric: error
 sections: [ratings]
 anchor: random_forest
 protocol: bagged
-stop_on: error
+rivals_stop_on: error  # our recipes are rated as they ship, with their own stopping
 time_limit: 28800  # TabArena gives a bag an hour on eight cores
 seeds: [0]         # seed s is TabArena's split s
 split: {kind: stratified, folds: 3}  # only for a table that does not come with its splits

@@ -5,7 +5,7 @@ title: A screen of changes to the recipe
 metric: error
 sections: [ratings]
 protocol: bagged
-stop_on: error
+rivals_stop_on: error
 seeds: [1]  # TabArena's split 0 is only for reported figures
 split: {kind: stratified, test_size: 0.33}  # only for a table that does not come with its splits
 datasets:

@@ -11,7 +11,7 @@ from .config import TASK_PREFIXES, Composer, Job, without_suites
 from .settings import Entry, Request, label
 
 # These change how a model is trained, so a sweep over one adds it to the model's label.
-_TRAINING_SETTINGS = ("time_limit", "tune", "stop_on")
+_TRAINING_SETTINGS = ("time_limit", "tune", "stop_on", "rivals_stop_on")
 _SWEEPABLE = ("model.", "dataset.", "split.", *_TRAINING_SETTINGS)
 
 
@@ -89,6 +89,8 @@ def _request(job: Job, entry: Entry, model: ModelSpec, overrides: Sequence[str])
     has_given_splits = (job.dataset.path or "").startswith(TASK_PREFIXES)
     if has_given_splits and not _changes(overrides, "split."):
         settings = settings.model_copy(update={"split": SplitSpec(kind="given")})
+    if settings.stop_on is None and not model.ours:
+        settings = settings.model_copy(update={"stop_on": settings.rivals_stop_on})
 
     model_changes = {}
     if not entry.name:  # a name stands for the entry's parameters

@@ -49,6 +49,7 @@ class Settings(Spec):
     blend: bool | tuple[str, ...]
     metric: str
     stop_on: str | None
+    rivals_stop_on: str | None
     against: str | None
     workers: Count | None
     time_limit: Annotated[float, Field(gt=0)] | None
@@ -122,7 +123,7 @@ class Settings(Spec):
         _check_choice(metric, [*metrics.names(), "error"])
         return metric
 
-    @field_validator("stop_on")
+    @field_validator("stop_on", "rivals_stop_on")
     @classmethod
     def _known_stopping_metric(cls, metric: str | None) -> str | None:
         if metric is not None:

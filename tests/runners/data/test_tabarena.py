@@ -182,7 +182,9 @@ def test_a_task_with_other_splits_is_not_tabarenas_table(serve, results, capsys)
     assert "its splits are different" in capsys.readouterr().err
 
 
-def test_stopping_on_the_error_is_on_roc_auc_only_for_two_classes(results):
-    overrides = ["model=tabtranselu_compact", "stop_on=error"]
-    cells = planned_cells(results, *overrides, "datasets=[breast_cancer,wine_cultivars]")
-    assert [cell.setup.stop_on for cell in cells] == ["roc_auc", None]
+def test_in_the_arena_a_rival_stops_on_the_error_and_our_recipe_as_it_ships(results):
+    datasets = "datasets=[breast_cancer,wine_cultivars]"
+    rival = planned_cells(results, "experiment=arena", "model=resnet", datasets)
+    assert [cell.setup.stop_on for cell in rival] == ["roc_auc", None]  # None: its log loss
+    ours = planned_cells(results, "experiment=arena", "model=tabtranselu_compact", datasets)
+    assert [cell.setup.stop_on for cell in ours] == [None, None]
