@@ -340,6 +340,11 @@ class _TabTranSELUEstimator(EstimatorParameters, Gated):
         return self.recipe_.scalings
 
     @property
+    def loss_metric(self) -> metrics.Metric:
+        """The metric that measures the loss on which the fitted model was trained."""
+        return metrics.of_loss(self.recipe_.training_loss, metrics.task_of(self))
+
+    @property
     def n_members_(self) -> int:
         return self.recipe_.members
 

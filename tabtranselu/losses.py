@@ -85,6 +85,6 @@ class Loss:
 USUAL = Loss()
 
 
-def weighted_quantile(values: np.ndarray, level: float, *, weights: np.ndarray) -> float:
+def weighted_quantile(values: np.ndarray, level: float, *, weights: np.ndarray | None) -> float:
     """The constant with the lowest weighted pinball loss at this level."""
     return float(np.quantile(values, level, weights=weights, method="inverted_cdf"))

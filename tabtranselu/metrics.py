@@ -428,11 +428,18 @@ def score_all(
     weights: np.ndarray | None = None,
     decisions: np.ndarray | None = None,
     positive: int | None = None,
+    requested: str | None = None,
 ) -> dict[str, float]:
-    """Every metric that is defined for these probabilities (rows, classes) or numbers (rows,)."""
+    """Every metric that is defined for these probabilities (rows, classes) or numbers (rows,).
+
+    Of those that are computed only on request, it gives the ``requested`` one.
+    """
     task: Task = "regression" if values.ndim == 1 else "classification"
     scores = {}
-    for name in names(task):
+    scored_names = names(task)
+    if requested not in scored_names and find(requested, task):
+        scored_names.append(str(requested))
+    for name in scored_names:
         score = get(name).score(
             target, values, weights=weights, decisions=decisions, positive=positive
         )

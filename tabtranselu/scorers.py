@@ -107,6 +107,6 @@ def _name_of(scorer: Scorer) -> str:
     name = wrapped[1] if wrapped else getattr(scorer, "__name__", "")
     if not name.isidentifier():
         return "scorer"
-    if name in metrics.names():
+    if metrics.find(name):
         return f"{name}_scorer"
     return name

@@ -10,6 +10,10 @@ dry_run: iterations
 extra: field
 stopping: tabtranselu.baselines.boosting.fit_catboost
 bagged: {iterations: 10000, learning_rate: 0.05}  # as in TabArena
+losses:
+  absolute_error: {loss_function: MAE}
+  quantile: {loss_function: "Quantile:alpha=LEVEL"}
+  poisson: {loss_function: Poisson}
 search:
   iterations: {low: 100, high: 1000, log: true}
   learning_rate: {low: 0.01, high: 0.3, log: true}

@@ -11,6 +11,10 @@ dry_run: n_estimators
 extra: field
 stopping: tabtranselu.baselines.boosting.fit_lightgbm
 bagged: {n_estimators: 10000, learning_rate: 0.05}  # as in TabArena
+losses:
+  absolute_error: {objective: l1}
+  quantile: {objective: quantile, alpha: LEVEL}
+  poisson: {objective: poisson}
 search:
   n_estimators: {low: 50, high: 800, log: true}
   learning_rate: {low: 0.01, high: 0.3, log: true}

@@ -4,3 +4,7 @@ title: Linear model
 look: ["#222222", "X"]
 input: one_hot
 cost: 0.1
+losses:
+  absolute_error: {_target_: tabtranselu.baselines.linear.QuantileRidge}
+  quantile: {_target_: tabtranselu.baselines.linear.QuantileRidge, quantile: LEVEL}
+  poisson: {_target_: sklearn.linear_model.PoissonRegressor, alpha: 0.0001, max_iter: 1000}

@@ -6,3 +6,5 @@ regressor: {_target_: sklearn.ensemble.RandomForestRegressor}
 params: {}
 input: label_encoded
 cost: 1.2
+losses:
+  poisson: {criterion: poisson}

@@ -9,6 +9,10 @@ cost: 0.15
 dry_run: n_estimators
 stopping: tabtranselu.baselines.boosting.fit_xgboost
 bagged: {n_estimators: 10000, learning_rate: 0.1}  # as in TabArena
+losses:
+  absolute_error: {objective: "reg:absoluteerror"}
+  quantile: {objective: "reg:quantileerror", quantile_alpha: LEVEL}
+  poisson: {objective: "count:poisson"}
 search:
   n_estimators: {low: 50, high: 800, log: true}
   learning_rate: {low: 0.01, high: 0.3, log: true}

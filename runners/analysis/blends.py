@@ -6,6 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ... import metrics
+from ...losses import USUAL, Loss
 from ...predicted import PredictedRows
 from ...rows import Rows
 from ..records.specs import Cell, Setup
@@ -27,14 +29,14 @@ class Blend:
     arrays: list[Arrays]  # for each seed
 
 
-def greedy_weights(rows: Rows, predictions: np.ndarray) -> np.ndarray:
+def greedy_weights(rows: Rows, predictions: np.ndarray, *, loss: Loss = USUAL) -> np.ndarray:
     """Weight the models by adding, round after round, the one that most lowers the loss.
 
-    The loss is log loss for ``predictions`` of shape (models, rows, classes), and squared error
+    The loss is log loss for ``predictions`` of shape (models, rows, classes), and ``loss``
     for (models, rows). Rows for which some model has no prediction are left out.
     """
     is_classification = predictions.ndim == 3
-    # Both losses need one number a row, which blends linearly: (models, rows).
+    # Each loss needs one number a row, which blends linearly: (models, rows).
     if is_classification:
         outcomes = predictions[:, np.arange(len(rows)), rows.target]  # the true class's probability
     else:
@@ -54,14 +56,26 @@ def greedy_weights(rows: Rows, predictions: np.ndarray) -> np.ndarray:
         with_each_model = (times_chosen @ outcomes + outcomes) / size
         if is_classification:
             row_losses = -np.log(with_each_model.clip(min=_LEAST_PROBABILITY))
+            losses = np.average(row_losses, axis=1, weights=row_weights)
         else:
-            row_losses = with_each_model**2
-        losses = np.average(row_losses, axis=1, weights=row_weights)
+            losses = _regression_losses(with_each_model, predicted, loss)
         times_chosen[losses.argmin()] += 1
         if losses.min() < lowest_loss * (1 - _LEAST_GAIN):
             best_weights = times_chosen / size
             lowest_loss = losses.min()
     return best_weights
+
+
+def _regression_losses(residuals: np.ndarray, predicted: PredictedRows, loss: Loss) -> np.ndarray:
+    """The mean loss of each candidate's residuals (candidates, rows)."""
+    weights = predicted.weights
+    if loss == USUAL:
+        return np.average(residuals**2, axis=1, weights=weights)
+    metric = metrics.of_loss(loss, "regression")
+    target = predicted.rows.target
+    return np.array(
+        [metric.error(target, values, weights=weights) for values in target + residuals]
+    )
 
 
 def blended_arrays(trials: Sequence[Arrays], model_weights: np.ndarray) -> Arrays:
@@ -100,7 +114,11 @@ def blend_of(cells: Sequence[CellResult], names: Sequence[str], store: Store) ->
         rows = Rows(
             features=None, target=trials[0]["y_train"], weights=trials[0].get("train_weights")
         )
-        model_weights = greedy_weights(rows, np.stack([arrays["out_of_fold"] for arrays in trials]))
+        model_weights = greedy_weights(
+            rows,
+            np.stack([arrays["out_of_fold"] for arrays in trials]),
+            loss=members[0].ranking_metric.loss,
+        )
         blended = blended_arrays(trials, model_weights)
         record = _blend_record(
             cell,

@@ -33,7 +33,7 @@ class CellResult:
     metric: str  # the name of the metric that ranks it
     records: list[Record]
     problems: dict[int, str]  # for each seed that has no record, the reason
-    custom_metric: Metric | None = None  # what ``metric`` names, if the registry lacks it
+    custom_metric: Metric | None = None  # what ``metric`` names, if records do not hold it
     # From a record's key to its test rows. Without it, gaps are tested by the splits alone.
     read_test_rows: Callable[[str], Arrays] | None = None
 

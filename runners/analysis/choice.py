@@ -124,7 +124,7 @@ def _model_weights(held_out: _HeldOut, metric: Metric, *, blend: bool) -> np.nda
         return None
     if blend:
         rows = Rows(features=None, target=held_out.target, weights=held_out.weights)
-        return greedy_weights(rows, held_out.predictions)
+        return greedy_weights(rows, held_out.predictions, loss=metric.loss)
     errors = [
         metric.error(held_out.target, predictions, weights=held_out.weights)
         for predictions in held_out.predictions

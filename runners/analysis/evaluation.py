@@ -10,6 +10,7 @@ from ...deploy.expectation import Basis
 from ...deploy.predictor import Predictor
 from ...deploy.sketch import Overlap
 from ...errors import InputError, shown, unknown
+from ...losses import weighted_quantile
 from ...metrics import Metric, Predictions, Task
 from ...rows import Rows
 from ...scorers import Scorer, as_metric
@@ -135,13 +136,13 @@ def evaluate(
     rows = labelled.rows
 
     predicted = _predict(predictor, rows)
-    constant = _constant_baseline(predictor, rows)
     requested_metric = _requested_metric(metric, predictor, rows)
-    all_metrics = _metrics_to_compute(_task_of(predictor), requested_metric)
+    all_metrics = _metrics_to_compute(predictor, requested_metric)
     scores = scores_with_intervals(predicted, all_metrics, resamples=_RESAMPLES)
-    scores["constant"] = pd.Series(constant.scores(all_metrics))
+    scores["constant"] = pd.Series(_constant_scores(predictor, rows, all_metrics))
     defined_metrics = [candidate for candidate in all_metrics if candidate.name in scores.index]
     main_metric = _main_metric(defined_metrics, requested_metric, predictor)
+    constant = _constant_baseline(predictor, rows, main_metric)
 
     expected = _expected_scores(predictor, labelled.weight_column)
     shift = target_shift(predicted, predictor.profile)
@@ -244,9 +245,19 @@ def _predict(predictor: Predictor, rows: Rows) -> ScoredRows:
     )
 
 
-def _constant_baseline(predictor: Predictor, rows: Rows) -> ScoredRows:
-    """Give every row the same prediction: the mean of the target, or the shares of the classes."""
-    if predictor.classes is None:
+def _constant_scores(predictor: Predictor, rows: Rows, scored: list[Metric]) -> dict[str, float]:
+    scores = {}
+    for metric in scored:
+        scores |= _constant_baseline(predictor, rows, metric).scores([metric])
+    return scores
+
+
+def _constant_baseline(predictor: Predictor, rows: Rows, metric: Metric) -> ScoredRows:
+    """Give every row the best constant: the target's mean or quantile, or the classes' shares."""
+    level = metric.loss.quantile
+    if level is not None:
+        values = np.full(len(rows), weighted_quantile(rows.target, level, weights=rows.weights))
+    elif predictor.classes is None:
         values = np.full(len(rows), np.average(rows.target, weights=rows.weights))
     else:
         totals = np.bincount(rows.target, weights=rows.weights, minlength=len(predictor.classes))
@@ -289,8 +300,8 @@ def _check_metric(metric: str | Metric | Scorer | None, task: Task) -> None:
     if isinstance(metric, Metric):
         if metric.task != task:
             raise InputError(f"{metric.name} is for {metric.task}, and this model is for {task}.")
-    elif metric not in metrics.names(task):
-        raise unknown("metric for this model", metric, metrics.names(task))
+    elif not metrics.find(metric, task):
+        raise unknown("metric for this model", metric, metrics.choices(task))
 
 
 def _requested_metric(
@@ -306,8 +317,12 @@ def _requested_metric(
     return as_metric(metric, labels=labels, target=rows.target, weights=rows.weights)
 
 
-def _metrics_to_compute(task: Task, requested: Metric | None) -> list[Metric]:
-    by_name = {name: metrics.get(name) for name in metrics.names(task)}
+def _metrics_to_compute(predictor: Predictor, requested: Metric | None) -> list[Metric]:
+    by_name = {name: metrics.get(name) for name in metrics.names(_task_of(predictor))}
+    for name in [*predictor.expected, predictor.loss_metric.name]:
+        metric = metrics.find(name)
+        if metric is not None:
+            by_name[name] = metric
     if requested is not None:
         by_name[requested.name] = requested
     return list(by_name.values())
@@ -318,7 +333,8 @@ def _main_metric(defined: list[Metric], requested: Metric | None, predictor: Pre
     if requested is not None and requested in defined:
         return requested
     by_name = {metric.name: metric for metric in defined}
-    for name in predictor.expected:  # the metric that chose the model comes first
+    # The metric that chose the model comes first.
+    for name in [*predictor.expected, predictor.loss_metric.name]:
         if name in by_name:
             return by_name[name]
     return metrics.usual_loss(_task_of(predictor))

@@ -43,6 +43,7 @@ class Results:
         self.store = store
         self.requested_metric = experiment.metric  # its name; it may not suit every dataset
         self.custom_metric = None
+        metric = metric or metrics.find(experiment.metric)
         if metric is not None:
             self.requested_metric = metric.name
             if metric.name not in metrics.names():

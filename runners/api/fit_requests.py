@@ -69,7 +69,7 @@ def checked_request(
     if callable(options.metric) and not is_choice:
         raise InputError(
             'A scorer can only choose among models, as with model="best". To stop one model '
-            f"early, name a metric: {', '.join(metrics.names())}."
+            f"early, name a metric: {', '.join(metrics.choices())}."
         )
     if model is None and not (options.protocol or options.tune):
         return RecipeRequest.of(options, table, workspace)
@@ -147,8 +147,8 @@ class RecipeRequest:
         params |= options.params
         recipe = options.recipe or DEFAULT_NAME
         # Check the values before the table is read. Both estimators take the same ones, except
-        # for the metrics to stop on, which have to wait until the task is known.
-        without_metric = params | {"stop_on": None}
+        # for the metric and the loss, which have to wait until the task is known.
+        without_metric = params | {"stop_on": None, "loss": "auto", "quantile": None}
         TabTranSELUClassifier.from_recipe(recipe, **without_metric).check_params()
         return cls(recipe=recipe, params=params)
 

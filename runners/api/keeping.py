@@ -34,7 +34,9 @@ def from_candidate(final: FinalFit, candidate: Candidate) -> Kept:
     predictor = trained.predictor
     if held_out is not None:
         stop_on = candidate.setup.stop_on or getattr(predictor.model, "stop_on", None)
-        scores = held_out.scores(first=stop_on, positive=predictor.positive)
+        scores = held_out.scores(
+            first=stop_on or predictor.loss_metric.name, positive=predictor.positive
+        )
         expected = _without_changed_decisions(final, scores)
         predictor = replace(predictor, expected=expected, basis=held_out.basis())
     return Kept(predictor=predictor, out_of_fold=trained.out_of_fold)
@@ -160,9 +162,9 @@ def _without_changed_decisions(final: FinalFit, scores: dict[str, float]) -> dic
 
 def _depends_on_decisions(metric_name: str) -> bool:
     """Whether the metric scores predicted classes, and not only probabilities."""
-    if metric_name not in metrics.names():  # a scorer may do either
+    metric = metrics.find(metric_name)
+    if metric is None:  # a scorer may do either
         return True
-    metric = metrics.get(metric_name)
     target = np.array([0, 0, 1, 1])
     probabilities = np.array([0.1, 0.4, 0.6, 0.9])
     as_right = metric.score(target, probabilities, decisions=target)

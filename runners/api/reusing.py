@@ -74,7 +74,7 @@ def _suits(experiment: Experiment, final: FinalFit, criteria: Criteria) -> bool:
     if protocol == "bagged" and criteria.tune:
         protocol = "tuned"
     compared_by = experiment.metric
-    if compared_by not in metrics.names():  # a scorer, under which models stop on their loss
+    if not metrics.find(compared_by):  # a scorer, under which models stop on their loss
         compared_by = "log_loss"
     metric_names = {criteria.metric_name or compared_by, compared_by}
     return (

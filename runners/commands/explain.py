@@ -18,7 +18,6 @@ from ...inspect.embeddings import plot_embeddings
 from ...inspect.importance import importance_on, plot_importance
 from ...inspect.learning import learning_curve, plot_learning_curve
 from ...inspect.plotting import render
-from ...metrics import Task
 from ...rows import Rows
 from ...table import asides
 from ...table.cells import Cells
@@ -126,7 +125,7 @@ def _explain_on_table(predictor: Predictor, table: str, options: ReadOptions) ->
         if weights is not None:
             lines.append(f"The importance is weighted by {shown(predictor.weight_column)}.")
         labelled = Rows(features=values, target=targets[is_labelled].to_numpy(), weights=weights)
-        importance = importance_on(model, labelled, task=_task(predictor))
+        importance = importance_on(model, labelled, metric=predictor.loss_metric)
     elif isinstance(model, Model):
         lines.append(no_target)
     else:
@@ -181,12 +180,6 @@ def _weights(predictor: Predictor, rows: pd.DataFrame, file: TableFile) -> np.nd
     if name is None:
         return None
     return read_weights(rows[name], file.reading)
-
-
-def _task(predictor: Predictor) -> Task:
-    if predictor.classes is None:
-        return "regression"
-    return "classification"
 
 
 def _embedding_files(model: Model) -> Files:

@@ -73,7 +73,7 @@ def catch_up(experiment: Experiment, store: Store) -> Synced:
     if _is_report_out_of_date(results):
         publish(results)
     # A scorer is not stored, so logging again would rank the cells by another metric.
-    was_ranked_by_scorer = experiment.metric not in (*metrics.names(), "error")
+    was_ranked_by_scorer = experiment.metric != "error" and not metrics.find(experiment.metric)
     if not (was_ranked_by_scorer and tracker.has_report()):
         tracker.log(results)
     trial_count = sum(len(result.records) for result in results.cells)

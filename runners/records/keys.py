@@ -94,7 +94,7 @@ def _steering_metrics(setup: Setup, model_roots: set[str]) -> set[str]:
     names = {str(name) for name in (setup.stop_on, setup.estimator.get("stop_on")) if name}
     unkeyed = reach(frozenset(model_roots)).unkeyed
     if setup.is_object and f"{_METRICS}.get" in unkeyed:
-        return set(metrics.names())  # its own ``stop_on`` is hidden in its pickle
+        return set(metrics.choices())  # its own ``stop_on`` is hidden in its pickle
     stops_on_usual_loss = f"{_METRICS}.usual_loss" in unkeyed
     # The usual loss also stands in for a metric that the validation rows do not define.
     if names or stops_on_usual_loss or setup.tune:
@@ -104,7 +104,13 @@ def _steering_metrics(setup: Setup, model_roots: set[str]) -> set[str]:
 
 
 def _metric_roots(names: set[str]) -> set[str]:
-    return {f"{_METRICS}.{metric_entry(name)}" for name in names}
+    roots = set()
+    for name in names:
+        if name.startswith("pinball_"):  # one function makes the metric of each level
+            roots.add(f"{_METRICS}.pinball")
+        else:
+            roots.add(f"{_METRICS}.{metric_entry(name)}")
+    return roots
 
 
 def today(cell: Cell) -> Cell:

@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, ValidationInfo, model_validator
 
 from ...errors import unknown
+from ...losses import LossName
 from ..data.specs import DatasetSpec, DataSummary, SplitSpec
 from ..spec import STORED, Spec
 
@@ -41,6 +42,8 @@ class ModelSpec(Spec):
     params: dict[str, Any] = {}
     input: Literal["raw", "label_encoded", "one_hot", "native"] = "one_hot"
     scale_target: bool = False
+    # For each loss, the regressor's parameters to train on it. LEVEL stands for the quantile.
+    losses: dict[LossName, dict[str, Any]] = {}
     search: dict[str, Range] = {}
     bagged: dict[str, Any] = {}  # parameters for a fit that stops on held-out rows
     stopping: str | None = None  # the function that stops it, if its `fit` takes no `X_val`

@@ -94,7 +94,7 @@ def _number_or_dash(value: float | None) -> str:
 def _title_of(name: str, evaluation: Evaluation) -> str:
     if name == evaluation.metric.name:
         return evaluation.metric.title
-    if name in metrics.names():
+    if metrics.find(name):
         return metrics.get(name).title
     return _INTERVAL_TITLES.get(name, metric_name(name))
 
@@ -122,7 +122,7 @@ def _scores_table(evaluation: Evaluation) -> Table:
         basis = evaluation.predictor.basis
         if basis is not None:
             key["expected"] += f" ({basis.rows:,} rows; {basis.source})"
-    key["constant"] = "the score of one answer for all rows: their mean, or their classes' shares"
+    key["constant"] = "the score of the best single answer for all rows, such as their mean"
     key["-"] = "there is no such score"
 
     caption = "The first row decides the verdict."

@@ -4,6 +4,8 @@ import itertools
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
+from ... import metrics
+from ...losses import USUAL
 from ..analysis.cells import CellResult
 from ..analysis.results import Results
 from ..records.specs import Experiment, Setup
@@ -289,6 +291,8 @@ def protocol_text(experiment: Experiment) -> str:
     if stopping_metrics:
         titles = " or ".join(metric_name(metric) for metric in stopping_metrics)
         sentences.append(f"Models that stop early or are tuned watch {titles}.")
+    if any(metrics.get(name).loss != USUAL for name in stopping_metrics):
+        sentences.append("Models that have such a loss also train on it.")
     if time_limits:
         seconds = " or ".join(f"{limit:g}" for limit in time_limits)
         sentences.append(f"The time limit of a trial is {seconds} processor seconds.")

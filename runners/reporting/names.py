@@ -31,7 +31,7 @@ _TRIES = re.compile(r" tune=([2-9]|\d\d+)(?!\S)")
 
 def metric_name(metric: str) -> str:
     """The title of a metric in the registry, or any other score's name with spaces."""
-    if metric in metrics.names():
+    if metrics.find(metric):
         return metrics.get(metric).title
     return metric.replace("_", " ")
 

@@ -113,7 +113,7 @@ def _shared_flags(experiment: Experiment, outcome: Answer) -> list[str]:
     if experiment.config_dir:
         flags += ["--config-dir", experiment.config_dir]
     is_default = experiment.metric == metrics.usual_loss("classification").name
-    is_scorer = outcome.best.custom_metric is not None  # no flag can name one
+    is_scorer = metrics.find(outcome.best.metric) is None  # no flag can name one
     if outcome.best.metric == experiment.metric and not is_default and not is_scorer:
         flags += ["--metric", experiment.metric]
     return flags

@@ -13,6 +13,7 @@ from hydra.utils import get_object
 
 from ... import metrics
 from ...errors import InputError, unknown
+from ...losses import Loss
 from ..data.specs import Task
 from ..environment import conf_file
 from ..records.specs import ModelSpec, Protocol, Setup
@@ -35,6 +36,7 @@ class Budget:
 
 
 ONE_FIT = Budget()
+_LEVEL = "LEVEL"  # in a model's `losses`, it stands for the quantile
 
 
 def _install_hint(extra: str) -> str:
@@ -57,10 +59,14 @@ def resolve(model: ModelSpec, task: Task, budget: Budget = ONE_FIT) -> Setup:
     tune = _tries(model, budget)
     stops_early = is_bagged and model.stopping is not None
 
-    stop_on = budget.stop_on
-    is_unlike_loss = stop_on in metrics.names(task) and stop_on not in metrics.SAME_AS_LOSS
-    if not (is_unlike_loss and (tune or stops_early or _accepts(model, estimator, "stop_on"))):
-        stop_on = None
+    stop_on = None
+    metric = metrics.find(budget.stop_on, task)
+    if metric is not None and metric.name not in metrics.SAME_AS_LOSS:
+        has_loss = metric.loss.name in model.losses
+        if has_loss or tune or stops_early or _accepts(model, estimator, "stop_on"):
+            stop_on = metric.name
+        if has_loss:
+            estimator = estimator | _params_for(metric.loss, model)
 
     search = dict(model.search) if tune else {}
     if stops_early and model.dry_run:
@@ -90,6 +96,18 @@ def _estimator_config(model: ModelSpec, task: Task) -> dict[str, Any]:
             f"Model {model.name} has no `{role}` with a `_target_`. Add one to its YAML."
         )
     return config
+
+
+def _params_for(loss: Loss, model: ModelSpec) -> dict[str, Any]:
+    """The parameters that make the model's regressor train on this loss."""
+    params = {}
+    for name, value in model.losses[loss.name].items():
+        if value == _LEVEL:
+            value = loss.quantile
+        elif isinstance(value, str):
+            value = value.replace(_LEVEL, str(loss.quantile))
+        params[name] = value
+    return params
 
 
 def _tries(model: ModelSpec, budget: Budget) -> int:
@@ -182,6 +200,7 @@ def check(model: ModelSpec, setup: Setup, task: Task) -> None:
 
 def _check_names(model: ModelSpec, setup: Setup) -> None:
     names = parameter_names(setup.estimator["_target_"]) | set(model.also_takes)
+    names = names.union(*model.losses.values())
     for name in [*setup.estimator, *setup.search]:
         if name not in names and not name.startswith("_"):
             raise unknown("parameter", name, sorted(names))

@@ -160,6 +160,10 @@ def _cell(request: Request, dataset: Dataset, device: str) -> Cell:
         budget = replace(budget, stop_on=metrics.arena_metric(len(dataset.classes)).name)
         if request.model.stopping and not budget.tune:
             budget = replace(budget, stop_on=None)  # TabArena's boosters stop on their loss
+    for name in (request.settings.metric, budget.stop_on):
+        metric = metrics.find(name, dataset.task)
+        if metric is not None:
+            metric.loss.check_targets(dataset.y)
     setup = resolve(request.model, dataset.task, budget)
     published = None
     if request.as_published:

@@ -120,14 +120,14 @@ class Settings(Spec):
     @field_validator("metric")
     @classmethod
     def _known_metric(cls, metric: str) -> str:
-        _check_choice(metric, [*metrics.names(), "error"])
+        _check_metric(metric)
         return metric
 
     @field_validator("stop_on", "rivals_stop_on")
     @classmethod
     def _known_stopping_metric(cls, metric: str | None) -> str | None:
         if metric is not None:
-            _check_choice(metric, [*metrics.names(), "error"])
+            _check_metric(metric)
         return metric
 
     @field_validator("name")
@@ -139,9 +139,9 @@ class Settings(Spec):
         return name
 
 
-def _check_choice(value: str, choices: list[str]) -> None:
-    if value not in choices:
-        raise ValueError(f"choose from {', '.join(choices)}")
+def _check_metric(name: str) -> None:
+    if name != "error" and not metrics.find(name):
+        raise ValueError(f"choose from {', '.join(metrics.choices())}, error")
 
 
 @dataclass(frozen=True, kw_only=True)

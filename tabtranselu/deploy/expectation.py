@@ -85,10 +85,14 @@ class HeldOut:
             return {}
         rows = predicted.rows
         scores = metrics.score_all(
-            rows.target, predicted.predictions, weights=rows.weights, positive=positive
+            rows.target,
+            predicted.predictions,
+            weights=rows.weights,
+            positive=positive,
+            requested=first,
         )
         if self.in_sample is not None:
-            scores = self.in_sample.adjusted(scores, positive=positive)
+            scores = self.in_sample.adjusted(scores, positive=positive, requested=first)
         order = dict.fromkeys([first, *metrics.SAME_AS_LOSS[:2], *scores])
         return {name: scores[name] for name in order if name in scores}
 
@@ -105,10 +109,16 @@ class InSample:
     by_model: np.ndarray
     by_copies: np.ndarray
 
-    def adjusted(self, held_out_scores: dict[str, float], *, positive: int) -> dict[str, float]:
+    def adjusted(
+        self, held_out_scores: dict[str, float], *, positive: int, requested: str | None
+    ) -> dict[str, float]:
         """The kept model's scores on its training rows, each worsened by the copies' gap."""
         target = self.rows.target
-        options: dict[str, Any] = {"weights": self.rows.weights, "positive": positive}
+        options: dict[str, Any] = {
+            "weights": self.rows.weights,
+            "positive": positive,
+            "requested": requested,
+        }
         of_copies = metrics.score_all(target, self.by_copies, **options)
         scores = {}
         for name, score in metrics.score_all(target, self.by_model, **options).items():
@@ -181,7 +191,8 @@ def summarise(model: Any) -> None:
     }
     held_out = held_out_by(model, deadline=Deadline(model.time_limit))
     if held_out is not None:
-        summary["expected"] = held_out.scores(first=model.stop_on, positive=positive)
+        first = model.stop_on or model.loss_metric.name
+        summary["expected"] = held_out.scores(first=first, positive=positive)
         summary["basis"] = asdict(held_out.basis())
     model.metadata_ = getattr(model, "metadata_", {}) | {"training": summary}
     del model._seen_rows_

@@ -7,7 +7,7 @@ from typing import Any, Protocol
 import numpy as np
 import pandas as pd
 
-from .. import migrations, parameters
+from .. import metrics, migrations, parameters
 from ..errors import InputError
 from ..inspect.reasons import contributions, strongest
 from ..rows import Rows
@@ -222,6 +222,18 @@ class Predictor(migrations.Migrated):
         if isinstance(self.group_column, str):
             return (self.group_column,)
         return self.group_column or ()
+
+    @property
+    def loss_metric(self) -> metrics.Metric:
+        """The metric that measures the loss on which its model was trained."""
+        if isinstance(self.model, saving.Model):
+            return self.model.loss_metric
+        if self.classes is not None:
+            return metrics.usual_loss("classification")
+        chosen_by = metrics.find(next(iter(self.expected), None))
+        if chosen_by is None:
+            return metrics.usual_loss("regression")
+        return metrics.of_loss(chosen_by.loss, "regression")
 
     @property
     def rows_held(self) -> int:

@@ -25,7 +25,9 @@ def permutation_importance(
     sample_weight: Any = None,
     random_state: int = 0,
 ) -> pd.DataFrame:
-    """Measure how far the log loss or the RMSE rises when each column is shuffled.
+    """Measure how far the model's loss rises when each column is shuffled.
+
+    That is the log loss or the RMSE, unless the model was trained on another loss.
 
     The result has a row for each column, the most important first, with the rise's mean as
     ``importance`` and its standard deviation as ``std``.
@@ -49,6 +51,9 @@ def permutation_importance(
     True
     """
     check({"repeats": repeats}, {"repeats": whole(1)})
+    metric = getattr(model, "loss_metric", None)
+    if metric is None:  # a rival's estimator
+        metric = metrics.usual_loss(metrics.task_of(model))
     if hasattr(model, "model"):  # a Predictor
         classes = model.classes
         model = model.model
@@ -59,19 +64,16 @@ def permutation_importance(
     reading.warn()
 
     target = check_targets(y, len(values))
-    task: metrics.Task = "regression"
     if classes is not None:
         target = codes_among(classes, target)
-        task = "classification"
     rows = Rows(features=values, target=target, weights=check_weights(sample_weight, len(values)))
-    return importance_on(model, rows, task=task, repeats=repeats, random_state=random_state)
+    return importance_on(model, rows, metric=metric, repeats=repeats, random_state=random_state)
 
 
 def importance_on(
-    model: Any, rows: Rows, *, task: metrics.Task, repeats: int = 3, random_state: int = 0
+    model: Any, rows: Rows, *, metric: metrics.Metric, repeats: int = 3, random_state: int = 0
 ) -> pd.DataFrame:
     """Permutation importance on rows that the model's schema has already read."""
-    metric = metrics.usual_loss(task)
 
     def loss(features: pd.DataFrame) -> float:
         return metric.score(rows.target, model.answer(features), weights=rows.weights)
