@@ -238,7 +238,7 @@ def _predict(predictor: Predictor, rows: Rows) -> ScoredRows:
     if predictor.classes is None:
         values = values[:, 0]
     intervals = None
-    if predictor.intervals:
+    if predictor.intervals and predictor.intervals.reaches(LEVEL):
         intervals = predictor.intervals.around(rows.features, values, LEVEL)
     return ScoredRows(
         _as_predictions(values, predictor, rows), intervals=intervals, groups=rows.groups

@@ -160,7 +160,7 @@ class RecipeRequest:
             estimator = TabTranSELURegressor.from_recipe(self.recipe, **self.params)
         estimator.check_params()
         holds_out_rows = estimator.validation_fraction or estimator.cv
-        if final.goal and not (final.goal.is_fixed or holds_out_rows):
+        if final.goal and final.goal.needs_rows and not holds_out_rows:
             raise InputError(
                 "This recipe holds out no rows to choose a threshold on. "
                 f"Add {option('test_size')}."

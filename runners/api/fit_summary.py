@@ -2,10 +2,11 @@
 
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
 from sklearn.metrics import precision_recall_fscore_support
 
 from ...deploy.predictor import Predictor
+from ...deploy.thresholds import Goal
+from ...predicted import PredictedRows
 from ...rows import Rows
 from .workspace import AnyPath
 
@@ -58,22 +59,31 @@ def _threshold_line(kept: "Kept", rows: Rows) -> str:
     threshold = kept.predictor.threshold
     assert threshold and kept.predictor.classes is not None
     label = str(kept.predictor.classes[threshold.positive])
-    line = f"It predicts {label!r} from a probability of {threshold.probability:.4g} up."
+    sentences = [f"It predicts {label!r} from a probability of {threshold.probability:.4g} up."]
+    goal = Goal.parse(threshold.goal)
+    if threshold.promised is not None:
+        (name,) = goal.values
+        sentences.append(
+            f"Nine times in ten, that has a {name} of {threshold.promised:g} or more on new rows."
+        )
+    elif "miss" in goal.values and threshold.probability == goal.implied:
+        sentences.append("That is the threshold which the costs imply.")
+    elif "miss" in goal.values:
+        sentences.append(f"That is clearly cheaper than {goal.implied:.4g}, which the costs imply.")
+
     if kept.out_of_fold is None:
-        return line
-    positions = np.flatnonzero(~np.isnan(kept.out_of_fold[:, 0]))
-    if len(positions) == 0:
-        return line
-    held_out = rows.take(positions)
-    precision, recall, _, _ = precision_recall_fscore_support(
-        held_out.target,
-        threshold.decide(kept.out_of_fold[positions]),
-        pos_label=threshold.positive,
-        average="binary",
-        sample_weight=held_out.weights,
-        zero_division=0,
-    )
-    return (
-        f"{line} On out-of-fold rows, that has precision {precision:.3f} and recall "
-        f"{recall:.3f}; `evaluate` tests it on new ones."
-    )
+        return " ".join(sentences)
+    held_out = PredictedRows.among(rows, kept.out_of_fold)
+    if len(held_out) > 0:
+        precision, recall, _, _ = precision_recall_fscore_support(
+            held_out.rows.target,
+            threshold.decide(held_out.predictions),
+            pos_label=threshold.positive,
+            average="binary",
+            sample_weight=held_out.weights,
+            zero_division=0,
+        )
+        sentences.append(
+            f"On out-of-fold rows, it has precision {precision:.3f} and recall {recall:.3f}."
+        )
+    return " ".join(sentences)

@@ -3,6 +3,9 @@
 A small forest learns how large the out-of-fold residuals are, from the features and the
 prediction. A row's score is its residual, divided by the size that the trees which did not see
 the row expected. An interval is two quantiles of the scores, times the size expected for a new row.
+
+Rows that belong together, such as a group's, are drawn for a tree together. So a row is scored by
+trees to which its whole group is new, as a new group will be to the forest.
 """
 
 import bisect
@@ -16,8 +19,9 @@ import numpy as np
 import pandas as pd
 
 from ..errors import InputError
-from ..rows import Rows
+from ..predicted import PredictedRows
 from . import objects, quantiles
+from .confidence import clusters_of, design_effect
 
 _FEWEST_ROWS = 20
 _MOST_ROWS = 10_000
@@ -28,11 +32,13 @@ _LEAST_SHARE_IN_LEAF = 0.005
 _FLOOR = 0.05  # of the mean residual: added to each expected one, so that none is zero
 _MISSING = -1e30  # below every value, so that a tree can split the gaps off
 _MOST_ROWS_FOR_DISAGREEMENT = 1_000
-_NORMAL_MEDIAN = 0.6745  # the median size of a standard normal value
+_NORMAL_SPREAD = 3.29  # from the 5th to the 95th percentile of a standard normal value
+_TAIL = 0.1  # the share of the scores, at either end, whose clustering sets the effective rows
 _LEAST_VARIANCE_LEFT = 0.5  # the share of a member's squared error that a bag is taken to keep
 _LOW_PERCENTS = (10, 20, 25, 30, 40, *range(50, 80, 5), 68)
-_HIGH_PERCENTS = (*range(80, 100), 97.5, 99.5, 99.8, 99.9, 100)
-_STORED_LEVELS = [percent / 100 for percent in _LOW_PERCENTS + _HIGH_PERCENTS]
+_HIGH_PERCENTS = (*range(80, 100), 97.5, 99.5, 99.8, 99.9)
+_STORED_LEVELS = sorted(percent / 100 for percent in _LOW_PERCENTS + _HIGH_PERCENTS)
+_ROUNDING = 1e-9  # levels that differ by less are the same
 
 
 @dataclass(frozen=True)
@@ -46,62 +52,63 @@ class Intervals:
     sizes : dict
         For each categorical feature, the number of training rows in each category.
     rows : int
-        How many rows were scored. With weights, it is their effective number.
-    ranks : list of int
-        The places in the sorted scores that are stored, rising from 1.
+        How many independent rows of equal weight the scored rows are worth.
+    levels : list of float
+        The levels that are stored, rising to the highest that so many rows can show.
     lows, highs : list of float
-        For each rank, the score at that place from the bottom, and from the top.
+        For each level, the scores at the two ends of its interval.
     """
 
     forest: bytes
     sizes: dict[str, dict[str, int]]
     rows: int
-    ranks: list[int]
+    levels: list[float]
     lows: list[float]
     highs: list[float]
 
     @classmethod
     def fit(
         cls,
-        rows: Rows,
-        predictions: np.ndarray,
+        held_out: PredictedRows,
         disagreement: Callable[[pd.DataFrame], np.ndarray] | None = None,
     ) -> "Intervals | None":
         """Learn from out-of-fold predictions, or return None if they are too few.
 
         In a bag, each prediction is one member's, and ``disagreement`` gives the variance of the
-        members about their mean. With weights, which must be positive, an interval covers its
-        share of the weight rather than of the rows.
+        members about their mean. With weights, an interval covers its share of the weight rather
+        than of the rows.
         """
-        sample = np.random.RandomState(0).permutation(len(rows))[:_MOST_ROWS]
-        weights = np.ones(len(sample))
-        if rows.weights is not None:
-            weights = rows.weights[sample]
-        row_count = quantiles.effective_rows(weights)
-        if row_count < _FEWEST_ROWS:
+        sample = np.random.RandomState(0).permutation(len(held_out))[:_MOST_ROWS]
+        weights = held_out.weights[sample]
+        if quantiles.effective_rows(weights) < _FEWEST_ROWS:
             return None
 
-        sizes = _category_sizes(rows.features)
-        features = rows.features.iloc[sample]
-        residuals = (rows.target - predictions)[sample]
-        inputs = _forest_inputs(features, predictions[sample], sizes)
-        forest, expected_sizes = _fit_forest(inputs, residuals)
+        all_clusters = clusters_of(held_out.rows)
+        sizes_elsewhere = _sizes_in_other_clusters(held_out.rows.features, all_clusters)
+        sizes_elsewhere = sizes_elsewhere.iloc[sample]
+        clusters, _ = pd.factorize(all_clusters[sample])
+        features = held_out.rows.features.iloc[sample]
+        predictions = held_out.predictions[sample]
+        residuals = held_out.rows.target[sample] - predictions
+        inputs = _forest_inputs(features, predictions, sizes_elsewhere)
+        forest, expected_sizes = _fit_forest(inputs, residuals, clusters)
         scores = residuals / expected_sizes
         if disagreement:
             asked = slice(_MOST_ROWS_FOR_DISAGREEMENT)
-            variances = disagreement(features.iloc[asked]) / expected_sizes[asked] ** 2
-            scores *= _shrinkage(scores, variances, weights)
+            as_new = _without_unshared_categories(features.iloc[asked], sizes_elsewhere.iloc[asked])
+            variances = disagreement(as_new) / expected_sizes[asked] ** 2
+            scores = _as_of_the_bag(scores, variances, weights)
 
-        ranks = sorted({max(_rank(row_count, level), 1) for level in _STORED_LEVELS})
-        shares_outside = (np.array(ranks) - 1) / row_count
-        lows = quantiles.with_weight_below(scores, weights, shares_outside)
-        highs = -quantiles.with_weight_below(-scores, weights, shares_outside)
+        row_count = _effective_rows(scores, weights, clusters)
+        highest = (row_count - 1) / (row_count + 1)
+        levels = [level for level in _STORED_LEVELS if level < highest] + [highest]
+        lows, highs = _ends(scores, weights, levels=np.array(levels), row_count=row_count)
         forest_file, _ = objects.dumps(forest)
         return cls(
             forest=forest_file,
-            sizes=sizes,
+            sizes=_category_sizes(held_out.rows.features),
             rows=row_count,
-            ranks=ranks,
+            levels=levels,
             lows=lows.tolist(),
             highs=highs.tolist(),
         )
@@ -110,33 +117,33 @@ class Intervals:
     def _forest(self) -> Any:
         return objects.loads(self.forest)
 
-    def ends(self, level: float) -> tuple[float, float]:
-        """Return the two scores that leave an equal share out on each side.
+    def reaches(self, level: float) -> bool:
+        """Whether the rows were enough for an interval at this level."""
+        return level - _ROUNDING <= self.levels[-1]
 
-        A level that was not stored gets the ends of the next higher one.
-        """
+    def ends(self, level: float) -> tuple[float, float]:
+        """Return the scores at the two ends. A level that is not stored gets the next higher's."""
         if not 0 < level < 1:
             raise InputError(f"An interval's level is a share, such as 0.9; got {level!r}.")
-        rank = _rank(self.rows, level)
-        if rank < 1:
-            highest = math.floor(1000 * (self.rows - 1) / (self.rows + 1)) / 1000
+        if not self.reaches(level):
+            highest = math.floor(1000 * self.levels[-1] + _ROUNDING) / 1000
             raise InputError(
-                f"With {self.rows:,} held-out rows, the level can be {highest:g} at most."
+                f"The held-out rows are worth {self.rows:,} independent ones, so the level can be "
+                f"{highest:g} at most. For a higher one, train on more rows or more groups."
             )
-        place = bisect.bisect_right(self.ranks, rank) - 1
+        place = bisect.bisect_left(self.levels, level - _ROUNDING)
         return self.lows[place], self.highs[place]
 
     def around(self, features: pd.DataFrame, predictions: np.ndarray, level: float) -> np.ndarray:
         """Return the lower and upper ends, as (rows, 2). Each interval holds its prediction."""
         low, high = self.ends(level)
-        inputs = _forest_inputs(features, predictions, self.sizes)
+        sizes = {
+            name: features[name].astype(object).map(size_of_category).fillna(0)
+            for name, size_of_category in self.sizes.items()
+        }
+        inputs = _forest_inputs(features, predictions, pd.DataFrame(sizes))
         expected_sizes = self._forest.predict(inputs) + _FLOOR
         return predictions[:, None] + expected_sizes[:, None] * [min(low, 0), max(high, 0)]
-
-
-def _rank(row_count: int, level: float) -> int:
-    """Return the place, from either end of the sorted scores, of the one that bounds this level."""
-    return math.floor(round((row_count + 1) * (1 - level) / 2, 9))
 
 
 def _category_sizes(features: pd.DataFrame) -> dict[str, dict[Any, int]]:
@@ -144,54 +151,116 @@ def _category_sizes(features: pd.DataFrame) -> dict[str, dict[Any, int]]:
     return {str(name): column.value_counts().to_dict() for name, column in categorical.items()}
 
 
+def _sizes_in_other_clusters(features: pd.DataFrame, clusters: np.ndarray) -> pd.DataFrame:
+    """For each row and categorical feature, how many rows of other clusters have its category.
+
+    An id that only the row's own group has gets 0, as that of a new group will.
+    """
+    sizes = {}
+    for name, column in features.select_dtypes("category").items():
+        codes = pd.Series(column.cat.codes.to_numpy())
+        everywhere = codes.groupby(codes).transform("size")
+        in_own_cluster = codes.groupby([codes, clusters]).transform("size")
+        sizes[name] = (everywhere - in_own_cluster).where(codes >= 0, 0)
+    return pd.DataFrame(sizes, index=pd.RangeIndex(len(features)))
+
+
+def _without_unshared_categories(features: pd.DataFrame, sizes: pd.DataFrame) -> pd.DataFrame:
+    """Members differ by which of them has seen an id. On a new id, they cannot."""
+    features = features.copy()
+    for name, column_sizes in sizes.items():
+        features[name] = features[name].where(column_sizes.to_numpy() > 0)
+    return features
+
+
 def _forest_inputs(
-    features: pd.DataFrame, predictions: np.ndarray, sizes: dict[str, Any]
+    features: pd.DataFrame, predictions: np.ndarray, sizes: pd.DataFrame
 ) -> np.ndarray:
     """A category is replaced by its number of training rows: rare ones are predicted less well."""
-    columns = []
-    for name, column in features.items():
-        if name in sizes:
-            columns.append(column.astype(object).map(sizes[name]).fillna(0))
-        else:
-            columns.append(column)
+    columns = [sizes.get(name, column) for name, column in features.items()]
     inputs = np.column_stack([*columns, predictions]).astype(np.float32)
     return np.nan_to_num(inputs, nan=_MISSING)
 
 
-def _fit_forest(inputs: np.ndarray, residuals: np.ndarray) -> tuple[Any, np.ndarray]:
+def _fit_forest(
+    inputs: np.ndarray, residuals: np.ndarray, clusters: np.ndarray
+) -> tuple[Any, np.ndarray]:
     """Return the forest, and the size that it expects of each residual, out of bag.
 
     It takes no weights. It only shapes the intervals; the quantiles decide what they cover.
     """
     from sklearn.ensemble import RandomForestRegressor
 
-    # The residuals are scaled, because a tree takes a tiny variance for none.
-    unit = float(np.abs(residuals).mean())
-    if unit == 0:
-        unit = 1.0
+    sizes = np.abs(residuals)
+    if sizes.any():  # they are scaled, because a tree takes a tiny variance for none
+        sizes = sizes / sizes.mean()
+    effect = design_effect(sizes, weights=np.ones(len(sizes)), clusters=clusters)
     forest = RandomForestRegressor(
-        n_estimators=_TREES,
-        min_samples_leaf=max(_FEWEST_IN_LEAF, int(_LEAST_SHARE_IN_LEAF * len(residuals))),
+        min_samples_leaf=int(max(effect * _FEWEST_IN_LEAF, _LEAST_SHARE_IN_LEAF * len(sizes))),
         max_leaf_nodes=_MOST_LEAVES,
         max_features=0.4,
-        oob_score=lambda *_: 0,  # only the out-of-bag predictions are needed
+        bootstrap=False,  # scikit-learn would draw rows, where whole clusters must be drawn
+        warm_start=True,
         random_state=0,
     )
-    forest.fit(inputs, np.abs(residuals) / unit)
-    expected_sizes = forest.oob_prediction_ + _FLOOR
-    # A saved model holds neither code nor a value for each training row.
-    forest.oob_score = False
-    forest.oob_prediction_ = None
-    return forest, expected_sizes
+    generator = np.random.RandomState(0)
+    cluster_count = clusters.max() + 1
+    sums = np.zeros(len(sizes))
+    votes = np.zeros(len(sizes))
+    for tree_count in range(1, _TREES):
+        draws = generator.multinomial(cluster_count, np.full(cluster_count, 1 / cluster_count))
+        forest.set_params(n_estimators=tree_count).fit(inputs, sizes, draws[clusters])
+        is_out_of_bag = draws[clusters] == 0
+        sums[is_out_of_bag] += forest.estimators_[-1].predict(inputs)[is_out_of_bag]
+        votes[is_out_of_bag] += 1
+    # A forest keeps its last fit's weights, and a saved model holds no value for each row.
+    forest.set_params(n_estimators=_TREES).fit(inputs, sizes)
+    # A lone cluster is drawn for every tree, and gets the mean size.
+    expected_sizes = np.where(votes > 0, sums / votes.clip(min=1), sizes.mean())
+    return forest, expected_sizes + _FLOOR
 
 
-def _shrinkage(scores: np.ndarray, variances: np.ndarray, weights: np.ndarray) -> float:
-    """Return a bag's error as a share of one member's: averaging removes their variance.
+def _as_of_the_bag(scores: np.ndarray, variances: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Narrow the members' scores by the variance among members, which averaging removes.
 
     ``variances`` is in the unit of the scores, for the first rows.
     """
-    deviation = quantiles.median(np.abs(scores), weights) / _NORMAL_MEDIAN
+    low, middle, high = quantiles.interpolated(scores, weights, np.array([0.05, 0.5, 0.95]))
+    deviation = (high - low) / _NORMAL_SPREAD
     if deviation == 0:
-        return 1.0
+        return scores
     removed = quantiles.median(variances, weights[: len(variances)]) / deviation**2
-    return math.sqrt(max(1 - removed, _LEAST_VARIANCE_LEFT))
+    return middle + (scores - middle) * math.sqrt(max(1 - removed, _LEAST_VARIANCE_LEFT))
+
+
+def _effective_rows(scores: np.ndarray, weights: np.ndarray, clusters: np.ndarray) -> int:
+    """Return how many independent rows of equal weight would show the scores' tails as well."""
+    low, high = quantiles.interpolated(scores, weights, np.array([_TAIL, 1 - _TAIL]))
+    effects = [
+        design_effect(is_in_tail.astype(float), weights=weights, clusters=clusters)
+        for is_in_tail in (scores <= low, scores >= high)
+    ]
+    return max(round(quantiles.effective_rows(weights) / np.mean(effects)), 2)
+
+
+def _ends(
+    scores: np.ndarray, weights: np.ndarray, *, levels: np.ndarray, row_count: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return the lower and the upper score for each level.
+
+    An interval must hold its prediction. So where too few scores are on one side of 0, as when
+    the prediction is a high quantile, the other side leaves out that much more.
+    """
+    below_zero = np.average(scores < 0, weights=weights)
+    above_zero = np.average(scores > 0, weights=weights)
+    outside = 1 - levels
+    lower_tails = np.maximum(np.minimum(outside / 2, below_zero), outside - above_zero)
+    upper_tails = outside - lower_tails
+
+    def shares(tails: np.ndarray) -> np.ndarray:
+        """A new score falls below the k-th of n with probability k / (n + 1)."""
+        return (tails * (row_count + 1) - 0.5) / row_count
+
+    lows = quantiles.interpolated(scores, weights, shares(lower_tails))
+    highs = quantiles.interpolated(scores, weights, 1 - shares(upper_tails))
+    return lows, highs

@@ -9,7 +9,7 @@ import pandas as pd
 
 from .. import metrics, migrations, parameters
 from ..errors import InputError
-from ..inspect.reasons import contributions, strongest
+from ..predicted import PredictedRows
 from ..rows import Rows
 from ..table import asides
 from ..table.frames import as_frame, has_names
@@ -21,6 +21,7 @@ from .expectation import Basis
 from .held_rows import rows_held
 from .intervals import Intervals
 from .profile import Profile
+from .reasons import reason_columns
 from .thresholds import Goal, Threshold
 
 LEFT_EMPTY = "Its answer is left empty."
@@ -124,7 +125,8 @@ class Predictor(migrations.Migrated):
         """Return a copy with a profile, a threshold and intervals, learned from training rows.
 
         ``rows.features`` have passed the schema. ``out_of_fold`` has a prediction for each row,
-        which is NaN if no member held the row out. All three follow ``rows.weights``.
+        which is NaN if no member held the row out. All three follow ``rows.weights``, and the
+        threshold and the intervals allow for the rows' groups or times.
         """
         class_count = 0
         if self.classes is not None:
@@ -132,23 +134,17 @@ class Predictor(migrations.Migrated):
         profile = Profile.of(rows, self.schema, class_count=class_count)
         if out_of_fold is None:
             out_of_fold = np.full((len(rows), 2), np.nan)
-        is_usable = ~np.isnan(out_of_fold.reshape(len(rows), -1)).any(axis=1)
-        if rows.weights is not None:
-            is_usable &= rows.weights > 0
-        held_out = rows.take(np.flatnonzero(is_usable))
-        predictions = out_of_fold[is_usable]
+        held_out = PredictedRows.among(rows, out_of_fold)
 
         threshold = self.threshold
         if goal is not None:
-            if len(held_out) == 0 and not goal.is_fixed:
+            if len(held_out) == 0 and goal.needs_rows:
                 raise _too_few_predictions("a threshold")
-            threshold = Threshold.choose(
-                goal, held_out.target, predictions, positive=self.positive, weights=held_out.weights
-            )
+            threshold = Threshold.choose(goal, held_out, positive=self.positive)
         intervals = self.intervals
         if self.classes is None and len(held_out) > 0:
             regressor: Any = self.model
-            intervals = Intervals.fit(held_out, predictions, disagreement=regressor.disagreement)
+            intervals = Intervals.fit(held_out, disagreement=regressor.disagreement)
         return replace(self, profile=profile, threshold=threshold, intervals=intervals)
 
     def save(self, path: str | PathLike[str]) -> None:
@@ -368,7 +364,7 @@ class Predictor(migrations.Migrated):
             columns["lower"] = ends[:, 0]
             columns["upper"] = ends[:, 1]
         if reasons:
-            columns |= self._reason_columns(features, answers, count=reasons)
+            columns |= reason_columns(self, features, answers, count=reasons)
         return pd.DataFrame(columns, index=features.index)
 
     def _output_columns(self, answers: np.ndarray) -> dict[str, Any]:
@@ -377,28 +373,6 @@ class Predictor(migrations.Migrated):
         labels = pd.Index(self.classes.tolist()).array
         predictions = labels.take(self.decide(answers))
         return dict(zip(self.outputs, [predictions, *answers.T], strict=True))
-
-    def _reason_columns(
-        self, features: pd.DataFrame, answers: np.ndarray, count: int
-    ) -> dict[str, Any]:
-        """Explain the value, the positive class's probability, or that of the likeliest of many."""
-        assert self.profile is not None
-        output_count = answers.shape[1]
-        explained = answers.argmax(axis=1)
-        if output_count == 2:
-            explained = np.full(len(answers), self.positive)
-        shapley_values, base_values = contributions(
-            self.model.answer,
-            features,
-            typical=self.profile.typical,
-            groups=self.schema.groups(features),
-            outputs=explained,
-        )
-        answer_names = np.array(self.outputs[-output_count:])
-        columns = {"explained": answer_names[explained], "base_value": base_values}
-        for name, column in strongest(shapley_values, count).items():
-            columns[name] = column.array
-        return columns
 
 
 def _too_few_predictions(purpose: str) -> InputError:

@@ -15,17 +15,22 @@ def effective_rows(weights: np.ndarray) -> int:
     return math.floor(round(relative.sum() ** 2 / np.square(relative).sum(), _DECIMALS))
 
 
-def with_weight_below(values: np.ndarray, weights: np.ndarray, shares: np.ndarray) -> np.ndarray:
-    """For each share, return the largest value with at most that share of the weight below it."""
+def median(values: np.ndarray, weights: np.ndarray) -> float:
+    upper = _upper_median(values, weights)
+    lower = -_upper_median(-values, weights)
+    return (lower + upper) / 2
+
+
+def _upper_median(values: np.ndarray, weights: np.ndarray) -> float:
+    """Return the largest value with at most half of the weight below it."""
     order = np.argsort(values, kind="stable")
     rows = len(values)
     cumulative = np.round(rows * weights[order].cumsum() / weights.sum(), _DECIMALS)
-    places = np.searchsorted(cumulative, np.round(rows * shares, _DECIMALS), side="right")
-    return values[order[places]]
+    return float(values[order[np.searchsorted(cumulative, rows / 2, side="right")]])
 
 
-def median(values: np.ndarray, weights: np.ndarray) -> float:
-    half = np.array([0.5])
-    upper = with_weight_below(values, weights, half)
-    lower = -with_weight_below(-values, weights, half)
-    return float((lower[0] + upper[0]) / 2)
+def interpolated(values: np.ndarray, weights: np.ndarray, shares: np.ndarray) -> np.ndarray:
+    """Return the quantiles at these shares. Each value stands at the middle of its own weight."""
+    order = np.argsort(values, kind="stable")
+    middles = (weights[order].cumsum() - weights[order] / 2) / weights.sum()
+    return np.interp(shares, middles, values[order])

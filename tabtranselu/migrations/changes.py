@@ -114,6 +114,16 @@ def _rank_interval_scores(intervals: State) -> None:
     intervals["highs"] = scores[::-1][:half]
 
 
+def _name_interval_levels(intervals: State) -> None:
+    """Intervals named their scores by rank, from the outermost in."""
+    if "ranks" not in intervals:
+        return
+    ranks = intervals.pop("ranks")
+    intervals["levels"] = [1 - 2 * rank / (intervals["rows"] + 1) for rank in reversed(ranks)]
+    intervals["lows"] = intervals["lows"][::-1]
+    intervals["highs"] = intervals["highs"][::-1]
+
+
 CHANGES: list[Moved | StateChange] = [
     # Between 0.1 (file format 1) and 0.2.0 (format 2)
     Added(
@@ -159,7 +169,9 @@ CHANGES: list[Moved | StateChange] = [
     Added(["table.times.Duration"], {"bare_seconds": None}),
     Added(["deploy.predictor.Predictor"], {"weight_column": None}),
     Converted(["deploy.intervals.Intervals"], _rank_interval_scores),
+    Converted(["deploy.intervals.Intervals"], _name_interval_levels),
     Removed(["deploy.intervals.Intervals"], ["_forest"]),
+    Added(["deploy.thresholds.Threshold"], {"promised": None}),
     Converted(_LAYERS_WITH_DROPOUT, _always_hold_dropout),
     Added(["nn.network.TabTranSELU"], {"grouping": None, "memory": None}),
     Added(["nn.tokens.ViewTokens"], {"periodic": False}),

@@ -4,6 +4,7 @@ import pytest
 
 from tabtranselu import InputError
 from tabtranselu.deploy.intervals import Intervals
+from tabtranselu.predicted import PredictedRows
 from tabtranselu.rows import Rows
 
 
@@ -15,8 +16,14 @@ def rows(size, seed, unit):
     return X, predictions + unit * noise, predictions
 
 
-def fit(X, y, predictions, disagreement=None, *, weights=None):
-    return Intervals.fit(Rows(features=X, target=y, weights=weights), predictions, disagreement)
+def fit(X, y, predictions, disagreement=None, **structure):
+    held_out = PredictedRows.among(Rows(features=X, target=y, **structure), predictions)
+    return Intervals.fit(held_out, disagreement)
+
+
+def coverage(intervals, X, y, predictions, *, level=0.9):
+    low, high = intervals.around(X, predictions, level).T
+    return np.mean((low <= y) & (y <= high))
 
 
 @pytest.mark.parametrize("unit", [1e-9, 1e6])
@@ -63,7 +70,7 @@ def test_with_weights_they_cover_their_share_of_the_weight():
     assert np.average((low <= y) & (y <= high), weights=weights) == pytest.approx(0.8, abs=0.03)
     assert intervals.rows == 1_411  # 12,000 ** 2 / 102,000
     rescaled = fit(*noisier_where_heavy(100), weights=weights * 1e-3)
-    assert (rescaled.lows, rescaled.highs) == (intervals.lows, intervals.highs)
+    assert rescaled.lows + rescaled.highs == pytest.approx(intervals.lows + intervals.highs)
 
 
 def test_a_few_rows_with_nearly_all_the_weight_give_no_intervals():
@@ -73,9 +80,52 @@ def test_a_few_rows_with_nearly_all_the_weight_give_no_intervals():
 
 @pytest.mark.parametrize("sign", [1, -1])
 def test_each_end_is_the_residual_at_the_conformal_rank(sign):
-    """Of 39 residuals, level 0.9 takes the 2nd from each end, and 0.85 the 3rd: 40 * 0.075."""
-    X, _, _ = rows(39, 100, 1)
-    residuals = sign * np.r_[-1.0, -1.0, np.ones(37)]  # all of one size, which the forest learns
-    intervals = fit(X, residuals, np.zeros(39))
-    for level, ends in ((0.9, [-1, 1]), (0.85, sorted([0, sign]))):
-        assert intervals.around(X[:1], np.zeros(1), level)[0] == pytest.approx(ends)
+    """Of 29 residuals, level 0.8 takes the 3rd from each end, and 0.9 is between the first two."""
+    X, _, _ = rows(29, 100, 1)  # too few for a tree to split them
+    residuals = sign * np.arange(-12.0, 17.0)
+    intervals = fit(X, residuals, np.zeros(29))
+    for level, ends in ((0.8, [-10, 14]), (0.9, [-11.5, 15.5])):
+        actual = intervals.around(X[:1], np.zeros(1), level)[0]
+        assert actual == pytest.approx(sorted(sign * np.array(ends)), rel=0.05)
+
+
+def groups_with_hidden_effects(generator, *, group_count, group_size):
+    """The model has learned nothing. An id and three more columns tell the groups apart."""
+    groups = np.arange(group_count).repeat(group_size)
+    X = pd.DataFrame(generator.normal(size=(group_count, 3))[groups], columns=list("abc"))
+    X["id"] = pd.Categorical(generator.integers(2**62, size=group_count)[groups].astype(str))
+    y = generator.normal(size=group_count)[groups] + generator.normal(0, 0.3, len(groups))
+    return (X, y, np.zeros(len(y))), groups
+
+
+def test_they_cover_their_share_of_new_groups():
+    generator = np.random.default_rng(100)
+    new, _ = groups_with_hidden_effects(generator, group_count=2_000, group_size=1)
+    coverages = []
+    for _ in range(8):
+        table, groups = groups_with_hidden_effects(generator, group_count=60, group_size=30)
+        coverages.append(coverage(fit(*table, groups=groups), *new))
+    assert np.mean(coverages) == pytest.approx(0.9, abs=0.03)
+
+
+def test_a_few_groups_cannot_show_a_high_level():
+    generator = np.random.default_rng(100)
+    table, groups = groups_with_hidden_effects(generator, group_count=6, group_size=50)
+    with pytest.raises(InputError, match="more groups"):
+        fit(*table, groups=groups).ends(0.95)
+
+
+def test_members_that_differ_only_on_ids_that_they_saw_do_not_narrow_them():
+    generator = np.random.default_rng(100)
+    table, groups = groups_with_hidden_effects(generator, group_count=60, group_size=5)
+    of_a_bag = fit(*table, lambda asked: 0.3 * asked["id"].notna().to_numpy(), groups=groups)
+    assert of_a_bag.ends(0.9) == pytest.approx(fit(*table, groups=groups).ends(0.9))
+
+
+def test_they_cover_their_share_around_a_high_quantile():
+    def above_nearly_all(seed):
+        X, _, predictions = rows(2_000, seed, 1)
+        return X, predictions + np.random.default_rng(seed).normal(-2.5, 1, len(X)), predictions
+
+    intervals = fit(*above_nearly_all(100))
+    assert coverage(intervals, *above_nearly_all(101), level=0.8) == pytest.approx(0.8, abs=0.03)
