@@ -38,6 +38,9 @@ fill_reference: false  # run only the trials that the reference lacks, and take 
 
 hydra:
   output_subdir: null
+  hydra_logging:  # a launcher leaves logging on, and fontTools would log hundreds of lines a plot
+    loggers:
+      fontTools: {level: WARNING}
   job:
     chdir: false
   run:

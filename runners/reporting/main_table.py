@@ -276,6 +276,19 @@ def _splits_text(experiment: Experiment) -> str:
     return f"{counted(count, 'split')} of {folds}-fold cross-validation"
 
 
+def _stopping_text(experiment: Experiment, metric_titles: str) -> str:
+    """Name the models that watch the metric, if others that stop early do not."""
+    watching = [cell.bare_model for cell in experiment.cells if cell.setup.stop_on]
+    others = [cell.setup for cell in experiment.cells if not cell.setup.stop_on]
+    if not any(setup.bags or setup.stopping for setup in others):
+        return f"Models that stop early or are tuned watch {metric_titles}."
+    models = listed(list(dict.fromkeys(watching)))
+    return (
+        f"For {models}, early stopping watches {metric_titles} where that applies. "
+        "Otherwise it watches the loss."
+    )
+
+
 def protocol_text(experiment: Experiment) -> str:
     """Say how the models were trained, and within what limits."""
     setups = [cell.setup for cell in experiment.cells]
@@ -290,7 +303,7 @@ def protocol_text(experiment: Experiment) -> str:
         sentences.append(f"{subject} {predicate}.")
     if stopping_metrics:
         titles = " or ".join(metric_name(metric) for metric in stopping_metrics)
-        sentences.append(f"Models that stop early or are tuned watch {titles}.")
+        sentences.append(_stopping_text(experiment, titles))
     if any(metrics.get(name).loss != USUAL for name in stopping_metrics):
         sentences.append("Models that have such a loss also train on it.")
     if time_limits:
