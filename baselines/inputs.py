@@ -32,6 +32,10 @@ class _Input(TransformerMixin, Gated):
         """Transform rows that the schema has already read."""
         raise NotImplementedError
 
+    def column_names(self, X: Any) -> list[str]:
+        """The names of the columns that it encodes, in its order. A date gives several."""
+        return [column.name for column, _ in self._columns(self.schema_.apply(X))]
+
     def _columns(
         self, features: pd.DataFrame
     ) -> Iterator[tuple[NumberColumn | CategoryColumn, np.ndarray]]:

@@ -169,14 +169,21 @@ def _fit_estimator(
         arguments["y_val"] = held_out.target
         if held_out.weights is not None and "sample_weight_val" in fit_parameters:
             arguments["sample_weight_val"] = held_out.weights
-        if "cv" in params:
-            model.set_params(cv=None)
+        _stop_on_given_rows(model)
 
     fit = partial(model.fit, train.features, train.target, **arguments)
     if seconds is not None and forests.is_forest(model):
         return forests.grow(model, fit, deadline)
     fit()
     return bool(getattr(model, "timed_out_", False))
+
+
+def _stop_on_given_rows(model: Any) -> None:
+    params = model.get_params(deep=False)
+    if "cv" in params:
+        model.set_params(cv=None)
+    if params.get("early_stopping") == "auto":  # scikit-learn's booster would ignore the rows
+        model.set_params(early_stopping=True)
 
 
 def keeps_time(estimator: Any) -> bool:

@@ -89,8 +89,8 @@ def _compare(parser: ArgumentParser) -> None:
     add(
         "--protocol",
         choices=_PROTOCOLS,
-        default="default",
-        help="one fit (default); a bag of 8, each stopped early; or the best of many bags",
+        help="one fit; a bag of 8, each stopped early; or the best of many bags (default: bags, "
+        "without their blend)",
     )
     add("--tune", type=int, default=0, metavar="N", help="settings to try for each model")
     add("--stop-on", metavar="METRIC", help="for early stopping and tuning, if not --metric")

@@ -6,7 +6,6 @@ regressor: {_target_: lightgbm.LGBMRegressor}
 params: {n_jobs: 1, verbose: -1}
 input: native
 cost: 0.15
-also_takes: [verbose, max_bin, extra_trees, cat_smooth, cat_l2, min_data_per_group, path_smooth]
 dry_run: n_estimators
 extra: field
 stopping: tabtranselu.baselines.boosting.fit_lightgbm

@@ -52,21 +52,108 @@ class _HeldOut:
         )
 
 
+@dataclass(frozen=True, kw_only=True)
+class _Field:
+    """All of the candidates that were tested on some splits, with their trials on those alone."""
+
+    seeds: list[int]
+    candidates: list[CellResult]
+    trials: list[list[Arrays]]  # by model, then by split
+
+    @property
+    def tested_row_count(self) -> int:
+        return len(joined(self.trials[0], "test_rows"))
+
+    def winner(self, row_count: int) -> CellResult:
+        held_out = _held_out(self.trials).usable_among(np.arange(row_count))
+        weights = _model_weights(held_out, self.candidates[0].ranking_metric, blend=False)
+        assert weights is not None
+        return self.candidates[weights.argmax()]
+
+
+def _fields(trials: dict[CellResult, list[Arrays]]) -> list[_Field]:
+    """One for each set of splits that a candidate has. That with the most test rows is first."""
+    by_seed = {}
+    for candidate, arrays in trials.items():
+        seeds = [record.seed for record in candidate.records]
+        by_seed[candidate] = dict(zip(seeds, arrays, strict=True))
+
+    fields: list[_Field] = []
+    for leader in trials:
+        seeds = list(by_seed[leader])
+        if any(field.seeds == seeds and leader in field.candidates for field in fields):
+            continue
+        candidates = [
+            candidate
+            for candidate in trials
+            if candidate.cell.split == leader.cell.split and set(seeds) <= set(by_seed[candidate])
+        ]
+        shared = [[by_seed[candidate][seed] for seed in seeds] for candidate in candidates]
+        fields.append(_Field(seeds=seeds, candidates=candidates, trials=shared))
+    return sorted(fields, key=lambda field: -field.tested_row_count)
+
+
+def _deciding_field(
+    trials: dict[CellResult, list[Arrays]], dataset: Dataset, *, blend: bool
+) -> _Field:
+    """The field that the best of all candidates has won; for a blend, the largest that it is in.
+
+    Scores on different splits do not compare. So the winner on the most test rows stands, unless
+    a candidate that it has not met there beats it on the splits, or else the rows, that they share.
+    """
+    fields = _fields(trials)
+    deciding, *smaller_fields = fields
+    if not smaller_fields:
+        return deciding
+    best = deciding.winner(len(dataset.y))
+    judged = set(deciding.candidates)
+    for field in smaller_fields:
+        challenger = field.winner(len(dataset.y))
+        is_new = challenger not in judged
+        if is_new and (best in field.candidates or _beats(challenger, best, trials, dataset)):
+            best = challenger
+            deciding = field
+        judged.update(field.candidates)
+    if blend:
+        with_best = [field for field in fields if best in field.candidates]
+        return max(with_best, key=lambda field: len(field.candidates))
+    return deciding
+
+
+def _beats(
+    challenger: CellResult,
+    best: CellResult,
+    trials: dict[CellResult, list[Arrays]],
+    dataset: Dataset,
+) -> bool:
+    """Whether it does better on the rows that both were tested on, though in different splits."""
+    all_rows = np.arange(len(dataset.y))
+    predictions = [_test_predictions(trials[model], len(all_rows)) for model in (best, challenger)]
+    tested = _HeldOut(
+        rows=all_rows, target=dataset.y, weights=dataset.weights, predictions=np.stack(predictions)
+    )
+    weights = _model_weights(tested.usable_among(all_rows), best.ranking_metric, blend=False)
+    return weights is not None and weights[1] > 0
+
+
 def choose(
     results: Results, candidates: Sequence[CellResult], dataset: Dataset, *, blend: bool
 ) -> Choice:
-    """Choose the best of the candidates, or a blend of them. All of their trials must be finished.
+    """Choose the best of the candidates, or a blend of them. They may have different splits.
 
     The final choice draws on all rows. To score it fairly, it is made again for each split from
     that split's training rows alone, and scored on its test rows.
     """
-    trials = [results.arrays(candidate) for candidate in candidates]  # by model, then by split
+    all_trials = {candidate: results.arrays(candidate) for candidate in candidates}
+    field = _deciding_field(all_trials, dataset, blend=blend)
+    candidates = field.candidates
+    trials = field.trials
     first = candidates[0]
     row_count = len(dataset.y)
 
     scores = []
-    for split, record in enumerate(first.records):
-        train_rows, _ = split_of(dataset, first.cell.split, record.seed)
+    for split, seed in enumerate(field.seeds):
+        train_rows, _ = split_of(dataset, first.cell.split, seed)
         held_out = _held_out(trials, split).usable_among(train_rows)
         split_weights = _model_weights(held_out, first.ranking_metric, blend=blend)
         if split_weights is None:

@@ -39,7 +39,7 @@ def compare(
     seeds: int | Sequence[int] | None = None,
     test_size: float | None = None,
     margin: float = 0.02,
-    protocol: Protocol = "default",
+    protocol: Protocol | None = None,
     tune: int = 0,
     stop_on: str | None = None,
     time_limit: float | None = None,
@@ -92,7 +92,7 @@ def compare(
     split_column : str or list, optional
         The column of groups or of times. Several columns can make the groups together.
     folds, repeats : int, optional
-        Of the cross-validation. By default 5 folds, repeated 3 times, or less on large tables.
+        Of the cross-validation. By default 5 folds, and on a small table two or three repeats.
     seeds : int or list, optional
         In place of folds: so many random hold-outs, or one for each of these seeds.
     test_size : float, optional
@@ -102,8 +102,9 @@ def compare(
 
     Training
     --------
-    protocol : "default", "bagged" or "tuned"
-        One fit; a bag of eight fits that each stop early; or the best of many such bags.
+    protocol : "default", "bagged" or "tuned", optional
+        One fit; a bag of eight fits that each stop early; or the best of many such bags. Without
+        it every model is bagged. Naming "bagged" or "tuned" also adds the models' blend.
     tune : int
         The number of settings to try for each model.
     stop_on : str, optional
@@ -155,12 +156,18 @@ def compare(
         options=read_options(file_options, column_types=column_types, keep_case=keep_case),
         split=split_spec(split, split_column, test_size=test_size),
     )
+    if tune and protocol is None:
+        protocol = "tuned"
+    training_protocol = protocol or "bagged"
     settings = settings_of(
-        splits_of(request.split, folds=folds, repeats=repeats, seeds=seeds),
+        splits_of(
+            request.split, folds=folds, repeats=repeats, seeds=seeds, protocol=training_protocol
+        ),
         name=experiment_name or _default_name(request.spec.name, protocol=protocol, tune=tune),
         metric=metric,
         margin=margin,
-        protocol=protocol,
+        protocol=training_protocol,
+        blend=protocol in ("bagged", "tuned"),
         tune=tune,
         stop_on=stop_on,
         time_limit=time_limit,
@@ -182,12 +189,13 @@ def compare(
         settings=settings,
         scorer=scorer_metric(metric, table),
         has_default_name=not experiment_name,
+        marks_protocol=protocol is not None,
     )
     return Comparison(contest, contest.run(workspace))
 
 
-def _default_name(table_name: str, *, protocol: str, tune: int) -> str:
-    if protocol == "default":
+def _default_name(table_name: str, *, protocol: str | None, tune: int) -> str:
+    if protocol in (None, "default"):
         return f"compare-{table_name}"
     if tune:
         protocol = "tuned"

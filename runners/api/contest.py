@@ -11,7 +11,7 @@ from ..analysis.remedies import FOLDS, REPEATS
 from ..data.labelled import OwnTable
 from ..data.specs import SplitSpec
 from ..data.splits import check_splittable
-from ..records.specs import protocol_mark
+from ..records.specs import Protocol, protocol_mark
 from ..spec import parse
 from ..trials.planning import Tables
 from ..trials.settings import Request, Settings, label
@@ -22,7 +22,10 @@ from .running import Run, run_experiment
 from .tables import TableRequest
 from .workspace import Workspace
 
-_FEWER_REPEATS = {5_000: 2, 20_000: 1}  # from so many rows, a gap shows with these
+# The repeats of the cross-validation, from so many rows up. A larger table shows a gap with fewer,
+# and a bag costs as much as eight single fits.
+_REPEATS_OF_SINGLE_FITS = {0: REPEATS, 5_000: 2, 20_000: 1}
+_REPEATS_OF_BAGS = {0: 2, 1_000: 1}
 _HOLD_OUTS = 10
 
 
@@ -41,6 +44,7 @@ def splits_of(
     folds: int | None = None,
     repeats: int | None = None,
     seeds: int | Sequence[int] | None = None,
+    protocol: Protocol = "bagged",
 ) -> Splits:
     """Hold-outs, if their number or their size is given; otherwise repeated cross-validation."""
     has_test_size = "test_size" in split.model_fields_set
@@ -60,8 +64,11 @@ def splits_of(
         return Splits(split=split, seeds=seeds)
     if split.kind == "time":  # a backtest has no shuffle to repeat
         return Splits(split=split, seeds=folds)
-    fewer_seeds = {row_count: folds * count for row_count, count in _FEWER_REPEATS.items()}
-    return Splits(split=split, seeds=folds * REPEATS, fewer_seeds=fewer_seeds)
+    repeats_by_rows = _REPEATS_OF_BAGS
+    if protocol == "default":
+        repeats_by_rows = _REPEATS_OF_SINGLE_FITS
+    seeds_by_rows = {row_count: folds * count for row_count, count in repeats_by_rows.items()}
+    return Splits(split=split, seeds=seeds_by_rows[0], fewer_seeds=seeds_by_rows)
 
 
 def _check_repeats(repeats: int, *, has_seeds: bool, by_time: bool) -> None:
@@ -92,8 +99,7 @@ def settings_of(
         stop_on=stop_on,
         **values,
     )
-    settings = settings.with_tuning_budget()
-    return settings.model_copy(update={"blend": settings.protocol != "default"})
+    return settings.with_tuning_budget()
 
 
 def scorer_metric(metric: str | Scorer | None, table: OwnTable) -> Metric | None:
@@ -121,6 +127,12 @@ class Contest:
     settings: Settings
     scorer: Metric | None = None  # it ranks, in place of the metric that the settings name
     has_default_name: bool = True
+    marks_protocol: bool = True  # in the models' labels, as in "linear (bagged)"
+
+    def _label(self, entrant: Entrant) -> str:
+        if self.marks_protocol:
+            return model_label(entrant.name, self.settings)
+        return entrant.name
 
     def run(self, workspace: Workspace) -> Run:
         spec = self.request.spec
@@ -143,7 +155,7 @@ class Contest:
                 model=entrant.spec(self.table),
                 settings=settings,
                 dataset_label=spec.name,
-                model_label=model_label(entrant.name, settings),
+                model_label=self._label(entrant),
             )
             for entrant in self.entrants
         ]

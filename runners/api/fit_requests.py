@@ -17,7 +17,7 @@ from ...recipes import DEFAULT_NAME
 from ...scorers import Scorer
 from ..analysis.results import Results
 from ..records.specs import Protocol
-from ..trials import models, objects
+from ..trials import boosters, models, objects
 from ..trials.final import Candidate, FinalFit, check_time_limit
 from ..trials.settings import Settings
 from . import keeping
@@ -25,7 +25,7 @@ from .caller import option
 from .contest import Contest, Splits, model_label, scorer_metric, settings_of, splits_of
 from .entrants import BEST_OR_BLEND, Entrant, Model, Models, entrants_of, usual_entrants
 from .keeping import Kept
-from .reusing import Criteria, finished_comparison
+from .reusing import Criteria, finished_trials
 from .tables import TableRequest
 from .workspace import Workspace
 
@@ -93,6 +93,7 @@ def _settings(options: FitOptions, table: TableRequest, splits: Splits) -> Setti
         name=f"fit-{table.spec.name}",
         metric=options.metric,
         protocol=options.protocol or "bagged",
+        blend=options.protocol != "default",
         tune=options.tune,
         time_limit=options.time_limit,
         device=options.device,
@@ -103,7 +104,7 @@ def _settings(options: FitOptions, table: TableRequest, splits: Splits) -> Setti
 def _finished(
     options: FitOptions, entrants: list[Entrant], final: FinalFit, workspace: Workspace
 ) -> Results | None:
-    """A finished comparison that has these models. If none is named, any models will do."""
+    """The finished trials of these models on these rows; or of all, if none is named."""
     if any(entrant.is_object for entrant in entrants):
         return None
     metric_name = options.metric
@@ -116,10 +117,7 @@ def _finished(
         metric_name=metric_name,
     )
     scorer = scorer_metric(options.metric, final.table)
-    results = finished_comparison(final, criteria, workspace, scorer=scorer)
-    if results:
-        workspace.say(f"Using the finished comparison {results.experiment.name!r}.")
-    return results
+    return finished_trials(final, criteria, workspace, scorer=scorer)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -210,6 +208,7 @@ class ModelRequest:
             if "class_weight" in params:
                 class_weight = params["class_weight"]
                 params["class_weight"] = objects.class_weight_by_position(class_weight, final.table)
+            params = boosters.with_usual_names(params, boosters.library_of(spec.classifier or {}))
             search = {name: space for name, space in spec.search.items() if name not in params}
             spec = spec.model_copy(update={"params": spec.params | params, "search": search})
 

@@ -74,7 +74,7 @@ def _eligible(
     if not finished:
         raise InputError("No model finished all of its trials. See the comparison's warnings.")
     if model not in BEST_OR_BLEND:
-        return _by_name(finished, [model])
+        return _by_name(finished, [model])[:1]  # the latest, if it was compared in several ways
 
     failed_names = [result.cell.model for result in models if result.problems]
     if failed_names:
@@ -89,12 +89,12 @@ def _eligible(
 
 def _by_name(results: list[CellResult], names: Sequence[str]) -> list[CellResult]:
     """The results of these models. A name may carry its protocol, as in "linear (bagged)"."""
-    by_name = {name_in(result.cell.model): result for result in results}
+    known_names = dict.fromkeys(name_in(result.cell.model) for result in results)
     names = [name_in(str(name).strip()) for name in names]
     for name in names:
-        if name not in by_name:
-            raise unknown("model", name, [*BEST_OR_BLEND, *by_name])
-    return [result for name, result in by_name.items() if name in names]
+        if name not in known_names:
+            raise unknown("model", name, [*BEST_OR_BLEND, *known_names])
+    return [result for result in results if name_in(result.cell.model) in names]
 
 
 def _without_stored_rows(final: FinalFit, results: list[CellResult]) -> list[CellResult]:

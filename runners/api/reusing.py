@@ -1,5 +1,8 @@
-"""Find a finished comparison that ``fit`` can choose its model from."""
+"""Find the finished trials that ``fit`` can choose its model from."""
 
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -8,7 +11,10 @@ from ...errors import InputError
 from ...metrics import Metric
 from ..analysis.results import Results
 from ..data.own import FRAME
+from ..environment import CONF
+from ..records import keys
 from ..records.specs import Cell, Experiment
+from ..records.store import Store
 from ..trials import config, models
 from ..trials.final import FinalFit
 from ..trials.settings import name_in
@@ -27,61 +33,68 @@ class Criteria:
     metric_name: str | None
 
 
-def finished_comparison(
+def finished_trials(
     final: FinalFit, criteria: Criteria, workspace: Workspace, *, scorer: Metric | None
 ) -> Results | None:
-    """The latest that suits and has no trial left to run. One that ``compare`` ran comes first."""
+    """Every cell on these rows that suits, whichever command ran it. The latest come first.
+
+    They bear the name and the metric of the latest finished comparison. Without one, or if they
+    are too few to choose from, it gives None.
+    """
     store = workspace.store
+    comparisons = _comparisons(final, store)
+    finished = [entry for entry in comparisons if _is_finished_as_asked(entry, criteria, store)]
+    if not finished:
+        return None
+    with_cells_as_asked = [
+        entry for entry in finished if any(_is_as_asked(cell, criteria) for cell in entry.cells)
+    ]
+    latest = (with_cells_as_asked or finished)[0]
+
+    config_dirs = [Path(entry.config_dir) for entry in comparisons if entry.config_dir]
+    if workspace.config_dir:
+        config_dirs = [workspace.config_dir]
+    listed = [cell for experiment in [latest, *comparisons] for cell in experiment.cells]
+    cells = [
+        cell
+        for cell in _cells_in_store(final, store, listed=listed)
+        if _is_as_asked(cell, criteria) and _can_be_trained(cell, config_dirs)
+    ]
+    latest_ids = {cell.id for cell in latest.cells}
+    if len(criteria.model_names) == 1 and criteria.metric_name:  # it must be trained for the metric
+        cells = [cell for cell in cells if cell.id in latest_ids]
+    if not _are_enough(cells, criteria):
+        return None
+
+    message = f"Using the finished comparison {latest.name!r}"
+    if any(cell.id not in latest_ids for cell in cells):
+        message += ", and the other finished trials of these rows"
+    workspace.say(f"{message}.")
+    pooled = latest.model_copy(update={"cells": tuple(cells), "blend": None})
+    return Results(pooled, store, metric=scorer)
+
+
+def _are_enough(cells: list[Cell], criteria: Criteria) -> bool:
+    if not criteria.model_names:
+        return len(cells) > 1
+    return criteria.model_names <= {name_in(cell.model) for cell in cells}
+
+
+def _comparisons(final: FinalFit, store: Store) -> list[Experiment]:
+    """Those of these rows, the latest first. One that ``compare`` ran comes before ``fit``'s."""
 
     def precedence(name: str) -> tuple[bool, float]:
         written_at = (store.folder / name / "experiment.json").stat().st_mtime
         return not name.startswith("fit-"), written_at
 
+    comparisons = []
     for name in sorted(store.experiment_names(), key=precedence, reverse=True):
-        try:
-            experiment = _narrowed(store.experiment(name), criteria.model_names)
-        except InputError:  # a damaged one is no use here
-            continue
-        if not _suits(experiment, final, criteria):
-            continue
-        if not _configs_are_unchanged(experiment, workspace.config_dir):
-            continue
-        results = Results(experiment, store, metric=scorer)
-        if not any("not run" in result.problems.values() for result in results.cells):
-            return results
-    return None
-
-
-def _narrowed(experiment: Experiment, model_names: frozenset[str]) -> Experiment:
-    cells = experiment.cells
-    if model_names:
-        cells = tuple(cell for cell in cells if name_in(cell.model) in model_names)
-    return experiment.model_copy(update={"cells": cells, "blend": None})
-
-
-def _suits(experiment: Experiment, final: FinalFit, criteria: Criteria) -> bool:
-    """Whether it compared these models on these rows, in the way that was asked for."""
-    cells = experiment.cells
-    fewest_models = len(criteria.model_names) or 2
-    if len(cells) < fewest_models or any(cell.setup.is_object for cell in cells):
-        return False
-    first = cells[0]
-    is_of_users_table = bool(experiment.table_flags) or first.spec.path == FRAME
-    if not (is_of_users_table and _has_same_rows(first, final)):
-        return False
-
-    protocol = criteria.protocol
-    if protocol == "bagged" and criteria.tune:
-        protocol = "tuned"
-    compared_by = experiment.metric
-    if not metrics.find(compared_by):  # a scorer, under which models stop on their loss
-        compared_by = "log_loss"
-    metric_names = {criteria.metric_name or compared_by, compared_by}
-    return (
-        protocol in (None, first.setup.protocol)
-        and criteria.tune in (0, max(cell.setup.tune for cell in cells))
-        and (len(metric_names) == 1 or metric_names == _USUAL_LOSSES)
-    )
+        with suppress(InputError):  # a damaged one is no use here
+            experiment = store.experiment(name)
+            cells = tuple(cell for cell in experiment.cells if _has_same_rows(cell, final))
+            if cells and (experiment.table_flags or cells[0].spec.path == FRAME):
+                comparisons.append(experiment.model_copy(update={"cells": cells}))
+    return comparisons
 
 
 def _has_same_rows(cell: Cell, final: FinalFit) -> bool:
@@ -93,21 +106,73 @@ def _has_same_rows(cell: Cell, final: FinalFit) -> bool:
     return cell.split.column is None or cell.split.kind == final.split.kind
 
 
-def _configs_are_unchanged(experiment: Experiment, config_dir: Path | None) -> bool:
-    """Whether a user's own YAML files still say what they said."""
-    folder = config_dir or experiment.config_dir
-    if not folder:
-        return True
-    try:
-        with config.composer(Path(folder)) as composer:
-            return all(_is_as_configured(cell, composer) for cell in experiment.cells)
-    except InputError:
+def _is_finished_as_asked(experiment: Experiment, criteria: Criteria, store: Store) -> bool:
+    """Whether it ranks by the metric that is asked for, and has no trial left to run."""
+    compared_by = experiment.metric
+    if not metrics.find(compared_by):  # a scorer, under which models stop on their loss
+        compared_by = "log_loss"
+    metric_names = {criteria.metric_name or compared_by, compared_by}
+    if len(metric_names) > 1 and metric_names != _USUAL_LOSSES:
         return False
+    unfinished = keys.experiment_keys(experiment) - set(store.all_keys())
+    return all(store.failure(key) for key in unfinished)
 
 
-def _is_as_configured(cell: Cell, composer: config.Composer) -> bool:
+def _cells_in_store(final: FinalFit, store: Store, *, listed: list[Cell]) -> Iterator[Cell]:
+    """Each cell of these rows once, with all of its seeds that have finished or failed.
+
+    A later comparison of a file takes the place of the earlier one, whose cells are then ``listed``
+    by no experiment. Their records are still there.
+    """
+    seeds_by_cell: dict[str, set[int]] = defaultdict(set)
+    for key in store.all_keys():
+        cell_id, _, seed = key.rpartition("-")
+        if seed.isdecimal():
+            seeds_by_cell[cell_id].add(int(seed))
+    records = [store.read(f"{cell_id}-{min(seeds)}") for cell_id, seeds in seeds_by_cell.items()]
+    latest_first = sorted(filter(None, records), key=lambda record: -record.finished_at)
+    unlisted = [record.cell for record in latest_first if _has_same_rows(record.cell, final)]
+
+    seen = set()
+    for cell in [*listed, *unlisted]:
+        failed_seeds = {seed for seed, key in keys.trial_keys(cell).items() if store.failure(key)}
+        seeds = seeds_by_cell[cell.id] | failed_seeds
+        config_digest = cell.id.partition("-")[0]  # it is the same in a run by older code
+        if seeds and config_digest not in seen:
+            seen.add(config_digest)
+            yield cell.model_copy(update={"seeds": tuple(sorted(seeds))})
+
+
+def _is_as_asked(cell: Cell, criteria: Criteria) -> bool:
+    if criteria.model_names:
+        is_changed = "=" in cell.model.replace(f" tune={cell.setup.tune}", "")  # by a sweep
+        if name_in(cell.model) not in criteria.model_names or is_changed:
+            return False
+    protocol = criteria.protocol
+    if protocol == "bagged" and criteria.tune:
+        protocol = "tuned"
+    has_nothing_to_tune = cell.setup.protocol == "tuned" and cell.setup.tune == 0
+    has_tries = criteria.tune in (0, cell.setup.tune) or has_nothing_to_tune
+    return protocol in (None, cell.setup.protocol) and has_tries
+
+
+def _can_be_trained(cell: Cell, config_dirs: list[Path]) -> bool:
+    """An object is not stored; and a user's own YAML file must still say what it said."""
+    if cell.setup.is_object:
+        return False
+    if (CONF / "model" / f"{name_in(cell.model)}.yaml").exists():
+        return not keys.model_reach(cell.setup.estimator).missing
+    return any(_is_as_configured(cell, folder) for folder in dict.fromkeys(config_dirs))
+
+
+def _is_as_configured(cell: Cell, config_dir: Path) -> bool:
     setup = cell.setup
     budget = models.Budget(
         protocol=setup.protocol, tune=setup.tune, time_limit=setup.time_limit, stop_on=setup.stop_on
     )
-    return models.resolve(composer.model(name_in(cell.model)), cell.data.task, budget) == setup
+    try:
+        with config.composer(config_dir) as composer:
+            model = composer.model(name_in(cell.model))
+        return models.resolve(model, cell.data.task, budget) == setup
+    except InputError:
+        return False

@@ -38,8 +38,10 @@ def _settling_steps(results: Results, outcome: Answer, names: Names) -> list[Ste
     rivals = [result for result in outcome.ranked if result.is_rival]
     if len(rivals) < 2:
         return []
-    compare = _compare_words(experiment, outcome, rivals) + _protocol_flags(experiment, outcome)
+    compare = _compare_words(experiment, outcome, rivals)
     cell = outcome.best.cell
+    if cell.setup.protocol != "bagged" or experiment.blend is not None:  # a flag had asked for it
+        compare += _protocol_flags(experiment, outcome)
     if cell.split.kind == "time":
         compare += ["--folds", str(remedies.WINDOWS)]
     else:
@@ -90,10 +92,14 @@ def _comparing_steps(experiment: Experiment, outcome: Answer) -> list[Step]:
     if protocol == "default" and len(contenders) > 1:
         command = shell_command([*compare, "--protocol", "bagged"])
         return [Step("To bag the best models alike, and blend them", command)]
+    steps = []
+    if protocol == "bagged" and experiment.blend is None and len(contenders) > 1:
+        command = shell_command(["tabtranselu", "report", experiment.name, "--blend"])
+        steps.append(Step("To test a blend of the models, with no more training", command))
     if protocol == "bagged" and contenders and not outcome.ours_will_do:
         command = shell_command([*compare, "--protocol", "tuned"])
-        return [Step("To tune the best models alike", command)]
-    return []
+        steps.append(Step("To tune the best models alike", command))
+    return steps
 
 
 def _keeping_step(experiment: Experiment, outcome: Answer) -> Step:

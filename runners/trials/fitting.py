@@ -26,6 +26,7 @@ from ...splits import Validation
 from ...table.gated import Gated
 from ...table.schema import Schema
 from ..records.specs import Setup
+from . import boosters
 from .limits import HardLimit
 
 _MEMBER_STEP = 1_000_003  # between the seeds of a bag's members
@@ -196,6 +197,9 @@ def fit(setup: Setup, training: Training) -> Fit:
         expansion = _learn_expansion(setup, training)
         features = _expanded(training.rows.features, expansion)
         inputs = encoder.fit_transform(features) if encoder else features
+        if encoder and boosters.names_columns(setup.estimator):
+            params = boosters.with_positions(setup.estimator, encoder.column_names(features))
+            learner = _learner(setup.with_params(params), training, column_types)
         rows = replace(training.rows, features=inputs)
         bag = protocol(learner, rows, training.validation, seconds=deadline.share())
     return Fit(expansion=expansion, features=features, encoder=encoder, bag=bag, monitor=monitor)

@@ -7,8 +7,6 @@ import pickle
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-import pandas as pd
 from hydra.utils import get_object
 
 from ... import metrics
@@ -17,6 +15,7 @@ from ...losses import Loss
 from ..data.specs import Task
 from ..environment import conf_file
 from ..records.specs import ModelSpec, Protocol, Setup
+from . import boosters
 from .fitting import build
 from .objects import ObjectSpec
 
@@ -74,7 +73,8 @@ def resolve(model: ModelSpec, task: Task, budget: Budget = ONE_FIT) -> Setup:
     if is_bagged:
         estimator = estimator | model.bagged
     return Setup(
-        estimator=estimator | model.params,
+        estimator=estimator
+        | boosters.with_usual_names(model.params, boosters.library_of(estimator)),
         pickled=model.pickled if isinstance(model, ObjectSpec) else None,
         input=conf_file("inputs")[model.input],
         scale_target=model.scale_target and task == "regression",
@@ -187,7 +187,7 @@ def check(model: ModelSpec, setup: Setup, task: Task) -> None:
             _check_names(model, setup)
         estimator = build(setup, seed=0)
         _check_interface(estimator, setup, task)
-        _check_values(estimator, model)
+        _check_values(estimator, model, setup, task)
     except BrokenLibraryError:
         raise
     except Exception as error:  # whatever the model's library raises
@@ -198,9 +198,17 @@ def check(model: ModelSpec, setup: Setup, task: Task) -> None:
         raise InputError(f"Model {model.name}: {message}") from None
 
 
-def _check_names(model: ModelSpec, setup: Setup) -> None:
+def _known_names(model: ModelSpec, setup: Setup) -> set[str]:
     names = parameter_names(setup.estimator["_target_"]) | set(model.also_takes)
-    names = names.union(*model.losses.values())
+    if boosters.library_of(setup.estimator) == "lightgbm":
+        names |= boosters.lightgbm_parameters()
+    return names
+
+
+def _check_names(model: ModelSpec, setup: Setup) -> None:
+    names = _known_names(model, setup)
+    if model.dry_run and boosters.library_of(setup.estimator) == "xgboost":
+        names |= set(setup.estimator)  # it has no list of them all, but tells in its dry run
     for name in [*setup.estimator, *setup.search]:
         if name not in names and not name.startswith("_"):
             raise unknown("parameter", name, sorted(names))
@@ -215,21 +223,28 @@ def _check_interface(estimator: Any, setup: Setup, task: Task) -> None:
         raise InputError("It has no predict_proba. Wrap it in CalibratedClassifierCV.")
 
 
-def _check_values(estimator: Any, model: ModelSpec) -> None:
+def _check_values(estimator: Any, model: ModelSpec, setup: Setup, task: Task) -> None:
     if hasattr(estimator, "check_params"):
         estimator.check_params()
     elif hasattr(estimator, "_parameter_constraints"):
         # Private: scikit-learn has no public way to check parameters short of fitting.
         estimator._validate_params()
     elif model.dry_run:
-        _dry_run(estimator, rounds_parameter=model.dry_run)
+        _dry_run(model, setup, task)
 
 
-def _dry_run(estimator: Any, rounds_parameter: str) -> None:
-    """Boosters check their parameters only in ``fit``, so run one round on made-up rows."""
-    rounds = estimator.get_params().get(rounds_parameter) or 1
-    if type(rounds) is not int or rounds < 1:
-        raise InputError(f"{rounds_parameter} must be a whole number from 1 up; got {rounds!r}.")
-    estimator.set_params(**{rounds_parameter: 1})
-    features = pd.DataFrame({"x": np.arange(64.0)})
-    estimator.fit(features, np.repeat([0, 1], 32))
+def _dry_run(model: ModelSpec, setup: Setup, task: Task) -> None:
+    """Its made-up rows have other columns, so a parameter for each column is left to the fit."""
+    names = _known_names(model, setup)
+    config = {
+        name: value
+        for name, value in setup.estimator.items()
+        if not (name in names and boosters.is_for_columns(name, value))
+    }
+    unused_names = boosters.dry_run(
+        build(setup.model_copy(update={"estimator": config}), seed=0),
+        rounds_parameter=str(model.dry_run),
+        is_classifier=task == "classification",
+    )
+    for name in sorted(unused_names - names):
+        raise unknown("parameter", name, sorted(names))

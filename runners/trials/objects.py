@@ -21,6 +21,10 @@ from ..data.labelled import OwnTable
 from ..records.specs import ModelSpec
 
 _LONGEST_DESCRIPTION = 500
+# A booster is stopped early as those in conf/model/ are. A subclass may fit in its own way.
+_BOOSTER_CLASS = re.compile(
+    r"(catboost|lightgbm|xgboost)\.\w+\.(CatBoost|LGBM|XGB)(Classifier|Regressor)"
+)
 
 
 class ObjectSpec(ModelSpec):
@@ -75,10 +79,18 @@ def spec_of(estimator: Any, name: str, table: OwnTable) -> ObjectSpec:
         classifier=config,
         regressor=config,
         input="raw" if _prepares_its_input(estimator) else "one_hot",
+        stopping=_stopping_function(estimator),
         ours=is_ours,
         bags=is_ours,
         pickled=pickled,
     )
+
+
+def _stopping_function(estimator: Any) -> str | None:
+    booster = _BOOSTER_CLASS.fullmatch(f"{type(estimator).__module__}.{type(estimator).__name__}")
+    if booster is None:
+        return None
+    return f"tabtranselu.baselines.boosting.fit_{booster[1]}"
 
 
 def _description(estimator: Any) -> str:

@@ -73,7 +73,7 @@ def compared(tmp_path, cli, results, monkeypatch):
     return run
 
 
-TABLE = ["t.csv", "--target", "y", "--models", "linear,knn,majority"]
+TABLE = ["t.csv", "--target", "y", "--protocol", "default", "--models", "linear,knn,majority"]
 
 
 def test_three_seeds_show_a_large_gap_and_a_small_one_needs_more_rows(compared):

@@ -17,4 +17,4 @@ def churn(churn):
 @pytest.fixture
 def quick():
     """Arguments for a small comparison."""
-    return {"folds": 3, "repeats": 1, "workers": 1, "verbose": False}
+    return {"folds": 3, "repeats": 1, "protocol": "default", "workers": 1, "verbose": False}

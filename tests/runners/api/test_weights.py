@@ -59,6 +59,7 @@ def test_all_three_commands_take_the_column(table, cli, results, tmp_path):
     table.to_csv(path, index=False)
     flags = ["--target", "y", "--weight-column", "exposure"]
     few = ["--models", "linear,knn", "--folds", 3, "--repeats", 1, "--no-mlflow"]
+    few += ["--protocol", "default"]
     printed = " ".join(cli("compare", path, *flags, *few).split())
     assert "weighted by 'exposure'" in printed and "--weight-column exposure" in printed
     assert "but not in the training of KNeighborsRegressor" in printed
@@ -86,7 +87,7 @@ def test_all_three_commands_take_the_column(table, cli, results, tmp_path):
 
 def test_tuning_judges_by_the_weights(table, results):
     asked = {"models": ["lightgbm"], "seeds": [100], "tune": 1, "verbose": False}
-    tabtranselu.compare(table, "y", weight_column="exposure", **asked)
+    tabtranselu.compare(table, "y", protocol="default", weight_column="exposure", **asked)
     (key,) = Store(results).all_keys()
     (attempt,) = Store(results).read(key).tuning["candidates"]
     assert attempt["loss"] < 0.7  # unweighted, the light rows would make it about 1.5

@@ -43,6 +43,7 @@ def test_recipe_keeps_up_where_test_rows_are_new_groups_or_later(kind, cli, resu
     make, column = SPLITS[kind]
     make(100).to_csv(tmp_path / "t.csv", index=False)
     words = ["--target", "left", "--split", kind, "--split-column", column, "--seeds", "[100,101]"]
+    words += ["--protocol", "default"]
     models = "tabtranselu_plus,linear,lightgbm,mlp_scaled,majority"
     cli("compare", tmp_path / "t.csv", *words, "--models", models, "--no-mlflow")
     losses = pd.read_csv(results / "compare-t" / "trials.csv").groupby("model")["log_loss"].mean()

@@ -133,14 +133,14 @@ def test_the_default_holds_no_targets_and_does_not_grow_with_the_rows(cli):
 def test_best_and_blend_store_rows_only_for_a_model_that_is_named(cli):
     (table := places(600)).to_csv("t.csv", index=False)
     words = ["t.csv", "--target", "price"]
-    cli("compare", *words, "--models", "knn,linear,majority", "--repeats", 1, "--no-mlflow")
+    cli("compare", *words, "--models", "knn,linear,majority", "--seeds", 1, "--no-mlflow")
     for wanted in ("best", "blend"):
         told = cli("fit", *words, "--model", wanted, "--out", "m.tts")
         assert "would store training rows: knn" in told and Predictor.load("m.tts").rows_held == 0
     for named in (["--model", "knn"], ["--model", "best", "--models", "knn,linear"]):
         assert "holds 600 training rows" in cli("fit", *words, *named, "--out", "m.tts")
 
-    asked = {"folds": 2, "repeats": 1, "time_limit": 1.0}
+    asked = {"folds": 2, "repeats": 1, "time_limit": 1.0, "protocol": "default"}
     found = tabtranselu.compare(table, "price", models=["svm", "tabtranselu_memory"], **asked)
     with pytest.raises(InputError, match="would store training rows: svm, tabtranselu_memory"):
         found.fit("best")

@@ -17,7 +17,7 @@ def opening(own, cli, results, monkeypatch):
     (own / "model" / "mine.yaml").write_text("defaults: [majority, _self_]\nours: true\n" + RECIPE)
     monkeypatch.chdir(own)
     words = ["compare", "churn.csv", "--target", "Churn", "--seeds", 4, "--config-dir", own]
-    cli(*words, "--models", "mine,linear,knn", "--no-mlflow")
+    cli(*words, "--models", "mine,linear,knn", "--protocol", "default", "--no-mlflow")
     monkeypatch.setattr(CellResult, "influences", None)  # the rows know nothing of these scores
 
     def rewritten(**models):
@@ -86,6 +86,8 @@ def test_the_suggested_commands_run_and_a_leak_stands_above_the_table(
         1,
         "--models",
         "tabtranselu,linear,majority",
+        "--protocol",
+        "default",
         "--no-mlflow",
     )
     summary = printed[printed.index(" is best") :]
