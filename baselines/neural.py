@@ -195,15 +195,20 @@ class NeuralRival(Gated):
     def _rows_per_step(self) -> int:
         return self.batch_size
 
+    def _epoch_batches(self, row_count: int) -> list[Tensor]:
+        """Return the positions of each step's rows: (B,), or (B, H) if each head has its own."""
+        return shuffled_batches(row_count, self._rows_per_step())
+
     def _loss(self, network: nn.Module, batch: Batch) -> Tensor:
         """Return the batch's weighted mean loss. Each output head is trained by its own loss."""
         outputs = _forward(network, batch.numbers, batch.codes)  # (B, H, K)
-        targets = batch.targets[:, None].expand(outputs.shape[:2])  # (B, H)
+        targets = batch.targets.reshape(len(batch), -1).expand(outputs.shape[:2])  # (B, H)
+        weights = batch.weights.reshape(len(batch), -1)
         if targets.is_floating_point():
             losses = (outputs[..., 0] - targets).square()
         else:
             losses = functional.cross_entropy(outputs.mT, targets, reduction="none")
-        return (losses.mean(dim=1) * batch.weights).mean()
+        return (losses * weights).mean()
 
     def _make_steps(self, network: nn.Module, train: Batch) -> RivalSteps:
         return AdamWSteps(self, network, train)
@@ -354,7 +359,7 @@ class NeuralRival(Gated):
         self, steps: RivalSteps, row_count: int, epoch: int, deadline: Deadline
     ) -> float:
         """Return the mean loss of the rows that there was time for: one batch at least."""
-        batches = _shuffled_batches(row_count, self._rows_per_step())
+        batches = self._epoch_batches(row_count)
         summed_loss: Tensor | float = 0.0
         rows_seen = 0
         for start in range(0, len(batches), steps.batches_per_run):
@@ -402,7 +407,7 @@ class NeuralRival(Gated):
         return predictions.cpu().numpy()
 
 
-def _shuffled_batches(row_count: int, batch_size: int) -> list[Tensor]:
+def shuffled_batches(row_count: int, batch_size: int) -> list[Tensor]:
     """Return the positions of each batch's rows. None is alone, because batch norm needs two."""
     batches = list(torch.randperm(row_count).split(batch_size))
     if len(batches[-1]) == 1:

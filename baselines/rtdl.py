@@ -2,7 +2,8 @@
 
 The networks come from their authors' packages, with the settings that those recommend: numbers
 mapped to a normal distribution through their quantiles, AdamW, and patience 16 with no last epoch.
-Shapes: B rows, N numeric columns, C categorical columns.
+TabM is as TabArena runs it: the "mini" form, whose members each see the rows in their own order.
+Shapes: B rows, H members of TabM, N numeric columns, C categorical columns.
 """
 
 from collections.abc import Callable
@@ -20,11 +21,15 @@ from torch.nn import functional
 from .. import parameters as rules
 from ..recipes import Scaling
 from ..table.encoding import Encoding
-from .neural import Batch, NeuralClassifier, NeuralRegressor, NeuralRival
+from .neural import Batch, NeuralClassifier, NeuralRegressor, NeuralRival, shuffled_batches
 from .quantiles import normal_encoding
 
+_TABM_MEMBERS = 32
 _TABM_BINS = 48
 _TABM_EMBEDDING_WIDTH = 16
+# The rule that TabM's first author gave to TabArena.
+_BATCH_SIZE_BELOW_ROWS = {2_800: 32, 4_500: 64, 6_400: 128, 32_000: 256, 108_000: 512}
+_LARGEST_BATCH_SIZE = 1024
 
 
 class _Adapter(nn.Module):
@@ -36,13 +41,13 @@ class _Adapter(nn.Module):
         self.network = network
 
     def forward(self, numbers: Tensor, codes: Tensor) -> Tensor:
-        x_num = _none_if_empty(numbers[0, :, :, 0])  # (B, N)
-        x_cat = _none_if_empty(codes[0, :, self.numeric :])  # (B, C)
+        x_num = _none_if_empty(numbers[0, ..., 0])  # (B, N), or (B, H, N) while TabM trains
+        x_cat = _none_if_empty(codes[0, ..., self.numeric :])  # (B, C), or (B, H, C)
         return self.network(x_num, x_cat)[None]
 
 
 def _none_if_empty(columns: Tensor) -> Tensor | None:
-    if columns.shape[1] == 0:
+    if columns.shape[-1] == 0:
         return None
     return columns
 
@@ -94,6 +99,8 @@ def _tabm(numbers: Tensor, category_sizes: list[int], outputs: int) -> nn.Module
         cat_cardinalities=category_sizes,
         d_out=outputs,
         num_embeddings=embeddings,
+        arch_type="tabm-mini",
+        k=_TABM_MEMBERS,
     )
 
 
@@ -124,14 +131,17 @@ _ARCHITECTURES = {
 
 
 class _RtdlEstimator(NeuralRival):
-    RULES: ClassVar = NeuralRival.RULES | {"network": rules.one_of(*_ARCHITECTURES)}
+    RULES: ClassVar = NeuralRival.RULES | {
+        "network": rules.one_of(*_ARCHITECTURES),
+        "batch_size": rules.or_auto(rules.whole(2)),
+    }
 
     def __init__(
         self,
         *,
         network: str = "resnet",
         epochs: int | None = None,
-        batch_size: int = 256,
+        batch_size: int | str = 256,
         learning_rate: float = 3e-4,
         weight_decay: float = 1e-5,
         gradient_clip: float | None = None,
@@ -170,9 +180,25 @@ class _RtdlEstimator(NeuralRival):
         network = build(train.numbers[..., 0], category_sizes, self.n_outputs_)
         return _Adapter(self.encoding_, network)
 
+    def _epoch_batches(self, row_count: int) -> list[Tensor]:
+        batch_size = self.batch_size
+        if batch_size == "auto":
+            batch_size = _automatic_batch_size(row_count)
+        if self.network != "tabm":
+            return shuffled_batches(row_count, batch_size)
+        orders = [torch.randperm(row_count) for _ in range(_TABM_MEMBERS)]
+        return list(torch.stack(orders, dim=1).split(batch_size))  # each (B, H)
+
     def _has_weight_decay(self, parameter_name: str) -> bool:
         not_decayed = _ARCHITECTURES[self.network].not_decayed
         return not any(word in parameter_name for word in not_decayed)
+
+
+def _automatic_batch_size(row_count: int) -> int:
+    for row_limit, batch_size in _BATCH_SIZE_BELOW_ROWS.items():
+        if row_count < row_limit:
+            return batch_size
+    return _LARGEST_BATCH_SIZE
 
 
 class RtdlClassifier(NeuralClassifier, _RtdlEstimator):
@@ -182,7 +208,8 @@ class RtdlClassifier(NeuralClassifier, _RtdlEstimator):
     ----------
     network : "resnet", "ft_transformer" or "tabm"
         The defaults of the other parameters are ResNet's. ``conf/model/`` has those of each.
-    batch_size : int
+    batch_size : int or "auto"
+        "auto" rises from 32, for under 2,800 training rows, to 1,024.
     gradient_clip : float or None
         The largest norm of a step's gradient.
     epochs : int or None

@@ -1,8 +1,10 @@
 import numpy as np
 import pytest
 import rtdl_num_embeddings
+import tabm
 import torch
 from sklearn.preprocessing import QuantileTransformer
+from torch.nn.modules.module import register_module_forward_pre_hook
 from torch.optim.optimizer import register_optimizer_step_pre_hook
 
 from tabtranselu.baselines.rtdl import RtdlRegressor
@@ -62,3 +64,20 @@ def test_ft_transformer_has_the_authors_optimiser(planted):
     for one, other in zip(groups, theirs, strict=True):
         assert set(one["params"]) == set(other["params"])
         assert all(one[key] == other[key] for key in ("lr", "weight_decay", "eps", "betas"))
+
+
+def test_each_member_of_tabm_sees_every_row_in_its_own_order():
+    X = np.arange(40.0)[:, None]
+    inputs = []
+
+    def watch(module, arguments):
+        if isinstance(module, tabm.TabM) and module.training:
+            inputs.append(arguments[0][..., 0])
+
+    with register_module_forward_pre_hook(watch):
+        model = RtdlRegressor(network="tabm", batch_size="auto", epochs=1, validation_fraction=0)
+        model.fit(X, X[:, 0])
+    assert [batch.shape for batch in inputs] == [(32, 32), (8, 32)]
+    by_member = torch.cat(inputs).T
+    assert len(by_member.unique(dim=0)) == 32
+    assert len(by_member.sort().values.unique(dim=0)) == 1
