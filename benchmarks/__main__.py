@@ -7,7 +7,7 @@ from collections.abc import Callable
 from tabtranselu.engine import library
 from tabtranselu.runners import environment
 
-from . import cores, marks, release, rival, scale, serving, speed
+from . import cores, marks, promises, release, rival, scale, serving, speed
 
 PARTS: dict[str, Callable[[], None]] = {
     "tables": scale.tables,
@@ -34,13 +34,15 @@ FIRST_SEED = 100  # lower seeds are kept for reported figures
 
 
 def main() -> None:
-    all_parts = [*PARTS, *SEEDED_PARTS]
+    all_parts = [*PARTS, *SEEDED_PARTS, "promises"]
     choices = ", ".join(all_parts)
     parser = argparse.ArgumentParser(prog="make bench ARGS=")
     parser.add_argument("parts", nargs="*", help=f"any of {choices}; all by default")
-    parser.add_argument(
-        "--seeds", type=int, default=10, help=f"how many seeds {' and '.join(SEEDED_PARTS)} run"
-    )
+    seeded = ", ".join([*SEEDED_PARTS, "promises"])
+    parser.add_argument("--seeds", type=int, default=10, help=f"how many seeds to run: {seeded}")
+    parser.add_argument("--first-seed", type=int, default=FIRST_SEED, help="0 to report figures")
+    parser.add_argument("--model", help="for promises: a model's name (default: the recipe)")
+    parser.add_argument("--jobs", type=int, default=-1, help="for promises: how many processes")
     arguments = parser.parse_args()
     for part in arguments.parts:
         if part not in all_parts:
@@ -50,9 +52,11 @@ def main() -> None:
 
     warnings.filterwarnings("ignore", module="sklearn")
     print(*environment.hardware().values(), f"compiled kernels: {library.available()}", sep="; ")
-    seeds = list(range(FIRST_SEED, FIRST_SEED + arguments.seeds))
+    seeds = list(range(arguments.first_seed, arguments.first_seed + arguments.seeds))
     for part in arguments.parts or all_parts:
-        if part in SEEDED_PARTS:
+        if part == "promises":
+            promises.promises(seeds, model=arguments.model, jobs=arguments.jobs)
+        elif part in SEEDED_PARTS:
             SEEDED_PARTS[part](seeds)
         else:
             PARTS[part]()

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 TARGET = "y"
-NEW_ROWS = 10_000
+NEW_ROWS = 20_000
 _REGION_EFFECTS = pd.Series({"north": -0.5, "east": 0.0, "south": 0.2, "west": 0.5})
 _POSITIVE_FROM = 0.8  # which about three rows in ten reach
 _GROUPS = 60

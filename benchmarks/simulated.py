@@ -26,7 +26,6 @@ _LEAST_LEAF = 3
 class Design:
     """A table's size and structure, and how it is split."""
 
-    title: str
     rows: int
     split: SplitSpec
     seeds: int
@@ -34,57 +33,38 @@ class Design:
     memory: float = 0  # the correlation of one moment with the next
     handicap: float  # the noise that is added to the worse model's columns
 
+    @property
+    def title(self) -> str:
+        """Such as "5 folds × 3, 200 rows"."""
+        folds = self.split.folds
+        if not folds:
+            splits = f"{self.seeds} hold-outs"
+        elif self.split.kind == "time":
+            splits = f"{folds} backtests"
+        elif self.seeds > folds:
+            splits = f"{folds} folds × {self.seeds // folds}"
+        else:
+            splits = f"{folds} folds"
+        if self.groups:
+            return f"{splits}, {self.groups} groups"
+        return f"{splits}, {self.rows:,} rows"
 
+
+_FOLDS = SplitSpec(folds=5)
+_HOLD_OUTS = SplitSpec()
+_GROUP_FOLDS = SplitSpec(kind="group", column="group", folds=5)
+_BACKTESTS = SplitSpec(kind="time", column="time", folds=5)
 DESIGNS = [
-    Design(
-        title="5 folds × 3, 200 rows", rows=200, split=SplitSpec(folds=5), seeds=15, handicap=0.9
-    ),
-    Design(
-        title="5 folds, 2,000 rows", rows=2000, split=SplitSpec(folds=5), seeds=5, handicap=0.45
-    ),
-    Design(title="3 hold-outs, 600 rows", rows=600, split=SplitSpec(), seeds=3, handicap=0.9),
-    Design(title="3 hold-outs, 3,000 rows", rows=3000, split=SplitSpec(), seeds=3, handicap=0.9),
-    Design(title="10 hold-outs, 300 rows", rows=300, split=SplitSpec(), seeds=10, handicap=0.9),
-    Design(
-        title="5 folds × 3, 12 groups",
-        rows=240,
-        split=SplitSpec(kind="group", column="group", folds=5),
-        seeds=15,
-        groups=12,
-        handicap=2,
-    ),
-    Design(
-        title="5 folds, 60 groups",
-        rows=900,
-        split=SplitSpec(kind="group", column="group", folds=5),
-        seeds=5,
-        groups=60,
-        handicap=1.1,
-    ),
-    Design(
-        title="5 backtests, 360 rows",
-        rows=360,
-        split=SplitSpec(kind="time", column="time", folds=5),
-        seeds=5,
-        memory=0.8,
-        handicap=2,
-    ),
-    Design(
-        title="5 backtests, 1,200 rows",
-        rows=1200,
-        split=SplitSpec(kind="time", column="time", folds=5),
-        seeds=5,
-        memory=0.98,
-        handicap=2,
-    ),
-    Design(
-        title="5 backtests, 4,000 rows",
-        rows=4000,
-        split=SplitSpec(kind="time", column="time", folds=5),
-        seeds=5,
-        memory=0.8,
-        handicap=1,
-    ),
+    Design(rows=200, split=_FOLDS, seeds=15, handicap=0.9),
+    Design(rows=2000, split=_FOLDS, seeds=5, handicap=0.45),
+    Design(rows=600, split=_HOLD_OUTS, seeds=3, handicap=0.9),
+    Design(rows=3000, split=_HOLD_OUTS, seeds=3, handicap=0.9),
+    Design(rows=300, split=_HOLD_OUTS, seeds=10, handicap=0.9),
+    Design(rows=240, split=_GROUP_FOLDS, seeds=15, groups=12, handicap=2),
+    Design(rows=900, split=_GROUP_FOLDS, seeds=5, groups=60, handicap=1.1),
+    Design(rows=360, split=_BACKTESTS, seeds=5, memory=0.8, handicap=2),
+    Design(rows=1200, split=_BACKTESTS, seeds=5, memory=0.98, handicap=2),
+    Design(rows=4000, split=_BACKTESTS, seeds=5, memory=0.8, handicap=1),
 ]
 
 

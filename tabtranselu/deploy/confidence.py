@@ -17,13 +17,15 @@ _STRETCHES = 25  # of time. Rows in different stretches are taken to be independ
 def clusters_of(rows: Rows) -> np.ndarray:
     """Number the rows from 0 up, so that those which may share their luck have the same number.
 
-    A cluster is a group, a stretch of time, or else a single row.
+    A cluster is a group, a stretch of time, or else a row with its copies.
     """
     if rows.groups is not None:
         return pd.factorize(rows.groups, use_na_sentinel=False)[0]
     if rows.times is not None and len(rows) > _STRETCHES:
         places = np.argsort(np.argsort(rows.times, kind="stable"))
         return places * _STRETCHES // len(rows)
+    if rows.copies is not None:
+        return pd.factorize(rows.copies)[0]
     return np.arange(len(rows))
 
 
