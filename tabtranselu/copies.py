@@ -8,6 +8,8 @@ one. A copied row has its exact copies, and no such neighbours. Unlike a product
 frequencies, this estimate of chance holds when the columns depend on each other.
 """
 
+from dataclasses import dataclass
+
 import numpy as np
 import pandas as pd
 
@@ -20,6 +22,18 @@ _CONTRADICTING_SHARE = 0.25
 _NEARLY_CERTAIN = 0.9
 # A table is aggregated if no row repeats, though chance would repeat this share of its weight.
 _AGGREGATED_SHARE = 0.1
+# It is divided into this many rows at most, or so many times its own if that is more.
+_MOST_PARTS = 50_000
+_MOST_PARTS_PER_ROW = 4
+_MOST_PARTS_OF_LIGHTEST_ROW = 8
+
+
+@dataclass(frozen=True, kw_only=True)
+class Parts:
+    """The rows of an aggregated table, divided into parts of about the same weight."""
+
+    positions: np.ndarray  # each part's row
+    weights: np.ndarray  # a row's parts add up to its weight
 
 
 def find_copies(features: pd.DataFrame, target: np.ndarray) -> np.ndarray | None:
@@ -56,6 +70,26 @@ def describe_copies(copies: np.ndarray) -> str:
 def count_copies(copies: np.ndarray) -> int:
     """How many rows there are beside the originals."""
     return len(copies) - len(np.unique(copies))
+
+
+def parts_if_aggregated(
+    features: pd.DataFrame, target: np.ndarray, weights: np.ndarray
+) -> Parts | None:
+    """If each row stands for many cases, divide it into parts, which take folds one by one.
+
+    Whole rows would mislead. A fold would hold out all of a segment's buyers, and train on all of
+    its other customers, so the more a model learned, the worse it would seem.
+    """
+    if np.ptp(weights) == 0 or not is_aggregated(features, target, weights):
+        return None
+    most_parts = max(_MOST_PARTS, _MOST_PARTS_PER_ROW * len(weights))
+    smallest_step = np.diff(np.unique(weights), prepend=0).min()  # one case, if they are counts
+    part_weight = max(
+        smallest_step, weights.min() / _MOST_PARTS_OF_LIGHTEST_ROW, weights.sum() / most_parts
+    )
+    part_counts = np.maximum((weights / part_weight).round(), 1).astype(int)
+    positions = np.repeat(np.arange(len(weights)), part_counts)
+    return Parts(positions=positions, weights=(weights / part_counts)[positions])
 
 
 def is_aggregated(features: pd.DataFrame, target: np.ndarray, weights: np.ndarray) -> bool:

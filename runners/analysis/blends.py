@@ -85,7 +85,7 @@ def blended_arrays(trials: Sequence[Arrays], model_weights: np.ndarray) -> Array
         "y_true": trials[0]["y_true"],
         "predictions": np.tensordot(model_weights, predictions, axes=1),
     }
-    for name in ("test_rows", "test_weights", "test_groups", "test_times"):
+    for name in ("test_rows", "test_weights", "test_groups", "test_times", "test_copies"):
         if name in trials[0]:
             blended[name] = trials[0][name]
     return blended

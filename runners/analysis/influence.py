@@ -16,7 +16,15 @@ from ...metrics import METRICS, Metric, Predictions
 from ..data.specs import SplitSpec
 
 Arrays = dict[str, np.ndarray]  # a trial's targets, predictions and any weights, by name
-TEST_ARRAYS = ("y_true", "predictions", "test_weights", "test_rows", "test_groups", "test_times")
+TEST_ARRAYS = (
+    "y_true",
+    "predictions",
+    "test_weights",
+    "test_rows",
+    "test_groups",
+    "test_times",
+    "test_copies",
+)
 _UNITS = {"group": "test_groups", "time": "test_times"}
 _BLOCKS = 200
 JACKKNIFE_BLOCKS = 20  # fewer, as each costs a call of the metric
@@ -31,7 +39,7 @@ class Influence:
 
     effects: np.ndarray  # (blocks,): on the score
     shares: np.ndarray  # (blocks,): of the test rows' weight
-    units: int  # the number of test rows, or of groups
+    units: int  # the number of test rows without their copies, or of groups
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -57,7 +65,9 @@ def influence_of(
         blocks = arrays["test_groups"] % block_count
         units = len(np.unique(arrays["test_groups"]))
     else:
-        blocks = _shuffled(row_count)[arrays["test_rows"]] % block_count
+        originals = arrays.get("test_copies", arrays["test_rows"])  # a copy is no further evidence
+        blocks = _shuffled(row_count)[originals] % block_count
+        units = len(np.unique(originals))
 
     weights = arrays.get("test_weights", np.ones(len(blocks)))
     weights = weights / weights.sum()

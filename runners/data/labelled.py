@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ...copies import describe_copies
+from ...copies import describe_copies, parts_if_aggregated
 from ...errors import InputError, shown
 from ...quoting import printable
+from ...rows import without_unit
 from ...table.cells import Cells
 from ...table.guessing import guess_kind
 from ...table.kinds import Category, Ignored, Kind, Number
@@ -108,7 +109,6 @@ def _labelled_table(raw: RawTable, spec: DatasetSpec, split: SplitSpec) -> OwnTa
         texts=tuple(texts),
         weights=weights,
     )
-    _check_fingerprint(spec, dataset)
     dataset = with_copies_found(dataset, split)
 
     notes = _describe(raw, values, dataset, roles.weight_column)
@@ -121,7 +121,7 @@ def _labelled_table(raw: RawTable, spec: DatasetSpec, split: SplitSpec) -> OwnTa
             respelled = {given_name: dataset.table[name]}
             dataset = replace(dataset, table=dataset.table.assign(**respelled))
 
-    return OwnTable(
+    own_table = OwnTable(
         dataset=dataset,
         schema=values.schema,
         columns=tuple(raw.cells.columns),
@@ -129,6 +129,31 @@ def _labelled_table(raw: RawTable, spec: DatasetSpec, split: SplitSpec) -> OwnTa
         positions=np.flatnonzero(is_used),
         labels=np.array(dataset.classes, object) if dataset.classes else None,
     )
+    if split.draws_single_rows:
+        own_table = _divided_if_aggregated(own_table)
+    _check_fingerprint(spec, own_table.dataset)
+    return own_table
+
+
+def _divided_if_aggregated(table: OwnTable) -> OwnTable:
+    """If each row stands for many cases, the table of the parts that a split should draw."""
+    dataset = table.dataset
+    if dataset.weights is None:
+        return table
+    parts = parts_if_aggregated(dataset.X, dataset.y, without_unit(dataset.weights))
+    if parts is None:
+        return table
+    note = (
+        f"Each row stands for many cases, so the {len(dataset.y):,} rows are divided by their "
+        f"weights into {len(parts.positions):,}, which fall into folds one by one."
+    )
+    divided = replace(
+        dataset,
+        table=dataset.table.iloc[parts.positions].reset_index(drop=True),
+        weights=without_unit(parts.weights),
+        notes=[*dataset.notes, note],
+    )
+    return replace(table, dataset=divided, positions=table.positions[parts.positions])
 
 
 def _find_roles(raw: RawTable, spec: DatasetSpec, split: SplitSpec) -> _Roles:

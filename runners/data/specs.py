@@ -177,6 +177,10 @@ class SplitSpec(Spec):
             return names[0]
         return tuple(names) or None
 
+    @property
+    def draws_single_rows(self) -> bool:
+        return self.kind in ("random", "stratified")
+
     @model_validator(mode="after")
     def _column_fits_kind(self) -> Self:
         needs_column = self.kind in ("group", "time")

@@ -38,7 +38,7 @@ def rows_of(dataset: Dataset, split: SplitSpec) -> Rows:
 
 def with_copies_found(dataset: Dataset, split: SplitSpec) -> Dataset:
     """A user's table, marked so that a split which draws single rows keeps copies together."""
-    if split.kind not in ("random", "stratified"):
+    if not split.draws_single_rows:
         return dataset
     return replace(dataset, copies=find_copies(dataset.X, dataset.y))
 

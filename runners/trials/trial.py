@@ -83,6 +83,8 @@ def run_trial(
         arrays["test_weights"] = test.weights
     if test.groups is not None:
         arrays["test_groups"] = test.groups
+    if test.copies is not None:
+        arrays["test_copies"] = test.copies
     if test.times is not None:
         arrays["test_times"] = test.times
     if fitted.bag.out_of_fold is not None:

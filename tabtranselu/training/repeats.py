@@ -8,16 +8,12 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from ..copies import is_aggregated
+from ..copies import parts_if_aggregated
 from ..rows import Rows
 
 # With fewer distinct rows than this, a validation fold says nothing, and the table is "tiny".
 FEWEST_TO_VALIDATE = 32
 _MOST_ROWS_OF_TINY_TABLE = 8 * FEWEST_TO_VALIDATE
-# An aggregated table is divided into this many rows, or so many times its own if that is more.
-_MOST_PARTS = 50_000
-_MOST_PARTS_PER_ROW = 4
-_MOST_PARTS_OF_LIGHTEST_ROW = 8
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -50,22 +46,11 @@ class Sample(Rows):
 
 
 def divided_if_aggregated(sample: Sample) -> Sample:
-    """If each row stands for many cases, divide it into equal parts, which take folds one by one.
-
-    Whole rows would mislead early stopping. A member would hold out all of a segment's buyers, and
-    train on all of its other customers, so the more it learned, the worse it would seem.
-    """
-    weights = sample.weights
-    if np.ptp(weights) == 0 or not is_aggregated(sample.features, sample.target, weights):
+    """If each row stands for many cases, the parts that folds should take one by one."""
+    parts = parts_if_aggregated(sample.features, sample.target, sample.weights)
+    if parts is None:
         return sample
-    most_parts = max(_MOST_PARTS, _MOST_PARTS_PER_ROW * len(sample))
-    smallest_step = np.diff(np.unique(weights), prepend=0).min()  # one case, if they are counts
-    part_weight = max(
-        smallest_step, weights.min() / _MOST_PARTS_OF_LIGHTEST_ROW, weights.sum() / most_parts
-    )
-    part_counts = np.maximum((weights / part_weight).round(), 1).astype(int)
-    positions = np.repeat(np.arange(len(sample)), part_counts)
-    return sample.reweighted(positions, (weights / part_counts)[positions])
+    return sample.reweighted(parts.positions, parts.weights)
 
 
 def merged_if_tiny(sample: Sample) -> Sample:

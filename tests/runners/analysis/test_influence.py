@@ -70,3 +70,14 @@ def test_an_older_record_without_groups_or_times_gives_none(kind):
     arrays = {"y_true": np.zeros(4), "predictions": np.ones(4), "test_rows": np.arange(4)}
     split = SplitSpec(kind=kind, column="c", folds=2)
     assert influence_of(metrics.get("mae"), arrays, split=split, seed=0, row_count=9) is None
+
+
+def test_copies_of_the_test_rows_are_no_further_evidence():
+    once = trial(class_count=0) | {"test_rows": np.arange(60)}
+    tripled = {name: np.tile(values, 3) for name, values in once.items()}
+    tripled |= {"test_copies": tripled["test_rows"], "test_rows": np.arange(180)}
+    asked = {"split": SplitSpec(), "seed": 0, "row_count": 180}
+    expected = influence_of(metrics.get("rmse"), once, **asked)
+    influence = influence_of(metrics.get("rmse"), tripled, **asked)
+    assert influence.units == 60
+    assert influence.effects == pytest.approx(expected.effects)
