@@ -23,7 +23,7 @@ def mean_score(table, model, metric, **options):
     comparison = tabtranselu.compare(
         table, "y", models={"tree": model}, metric=metric, seeds=[100], workers=1, **options
     )
-    return comparison.scores[metric]["tree"]
+    return comparison.scores[metric].filter(like="tree").item()
 
 
 def test_a_tree_gains_nothing_by_remembering_copies(tripled_noise, results):
