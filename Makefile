@@ -9,7 +9,7 @@ OUTPUT := $(or $(TABTRANSELU_RESULTS),results)
 export TABTRANSELU_DATA ?= $(abspath $(firstword $(wildcard data ../shared/data) data))
 
 .PHONY: install test test-slow test-floors test-arm lint bench demo ui figures sensitivity arena leaderboard ablation tuned \
-	reproduce reproduce-table2 reproduce-table3 reference
+	reproduce reproduce-table2 reproduce-table3 reproduce-rivals reference
 .NOTPARALLEL:
 
 install: $(INSTALLED)
@@ -45,7 +45,7 @@ lint: $(INSTALLED)
 	cd build/lint && $(abspath $(BIN))/mypy --config-file ../../pyproject.toml \
 		--cache-dir ../../.mypy_cache tabtranselu benchmarks scripts
 
-reproduce-table2 reproduce-table3: reproduce-%: $(INSTALLED)
+reproduce-table2 reproduce-table3 reproduce-rivals: reproduce-%: $(INSTALLED)
 	$(CLI) reproduce $* $(ARGS)
 
 demo figures sensitivity arena leaderboard ablation tuned: $(INSTALLED)
@@ -64,7 +64,7 @@ bench: $(INSTALLED)
 # The arena is filled in parts, and its comparisons.csv covers only the last.
 # The leaderboard's page is over a megabyte of plots.
 reference:
-	for name in table2 table3 sensitivity figures arena leaderboard ablation tuned; do \
+	for name in table2 table3 sensitivity figures rivals arena leaderboard ablation tuned; do \
 		if [ -d "$(OUTPUT)/$$name" ]; then \
 			rm -rf results/reference/$$name && cp -r "$(OUTPUT)/$$name" results/reference/ && \
 			rm -rf results/reference/$$name/experiment.json results/reference/$$name/plots \

@@ -30,7 +30,7 @@ mlflow: true
 # An experiment's grid. Without them, the one dataset and model above.
 datasets: null
 models: null
-sections: []       # further parts of the report: claims, units, embeddings, ranking, ratings, changes
+sections: []       # further parts of the report: claims, units, embeddings, ranking, ratings, changes, agreement
 notes: []
 anchor: null       # for ratings: the model at 1000
 reference: null    # for ratings: a folder whose trials.csv holds the other models' scores

@@ -14,20 +14,45 @@ datasets: [tabarena:all]
 models:
   - tabtranselu_compact
   - tabtranselu_memory
-  # The models that the paper names and TabArena lacks. Each is fitted once.
+  # The models that the paper names and TabArena lacks. Each is fitted once, and the dearer it is,
+  # the fewer tables it runs on.
   - {model: tabtranselu, protocol: default}
-  # These are slow, so they run on the development tables that have at most 10,000 cells.
+  - {model: tabtransformer, protocol: default}
   - model: resnet
     protocol: default
-    datasets: &small
+    datasets: &under_7000_rows
+      - tabarena:airfoil_self_noise
+      - tabarena:anneal
+      - tabarena:blood-transfusion-service-center
+      - tabarena:concrete_compressive_strength
+      - tabarena:credit-g
+      - tabarena:diabetes
+      - tabarena:maternal_health_risk
+      - tabarena:MIC
+      - tabarena:polish_companies_bankruptcy
+      - tabarena:QSAR_fish_toxicity
+      - tabarena:seismic-bumps
+      - tabarena:splice
+      - tabarena:students_dropout_and_academic_success
+      - tabarena:website_phishing
+      - tabarena:wine_quality
+  - {model: svm, protocol: default, datasets: *under_7000_rows}
+  - model: ft_transformer
+    protocol: default
+    datasets: &up_to_20000_cells
       - tabarena:airfoil_self_noise
       - tabarena:blood-transfusion-service-center
       - tabarena:concrete_compressive_strength
+      - tabarena:credit-g
       - tabarena:diabetes
       - tabarena:maternal_health_risk
       - tabarena:QSAR_fish_toxicity
-  - {model: ft_transformer, protocol: default, datasets: *small}
-  - {model: tabtransformer, protocol: default, datasets: *small}
-  - {model: saint, protocol: default, datasets: *small}
-  - {model: excelformer, protocol: default, datasets: *small}
-  - {model: transtab, protocol: default, datasets: *small}
+      - tabarena:website_phishing
+  - {model: saint, protocol: default, datasets: *up_to_20000_cells}
+  - {model: transtab, protocol: default, datasets: *up_to_20000_cells}
+  - model: excelformer
+    protocol: default
+    datasets:
+      - tabarena:blood-transfusion-service-center
+      - tabarena:diabetes
+      - tabarena:QSAR_fish_toxicity

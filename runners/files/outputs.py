@@ -23,7 +23,7 @@ REPORT_FILES = (
     "table.tex",
     "trials.csv",
 )
-_OPTIONAL_REPORT_FILES = re.compile(r"ratings\.csv|figure[23]\.(png|svg)")
+_OPTIONAL_REPORT_FILES = re.compile(r"(ratings|gaps)\.csv|figure[23]\.(png|svg)")
 _SUMMARY_HEADER = b"dataset,model,metric,mean,std,n,published_mean,"
 _PAGE_STYLE = b"#answer p:first-child"  # a rule in the style sheet of every page
 _ANSWER_COLUMN = re.compile(

@@ -32,7 +32,8 @@ def warnings(results: Results, trials: pd.DataFrame, names: Names) -> list[str]:
     messages += _about_time_limits(trials, names)
     if not experiment.sections:  # the others do not ask which model is best on one table
         messages += _about_few_rows(results, names)
-    if "ratings" not in experiment.sections:  # ratings draw on all tables, not on one's splits
+    # Ratings and agreement draw on all tables, not on one's splits.
+    if not {"ratings", "agreement"} & set(experiment.sections):
         messages += _about_few_test_sets(results)
     messages += _about_the_metric(results, names)
     messages += _from_the_trials(results)

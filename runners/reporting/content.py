@@ -5,10 +5,12 @@ from functools import cached_property
 from typing import Any
 
 from ..analysis import ranks, scores
+from ..analysis.agreement import agreements
 from ..analysis.answer import answer
 from ..analysis.results import Results
 from ..paper import embeddings
 from . import (
+    agreement,
     cautions,
     diagnostics,
     effects,
@@ -50,6 +52,9 @@ class Content:
         self.arena = None
         if "ratings" in self.sections:
             self.arena = Arena(results, self.scores)
+        self.agreements = []
+        if "agreement" in self.sections:
+            self.agreements = agreements(results)
         self._effects = effects.effects_of(results)
         self._fields = []
         if "ranking" in self.sections:
@@ -69,6 +74,8 @@ class Content:
         warnings += self._extra_warnings
         if self.arena is not None:
             warnings += self.arena.warnings(names)
+        if "agreement" in self.sections and not self.agreements:
+            warnings.append(agreement.NOTHING_TO_COMPARE)
         first_table, *other_tables = self._tables(names)
         claims_text = None
         if self.claims:
@@ -96,6 +103,8 @@ class Content:
         return None
 
     def _headline(self, names: Names) -> list[str]:
+        if self.agreements:
+            return agreement.headline(self.agreements, names)
         if self._rated_arena is not None:
             return self._rated_arena.headline(names)
         if not any(result.values() for result in self.results.cells):
@@ -108,7 +117,7 @@ class Content:
 
     def _opening_table(self, names: Names) -> Table | None:
         """The table that the opening sentences are drawn from, unless that is the main one."""
-        if self._rated_arena is not None:
+        if self.agreements or self._rated_arena is not None:
             return None
         if self._effects is not None:
             return effects.effects_table(self.results, self._effects, names)
@@ -119,6 +128,8 @@ class Content:
     def _tables(self, names: Names) -> list[Table]:
         """The main table and those that follow it. Some of the others may be empty."""
         results = self.results
+        if self.agreements:
+            return agreement.tables(self.agreements, names)
         if self._rated_arena is not None:
             all_tables = self._rated_arena.tables(names)
         else:
@@ -149,6 +160,8 @@ class Content:
     def plots(self, names: Names) -> Iterator[tuple[str, Plot]]:
         """Each plot with the heading that it stands under. They are made one at a time."""
         results = self.results
+        if self.agreements:
+            return
         if self._rated_arena is not None:
             for plot in self._rated_arena.plots(names):
                 yield "Ratings", plot
@@ -160,6 +173,10 @@ class Content:
         for field in self._fields:
             for plot in ranking.ranking_plots(field, names):
                 yield "Ranking", plot
+        yield from self._plots_by_dataset(names)
+
+    def _plots_by_dataset(self, names: Names) -> Iterator[tuple[str, Plot]]:
+        results = self.results
         for dataset in list(results.by_dataset)[:_MOST_DATASETS]:
             heading = f"Plots for {names.dataset(dataset)}"
             if len(results.ranked(dataset)) > _MOST_MODELS:

@@ -10,7 +10,7 @@ from ..analysis.scores import trials_table
 from ..paper import embeddings
 from ..records.seal import Seal
 from ..records.specs import Experiment
-from . import formats, outputs, page
+from . import agreement, formats, outputs, page
 from .content import Content
 from .names import Names
 from .page import Drawings, Text
@@ -128,4 +128,6 @@ def _text_files(content: Content, plain_text: Text) -> dict[str, str]:
     }
     if content.arena is not None:
         files |= content.arena.files()
+    if content.agreements:
+        files["gaps.csv"] = agreement.gaps_csv(content.agreements)
     return files

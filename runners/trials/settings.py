@@ -20,7 +20,7 @@ _MOST_SEEDS = 10**6
 _LONGEST_NAME = 100
 
 Count = Annotated[StrictInt, Field(ge=1)]
-Section = Literal["claims", "units", "embeddings", "ranking", "ratings", "changes"]
+Section = Literal["claims", "units", "embeddings", "ranking", "ratings", "changes", "agreement"]
 
 
 class Entry(Spec):
