@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 
 from ... import metrics
-from ...deploy.expectation import Basis
 from ...deploy.predictor import Predictor
 from ...deploy.sketch import Overlap
 from ...errors import InputError, shown, unknown
@@ -20,15 +19,15 @@ from ...table.private import Private
 from ...table.reading import Reading
 from ..data.own import find_column
 from .bootstrap import ScoredRows, scores_with_intervals
+from .expectations import Expectation, expectation_for
 from .labelled_rows import LabelledRows, read_labelled_rows
 from .segments import column_with_weakest_value, segments_of
 from .target_shift import TargetShift, target_shift
-from .verdicts import FEWEST_ROWS, Expected, Judgement, judge
+from .verdicts import FEWEST_ROWS, Judgement, judge
 
 LEVEL = 0.9  # of the prediction intervals whose coverage is checked
 _RESAMPLES = 300  # for all rows; a segment gets a third as many
 _FEWEST_USEFUL_ROWS = 30
-_SHARE_IN_ONE_SPLIT = 0.2
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -51,8 +50,8 @@ class Evaluation:
     drift : DataFrame or None
         A row for each column, if the predictor holds a profile of its training rows.
     target_shift : TargetShift or None
-    expected : dict
-        The scores that the predictor expected, if they were weighted as these are.
+    expectation : Expectation
+        The scores that the predictor expected of such rows.
     weight_column : str or None
         The column that weighted the scores.
     group_columns : tuple of str
@@ -70,12 +69,16 @@ class Evaluation:
     by: pd.DataFrame | None
     drift: pd.DataFrame | None
     target_shift: TargetShift | None
-    expected: dict[str, float]
+    expectation: Expectation
     weight_column: str | None
     group_columns: tuple[str, ...]
     units: int
     warnings: list[str]
     notes: list[str]
+
+    @property
+    def expected(self) -> dict[str, float]:
+        return self.expectation.scores
 
 
 def evaluate(
@@ -144,7 +147,7 @@ def evaluate(
     main_metric = _main_metric(defined_metrics, requested_metric, predictor)
     constant = _constant_baseline(predictor, rows, main_metric)
 
-    expected = _expected_scores(predictor, labelled.weight_column)
+    expectation = expectation_for(predictor, labelled, raw)
     shift = target_shift(predicted, predictor.profile)
     judgement = Judgement(verdict="cannot tell", cause="training rows")
     if not are_training_rows:
@@ -152,7 +155,7 @@ def evaluate(
             predicted,
             constant,
             main_metric,
-            expected=_with_basis(expected.get(main_metric.name), predictor),
+            expected=expectation.of(main_metric.name, predictor),
             target_has_shifted=shift is not None,
             resamples=_RESAMPLES,
         )
@@ -178,7 +181,7 @@ def evaluate(
         by=by_segment,
         drift=drift,
         target_shift=shift,
-        expected=expected,
+        expectation=expectation,
         weight_column=labelled.weight_column,
         group_columns=labelled.group_columns,
         units=predicted.units,
@@ -340,29 +343,6 @@ def _main_metric(defined: list[Metric], requested: Metric | None, predictor: Pre
     return metrics.usual_loss(_task_of(predictor))
 
 
-def _expected_scores(predictor: Predictor, weight_column: str | None) -> dict[str, float]:
-    """A weighted score and an unweighted one do not compare, so then nothing is expected."""
-    was_weighted = predictor.weight_column is not None
-    if predictor.basis is not None:
-        was_weighted |= predictor.basis.weighted
-    is_weighted = weight_column is not None
-    if was_weighted != is_weighted:
-        return {}
-    return predictor.expected
-
-
-def _with_basis(score: float | None, predictor: Predictor) -> Expected | None:
-    if score is None:
-        return None
-    if predictor.basis is not None:
-        return Expected(score=score, basis=predictor.basis)
-    if predictor.profile is None:
-        return None
-    # The file does not say how many rows were tested, so the fewest that is usual is assumed.
-    rows = max(round(_SHARE_IN_ONE_SPLIT * predictor.profile.rows), 1)
-    return Expected(score=score, basis=Basis(source="", rows=rows, groups=None, weighted=False))
-
-
 def _warnings(predictor: Predictor, labelled: LabelledRows) -> list[str]:
     warnings = []
     if labelled.without_target:
@@ -379,7 +359,7 @@ def _warnings(predictor: Predictor, labelled: LabelledRows) -> list[str]:
     if predictor.group_columns and not labelled.group_columns:
         names = " or ".join(map(shown, predictor.group_columns))
         warnings.append(
-            f"These rows lack {names}, by which training was split. If "
+            f"These rows lack {names}, by which its training rows were grouped. If "
             "some of them belong together, the intervals are too narrow and the verdict too sure."
         )
     return warnings

@@ -34,6 +34,8 @@ class LabelledRows:
     ----------
     rows : Rows
     positions : ndarray
+    values : DataFrame
+        All of the raw table's rows, as the predictor's schema read them.
     without_target : int
         The number of rows that were left out, since their target is missing or unknown.
     weight_column : str or None
@@ -44,6 +46,7 @@ class LabelledRows:
 
     rows: Rows
     positions: np.ndarray
+    values: pd.DataFrame
     without_target: int
     weight_column: str | None
     group_columns: tuple[str, ...]
@@ -93,6 +96,7 @@ def read_labelled_rows(
     return LabelledRows(
         rows=Rows(features=features, target=y, weights=weights, groups=groups),
         positions=positions,
+        values=values,
         without_target=without_target,
         weight_column=weight_column,
         group_columns=group_columns,

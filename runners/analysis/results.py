@@ -75,6 +75,15 @@ class Results:
         """Whether the paper's claims are judged here. Their test then decides the marks too."""
         return "claims" in self.experiment.sections
 
+    def of_first_dataset(self) -> "Results":
+        """Of a comparison on known and new entities, the part that the rows' own split gave."""
+        if len(self.by_dataset) == 1:
+            return self
+        metric = self.custom_metric
+        if metric is None and self.requested_metric in metrics.names():
+            metric = metrics.get(self.requested_metric)
+        return Results(self.experiment.of_first_dataset(), self.store, metric=metric)
+
     def _add_blends(self, models: tuple[str, ...]) -> None:
         for dataset_cells in self.by_dataset.values():
             blend = blend_of(dataset_cells, models, self.store)

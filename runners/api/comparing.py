@@ -16,6 +16,7 @@ from ..trials.final import FinalFit
 from . import keeping
 from .contest import Contest, scorer_metric, settings_of, splits_of
 from .entrants import Models, entrants_of, usual_entrants
+from .new_entities import kept_models_time, with_both_answers
 from .notebook import framed
 from .running import Run
 from .tables import FileOptions, SplitKind, TableRequest, read_options, split_spec
@@ -87,8 +88,10 @@ def compare(
 
     Testing
     -------
-    split : "random", "stratified", "group" or "time"
-        How new rows will differ: not at all, by being of other groups, or by being later.
+    split : "random", "stratified", "group" or "time", optional
+        How new rows will differ: not at all, by being of other groups, or by being later. By
+        default the split is random; and if the rows are found to belong to entities, such as
+        patients, the models are compared a second time, on new entities.
     split_column : str or list, optional
         The column of groups or of times. Several columns can make the groups together.
     folds, repeats : int, optional
@@ -209,6 +212,10 @@ class Comparison:
     ----------
     scores : DataFrame
         A row for each model, best first: its mean of each metric, its seconds and its standing.
+        If entities were found, these are for new ones, and the columns that start with
+        ``known_`` are for those that the models were trained on.
+    entity_columns : tuple of str
+        The columns in which entities were found, if any.
     answer : str
         The report's opening sentences: which model is best, and whether TabTranSELU helps.
     folder : Path
@@ -220,7 +227,10 @@ class Comparison:
     """
 
     def __init__(self, contest: Contest, run: Run) -> None:
-        self.scores = _mean_scores(run.results)
+        self.scores = _scores(run.results)
+        self.entity_columns: tuple[str, ...] = ()
+        if contest.table.entities:
+            self.entity_columns = contest.table.entities.summary.columns
         self.answer = run.report.answer
         self.folder = run.report.folder
         self.complete = run.results.complete
@@ -268,12 +278,13 @@ class Comparison:
             device=devices.resolved(self._settings.device),
             goal=None if threshold is None else Goal.parse(threshold),
             positive_class=positive,
-            time_limit=time_limit,
+            time_limit=kept_models_time(time_limit, self._table),
         )
         if isinstance(models, str):
             models = models.split(",")
-        kept = keeping.from_results(final, self._run.results, model, among=models or ())
-        return kept.predictor
+        results = self._run.results.of_first_dataset()
+        kept = keeping.from_results(final, results, model, among=models or ())
+        return with_both_answers(kept, final).predictor
 
     def __repr__(self) -> str:
         return self._run.text
@@ -282,8 +293,15 @@ class Comparison:
         return framed(self._run.report.html)
 
 
-def _mean_scores(results: Results) -> pd.DataFrame:
-    (dataset,) = results.by_dataset
+def _scores(results: Results) -> pd.DataFrame:
+    tables = [_mean_scores(results, dataset) for dataset in results.by_dataset]
+    if results.experiment.entities is None:
+        return tables[0]
+    known, new = tables
+    return pd.concat([new.reindex(columns=known.columns), known.add_prefix("known_")], axis=1)
+
+
+def _mean_scores(results: Results, dataset: str) -> pd.DataFrame:
     rows = {}
     for result in results.ranked(dataset):
         by_trial = pd.DataFrame(record.metrics for record in result.records)

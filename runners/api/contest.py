@@ -1,7 +1,7 @@
 """A comparison of models on a user's table, as a typed request. ``compare`` and ``fit`` run one."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from ...errors import InputError
@@ -149,15 +149,54 @@ class Contest:
             changes["table_flags"] = self.request.flags()
         settings = self.settings.model_copy(update=changes)
 
-        requests = [
-            Request(
-                dataset=spec,
-                model=entrant.spec(self.table),
-                settings=settings,
-                dataset_label=spec.name,
-                model_label=self._label(entrant),
-            )
-            for entrant in self.entrants
-        ]
-        tables = Tables(loaded={spec.name: dataset})
+        requests = []
+        tables = Tables()
+        for question in self._questions(settings):
+            tables.loaded[question.label] = question.table.dataset
+            requests += [
+                Request(
+                    dataset=spec,
+                    model=entrant.spec(question.table),
+                    settings=question.settings,
+                    dataset_label=question.label,
+                    model_label=self._label(entrant),
+                )
+                for entrant in self.entrants
+            ]
         return run_experiment(requests, tables, workspace, metric=self.scorer)
+
+    def _questions(self, settings: Settings) -> list["_Question"]:
+        """One as a rule. Entities make it two: how well models do on known ones, and on new ones.
+
+        The second has the very trials that a split by entity would run, which can reuse them.
+        """
+        name = self.request.spec.name
+        entities = self.table.entities
+        if entities is None:
+            return [_Question(label=name, table=self.table, settings=settings)]
+
+        summary = entities.summary
+        changes: dict[str, Any] = {"entities": summary}
+        if settings.fewer_seeds:  # the repeats were left to us, and their time goes to the second
+            changes["seeds"] = settings.seeds[: settings.split.folds]
+        known = settings.model_copy(update=changes)
+
+        split_changes: dict[str, Any] = {"kind": "group", "column": summary.split.column}
+        if settings.split.folds:
+            split_changes["folds"] = min(settings.split.folds, summary.count)
+        new = known.model_copy(update={"split": settings.split.model_copy(update=split_changes)})
+        dataset = replace(entities.table.dataset, notes=[])  # the first has said how it was read
+        by_entity = replace(entities.table, dataset=dataset)
+        return [
+            _Question(label=f"{name} (known {summary.plural})", table=self.table, settings=known),
+            _Question(label=f"{name} (new {summary.plural})", table=by_entity, settings=new),
+        ]
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Question:
+    """The table under one kind of split, which is one dataset of the experiment."""
+
+    label: str
+    table: OwnTable
+    settings: Settings

@@ -156,6 +156,8 @@ class RecipeRequest:
             estimator = TabTranSELUClassifier.from_recipe(self.recipe, **self.params)
         else:
             estimator = TabTranSELURegressor.from_recipe(self.recipe, **self.params)
+        if final.table.entities and estimator.time_limit and final.time_limit:
+            estimator.time_limit = min(estimator.time_limit, final.time_limit)  # its half
         estimator.check_params()
         holds_out_rows = estimator.validation_fraction or estimator.cv
         if final.goal and final.goal.needs_rows and not holds_out_rows:
@@ -264,6 +266,8 @@ class ChoiceRequest:
         )
         if final.time_limit:
             trial_count = len(entrants) * len(settings.seeds)
+            if final.table.entities:  # known and new ones are compared apart
+                trial_count *= 2
             settings = settings.model_copy(update={"time_limit": final.time_limit / trial_count})
         method = "by cross-validation" if is_single_fit else "on one hold-out"
         self.workspace.say(
@@ -276,4 +280,4 @@ class ChoiceRequest:
             settings=settings,
             scorer=scorer_metric(self.options.metric, final.table),
         )
-        return contest.run(self.workspace).results
+        return contest.run(self.workspace).results.of_first_dataset()

@@ -4,6 +4,8 @@ from typing import TYPE_CHECKING, Any
 
 from sklearn.metrics import precision_recall_fscore_support
 
+from ...deploy.entities import KnownEntities
+from ...deploy.expectation import Basis
 from ...deploy.predictor import Predictor
 from ...deploy.thresholds import Goal
 from ...predicted import PredictedRows
@@ -19,7 +21,10 @@ _SCORES_SHOWN = 3
 def lines(kept: "Kept", rows: Rows, *, saved_as: AnyPath | None) -> list[str]:
     predictor = kept.predictor
     summary = [_training_line(predictor, saved_as), *privacy_lines(predictor)]
-    summary.append(_expectation_line(predictor))
+    if predictor.entities is None:
+        summary.append(_expectation_line(predictor.expected, predictor.basis, "on new rows"))
+    else:
+        summary += _entity_lines(predictor, predictor.entities)
     if predictor.threshold:
         summary.append(_threshold_line(kept, rows))
     return summary
@@ -45,14 +50,30 @@ def _training_line(predictor: Predictor, saved_as: AnyPath | None) -> str:
     return f"{line}, and saved it as {saved_as}"
 
 
-def _expectation_line(predictor: Predictor) -> str:
-    if not predictor.expected or predictor.basis is None:
-        return (
-            "No score can be expected on new rows: too few rows, or no time, were left to test it."
+def _entity_lines(predictor: Predictor, entities: KnownEntities) -> list[str]:
+    plural = entities.plural
+    known_basis = None
+    if entities.basis is not None:
+        known_basis = Basis(**entities.basis)
+    summary = [
+        _expectation_line(entities.expected_known, known_basis, f"for known {plural}"),
+        _expectation_line(predictor.expected, predictor.basis, f"for new {plural}"),
+    ]
+    if predictor.intervals:
+        summary.append(
+            f"Its intervals are calibrated on new {plural}, so they are wider than known ones need."
         )
-    shown = list(predictor.expected.items())[:_SCORES_SHOWN]
+    if predictor.threshold:
+        summary.append(f"Its threshold is checked on new {plural}.")
+    return summary
+
+
+def _expectation_line(expected: dict[str, float], basis: Basis | None, rows: str) -> str:
+    if not expected or basis is None:
+        return f"No score can be expected {rows}: too few rows, or no time, were left to test it."
+    shown = list(expected.items())[:_SCORES_SHOWN]
     scores = ", ".join(f"{name} {score:.4g}" for name, score in shown)
-    return f"Expected on new rows: {scores} ({predictor.basis.source})."
+    return f"Expected {rows}: {scores} ({basis.source})."
 
 
 def _threshold_line(kept: "Kept", rows: Rows) -> str:

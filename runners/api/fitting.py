@@ -19,6 +19,7 @@ from . import fit_summary
 from .entrants import Model, Models
 from .fit_requests import FitOptions, RecipeRequest, checked_request
 from .keeping import Kept
+from .new_entities import kept_models_time, with_both_answers
 from .tables import FileOptions, SplitKind, TableRequest, is_path, read_options, split_spec
 from .workspace import AnyPath, Workspace
 
@@ -83,7 +84,8 @@ def fit(
         As for ``compare``.
     split, split_column
         As for ``compare``. Early stopping and calibration then hold out whole groups, or the
-        latest rows.
+        latest rows. If no split is given and the rows belong to entities, the model is also tested
+        on new ones, and its expected scores, intervals and threshold are for those.
 
     Training
     --------
@@ -164,10 +166,10 @@ def fit(
         goal=goal,
         positive_class=positive,
         will_be_saved=out is not None or mlflow,
-        time_limit=time_limit,
+        time_limit=kept_models_time(time_limit, table),
     )
     start = time.perf_counter()
-    kept = request.train(final)
+    kept = with_both_answers(request.train(final), final)
     seconds = time.perf_counter() - start
 
     if out is not None:

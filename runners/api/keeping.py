@@ -23,6 +23,12 @@ class Kept:
 
     predictor: Predictor
     out_of_fold: np.ndarray | None
+    candidates: Sequence[Candidate]  # the model, or the parts of the blend
+
+    @property
+    def first_metric(self) -> str | None:
+        """The one that it was chosen or stopped by."""
+        return next(iter(self.predictor.expected), None)
 
 
 def from_candidate(final: FinalFit, candidate: Candidate) -> Kept:
@@ -37,9 +43,9 @@ def from_candidate(final: FinalFit, candidate: Candidate) -> Kept:
         scores = held_out.scores(
             first=stop_on or predictor.loss_metric.name, positive=predictor.positive
         )
-        expected = _without_changed_decisions(final, scores)
+        expected = without_changed_decisions(final, scores)
         predictor = replace(predictor, expected=expected, basis=held_out.basis())
-    return Kept(predictor=predictor, out_of_fold=trained.out_of_fold)
+    return Kept(predictor=predictor, out_of_fold=trained.out_of_fold, candidates=[candidate])
 
 
 def from_results(final: FinalFit, results: Results, model: str, *, among: Sequence[str]) -> Kept:
@@ -54,6 +60,7 @@ def from_results(final: FinalFit, results: Results, model: str, *, among: Sequen
     return Kept(
         predictor=replace(trained.predictor, expected=expected, basis=_basis(final, choice)),
         out_of_fold=trained.out_of_fold,
+        candidates=candidates,
     )
 
 
@@ -150,10 +157,10 @@ def _expected_scores(final: FinalFit, choice: Choice, *, first_metric: str) -> d
     expected = {name: float(choice.scores[name].mean()) for name in names if name in choice.scores}
     if final.positive_class is not None:  # trials look for the rarer class
         expected.pop("average_precision", None)
-    return _without_changed_decisions(final, expected)
+    return without_changed_decisions(final, expected)
 
 
-def _without_changed_decisions(final: FinalFit, scores: dict[str, float]) -> dict[str, float]:
+def without_changed_decisions(final: FinalFit, scores: dict[str, float]) -> dict[str, float]:
     """These scores are of the likelier class. A threshold would change those that count classes."""
     if not final.goal:
         return scores

@@ -27,9 +27,12 @@ def free_name(stem: str, spec: DatasetSpec, dataset: Dataset, store: Store) -> s
 def _is_about(store: Store, name: str, spec: DatasetSpec, dataset: Dataset) -> bool:
     """Whether an experiment is of these rows, or of this file and target as they were then."""
     try:
-        cells = store.experiment(name).cells
+        experiment = store.experiment(name)
     except InputError:  # damaged: its command writes it again
         return True
+    cells = experiment.cells
+    if experiment.entities:  # its two datasets are one table
+        cells = experiment.of_first_dataset().cells
     if len({cell.data.fingerprint for cell in cells}) != 1:
         return False
     earlier = cells[0].spec

@@ -104,9 +104,10 @@ class TableRequest:
         return "kind" in self.split.model_fields_set
 
     def read(self) -> OwnTable:
+        finds_entities = not self.has_split
         if is_path(self.source):
-            return read_own(self.spec, self.split)
-        return own_frame(self.source, self.spec, self.split)
+            return read_own(self.spec, self.split, finds_entities=finds_entities)
+        return own_frame(self.source, self.spec, self.split, finds_entities=finds_entities)
 
     def flags(self) -> tuple[str, ...]:
         """The words that name this table in a suggested command. A dataframe has none."""

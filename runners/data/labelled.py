@@ -19,10 +19,11 @@ from ...table.schema import Schema
 from ...table.target import read_target
 from ...table.text import Text
 from .dataset import Dataset, fingerprint
+from .entities import entity_warning, find_entities
 from .leaks import leak_warnings
 from .own import RawTable, find_column, from_file, from_frame, opened
-from .specs import DatasetSpec, SplitSpec, Task
-from .splits import with_copies_found
+from .specs import DatasetSpec, EntitySummary, SplitSpec, Task
+from .splits import groups_of, with_copies_found
 from .weights import read_weights
 
 _FEW_IN_A_CLASS = 10
@@ -39,6 +40,21 @@ class OwnTable:
     weight_column: str | None
     positions: np.ndarray  # of the dataset's rows, among the table's rows of data
     labels: np.ndarray | None  # the classes, as predictions give them
+    entities: "Entities | None" = None  # if they were looked for, and found
+
+
+@dataclass(frozen=True, kw_only=True)
+class Entities:
+    """The entities of a table, and that table as a split by entity reads it."""
+
+    summary: EntitySummary
+    table: OwnTable
+    cells: pd.DataFrame  # their columns, unread, for the dataset's rows
+
+    @property
+    def groups(self) -> np.ndarray:
+        """Each row's entity, numbered from 0 up."""
+        return groups_of(self.table.dataset.table[list(self.summary.columns)])
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -69,23 +85,50 @@ class _Values:
         return "regression"
 
 
-def read_own(spec: DatasetSpec, split: SplitSpec, *, finds_asides: bool = True) -> OwnTable:
+def read_own(
+    spec: DatasetSpec, split: SplitSpec, *, finds_asides: bool = True, finds_entities: bool = False
+) -> OwnTable:
     """The table in the file that ``spec`` names."""
     with opened(str(spec.path), spec.read, [spec.target], finds_asides=finds_asides) as file:
         raw = from_file(file)
-    return _labelled_table(raw, spec, split)
+    table = _labelled_table(raw, spec, split)
+    if finds_entities:
+        return _with_entities(table, raw, spec)
+    return table
 
 
-def own_frame(frame: Any, spec: DatasetSpec, split: SplitSpec) -> OwnTable:
+def own_frame(
+    frame: Any, spec: DatasetSpec, split: SplitSpec, *, finds_entities: bool = False
+) -> OwnTable:
     """The table in a dataframe. Its labels keep their type: the class 1 does not become "1"."""
     raw = from_frame(frame, spec.read)
     table = _labelled_table(raw, spec, split)
     dataset = table.dataset
-    if not dataset.classes:
+    if dataset.classes:
+        original_labels = raw.cells[dataset.target].to_numpy(object)[table.positions]
+        label_of_class = pd.Series(original_labels).groupby(dataset.y).first()
+        table = replace(table, labels=label_of_class.infer_objects().to_numpy())
+    if finds_entities:
+        return _with_entities(table, raw, spec)
+    return table
+
+
+def _with_entities(table: OwnTable, raw: RawTable, spec: DatasetSpec) -> OwnTable:
+    """The table with any entities that would flatter a random split, and a warning of them."""
+    dataset = table.dataset
+    names = [name for name in table.schema.columns if name != table.weight_column]
+    cells = raw.cells[names].iloc[table.positions]
+    summary = find_entities(dataset, table.schema, replace(raw, cells=cells))
+    if summary is None:
         return table
-    original_labels = raw.cells[dataset.target].to_numpy(object)[table.positions]
-    label_of_class = pd.Series(original_labels).groupby(dataset.y).first()
-    return replace(table, labels=label_of_class.infer_objects().to_numpy())
+    by_entity = _labelled_table(raw, spec, summary.split)
+    entities = Entities(
+        summary=summary,
+        table=replace(by_entity, labels=table.labels),
+        cells=cells[list(summary.columns)],
+    )
+    notes = [*dataset.notes, entity_warning(summary, from_file=raw.reading.from_file)]
+    return replace(table, dataset=replace(dataset, notes=notes), entities=entities)
 
 
 def _labelled_table(raw: RawTable, spec: DatasetSpec, split: SplitSpec) -> OwnTable:

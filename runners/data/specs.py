@@ -1,9 +1,11 @@
 """What a dataset's config says, and how its rows are split."""
 
+import re
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, StrictInt, ValidationInfo, field_validator, model_validator
 
+from ...errors import shown
 from ..files.options import ReadOptions
 from ..spec import STORED, Spec
 
@@ -192,6 +194,32 @@ class SplitSpec(Spec):
         if self.folds and self.test_size != _DEFAULT_TEST_SIZE:
             raise ValueError("`folds` decides the test size: give only one of the two")
         return self
+
+
+class EntitySummary(Spec):
+    """The entities that were found in a user's table, such as patients with several rows each."""
+
+    columns: tuple[str, ...]  # the rows that agree in all of them are of one entity
+    count: int
+    noun: str = "entity"
+
+    @property
+    def plural(self) -> str:
+        if re.search("[^aeiou]y$", self.noun):
+            return f"{self.noun[:-1]}ies"
+        if re.search("(s|x|ch|sh)$", self.noun):
+            return f"{self.noun}es"
+        return f"{self.noun}s"
+
+    @property
+    def description(self) -> str:
+        """Such as "30 patients (by 'patient_id')"."""
+        return f"{self.count:,} {self.plural} (by {', '.join(map(shown, self.columns))})"
+
+    @property
+    def split(self) -> SplitSpec:
+        """The split that keeps each entity's rows on one side."""
+        return SplitSpec(kind="group", column=self.columns)
 
 
 class DataSummary(Spec):

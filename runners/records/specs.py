@@ -6,7 +6,7 @@ from pydantic import Field, ValidationInfo, model_validator
 
 from ...errors import unknown
 from ...losses import LossName
-from ..data.specs import DatasetSpec, DataSummary, SplitSpec
+from ..data.specs import DatasetSpec, DataSummary, EntitySummary, SplitSpec
 from ..spec import STORED, Spec
 
 FORMAT_VERSION = 2  # of records and experiment files
@@ -150,10 +150,16 @@ class Experiment(Spec):
     splits: dict[str, dict[int, str]] = {}  # dataset -> seed -> a digest of its rows on each side
     margin: float = 0.02  # within this share of the best's error, a model is as good
     table_flags: tuple[str, ...] = ()  # the flags that read the table, for suggested commands
+    # With entities, the first dataset is the table split at random, and the second by entity.
+    entities: EntitySummary | None = None
     blend: tuple[str, ...] | None = None  # the models to blend; empty for all
     anchor: str | None = None  # the model whose rating is 1000
     reference: str | None = None  # a folder of scores to rate beside its own
     fills_reference: bool = False  # it runs only the trials that the reference lacks
+
+    def of_first_dataset(self) -> Self:
+        cells = tuple(cell for cell in self.cells if cell.dataset == self.cells[0].dataset)
+        return self.model_copy(update={"cells": cells, "entities": None})
 
     def check_blend(self) -> None:
         """Refuse a blend that names a model which the experiment does not have."""

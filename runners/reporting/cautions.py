@@ -61,7 +61,7 @@ def _about_reading(results: Results, names: Names) -> list[str]:
     messages = []
     for dataset, lines in results.experiment.readings.items():
         prefix = ""
-        if len(results.by_dataset) > 1:
+        if len(results.by_dataset) > 1 and not results.experiment.entities:
             prefix = f"{names.dataset(dataset)}: "
         for line in lines:
             if line.startswith(_WARNING_PREFIX):

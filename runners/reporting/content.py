@@ -150,7 +150,8 @@ class Content:
         if self._fields:  # the first field's ranking opens the report
             duel = ranking.duel_table(self.results, self._fields[0], names)
             return [duel, *(ranking.ranking_table(field, names) for field in self._fields[1:])]
-        if self.sections or len(self.results.by_dataset) == 1:
+        is_one_table = len(self.results.by_dataset) == 1 or self.results.experiment.entities
+        if self.sections or is_one_table:
             return []
         widest_field = next(ranks.fields(self.results), None)  # which the headline quotes
         if widest_field is None:

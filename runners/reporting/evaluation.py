@@ -119,7 +119,7 @@ def _scores_table(evaluation: Evaluation) -> Table:
     key = {}
     if evaluation.expected:
         key["expected"] = "the score in training, on rows that the model had not learned from"
-        basis = evaluation.predictor.basis
+        basis = evaluation.expectation.basis
         if basis is not None:
             key["expected"] += f" ({basis.rows:,} rows; {basis.source})"
     key["constant"] = "the score of the best single answer for all rows, such as their mean"

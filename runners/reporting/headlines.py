@@ -7,6 +7,7 @@ from ..analysis.answer import Answer, answer
 from ..analysis.cells import CellResult
 from ..analysis.results import Results
 from ..analysis.standings import Standing
+from ..data.specs import EntitySummary
 from . import ranking
 from .effects import tuning_effects
 from .names import Names, metric_name
@@ -19,7 +20,10 @@ _LEAST_SECONDS = 1e-3  # to divide by
 
 def headline(results: Results, names: Names) -> list[str]:
     if len(results.by_dataset) == 1:
-        return _about_one_dataset(results, names)
+        (dataset,) = results.by_dataset
+        return _about_one_dataset(results, dataset, names)
+    if results.experiment.entities:
+        return _about_known_and_new(results, results.experiment.entities, names)
     return _about_many_datasets(results, names) + _about_sweep(results, names)
 
 
@@ -27,8 +31,26 @@ def _score_text(result: CellResult) -> str:
     return f"{metric_name(result.metric)} {number(result.mean())}"
 
 
-def _about_one_dataset(results: Results, names: Names) -> list[str]:
-    (dataset,) = results.by_dataset
+def _about_known_and_new(results: Results, entities: EntitySummary, names: Names) -> list[str]:
+    """The first sentence has both scores, since some pages show no other."""
+    best_scores = []
+    answers = []
+    for dataset, kind in zip(results.by_dataset, ["known", "new"], strict=True):
+        whom = f"{kind} {entities.plural}"
+        outcome = answer(results, dataset)
+        if outcome is None:
+            best_scores.append(f"no score yet for {whom}")
+            continue
+        best_scores.append(f"{_score_text(outcome.best)} for {whom}")
+        answers.append(" ".join([f"For {whom}:", *_about_one_dataset(results, dataset, names)]))
+    opening = (
+        f"The rows belong to {entities.description}, so there are two answers: at best "
+        f"{listed(best_scores)}."
+    )
+    return [opening, *answers]
+
+
+def _about_one_dataset(results: Results, dataset: str, names: Names) -> list[str]:
     outcome = answer(results, dataset)
     if outcome is None:
         return []

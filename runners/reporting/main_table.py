@@ -91,14 +91,16 @@ def _dataset_columns(
     scores = [_marked_score(results, result, with_mark=with_marks) for result in cells]
     columns = [_Column(header, scores, best_rows, decides=True)]
 
-    if is_only_dataset and len(cells) > 1 and with_marks:
-        columns.append(_Column("standing", marks, decides=True))
+    is_one_table = is_only_dataset or results.experiment.entities is not None
+    if is_one_table and len(cells) > 1 and with_marks:
+        columns.append(_Column("standing", marks, decides=is_only_dataset))
     if has_verdicts:
         paper = _column("paper", cells, _published_text)
         verdict = _column("verdict", cells, lambda result: result.verdict)
         columns += [replace(paper, decides=not is_only_dataset), replace(verdict, decides=True)]
+    if is_one_table:
+        columns.append(replace(_column("seconds", cells, _seconds_text), decides=is_only_dataset))
     if is_only_dataset:
-        columns.append(replace(_column("seconds", cells, _seconds_text), decides=True))
         columns += _other_metric_columns(present, names, order=results.order)
     return columns
 

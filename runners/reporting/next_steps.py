@@ -1,6 +1,7 @@
 """The commands that follow from a comparison on a user's table."""
 
 import re
+from dataclasses import replace
 
 from ... import metrics
 from ...quoting import shell_command
@@ -21,7 +22,7 @@ def next_steps(results: Results, names: Names) -> list[Step]:
     experiment = results.experiment
     if not experiment.table_flags:  # it was not a comparison on a file
         return []
-    (dataset,) = results.by_dataset
+    *others, dataset = results.by_dataset  # with entities, the last is that of new ones
     outcome = answer(results, dataset)
     if outcome is None:
         return [Step("To run it again", experiment.command)]
@@ -29,7 +30,26 @@ def next_steps(results: Results, names: Names) -> list[Step]:
     steps = _settling_steps(results, outcome, names) + _comparing_steps(experiment, outcome)
     if not outcome.all_may_be_guessing:
         steps.append(_keeping_step(experiment, outcome))
+    if experiment.entities is None:
+        return steps
+
+    plural = experiment.entities.plural
+    steps = [replace(step, reason=f"{step.reason} (new {plural})") for step in steps]
+    known = answer(results, others[0])
+    if known is not None and not known.all_may_be_guessing:
+        step = _keeping_step(experiment, known)
+        steps.append(replace(step, reason=f"{step.reason} (known {plural})"))
     return steps
+
+
+def _table_flags(experiment: Experiment, outcome: Answer) -> list[str]:
+    """The user's flags; and those of the split by entity, if this answer is for new ones."""
+    flags = list(experiment.table_flags)
+    columns = outcome.best.cell.split.columns
+    if experiment.entities and columns:
+        flags += ["--split", "group"]
+        flags += [f"--split-column={name}" for name in columns]
+    return flags
 
 
 def _settling_steps(results: Results, outcome: Answer, names: Names) -> list[Step]:
@@ -67,7 +87,7 @@ def _settling_steps(results: Results, outcome: Answer, names: Names) -> list[Ste
 
 def _compare_words(experiment: Experiment, outcome: Answer, models: list[CellResult]) -> list[str]:
     names = ",".join(_config_name(result) for result in models)
-    words = ["tabtranselu", "compare", *experiment.table_flags, "--models", names]
+    words = ["tabtranselu", "compare", *_table_flags(experiment, outcome), "--models", names]
     words += _shared_flags(experiment, outcome)
     if experiment.margin != Experiment.model_fields["margin"].default:
         words += ["--margin", f"{experiment.margin:g}"]
@@ -106,10 +126,10 @@ def _keeping_step(experiment: Experiment, outcome: Answer) -> Step:
     model = _config_name(outcome.best)
     if outcome.blend_is_better:
         model = "blend"
-    fit = ["tabtranselu", "fit", *experiment.table_flags, "--model", model]
+    fit = ["tabtranselu", "fit", *_table_flags(experiment, outcome), "--model", model]
     fit += _shared_flags(experiment, outcome)
     fit += _protocol_flags(experiment, outcome)
-    stem = re.sub(r"^\W+", "", outcome.best.cell.dataset)  # so that it is no flag or hidden file
+    stem = re.sub(r"^\W+", "", outcome.best.cell.spec.name)  # so that it is no flag or hidden file
     fit += ["--out", f"{stem}.tts"]
     return Step("To keep the best model", shell_command(fit))
 

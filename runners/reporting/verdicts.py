@@ -14,7 +14,7 @@ _CLEARLY_RANKS = 0.55  # the least ROC AUC, at the low end of its interval
 
 
 def headline(evaluation: Evaluation) -> list[str]:
-    sentences = [_verdict_sentence(evaluation)]
+    sentences = [_verdict_sentence(evaluation), *_entity_sentences(evaluation)]
     if evaluation.judgement.cause == "constant":
         sentences += _ranking_sentences(evaluation)
     if evaluation.target_shift is not None:
@@ -24,6 +24,34 @@ def headline(evaluation: Evaluation) -> list[str]:
     if evaluation.by is not None:
         sentences += _segment_sentences(evaluation, evaluation.by)
     return sentences
+
+
+def _entity_sentences(evaluation: Evaluation) -> list[str]:
+    """Say which of a model's two expected scores these rows are held against, and give both."""
+    entities = evaluation.predictor.entities
+    if entities is None:
+        return []
+    plural = entities.plural
+    new_share = evaluation.expectation.new_share
+    if new_share is None:
+        columns = listed([shown(name) for name in entities.columns])
+        sentence = f"Without {columns}, these rows are taken to be of new {plural}."
+    elif new_share == 0:
+        sentence = f"These rows are of known {plural}, and say nothing of new ones."
+    elif new_share == 1:
+        sentence = f"These rows are of new {plural}."
+    else:
+        sentence = f"About {max(new_share, 0.01):.0%} of these rows are of new {plural}."
+
+    metric = evaluation.metric
+    of_known = entities.expected_known.get(metric.name)
+    of_new = evaluation.predictor.expected.get(metric.name)
+    if of_known is not None and of_new is not None:
+        sentence += (
+            f" The expected {metric.title} is {number(of_known)} for known {plural}, and "
+            f"{number(of_new)} for new ones."
+        )
+    return [sentence]
 
 
 def definition(evaluation: Evaluation) -> list[str]:
@@ -80,7 +108,7 @@ def _verdict_sentence(evaluation: Evaluation) -> str:
         rows = "1 row"
     if judgement.cause == "training rows":
         sentence = f"No verdict on {rows}: a score on rows that it was trained on would flatter it."
-        if expected is not None:
+        if expected is not None and evaluation.predictor.entities is None:
             sentence += f" On new rows, expect {metric.title} {number(expected)}."
         return sentence
 

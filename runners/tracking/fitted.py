@@ -29,7 +29,7 @@ def model_run(
     # Only our own estimators have these attributes, and a saved one keeps no predictions.
     history = getattr(model, "history_", [])
     runtime = getattr(model, "runtime_", {})
-    if out_of_fold is None:
+    if out_of_fold is None and predictor.entities is None:  # its own are of known entities
         out_of_fold = getattr(model, "oof_predictions_", None)
 
     metrics: dict[str, float] = {}
@@ -37,6 +37,9 @@ def model_run(
         metrics = _out_of_fold_scores(rows, out_of_fold)
     for metric, score in predictor.expected.items():
         metrics[f"expected_{metric}"] = score
+    if predictor.entities is not None:
+        for metric, score in predictor.entities.expected_known.items():
+            metrics[f"expected_known_{metric}"] = score
     if isinstance(model, Model):
         metrics["epochs_run"] = len(history)
 

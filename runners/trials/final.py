@@ -240,6 +240,13 @@ class FinalFit:
         except ValueError:  # a part of the rows, or of the time, is too little for it
             return None
 
+    def fit_part(
+        self, candidate: Candidate, positions: np.ndarray, deadline: Deadline, *, share: float
+    ) -> Fit:
+        """Fit it to the rows at these positions, just as it is fitted to all of them."""
+        training = self._training(candidate.setup).take(positions)
+        return self._fit_rows(candidate, training, deadline, share=share)
+
     @property
     def _group_column(self) -> str | tuple[str, ...] | None:
         if self.split.kind == "group":

@@ -102,6 +102,7 @@ def plan(
         splits=digests,
         margin=settings.margin,
         table_flags=settings.table_flags,
+        entities=settings.entities,
         blend=_models_to_blend(settings),
         anchor=settings.anchor,
         reference=settings.reference,

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, StrictInt, field_validator
 
 from ... import metrics
-from ..data.specs import DatasetSpec, SplitSpec
+from ..data.specs import DatasetSpec, EntitySummary, SplitSpec
 from ..environment import conf_file
 from ..records.specs import ModelSpec, Protocol
 from ..records.store import RESERVED
@@ -63,6 +63,7 @@ class Settings(Spec):
     reference: str | None
     fill_reference: bool
     table_flags: tuple[str, ...] = ()  # of a user's file, for the commands that a report suggests
+    entities: EntitySummary | None = None  # that were found in it
 
     @classmethod
     def with_defaults(cls, *, split: SplitSpec, **values: Any) -> Self:

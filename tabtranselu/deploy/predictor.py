@@ -17,6 +17,7 @@ from ..table.reading import Reading
 from ..table.schema import Schema
 from . import archive, ensemble, expectation, saving
 from .ensemble import Ensemble
+from .entities import KnownEntities
 from .expectation import Basis
 from .held_rows import rows_held
 from .intervals import Intervals
@@ -67,12 +68,16 @@ class Predictor(migrations.Migrated):
         A summary of the training rows, for reasons and for drift.
     expected : dict
         The scores to expect on new rows, by metric, from rows that it was not trained on.
+        If it has ``entities``, these are the scores for new ones.
     basis : Basis or None
         How those scores were got, and from how many rows.
     weight_column : str or None
         The column that weighted the training rows.
     group_column : str, tuple of str or None
         The column, or the columns, by whose groups the training rows were split.
+    entities : KnownEntities or None
+        The patients, customers or the like that ``fit`` found in the training rows: their
+        ``columns``, their ``count``, and the scores to expect for them, as ``expected_known``.
 
     Examples
     --------
@@ -98,6 +103,7 @@ class Predictor(migrations.Migrated):
     basis: Basis | None = field(default=None, repr=False)
     weight_column: str | None = field(default=None, repr=False)
     group_column: str | tuple[str, ...] | None = field(default=None, repr=False)
+    entities: KnownEntities | None = None
 
     @classmethod
     def of(cls, model: Any) -> "Predictor":
@@ -182,6 +188,7 @@ class Predictor(migrations.Migrated):
             "basis": _as_dict(self.basis),
             "weight_column": self.weight_column,
             "group_column": self.group_column,
+            "entities": _as_dict(self.entities),
             "threshold": _as_dict(self.threshold),
             "profile": _as_dict(self.profile),
             "intervals": intervals,
@@ -382,7 +389,9 @@ def _too_few_predictions(purpose: str) -> InputError:
     )
 
 
-def _as_dict(value: Threshold | Profile | Intervals | Basis | None) -> dict[str, Any] | None:
+def _as_dict(
+    value: Threshold | Profile | Intervals | Basis | KnownEntities | None,
+) -> dict[str, Any] | None:
     if value is None:
         return None
     return asdict(value)
@@ -401,7 +410,13 @@ def _stored_fields(saved: archive.Archive) -> dict[str, Any]:
 
 def _with_objects(fields: dict[str, Any]) -> dict[str, Any]:
     """Return the fields, with each that was stored as a dict as its own class again."""
-    classes = {"threshold": Threshold, "profile": Profile, "intervals": Intervals, "basis": Basis}
+    classes = {
+        "threshold": Threshold,
+        "profile": Profile,
+        "intervals": Intervals,
+        "basis": Basis,
+        "entities": KnownEntities,
+    }
     fields = dict(fields)
     for name, cls in classes.items():
         if fields.get(name) is not None:

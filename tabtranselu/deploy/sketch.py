@@ -17,6 +17,7 @@ _BITS = 2**18
 _LEAST_SHARE_SET = 1 / 8
 _SIGNIFICANCE = 1e-4
 _LEAST_OVERLAP = 0.02
+_SIGNIFICANCE_OF_A_SHARE = 0.02  # two rows that both match are enough
 
 
 @dataclass(frozen=True)
@@ -56,8 +57,7 @@ class Sketch:
 
     def overlap(self, features: pd.DataFrame) -> "Overlap | None":
         """Find training rows among these. It gives None if no more match than chance explains."""
-        packed = np.frombuffer(base64.b64decode(self.bits), dtype=np.uint8)
-        is_set = np.unpackbits(packed).astype(bool)
+        is_set = self._is_set()
         hashes = _row_hashes(features)
         chance = self.repeated_share + (1 - self.repeated_share) * is_set.mean()
         if chance >= 1:
@@ -71,6 +71,25 @@ class Sketch:
         if p_value >= _SIGNIFICANCE or share < _LEAST_OVERLAP + self.repeated_share:
             return None
         return Overlap(share=float(share), is_suspect=is_set[hashes % _BITS])
+
+    def unseen_share(self, features: pd.DataFrame, weights: np.ndarray | None) -> float:
+        """Estimate the share of these rows, by weight, that equal no training row.
+
+        It is exactly 1 if no more of them match than chance explains, and 0 if all of them do.
+        """
+        is_set = self._is_set()
+        chance = is_set.mean()
+        hashes = _row_hashes(features)
+        matches = is_set[np.unique(hashes) % _BITS]
+        p_value = stats.binom.sf(matches.sum() - 1, len(matches), chance)
+        if p_value >= _SIGNIFICANCE_OF_A_SHARE:
+            return 1.0
+        missing_share = np.average(~is_set[hashes % _BITS], weights=weights)
+        return min(float(missing_share / (1 - chance)), 1.0)
+
+    def _is_set(self) -> np.ndarray:
+        packed = np.frombuffer(base64.b64decode(self.bits), dtype=np.uint8)
+        return np.unpackbits(packed).astype(bool)
 
 
 @dataclass(frozen=True, kw_only=True)

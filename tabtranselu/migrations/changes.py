@@ -179,6 +179,7 @@ CHANGES: list[Moved | StateChange] = [
     Added(_RECIPE_HOLDERS, {"loss": "auto", "quantile": None}),
     Converted(["nn.memory.Memory"], _add_usual_loss),
     Added(["deploy.predictor.Predictor"], {"basis": None, "group_column": None}),
+    Added(["deploy.predictor.Predictor"], {"entities": None}),
     Added(["deploy.profile.Profile"], {"rare_counts": {}, "target": None, "sketch": None}),
     Added(["splits.Validation"], {"copies": None}),
 ]

@@ -42,6 +42,13 @@ _PERSON = re.compile(
 )
 _THING = re.compile(_ending_in(_THINGS) + "( ?(name|code))?")
 _THING_ID = re.compile(_ending_in(_THINGS) + " ?id")
+_OTHER_ENTITIES = "animal|device|household|machine|sensor|session|speaker|specimen|subject|vehicle"
+_ENTITY = re.compile(
+    f"(.* )?(?P<noun>{_PEOPLE}|{_OTHER_ENTITIES}) ?(id|no|nr|num|number|key|code|name)?"
+)
+_KIND_ID = re.compile(
+    _ending_in("category|city|class|country|level|region|state|status|type|zip") + " ?id"
+)
 
 # These are matched against its values.
 _ADDRESS = (
@@ -93,6 +100,28 @@ def _words(name: str) -> str:
 def is_named_as_id(name: str) -> bool:
     """Whether a column's name says that it holds ids, as `store_id` and `patient no` do."""
     return bool(_ID.fullmatch(_words(name)))
+
+
+def is_named_as_thing(name: str) -> bool:
+    """Whether a column's name is that of an ordinary category, such as `city` or `type_id`."""
+    return bool(_THING.fullmatch(_words(name)) or _KIND_ID.fullmatch(_words(name)))
+
+
+def owner_of_ids(name: str) -> str | None:
+    """Whom or what a column's values identify, by its name. It is "" if the name does not say.
+
+    >>> [owner_of_ids(name) for name in ["PatientNo", "store_id", "id", "city", "type_id"]]
+    ['patient', 'store', '', None, None]
+    """
+    words = _words(name)
+    entity = _ENTITY.fullmatch(words)
+    if entity:
+        return entity["noun"]
+    if _KIND_ID.fullmatch(words) or not (_ID.fullmatch(words) or _NAME.fullmatch(words)):
+        return None
+    if words.endswith(" id"):
+        return words.split()[-2]
+    return ""
 
 
 def _holds(cells: Cells, pattern: str, share: float = _MOST) -> bool:
