@@ -45,6 +45,13 @@ def shell_command(words: Iterable[str]) -> str:
     return " ".join(map(shell_word, words))
 
 
+def flag_words(flag: str, value: str) -> list[str]:
+    """A flag with its value, as unquoted words for ``shell_command``."""
+    if value.startswith("-"):  # it would be taken for another flag
+        return [f"{flag}={value}"]
+    return [flag, value]
+
+
 def shell_flag(flag: str, value: str) -> str:
     """A flag with its value. A value that starts with a dash would be taken for another flag."""
     if value.startswith("-"):

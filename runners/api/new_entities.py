@@ -9,6 +9,7 @@ import warnings
 from dataclasses import asdict, replace
 
 import numpy as np
+import pandas as pd
 
 from ...deadline import Deadline
 from ...deploy.entities import KnownEntities
@@ -61,7 +62,7 @@ def with_both_answers(kept: Kept, final: FinalFit) -> Kept:
         scores = held_out.scores(first=kept.first_metric, positive=predictor.positive)
         expected = without_changed_decisions(final, scores)
         predictor = replace(predictor, expected=expected, basis=held_out.basis())
-    predictor = predictor.with_calibration(rows, predictions, final.goal)
+    predictor = predictor.with_calibration(rows, predictions, final.goal, by_members=False)
     return replace(kept, predictor=predictor, out_of_fold=predictions)
 
 
@@ -117,10 +118,10 @@ def _predictions(
     """Those of the kept model or blend for the held-out rows, had it not been trained on them."""
     assert final.table.entities is not None
     features = final.rows.take(fold.held_out).features
-    for name in final.table.entities.summary.columns:
-        is_id = len(final.table.entities.summary.columns) == 1
-        if is_id and isinstance(final.schema.columns[name], Private):
-            features = features.assign(**{name: RARE}).astype({name: "category"})  # as a new id
+    name, *other_names = final.table.entities.summary.columns
+    if not other_names and isinstance(final.schema.columns[name], Private):
+        features = features.copy()
+        features[name] = pd.Categorical([RARE] * len(features))  # as the schema reads a new id
 
     parts = []
     for candidate in kept.candidates:

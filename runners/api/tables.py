@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, Literal, TypedDict
 
 from ...errors import InputError
+from ...quoting import flag_words
 from ...table.frames import has_names
 from ..data import openml
 from ..data.labelled import OwnTable, own_frame, read_own
@@ -138,9 +139,7 @@ def _as_flag(name: str, value: Any) -> list[str]:
         return [f"--no-{name}"]
     if isinstance(value, list | tuple):
         return [word for item in value for word in _as_flag(name, item)]
-    if str(value).startswith("-"):
-        return [f"--{name}={value}"]
-    return [f"--{name}", str(value)]
+    return flag_words(f"--{name}", str(value))
 
 
 def split_spec(

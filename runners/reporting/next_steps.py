@@ -4,7 +4,7 @@ import re
 from dataclasses import replace
 
 from ... import metrics
-from ...quoting import shell_command
+from ...quoting import flag_words, shell_command
 from ..analysis import remedies
 from ..analysis.answer import Answer, answer
 from ..analysis.cells import CellResult
@@ -48,7 +48,8 @@ def _table_flags(experiment: Experiment, outcome: Answer) -> list[str]:
     columns = outcome.best.cell.split.columns
     if experiment.entities and columns:
         flags += ["--split", "group"]
-        flags += [f"--split-column={name}" for name in columns]
+        for name in columns:
+            flags += flag_words("--split-column", name)
     return flags
 
 

@@ -126,13 +126,19 @@ class Predictor(migrations.Migrated):
         return replace(predictor, positive=threshold.positive, threshold=threshold)
 
     def with_calibration(
-        self, rows: Rows, out_of_fold: np.ndarray | None, goal: Goal | None = None
+        self,
+        rows: Rows,
+        out_of_fold: np.ndarray | None,
+        goal: Goal | None = None,
+        *,
+        by_members: bool = True,
     ) -> "Predictor":
         """Return a copy with a profile, a threshold and intervals, learned from training rows.
 
         ``rows.features`` have passed the schema. ``out_of_fold`` has a prediction for each row,
         which is NaN if no member held the row out. All three follow ``rows.weights``, and the
-        threshold and the intervals allow for the rows' groups or times.
+        threshold and the intervals allow for the rows' groups or times. ``by_members`` says that
+        each prediction is by one member of a bag, and not by a whole bag that was trained again.
         """
         class_count = 0
         if self.classes is not None:
@@ -150,7 +156,10 @@ class Predictor(migrations.Migrated):
         intervals = self.intervals
         if self.classes is None and len(held_out) > 0:
             regressor: Any = self.model
-            intervals = Intervals.fit(held_out, disagreement=regressor.disagreement)
+            disagreement = None
+            if by_members:
+                disagreement = regressor.disagreement
+            intervals = Intervals.fit(held_out, disagreement=disagreement)
         return replace(self, profile=profile, threshold=threshold, intervals=intervals)
 
     def save(self, path: str | PathLike[str]) -> None:

@@ -61,11 +61,11 @@ def test_the_model_is_the_same_as_with_a_random_split():
 def test_compare_gives_both_answers_and_a_flag_to_paste(cli, tmp_path):
     path = tmp_path / "orders.csv"
     orders(100, customers=80).rename(columns={"plan": "it's plan"}).to_csv(path, index=False)
-    command = ["compare", str(path), "--target", "left", "--models", "linear,majority"]
+    command = ["compare", str(path), "--target", "left", "--models", "lightgbm,majority"]
     command += ["--protocol", "default", "--folds", "2", "--workers", "1", "--no-mlflow"]
     text = cli(*command)
     joined = " ".join(text.split())
-    assert "For known entities: linear is best" in joined
+    assert "For known entities: lightgbm is best" in joined
     assert "For new entities: No model is shown to beat guessing" in joined
 
     flags = text.partition("To train for new ones, use ")[2].partition("\n")[0]
