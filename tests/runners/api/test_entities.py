@@ -66,7 +66,7 @@ def test_compare_gives_both_answers_and_a_flag_to_paste(cli, tmp_path):
     text = cli(*command)
     joined = " ".join(text.split())
     assert "For known entities: lightgbm is best" in joined
-    assert "For new entities: No model is shown to beat guessing" in joined
+    assert "majority is best" in joined.partition("For new entities:")[2]
 
     flags = text.partition("To train for new ones, use ")[2].partition("\n")[0]
     assert {"age", "region", "it's plan", "months"} < set(shlex.split(flags))
