@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import expit, logit
 
 from ..errors import InputError, shown, warn
 from ..predicted import PredictedRows
@@ -17,6 +18,7 @@ _RISK = 0.1  # of a broken promise
 # One confidence bound may take only half of that. The rest is left for the kept model, whose
 # averaged probabilities differ from those of the members that were tested.
 _BOUND_RISK = _RISK / 2
+_MEMBER_VARIANCE = 1.0  # of the log odds among a bag's members: as much as unstable trees have
 _FEWEST_ALARMS = 20  # at which the search for a precision may start
 _RISK_OF_MOVING = 0.005  # for each threshold that may replace the one that the costs imply
 
@@ -165,6 +167,10 @@ class _Candidates:
     def alarms(self) -> np.ndarray:
         return self.true_positives + self.false_positives
 
+    @property
+    def precisions(self) -> np.ndarray:
+        return self.true_positives / np.where(self.alarms > 0, self.alarms, 1)
+
     def bound_on_class(self, is_class: np.ndarray, *, is_counted: np.ndarray) -> ShareBound:
         """The bound on the share that one of the two classes has, among rows such as these."""
         return ShareBound.of(
@@ -197,9 +203,10 @@ def _for_metric(candidates: _Candidates, metric: str) -> float:
 
 
 def _for_recall(candidates: _Candidates, least: float) -> _Promise:
-    """Return the highest threshold whose bound reaches ``least``, or else that finds every row.
+    """Return the most precise threshold whose bound reaches ``least``, or else find every row.
 
-    Recall can only rise as the threshold falls, so the search adds no risk.
+    Recall can only rise as the threshold falls, so the search adds no risk. Of equally precise
+    thresholds the lowest is taken, since it finds the most.
     """
     recalls = candidates.true_positives / candidates.true_positives[-1]
     just_enough = candidates.thresholds[_reaches(recalls, least)][0]
@@ -214,18 +221,31 @@ def _for_recall(candidates: _Candidates, least: float) -> _Promise:
     bounds = bound.lower(candidates.true_positives, candidates.false_negatives, risk=_BOUND_RISK)
     if bounds.max() < least:
         threshold = candidates.thresholds[bounds.argmax()]
-        return _Promise(threshold=float(threshold), share=_rounded_down(bounds.max()))
-    return _Promise(threshold=float(candidates.thresholds[bounds >= least][0]), share=least)
+        return _Promise(threshold=_lowered_for_bag(threshold), share=_rounded_down(bounds.max()))
+    precisions = np.where(bounds >= least, candidates.precisions, -1)
+    threshold = candidates.thresholds[_reaches(precisions, precisions.max())][-1]
+    return _Promise(threshold=_lowered_for_bag(threshold), share=least)
+
+
+def _lowered_for_bag(threshold: float) -> float:
+    """A mean of probabilities is nearer to a half than its typical member's probability.
+
+    So a bag reaches a high threshold less often than the members that were tested. To second
+    order, its log odds fall short by their variance among the members, times ``threshold - 0.5``.
+    """
+    if threshold <= 0.5:
+        return float(threshold)
+    return float(expit(logit(threshold) - _MEMBER_VARIANCE * (threshold - 0.5)))
 
 
 def _for_precision(candidates: _Candidates, least: float) -> _Promise:
-    """Return the lowest threshold that is shown to reach ``least``, or else the surest one.
+    """Return the threshold with the most recall that is shown to reach ``least``, or the surest.
 
     Precision can rise and fall by chance, so some one of many thresholds would pass by luck. The
     search therefore starts at a few fixed places, which share the risk, and goes down from each
     only until a threshold fails (fixed-sequence testing).
     """
-    precisions = candidates.true_positives / np.where(candidates.alarms > 0, candidates.alarms, 1)
+    precisions = candidates.precisions
     is_enough = _reaches(precisions, least)
     starts = _starts(candidates)
     typical = max([starts[0], *np.flatnonzero(is_enough)[-1:]])
@@ -238,7 +258,8 @@ def _for_precision(candidates: _Candidates, least: float) -> _Promise:
     if len(passing_starts) > 0:
         start = passing_starts[-1]
         passing_count = np.logical_and.accumulate(bounds[start:] >= least).sum()
-        threshold = candidates.thresholds[start + passing_count - 1]
+        most_found = candidates.true_positives[start : start + passing_count].argmax()
+        threshold = candidates.thresholds[start + most_found]
         return _Promise(threshold=float(threshold), share=least)
     if not is_enough.any():
         raise InputError(

@@ -76,9 +76,9 @@ def test_too_few_rows_say_what_they_can_promise(name):
     """Ten rows are all found, with no false alarm. That shows a share of 0.05 ** (1 / 10)."""
     target = np.arange(40) >= 30
     with pytest.warns(UserWarning, match=f"too few rows to promise a {name} of 0.9.*promise 0.74"):
-        threshold = choose(f"{name}=0.9", target.astype(int), np.linspace(0, 1, 40))
+        threshold = choose(f"{name}=0.9", target.astype(int), np.linspace(0, 0.5, 40))
     assert threshold.promised == 0.74
-    assert list(np.linspace(0, 1, 40) >= threshold.probability) == list(target)
+    assert list(np.linspace(0, 0.5, 40) >= threshold.probability) == list(target)
 
 
 def scored_rows(generator, count, *, cluster_size=1):
@@ -125,6 +125,16 @@ def test_a_promise_is_kept_nine_times_in_ten(draw, name, least):
     assert np.mean(shares >= promised) >= 0.9
     assert np.median(promised) == least
     assert np.median(shares) < least + 0.17  # it is not kept by asking for far more
+
+
+def test_a_recall_holds_for_the_mean_of_members_that_are_nearly_sure():
+    generator = np.random.default_rng(100)
+    target = np.arange(20_000) % 2
+    shared = 12 * target - 4 + generator.normal(0, 4, len(target))
+    by_member = expit(shared + generator.normal(size=(8, len(target))))
+    threshold = choose("recall=0.7", target, by_member[0])
+    recall = np.mean(by_member.mean(axis=0)[target == 1] >= threshold.probability)
+    assert 0.7 <= recall < 0.75
 
 
 def test_no_lucky_threshold_promises_a_precision_that_none_has():
