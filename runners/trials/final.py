@@ -192,7 +192,10 @@ class FinalFit:
             group_column=self._group_column,
         )
         out_of_fold = _blended_out_of_fold(candidates, fits)
-        predictor = predictor.with_calibration(self.rows, out_of_fold, self.goal)
+        goal = self.goal
+        if self.table.entities is not None:  # the threshold is chosen later, for new entities
+            goal = None
+        predictor = predictor.with_calibration(self.rows, out_of_fold, goal)
         return Trained(predictor=predictor, out_of_fold=out_of_fold)
 
     def train_and_test(self, candidate: Candidate) -> tuple[Trained, HeldOut | None]:

@@ -1,6 +1,6 @@
 """The predictor that `predict`, `evaluate`, `explain` and serving use: raw rows in, answers out."""
 
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 from os import PathLike
 from typing import Any, Protocol
 
@@ -15,7 +15,7 @@ from ..table import asides
 from ..table.frames import as_frame, has_names
 from ..table.reading import Reading
 from ..table.schema import Schema
-from . import archive, ensemble, expectation, saving
+from . import archive, ensemble, expectation, predictor_file, saving
 from .ensemble import Ensemble
 from .entities import KnownEntities
 from .expectation import Basis
@@ -26,7 +26,6 @@ from .reasons import reason_columns
 from .thresholds import Goal, Threshold
 
 LEFT_EMPTY = "Its answer is left empty."
-_FOREST_FILE = "intervals.skops"
 _HOW_TO_FIT = "Fit it with `tabtranselu fit` or `compare(...).fit()`"
 
 
@@ -62,6 +61,7 @@ class Predictor(migrations.Migrated):
         Of two classes, the position in ``classes`` of the one that is looked for.
     threshold : Threshold or None
         The probability from which that class is predicted. With None, the likelier class is.
+        For a required precision or recall, its ``promised`` is what new rows reach.
     intervals : Intervals or None
         What a regressor needs for prediction intervals.
     profile : Profile or None
@@ -119,7 +119,7 @@ class Predictor(migrations.Migrated):
         columns = table.get("columns", [*model.schema_.columns, target])
         classes = getattr(model, "classes_", None)
         predictor = cls(model=model, classes=classes, target=target, columns=tuple(columns))
-        predictor = replace(predictor, **_with_objects(metadata.get("training", {})))
+        predictor = replace(predictor, **predictor_file.with_objects(metadata.get("training", {})))
         if "threshold" not in metadata:
             return predictor
         threshold = Threshold(**metadata["threshold"])
@@ -174,35 +174,7 @@ class Predictor(migrations.Migrated):
             By convention it ends in ``.tts``. An existing file is replaced only if it is a saved
             model.
         """
-        model: Any = self.model
-        if isinstance(model, Ensemble):
-            saved = ensemble.packed(model)
-            saved.description["classes"] = self.classes
-            saved.description["training_rows_held"] = self.rows_held
-        else:
-            saved = saving.packed(model)
-            metadata = saved.description["metadata"]  # its summary of training is stored below
-            saved.description["metadata"] = {
-                name: value for name, value in metadata.items() if name != "training"
-            }
-        intervals = _as_dict(self.intervals)
-        if intervals is not None:
-            saved.files[_FOREST_FILE] = intervals.pop("forest")
-        saved.description["predictor"] = {
-            "target": self.target,
-            "columns": self.columns,
-            "name": self.name,
-            "positive": self.positive,
-            "expected": self.expected,
-            "basis": _as_dict(self.basis),
-            "weight_column": self.weight_column,
-            "group_column": self.group_column,
-            "entities": _as_dict(self.entities),
-            "threshold": _as_dict(self.threshold),
-            "profile": _as_dict(self.profile),
-            "intervals": intervals,
-        }
-        saved.write(path)
+        predictor_file.packed(self).write(path)
 
     @classmethod
     def load(cls, path: str | PathLike[str]) -> "Predictor":
@@ -223,7 +195,7 @@ class Predictor(migrations.Migrated):
                 predictor = cls.of(saving.unpacked(saved))
             if "predictor" not in saved.description:  # `save_model` wrote it
                 return predictor
-            return replace(predictor, **_stored_fields(saved))
+            return replace(predictor, **predictor_file.stored_fields(cls, saved))
 
     @property
     def schema(self) -> Schema:
@@ -396,38 +368,3 @@ def _too_few_predictions(purpose: str) -> InputError:
         f"This model has too few out-of-fold predictions for {purpose}. {_HOW_TO_FIT}, as a bag, "
         "on 40 rows or more."
     )
-
-
-def _as_dict(
-    value: Threshold | Profile | Intervals | Basis | KnownEntities | None,
-) -> dict[str, Any] | None:
-    if value is None:
-        return None
-    return asdict(value)
-
-
-def _stored_fields(saved: archive.Archive) -> dict[str, Any]:
-    """Return the fields that ``Predictor.save`` stored beside the model."""
-    fields = migrations.upgraded(Predictor, saved.description["predictor"])
-    fields["columns"] = tuple(fields["columns"])
-    if isinstance(fields["group_column"], list):
-        fields["group_column"] = tuple(fields["group_column"])
-    if fields["intervals"] is not None:
-        fields["intervals"]["forest"] = saved.files[_FOREST_FILE]
-    return _with_objects(fields)
-
-
-def _with_objects(fields: dict[str, Any]) -> dict[str, Any]:
-    """Return the fields, with each that was stored as a dict as its own class again."""
-    classes = {
-        "threshold": Threshold,
-        "profile": Profile,
-        "intervals": Intervals,
-        "basis": Basis,
-        "entities": KnownEntities,
-    }
-    fields = dict(fields)
-    for name, cls in classes.items():
-        if fields.get(name) is not None:
-            fields[name] = migrations.restored(cls, fields[name])
-    return fields
