@@ -22,11 +22,6 @@ def patience(*, row_count: int, best_round: int) -> int:
     """How many rounds without a gain end a fit, by the rule of AutoGluon that TabArena uses.
 
     It is 300 up to 10,000 training rows and less on more rows, and it grows with the best round.
-
-    >>> patience(row_count=500, best_round=40), patience(row_count=30_000, best_round=40)
-    (300, 100)
-    >>> patience(row_count=500, best_round=2000)
-    620
     """
     by_rows = round(300 * min(1, 10_000 / row_count))
     by_rounds = round(20 + 0.3 * best_round)

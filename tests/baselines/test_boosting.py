@@ -95,3 +95,13 @@ def test_xgboost_keeps_the_trees_of_its_own_early_stopping(metric):
         verbose=False,
     )
     np.testing.assert_array_equal(ours.predict_proba(X), theirs.predict_proba(X))
+
+
+@pytest.mark.parametrize(
+    ("row_count", "best_round", "rounds"),
+    [(500, 40, 300), (30_000, 40, 100), (500, 2000, 620), (1_000_000, 0, 20)],
+)
+def test_the_patience_shrinks_with_the_rows_and_grows_with_the_best_round(
+    row_count, best_round, rounds
+):
+    assert boosting.patience(row_count=row_count, best_round=best_round) == rounds
