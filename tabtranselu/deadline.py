@@ -2,6 +2,12 @@
 
 import math
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass
+
+from .errors import InputError
 
 
 class ProcessorSeconds(float):
@@ -45,3 +51,45 @@ class Deadline:
         if self._counts_processor_time:
             return time.process_time()
         return time.monotonic()
+
+
+@dataclass
+class Preparation:
+    """The work that comes before training, such as reading and encoding a table.
+
+    Attributes
+    ----------
+    deadline : Deadline
+    was_hurried : bool
+        A step sets this if it has done less than it would without a limit.
+    """
+
+    deadline: Deadline
+    was_hurried: bool = False
+
+    def check_time(self, doing: str, *, advice: str = "use fewer rows or columns") -> None:
+        """Refuse the fit if its time is up. Call this between steps of a fraction of a second."""
+        if self.deadline.passed:
+            raise InputError(
+                f"The time limit ran out while {doing}, before any training. "
+                f"Raise the limit, or {advice}."
+            )
+
+
+_preparation: ContextVar[Preparation | None] = ContextVar("preparation", default=None)
+
+
+@contextmanager
+def preparing(deadline: Deadline) -> Iterator[Preparation]:
+    """Within this block, tables are read and encoded by this deadline, or the fit is refused."""
+    preparation = Preparation(deadline)
+    token = _preparation.set(preparation)
+    try:
+        yield preparation
+    finally:
+        _preparation.reset(token)
+
+
+def current_preparation() -> Preparation:
+    """That of the enclosing ``preparing`` block. Outside one, as in predicting, it has no limit."""
+    return _preparation.get() or Preparation(Deadline(None))

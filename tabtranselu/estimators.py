@@ -16,8 +16,8 @@ from torch import Tensor
 
 from . import hardware, metrics
 from .copies import count_copies, describe_copies, distinct_rows, find_copies
-from .deadline import Deadline
-from .engine import portable
+from .deadline import Deadline, preparing
+from .engine import library, portable
 from .errors import InputError, TableWarning, unknown, warn
 from .inference import answers, member_values
 from .inspect import internals
@@ -153,20 +153,24 @@ class _TabTranSELUEstimator(EstimatorParameters, Gated):
         ['high']
         """
         self.check_params()
+        if self.time_limit is not None:
+            library.available()  # a checkout compiles it once, which is not this fit's work
         deadline = Deadline(self.time_limit)
         recipe = self._recipe()
         rows = _checked_rows(X, y, weights=sample_weight, groups=groups)
         validation_rows = _checked_validation_rows(X_val, y_val, weights=sample_weight_val)
-        data = self._prepare(recipe, rows, validation_rows)
-        trained = fit_members(
-            recipe,
-            data,
-            seed=draw_seed(self.random_state),
-            device_name=str(self.device),
-            deadline=deadline,
-            verbose=bool(self.verbose),
-        )
+        with preparing(deadline) as preparation:
+            data = self._prepare(recipe, rows, validation_rows)
+            trained = fit_members(
+                recipe,
+                data,
+                seed=draw_seed(self.random_state),
+                device_name=str(self.device),
+                deadline=deadline,
+                verbose=bool(self.verbose),
+            )
         self._keep(trained)
+        self.timed_out_ |= preparation.was_hurried
         with hardware.threads_for_engine(when=self.runtime_["kernels"] == "compiled"):
             influence = internals.token_influence(
                 self.network_, data.arrays.numbers, data.arrays.codes
@@ -485,6 +489,10 @@ class TabTranSELURegressor(RegressorMixin, _TabTranSELUEstimator):
             self.target_mean_ = scale.centre
             self.target_scale_ = scale.unit
         return targets
+
+    def _keep(self, trained: Trained) -> None:
+        self.target_scale_ *= trained.rate_factor
+        super()._keep(trained)
 
     def _read_targets(self, y: np.ndarray) -> np.ndarray:
         return target.as_numbers(y)

@@ -62,20 +62,26 @@ class Loss:
                 "Correct those rows, or use the squared or the absolute error."
             )
 
+    def best_constant(self, targets: np.ndarray, weights: np.ndarray | None) -> float:
+        """The one answer for all of these rows that has the lowest loss."""
+        if self.quantile is None:
+            return float(np.average(targets, weights=weights))
+        return _quantile(targets, self.quantile, weights=weights)
+
     def scale_of(self, targets: np.ndarray, weights: np.ndarray) -> Scale:
         """A scale on which a new network starts at the best constant, with errors of about 1."""
         if self.name == "poisson":  # an output of 0 stands for a rate of 1
-            return Scale(unit=float(np.average(targets, weights=weights)))
+            return Scale(unit=self.best_constant(targets, weights))
         if self.quantile is None:
             mean = np.average(targets, weights=weights)
             variance = np.average(np.square(targets - mean), weights=weights)
             return Scale(centre=float(mean), unit=float(np.sqrt(variance)))
-        centre = weighted_quantile(targets, self.quantile, weights=weights)
-        distances = np.abs(targets - weighted_quantile(targets, 0.5, weights=weights))
+        centre = self.best_constant(targets, weights)
+        distances = np.abs(targets - _quantile(targets, 0.5, weights=weights))
         is_apart = distances > 0  # most targets may be equal, as claims of 0 are
         if not is_apart.any():
             return Scale(centre=centre, unit=0.0)
-        farthest = weighted_quantile(
+        farthest = _quantile(
             distances[is_apart], _SHARE_OF_ORDINARY_ROWS, weights=weights[is_apart]
         )
         unit = np.average(distances.clip(max=farthest), weights=weights)
@@ -85,6 +91,5 @@ class Loss:
 USUAL = Loss()
 
 
-def weighted_quantile(values: np.ndarray, level: float, *, weights: np.ndarray | None) -> float:
-    """The constant with the lowest weighted pinball loss at this level."""
+def _quantile(values: np.ndarray, level: float, *, weights: np.ndarray | None) -> float:
     return float(np.quantile(values, level, weights=weights, method="inverted_cdf"))

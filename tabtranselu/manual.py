@@ -63,7 +63,7 @@ REFERENCE = f"""
     history_ : list of dict
         Each epoch's training and validation loss, and with ``stop_on`` its validation error.
     timed_out_ : bool
-        Whether ``time_limit`` ended the training.
+        Whether ``time_limit`` cut the fit short.
     runtime_ : dict
         The device, precision and kernels that trained it. Its "reproducible" is "yes" if the
         same seed gives the same predictions, to the bit, on other processors.

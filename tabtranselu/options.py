@@ -64,8 +64,9 @@ class FitOptions:
         default=None,
         rule=TIME_LIMIT,
         group=RUNNING,
-        help="Seconds for ``fit``. When they are up, it keeps its best so far and sets "
-        "``timed_out_``.",
+        help="Seconds for all of ``fit``, from reading the table on. When they are up, it keeps "
+        "its best so far and sets ``timed_out_``. If they are too few for a useful model, it "
+        "raises ``InputError``.",
     )
     device: str = parameter(
         default="auto",

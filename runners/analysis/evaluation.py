@@ -9,7 +9,6 @@ from ... import metrics
 from ...deploy.predictor import Predictor
 from ...deploy.sketch import Overlap
 from ...errors import InputError, shown, unknown
-from ...losses import weighted_quantile
 from ...metrics import Metric, Predictions, Task
 from ...rows import Rows
 from ...scorers import Scorer, as_metric
@@ -257,11 +256,8 @@ def _constant_scores(predictor: Predictor, rows: Rows, scored: list[Metric]) -> 
 
 def _constant_baseline(predictor: Predictor, rows: Rows, metric: Metric) -> ScoredRows:
     """Give every row the best constant: the target's mean or quantile, or the classes' shares."""
-    level = metric.loss.quantile
-    if level is not None:
-        values = np.full(len(rows), weighted_quantile(rows.target, level, weights=rows.weights))
-    elif predictor.classes is None:
-        values = np.full(len(rows), np.average(rows.target, weights=rows.weights))
+    if predictor.classes is None:
+        values = np.full(len(rows), metric.loss.best_constant(rows.target, rows.weights))
     else:
         totals = np.bincount(rows.target, weights=rows.weights, minlength=len(predictor.classes))
         values = np.tile(totals / totals.sum(), (len(rows), 1))

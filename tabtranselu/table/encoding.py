@@ -9,6 +9,7 @@ import pandas as pd
 from scipy.special import ndtri
 
 from .. import migrations
+from ..deadline import current_preparation
 from ..recipes import Scaling
 
 # The codes of every column. Its known values have those from FIRST_VALUE up.
@@ -218,6 +219,7 @@ class Encoding:
         numbers = []
         categories = []
         for name in table:
+            current_preparation().check_time("encoding the table")
             column = table[name]
             if column.dtype.kind == "f":
                 numbers.append(NumberColumn.fit(name, column.to_numpy(), targets, weights))
@@ -248,7 +250,9 @@ class Encoding:
         """Return float32 numbers (rows, numbers, scalings), and int16 codes (rows, tokens)."""
         numbers = np.empty((len(table), len(self.numbers), len(scalings)), dtype=np.float32)
         codes = np.empty((len(table), len(self.columns)), dtype=np.int16)
+        preparation = current_preparation()
         for token, number in enumerate(self.numbers):
+            preparation.check_time("encoding the table")
             values = table[number.name].to_numpy()
             codes[:, token] = number.codes(values)
             for position, scaling in enumerate(scalings):

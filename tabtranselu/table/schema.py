@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ..deadline import current_preparation
 from ..errors import InputError, shown, unknown
 from ..migrations import Migrated
 from .cells import Cells
@@ -105,14 +106,21 @@ class Schema(Migrated):
                 "Select or combine columns first."
             )
         declared = _declared_kinds(frame, reading)
-        cells = {name: Cells(frame[name], reading) for name in frame}
-        kinds = {name: declared.get(name) or guess_kind(cells[name]) for name in frame}
+        preparation = current_preparation()
+        cells = {}
+        kinds = {}
+        for name in frame:
+            preparation.check_time("reading the table")
+            cells[name] = Cells(frame[name], reading)
+            kinds[name] = declared.get(name) or guess_kind(cells[name])
         for name, kind in kinds.items():
+            preparation.check_time("reading the table")
             _record_clues(reading, kind.clues(cells[name]))
 
         learned = {}
         with reading.collecting_faults():
             for name, kind in kinds.items():
+                preparation.check_time("reading the table")
                 if name in declared:
                     learned[name] = learn_as_declared(kind, cells[name])
                 else:
@@ -214,6 +222,7 @@ class Schema(Migrated):
             _record_clues(reading, used[name].news(cells))
         with reading.collecting_faults():
             for name, cells in remaining.items():
+                current_preparation().check_time("reading the table")
                 parts[name] = used[name].read(cells)
         for name, cells in remaining.items():
             _doubt_new_gaps(cells, parts[name][""], usual_share=used[name].missing)
@@ -236,6 +245,7 @@ class Schema(Migrated):
             return values
         parts = {}
         for name in values:
+            current_preparation().check_time("reading the table")
             kind = self.columns.get(name, Kind())  # a number's unit has no kind, and stays as it is
             parts[name] = kind.features(values[name])
         return self._joined(parts, values.index)

@@ -15,7 +15,7 @@ from torch import Tensor, nn
 from tqdm import tqdm
 
 from .. import hardware
-from ..errors import DivergenceError
+from ..errors import DivergenceError, InputError
 from ..nn.network import TabTranSELU
 from ..nn.randomness import permutation
 from ..splits import Fold
@@ -25,6 +25,8 @@ from .steps import CompiledSteps, Steps, TorchSteps
 from .stopping import Progress, StopMetric, Validated, validate
 
 _RUN_SECONDS = 0.5  # the longest that steps run between two looks at the clock
+_FEWEST_STEPS = 20  # a network that is stopped sooner has learned next to nothing
+_COST_OF_VALIDATING = 0.35  # a row, as a share of the cost of training on it
 
 
 @dataclass
@@ -48,6 +50,21 @@ class Outcome:
     held_out: Tensor | None = None
 
 
+@dataclass
+class _Reserve:
+    """The time to keep for an epoch's validation: a guess, until one has been measured."""
+
+    held_out_rows: int
+    training_seconds_per_row: float = 0.0
+    measured: float | None = None
+
+    @property
+    def seconds(self) -> float:
+        if self.measured is not None:
+            return self.measured
+        return _COST_OF_VALIDATING * self.training_seconds_per_row * self.held_out_rows
+
+
 def train(
     network: TabTranSELU,
     rows: EncodedRows,
@@ -62,7 +79,8 @@ def train(
     """Train each member on its fold, all together, and leave them at their best epoch.
 
     ``compiled`` takes the steps in the C engine. Under a time limit, an epoch ends early enough to
-    be validated, which is expected to take as long as it did the last time.
+    be validated, which is expected to take as long as it did the last time. If the limit leaves
+    too few steps for a useful model, it raises ``InputError``.
     """
     training_index = rows.padded([fold.train for fold in folds])
     held_out_index = rows.padded([fold.held_out for fold in folds])
@@ -76,11 +94,14 @@ def train(
     outcome = Outcome()
     progress = Progress()
     best_state = _snapshot(network)
-    validating_seconds = 0.0
+    reserve = _Reserve(held_out_rows=held_out_index.shape[1])
     with _progress_bar(schedule.epochs, verbose=verbose) as show:
         for epoch in range(1, schedule.epochs + 1):
-            summed_loss = _train_epoch(steps, training_index, reserve=validating_seconds)
+            summed_loss = _train_epoch(steps, training_index, reserve=reserve)
             seconds_left = schedule.deadline.left
+            outcome.timed_out = seconds_left <= reserve.seconds
+            if outcome.timed_out:
+                _check_enough_steps(steps, rows_in_epoch=training_index.shape[1])
 
             with _averaged_weights(steps):
                 validated = None
@@ -105,11 +126,10 @@ def train(
             outcome.history.append({"epoch": epoch, **losses})
             show(losses)
 
-            outcome.timed_out = seconds_left <= validating_seconds
             if outcome.timed_out or schedule.gives_up(epoch, progress.last_progress):
                 break
             if math.isfinite(seconds_left):
-                validating_seconds = seconds_left - schedule.deadline.left
+                reserve.measured = seconds_left - schedule.deadline.left
     # In training, all parameters are views of one buffer. A pickle would store that whole buffer
     # for each of them, so they are replaced by tensors of their own.
     network.load_state_dict(best_state, assign=True)
@@ -117,8 +137,8 @@ def train(
     return outcome
 
 
-def _train_epoch(steps: Steps, index: Tensor, *, reserve: float) -> float:
-    """Pass once over each member's rows, or until only ``reserve`` seconds are left.
+def _train_epoch(steps: Steps, index: Tensor, *, reserve: _Reserve) -> float:
+    """Pass once over each member's rows, or until only the ``reserve`` of time is left.
 
     Returns the summed loss, scaled to a whole pass. Steps are taken in runs, which are kept short
     enough for the deadline and for Ctrl-C. The runs' lengths do not change the result.
@@ -131,9 +151,13 @@ def _train_epoch(steps: Steps, index: Tensor, *, reserve: float) -> float:
     while rows_done < row_count:
         next_rows = order[:, rows_done : rows_done + steps.at_a_time * schedule.batch_size]
         start = time.monotonic()
+        seconds_before = schedule.deadline.left
         summed_loss += steps(next_rows)  # one step for each batch of them
         rows_done += next_rows.shape[1]
-        spare_seconds = schedule.deadline.left - reserve
+        seconds_left = schedule.deadline.left
+        if math.isfinite(seconds_left):
+            reserve.training_seconds_per_row = (seconds_before - seconds_left) / next_rows.shape[1]
+        spare_seconds = seconds_left - reserve.seconds
         if spare_seconds <= 0:
             break
         step_count = math.ceil(next_rows.shape[1] / schedule.batch_size)
@@ -142,6 +166,18 @@ def _train_epoch(steps: Steps, index: Tensor, *, reserve: float) -> float:
         run_seconds = min(_RUN_SECONDS, spare_seconds / 2 / hardware.threads())
         steps.at_a_time = max(int(run_seconds / seconds_per_step), 1)
     return summed_loss * (row_count / rows_done)
+
+
+def _check_enough_steps(steps: Steps, *, rows_in_epoch: int) -> None:
+    schedule = steps.schedule
+    planned = schedule.epochs * math.ceil(rows_in_epoch / schedule.batch_size)
+    needed = min(planned, _FEWEST_STEPS)
+    if steps.taken < needed:
+        raise InputError(
+            f"The time limit allowed only {steps.taken} of the {needed} training steps that a "
+            "useful model needs at the least. Raise the limit, or use fewer members, rows or "
+            "columns."
+        )
 
 
 @contextmanager

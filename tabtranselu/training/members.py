@@ -9,8 +9,9 @@ from scipy.stats import entropy
 
 from .. import hardware
 from ..deadline import Deadline
-from ..engine import library
+from ..engine import library, portable
 from ..errors import warn
+from ..losses import Loss
 from ..nn import randomness
 from ..nn.network import TabTranSELU, build
 from ..nn.size import check_size
@@ -18,6 +19,7 @@ from ..recipes import Recipe
 from ..splits import Fold, Validation
 from ..table.encoding import Encoding
 from .loop import Outcome, train
+from .losses import answer_losses
 from .ranking import column_orders
 from .remembering import remember
 from .rows import EncodedArrays, EncodedRows
@@ -25,7 +27,8 @@ from .schedule import Schedule
 from .steps import can_be_compiled
 from .stopping import StopMetric
 
-_TRAINING_SHARE = 0.925  # of a time limit; the rest is for the memory
+_FITTING_SHARE = 0.95  # of a time limit; the rest is for out-of-fold predictions and importances
+_TRAINING_SHARE = 0.925  # of that; the rest is for the memory
 _CLEARLY_BETTER = 0.98  # a useful model's loss is below this share of a constant's
 
 
@@ -71,6 +74,7 @@ class Trained:
     network: TabTranSELU
     outcome: Outcome
     out_of_fold: np.ndarray
+    rate_factor: float  # calibrates a Poisson model; 1 for all others
     runtime: dict[str, str]
 
 
@@ -84,6 +88,7 @@ def fit_members(
     verbose: bool,
 ) -> Trained:
     """Build the network, draw its members' folds, train it, and give it its memory."""
+    deadline = deadline.scaled(_FITTING_SHARE)
     device = hardware.choose_device(device_name)
     precision = hardware.choose_precision(recipe.precision, device)
     if data.validation is not None:
@@ -124,7 +129,7 @@ def fit_members(
                     outcome.timed_out = True
 
     if data.weights_may_be_counts:
-        _warn_if_weights_defeat_validation(outcome, data.arrays)
+        _warn_if_weights_defeat_validation(outcome, data.arrays, recipe.training_loss)
     runtime = {"device": hardware.device_name(device), "precision": precision}
     # The memory is fitted and read through torch's matrix products.
     runtime |= library.runtime(compiled=compiled, all_in_engine=not recipe.neighbours)
@@ -133,6 +138,7 @@ def fit_members(
         network=network.cpu(),  # so that a pickle opens anywhere
         outcome=outcome,
         out_of_fold=_out_of_fold(outcome, folds, data),
+        rate_factor=_rate_factor(recipe, outcome, rows, folds),
         runtime=runtime,
     )
 
@@ -164,6 +170,23 @@ def _schedule(recipe: Recipe, data: TrainingSet, folds: list[Fold], deadline: De
     )
 
 
+def _rate_factor(recipe: Recipe, outcome: Outcome, rows: EncodedRows, folds: list[Fold]) -> float:
+    """The factor that makes a Poisson model's held-out predictions add up to their targets.
+
+    Stopped early, it predicts a few per cent too little. If only some rows were held out, their
+    total is less certain, and the correction is made in proportion.
+    """
+    if recipe.loss != "poisson" or not recipe.calibrate or outcome.held_out is None:
+        return 1.0
+    held_out = [fold.held_out for fold in folds]
+    index = rows.padded(held_out)
+    weights = rows.weights[index]
+    observed = portable.total(weights * rows.targets[index])
+    predicted = portable.total(weights * outcome.held_out[..., 0])
+    share_held_out = len(np.unique(np.concatenate(held_out))) / len(rows.weights)
+    return 1 + share_held_out * (observed / predicted - 1)
+
+
 def _out_of_fold(outcome: Outcome, folds: list[Fold], data: TrainingSet) -> np.ndarray:
     """Each of the caller's rows' mean prediction by the members that held it out, or NaN."""
     sums = np.zeros((data.origin_count, data.outputs))
@@ -176,7 +199,7 @@ def _out_of_fold(outcome: Outcome, folds: list[Fold], data: TrainingSet) -> np.n
     return sums / np.where(counts > 0, counts, np.nan)
 
 
-def _warn_if_weights_defeat_validation(outcome: Outcome, arrays: EncodedArrays) -> None:
+def _warn_if_weights_defeat_validation(outcome: Outcome, arrays: EncodedArrays, loss: Loss) -> None:
     """Warn if a weighted fit learned nothing.
 
     That can happen when each row holds the mean target of a segment, and its weight is the
@@ -186,7 +209,10 @@ def _warn_if_weights_defeat_validation(outcome: Outcome, arrays: EncodedArrays) 
     if not losses:
         return
     if arrays.targets.dtype.kind == "f":
-        constant_loss = np.cov(arrays.targets, aweights=arrays.weights, ddof=0)
+        targets = torch.from_numpy(arrays.targets)
+        constant = loss.best_constant(arrays.targets, arrays.weights)
+        row_losses = answer_losses(torch.full((len(targets), 1), constant), targets, loss)
+        constant_loss = np.average(row_losses.numpy(), weights=arrays.weights)
     else:
         constant_loss = entropy(np.bincount(arrays.targets, arrays.weights))
     if min(losses) > _CLEARLY_BETTER * constant_loss:

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.stats import rankdata
 
+from ..deadline import current_preparation
 from ..splits import Fold
 from ..table.encoding import MISSING
 from .rows import EncodedArrays
@@ -21,6 +22,7 @@ def column_orders(arrays: EncodedArrays, folds: Sequence[Fold]) -> np.ndarray:
     """
     orders = []
     for fold in folds:
+        current_preparation().check_time("ranking the columns")
         stride = len(fold.train) // _MOST_ROWS + 1
         orders.append(_strongest_first(arrays.take(fold.train[::stride])))
     return np.stack(orders)

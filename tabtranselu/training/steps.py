@@ -57,6 +57,11 @@ class Steps:
     def __call__(self, order: Tensor) -> float:
         raise NotImplementedError
 
+    @property
+    def taken(self) -> int:
+        """The number of steps so far."""
+        raise NotImplementedError
+
 
 class TorchSteps(Steps):
     def __init__(
@@ -90,6 +95,10 @@ class TorchSteps(Steps):
                 self.average.lerp_(self.weights, share)
         return float(summed_loss)
 
+    @property
+    def taken(self) -> int:
+        return self.optimizer.steps
+
 
 class CompiledSteps(Steps):
     """The same steps in the engine, which draws its own noise and dropout."""
@@ -120,6 +129,10 @@ class CompiledSteps(Steps):
         step_count = math.ceil(order.shape[1] / batch_size)
         rates = [self.schedule.rate(first_step + step) for step in range(step_count)]
         return self.trainer.train(self.rows, order, batch_size=batch_size, rates=rates)
+
+    @property
+    def taken(self) -> int:
+        return self.trainer.steps_taken
 
 
 def torch_definition() -> dict[str, Any]:

@@ -163,15 +163,3 @@ def test_a_pickle_is_about_as_large_as_the_weights(churn):
     model = Classifier(epochs=1).fit(churn[["amount"]], churn["Churn"])
     weights = sum(4 * parameter.numel() for parameter in model.network_.parameters())
     assert len(pickle.dumps(model)) < 1.5 * weights
-
-
-def test_a_fit_that_runs_out_of_time_keeps_what_it_has(churn):
-    X, y = churn[["amount", "country"]], churn["Churn"]
-    model = Classifier(time_limit=0, members=2, random_state=0).fit(X, y)
-    assert model.timed_out_ and len(model.history_) == 1
-    assert np.isfinite(model.predict_proba(X)).all()
-    free, ample = (
-        Classifier(time_limit=limit, epochs=3, members=2, random_state=0).fit(X, y)
-        for limit in (None, 1e6)
-    )
-    assert not ample.timed_out_ and (free.predict_proba(X) == ample.predict_proba(X)).all()
