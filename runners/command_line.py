@@ -75,7 +75,10 @@ def _compare(parser: ArgumentParser) -> None:
     _add_table_and_target(parser)
     add = parser.add_argument
     add("--models", metavar="A,B", help="default: the recipe, the paper's model and fast rivals")
-    add("--metric", help="to rank and stop by (default: log_loss, or rmse)")
+    add(
+        "--metric",
+        help="to rank, stop and train by, e.g. mae or pinball_0.9 (default: log_loss, or rmse)",
+    )
     _add_row_flags(parser)
 
     add = _group(parser, "testing")
@@ -115,7 +118,10 @@ def _fit(parser: ArgumentParser) -> None:
         help="any of compare's models; or best or blend, from a comparison (default: the recipe)",
     )
     add("--models", metavar="A,B", help="those that best or blend choose from")
-    add("--metric", help="to choose and stop by (default: log_loss, or rmse)")
+    add(
+        "--metric",
+        help="to choose, stop and train by, e.g. mae or pinball_0.9 (default: log_loss, or rmse)",
+    )
     add("--mlflow", action="store_true", help="also log it, ready for `mlflow models serve`")
     _add_row_flags(parser)
 

@@ -147,7 +147,8 @@ class RecipeFields:
         default=True,
         rule=FLAG,
         group=STOPPING,
-        help="Fit a temperature for the probabilities on the held-out rows.",
+        help="On the held-out rows, fit a temperature for the probabilities, or a factor for the "
+        "rates of the Poisson loss.",
     )
 
     tokens: Tokens = parameter(
@@ -310,7 +311,10 @@ class RecipeFields:
         help="What a classifier averages over its members.",
     )
     scale_target: bool = parameter(
-        default=True, rule=FLAG, group=OUTPUT, help="Standardise a regression target."
+        default=True,
+        rule=FLAG,
+        group=OUTPUT,
+        help="Centre and scale a regression target, as its loss needs.",
     )
 
     batch_size: int | Literal["auto"] = parameter(

@@ -71,7 +71,8 @@ def compare(
         TabTranSELU and its fast rivals.
     metric : str or scorer, optional
         What to rank by: a metric's name, such as "roc_auc", or a scikit-learn scorer. The default
-        is log loss, or RMSE for regression.
+        is log loss, or RMSE for regression. Under "mae", "pinball_0.9" (at any level) or
+        "poisson_deviance", the models that have such a loss also train on it.
     weight_column : str, optional
         The column that says how much each row counts, in training and in all scores.
 

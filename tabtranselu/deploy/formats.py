@@ -65,7 +65,10 @@ def _read_catboost(files: Files, task: Task) -> Any:
 
     if task == "classification":
         return catboost.CatBoostClassifier().load_model(blob=files["cbm"])
-    return catboost.CatBoostRegressor().load_model(blob=files["cbm"])
+    # It turns logarithms back into counts only if it is told its loss.
+    stored = catboost.CatBoostRegressor().load_model(blob=files["cbm"])
+    loss = stored.get_all_params()["loss_function"]
+    return catboost.CatBoostRegressor(loss_function=loss).load_model(blob=files["cbm"])
 
 
 def _write_xgboost(booster: Any) -> Files:

@@ -2,6 +2,7 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+import pytest
 
 from tabtranselu import Predictor, TabTranSELURegressor
 from tabtranselu.runners.commands import explain
@@ -22,3 +23,17 @@ def test_rows_of_weight_zero_play_no_part_in_the_importance(cli, tmp_path, monke
     spoilt = table.assign(y=table["y"].where(table["w"] == 1, -50))
     assert importance(spoilt) == importance(table)
     assert importance(spoilt.drop(columns="w")) != importance(table)
+
+
+def test_a_file_sorted_by_its_target_is_sampled_as_a_whole(cli, tmp_path, monkeypatch):
+    monkeypatch.setattr(explain, "render", lambda figure, suffix: b"")
+    table = pd.DataFrame({"a": np.linspace(0, 1, 8_000)})
+    model = TabTranSELURegressor(epochs=10, members=1, random_state=100)
+    model.fit(table[::20], table["a"][::20])
+    replace(Predictor.of(model), target="y").save(tmp_path / "m.tts")
+    table.assign(y=table["a"]).to_csv(tmp_path / "t.csv", index=False)
+    printed = cli("explain", tmp_path / "m.tts", tmp_path / "t.csv", "--out", tmp_path / "why")
+    assert "on 2,000 rows" in printed
+    # Two uniform values are a root mean square of √(1/6) apart. In the first rows it is a quarter.
+    importance = pd.read_csv(tmp_path / "why" / "importance.csv")["importance"]
+    assert importance[0] == pytest.approx(6**-0.5, abs=0.06)
