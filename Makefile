@@ -8,7 +8,7 @@ INSTALLED := $(VENV)/.installed-$(TORCH)
 OUTPUT := $(or $(TABTRANSELU_RESULTS),results)
 export TABTRANSELU_DATA ?= $(abspath $(firstword $(wildcard data ../shared/data) data))
 
-.PHONY: install test test-slow test-floors test-arm lint bench demo ui figures sensitivity arena leaderboard ablation tuned \
+.PHONY: install test test-slow test-floors test-arm lint bench demo ui figures sensitivity arena ablation tuned \
 	reproduce reproduce-table2 reproduce-table3 reproduce-rivals reference
 .NOTPARALLEL:
 
@@ -48,7 +48,7 @@ lint: $(INSTALLED)
 reproduce-table2 reproduce-table3 reproduce-rivals: reproduce-%: $(INSTALLED)
 	$(CLI) reproduce $* $(ARGS)
 
-demo figures sensitivity arena leaderboard ablation tuned: $(INSTALLED)
+demo figures sensitivity arena ablation tuned: $(INSTALLED)
 	$(CLI) reproduce $@ $(ARGS)
 
 # Table 2 comes last, since its list of claims draws on Table 3 and the figures.
@@ -61,14 +61,13 @@ ui: $(INSTALLED)
 bench: $(INSTALLED)
 	$(BIN)/python -m benchmarks $(ARGS)
 
-# The arena is filled in parts, and its comparisons.csv covers only the last.
-# The leaderboard's page is over a megabyte of plots.
+# The arena may be filled in parts, and its comparisons.csv then covers only the last.
 reference:
-	for name in table2 table3 sensitivity figures rivals arena leaderboard ablation tuned; do \
+	for name in table2 table3 sensitivity figures rivals arena ablation tuned; do \
 		if [ -d "$(OUTPUT)/$$name" ]; then \
 			rm -rf results/reference/$$name && cp -r "$(OUTPUT)/$$name" results/reference/ && \
 			rm -rf results/reference/$$name/experiment.json results/reference/$$name/plots \
 				results/reference/$$name/.drawn results/reference/$$name/.tabtranselu-outputs; \
 		fi; \
 	done
-	rm -f results/reference/arena/comparisons.csv results/reference/leaderboard/report.html
+	rm -f results/reference/arena/comparisons.csv

@@ -32,8 +32,7 @@ datasets: null
 models: null
 sections: []       # further parts of the report: claims, units, embeddings, ranking, ratings, changes, agreement
 notes: []
-anchor: null       # for ratings: the model at 1000
-reference: null    # for ratings: a folder whose trials.csv holds the other models' scores
+reference: null    # for ratings: a folder whose trials.csv holds more models to rate
 fill_reference: false  # run only the trials that the reference lacks, and take the rest from it
 
 hydra:

@@ -216,9 +216,9 @@ def _run(parser: ArgumentParser) -> None:
 def _rank(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("model", help="the name of its YAML file")
-    add("overrides", nargs="*", help="such as protocol=default, or datasets=[credit_g,abalone]")
+    add("overrides", nargs="*", help="such as protocol=default, or datasets=[tabarena:anneal]")
     add("--config-dir", "-cd", type=Path, help=_CONFIG_DIR)
-    add("--reference", type=Path, help="an arena's folder (default: results/reference/arena)")
+    add("--reference", type=Path, help="an arena's folder, whose models are listed too")
 
 
 def _add_experiments(parser: ArgumentParser) -> None:
@@ -229,6 +229,7 @@ def _report(parser: ArgumentParser) -> None:
     _add_experiments(parser)
     add = parser.add_argument
     add("--all", action="store_true", help="one report of every record in the output folder")
+    add("--join", metavar="NAME", help="make one experiment of these, under this name")
     add("--against", metavar="MODEL", help="the model that the others are compared with")
     add("--blend", nargs="?", const="", metavar="A,B", help="add a blend of these models, or all")
     add(
@@ -272,7 +273,7 @@ GROUPS = {
     "the paper, and other benchmarks": [
         Command("reproduce", "run an experiment, such as table2", _reproduce, module="run"),
         Command("run", "run one cell, or with -m a sweep", _run),
-        Command("rank", "rate a model against the arena's reference", _rank, module="run"),
+        Command("rank", "place a model among TabArena's methods", _rank, module="run"),
         Command("ui", "open the results in MLflow", _ui),
     ],
     "more with a saved model": [

@@ -3,6 +3,7 @@ import shlex
 from pathlib import Path
 
 import pandas as pd
+import pytest
 
 from scripts import interface
 from tabtranselu.runners.analysis import evaluation
@@ -93,28 +94,37 @@ def test_the_readmes_table_2_is_the_references():
     assert f"{matches} of its 12 Table 2 cells match" in (ROOT / "README.md").read_text()
 
 
-def test_the_readmes_ratings_are_the_references():
-    ratings = pd.read_csv(ROOT / "results/reference/arena/ratings.csv")
-    ratings = ratings.set_index(["model", "protocol", "tables"]).sort_index()
-    for model, protocol, *shown in table_in("README.md", "Elo"):
-        rows = (ratings.loc[model.strip("`"), protocol, own] for own in ("confirmation", "all"))
-        assert shown == [f"{row.elo:.0f} ({row.low:.0f} to {row.high:.0f})" for row in rows]
+def markdown_tables(text):
+    """Each table as a list of rows, and each row as a set of (heading, cell)."""
+    tables = []
+    for table in re.findall(r"(?m)(?:^ *\|.*\n)+", text):
+        plain_lines = re.sub(r"[`*\\]", "", table).splitlines()
+        header, _, *rows = (re.split(r" *\| *", line.strip())[1:-1] for line in plain_lines)
+        tables.append([set(zip(header, row, strict=True)) for row in rows])
+    return tables
 
 
-def test_the_arenas_page_quotes_the_reference():
-    reference = table_in("results/reference/arena/table.md", "other model")
-    for row in table_in("docs/arena.md", "Against"):
-        assert [row[0].replace("`", ""), *row[1:]] in reference
+@pytest.mark.parametrize(
+    ("page", "experiment"),
+    [("README.md", "arena"), ("docs/arena.md", "arena"), ("docs/recipe.md", "ablation")],
+)
+def test_ratings_are_quoted_from_the_reference(page, experiment):
+    """A page may leave out rows and columns, but each of its tables is part of one table there."""
+    text = (ROOT / page).read_text()
+    reference = ROOT / "results" / "reference" / experiment
+    if not reference.exists():
+        assert f"TO FILL: the figures of results/reference/{experiment}" in text
+        pytest.skip("the reference has not been run")
+    assert "TO FILL" not in text
+    stored_tables = markdown_tables((reference / "table.md").read_text())
+    quoted_tables = [rows for rows in markdown_tables(text) if "Elo" in "".join(dict(rows[0]))]
+    assert quoted_tables
+    for quoted in quoted_tables:
+        assert any(is_part_of(quoted, stored) for stored in stored_tables), quoted
 
 
-def test_the_recipes_ablation_is_the_references():
-    trials = pd.read_csv(ROOT / "results/reference/ablation/trials.csv")
-    trials["loss"] = trials["log_loss"].fillna(trials["rmse"])
-    losses = trials.pivot_table("loss", "model", "dataset")[["bank_balanced", "phoneme", "abalone"]]
-    rises = (100 * (losses / losses.loc["tabtranselu_memory"] - 1)).round(1)
-    rows = table_in("docs/recipe.md", "Ablation")
-    shown = {name: [float(cell.strip("%")) for cell in cells] for name, *cells in rows}
-    assert shown == rises.drop("tabtranselu_memory").T.to_dict("list")
+def is_part_of(quoted, stored):
+    return all(any(row <= stored_row for stored_row in stored) for row in quoted)
 
 
 def test_the_readmes_speeds_are_those_of_the_page_on_speed():
@@ -122,12 +132,3 @@ def test_the_readmes_speeds_are_those_of_the_page_on_speed():
     headlines = re.findall(r"\*\*(\d+\.\d+)×\*\*", (ROOT / "docs" / "speed.md").read_text())
     fit, prediction, recipe = (f"{float(figure):.1f}" for figure in headlines[:3])
     assert re.findall(r"\d+\.\d+", bullet) == [fit, prediction, recipe]
-
-
-def test_the_recipes_page_quotes_the_leaderboard():
-    trials = pd.read_csv(ROOT / "results/reference/leaderboard/trials.csv")
-    trials["loss"] = trials["log_loss"].fillna(trials["rmse"])
-    means = trials.groupby(["model", "dataset"])[["loss", "cpu_seconds"]].mean()
-    ours, theirs = means.loc["tabtranselu_plus"], means.loc["catboost"]
-    wins, share = (ours < theirs)["loss"].sum(), (ours.sum() / theirs.sum())["cpu_seconds"]
-    assert f"on {wins} of the 10, in {share:.2f} of" in (ROOT / "docs" / "recipe.md").read_text()

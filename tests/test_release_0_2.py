@@ -22,6 +22,7 @@ from tabtranselu.runners.trials import config
 from tests.processes import SAMPLES
 
 INTERFACE = json.loads((SAMPLES / "release-0.2.0" / "interface.json").read_text())
+RETIRED = {"leaderboard"}  # the changelog names its successor
 
 
 @pytest.fixture(scope="module")
@@ -50,7 +51,7 @@ def test_flags_and_config_keys():
         assert set(flags) <= set(parsers()[1][command].format_help().replace(",", " ").split())
     with config.composer() as composer:
         for group, names in INTERFACE["configs"].items():
-            assert set(names) <= set(composer.options(group))
+            assert set(names) - RETIRED <= set(composer.options(group))
     assert set(INTERFACE["settings"]) <= set(config.Settings.model_fields)
 
 

@@ -1,10 +1,20 @@
 # @package _global_
+# Each variant is rated in a pool of its own, on nine development tables that train quickly.
 name: ablation
 title: The recipe without one ingredient at a time
-metric: log_loss
-seeds: 3
-sections: [changes]
-datasets: [bank_balanced, phoneme, abalone]
+metric: error
+sections: [ratings]
+seeds: [0]
+datasets:
+  - tabarena:airfoil_self_noise
+  - tabarena:blood-transfusion-service-center
+  - tabarena:concrete_compressive_strength
+  - tabarena:credit-g
+  - tabarena:diabetes
+  - tabarena:maternal_health_risk
+  - tabarena:QSAR_fish_toxicity
+  - tabarena:seismic-bumps
+  - tabarena:website_phishing
 models:
   - tabtranselu_memory
   - {model: tabtranselu_memory, name: no memory, params: {neighbours: 0}}

@@ -4,7 +4,6 @@ name: arena
 title: The arena
 metric: error
 sections: [ratings]
-anchor: random_forest
 protocol: bagged
 rivals_stop_on: error  # our recipes are rated as they ship, with their own stopping
 time_limit: 28800  # TabArena gives a bag an hour on eight cores

@@ -1,223 +1,234 @@
-"""Ratings across tables, by TabArena's rules. Each table counts once, whatever its splits."""
+"""Rate each of an experiment's models in a pool of its own, with TabArena's published methods."""
 
 from dataclasses import dataclass
 
-import choix
 import numpy as np
 import pandas as pd
 
+from ..data import tabarena
+from . import elo
 from .statistics import LOWER_QUANTILE, UPPER_QUANTILE
 
-_RESAMPLES = 500
-_FEWEST_TABLES_TO_RESAMPLE = 3
-_PRIOR_WINS = 0.02  # each way for every pair, so that a model that always wins has a rating
-_ELO_PER_LOG_ODDS = 400 / np.log(10)
-_ANCHOR_ELO = 1000
+OURS = "ours"  # in a pool, the name of the one model that is not published
+RANDOM_FOREST = "RF (default)"
+TIERS = ("development", "confirmation")
+_ANCHOR_OF_LATER_SPLITS = "(Prep)LightGBM (default)"  # the forest is published on split 0 only
+_SPLIT = ["table", "split"]
+
+Splits = frozenset[tuple[str, int]]  # each is the name of a table, and the number of its split
 
 
 @dataclass(frozen=True, kw_only=True)
-class Ratings:
-    """The models' ratings on one set of tables. Models go by their labels.
+class Rating:
+    """One model among the published methods, all rated on the same splits.
 
     Attributes
     ----------
-    table : DataFrame
-        A row for each model, best first, with the columns of ratings.csv.
+    trials : DataFrame
+        The model's rows of ``Scores.rows``, for these splits.
+    anchor : str
+        The method whose Elo is 1000.
+    pool : DataFrame
+        A row for ``OURS`` and for each published method, best first: see ``_pool_table``.
     resampled : DataFrame
-        A row for each resample of the tables, with each model's Elo.
-    errors, seconds : DataFrame
-        A row for each table, with each model's mean over the splits. A failed trial makes the
-        error infinite, and a missing one makes both NaN.
-    anchored : bool
-        Whether the anchor is at 1000. Otherwise the mean is.
+        A row for each resample of the tables, with each method's Elo.
+    errors : DataFrame
+        A row for each table, with each method's mean error over the splits. A trial that has no
+        score makes it infinite.
     """
 
-    table: pd.DataFrame
+    trials: pd.DataFrame
+    anchor: str
+    pool: pd.DataFrame
     resampled: pd.DataFrame
     errors: pd.DataFrame
-    seconds: pd.DataFrame
-    anchored: bool
 
-
-def rate(trials: pd.DataFrame, anchor: str | None) -> Ratings | None:
-    """Rate the models of ``Scores.rows``. It gives None if no two of them share a split.
-
-    A failed trial loses to every model that finished.
-    """
-    has_failed = trials["status"] == "failed"
-    trials = trials.assign(error=trials["error"].astype(float).mask(has_failed, np.inf))
-    errors = _by_split(trials, "error")
-    is_contested = errors.count(axis=1) > 1
-    errors = errors[is_contested].dropna(axis=1, how="all")
-    if errors.empty:
-        return None
-
-    wins_by_table = np.stack([_wins(splits.to_numpy()) for _, splits in errors.groupby("dataset")])
-    wins = wins_by_table.sum(axis=0)
-    elo = pd.Series(_elo(wins), index=errors.columns)
-    elo += _ANCHOR_ELO - elo.get(anchor, 0)
-    resampled = _resampled_elo(wins_by_table, elo)
-
-    seconds = _by_split(trials, "cpu_seconds").reindex_like(errors)
-    lacks_a_split = errors.isna().groupby("dataset").any()
-    mean_errors = errors.groupby("dataset").mean().mask(lacks_a_split)
-    mean_seconds = seconds.groupby("dataset").mean().mask(lacks_a_split)
-
-    by_model = trials.groupby("label")
-    first_trials = by_model.first()
-    games = (wins + wins.T).sum(axis=1)
-    columns = {
-        "model": first_trials["model"],
-        "protocol": first_trials["protocol"],
-        "elo": elo,
-        "low": resampled.quantile(LOWER_QUANTILE),
-        "high": resampled.quantile(UPPER_QUANTILE),
-        "win_rate": pd.Series(wins.sum(axis=1) / games, index=errors.columns),
-        **_ranks_and_distances(errors),
-        "median_seconds": mean_seconds.median(),
-        "datasets": errors.notna().groupby("dataset").any().sum(),
-        "timed_out": trials["status"].eq("timed out").groupby(trials["label"]).sum(),
-        "failed": has_failed.groupby(trials["label"]).sum(),
-        "ours": first_trials["ours"].isin([True]),  # a reference may lack the column
-        "times_from_elsewhere": trials["elsewhere"].isin([True]).groupby(trials["label"]).any(),
-    }
-    table = pd.DataFrame({name: column.reindex(errors.columns) for name, column in columns.items()})
-    return Ratings(
-        table=table.sort_values("elo", ascending=False, kind="stable"),
-        resampled=resampled,
-        errors=mean_errors,
-        seconds=mean_seconds,
-        anchored=anchor in elo.index,
-    )
-
-
-def _by_split(trials: pd.DataFrame, column: str) -> pd.DataFrame:
-    """A row for each split of each table, and a column for each model."""
-    return trials.pivot(index=["dataset", "fold"], columns="label", values=column).astype(float)
-
-
-def _wins(errors: np.ndarray) -> np.ndarray:
-    """The share of one table's splits on which each model beats each other. A tie is half a win.
-
-    (splits, models) -> (models, models)
-    """
-    row_errors = errors[:, :, None]
-    column_errors = errors[:, None, :]
-    outcomes = (row_errors < column_errors) + (row_errors == column_errors) / 2
-    wins = outcomes.mean(axis=0)
-    np.fill_diagonal(wins, 0)
-    return wins
-
-
-def _elo(wins: np.ndarray) -> np.ndarray:
-    """Fit a Bradley-Terry model to a matrix of wins. The ratings have a mean of 0."""
-    prior = _PRIOR_WINS * (1 - np.eye(len(wins)))
-    try:
-        log_odds = choix.ilsr_pairwise_dense(wins + prior, max_iter=10_000)
-    except ValueError as error:
-        if isinstance(error.__context__, KeyboardInterrupt):  # choix catches even that
-            raise error.__context__ from None
-        raise
-    return _ELO_PER_LOG_ODDS * log_odds
-
-
-def _resampled_elo(wins_by_table: np.ndarray, elo: pd.Series) -> pd.DataFrame:
-    """Rate the models on each resample of the tables: (tables, models, models).
-
-    A model has no rating where none of its tables was drawn, and none at all if it ran on too few.
-    """
-    table_count = len(wins_by_table)
-    games = wins_by_table + wins_by_table.transpose(0, 2, 1)
-    has_run = games.any(axis=2)  # (tables, models)
-    tables_run = has_run.sum(axis=0)
-
-    samples = []
-    if table_count >= _FEWEST_TABLES_TO_RESAMPLE:
-        for draw in np.random.RandomState(0).randint(table_count, size=(_RESAMPLES, table_count)):
-            is_rated = has_run[draw].any(axis=0) & (tables_run >= _FEWEST_TABLES_TO_RESAMPLE)
-            sample = _elo(wins_by_table[draw].sum(axis=0))
-            samples.append(np.where(is_rated, sample, np.nan))
-    resampled = pd.DataFrame(samples, columns=elo.index, dtype=float)
-
-    # Centre each resample on the models that ran on the most tables. One that ran on few swings
-    # widely, and would widen every interval.
-    steady_models = elo.index[tables_run == tables_run.max()]
-    offsets = (resampled[steady_models] - elo[steady_models]).mean(axis=1)
-    return resampled.sub(offsets, axis=0)
-
-
-def _ranks_and_distances(errors: pd.DataFrame) -> dict[str, pd.Series]:
-    """Only models that ran on every split get these, since means over others would not compare.
-
-    The distance is the share of a model's error that the best model on the split would save.
-    """
-    complete = errors.dropna(axis=1)
-    if len(complete.columns) < 2:
-        complete = complete.iloc[:, :0]
-    best_over_each = complete.rdiv(complete.min(axis=1), axis=0).fillna(1)
-    return {
-        "mean_rank": complete.rank(axis=1).groupby("dataset").mean().mean(),
-        "distance": (1 - best_over_each).groupby("dataset").mean().mean(),
-    }
-
-
-def by_set(trials: pd.DataFrame, anchor: str | None) -> dict[str, Ratings]:
-    """Rate on all tables and, if there are both, on development and confirmation tables apart."""
-    sets = {"all": trials}
-    development = trials[trials["tables"] == "development"]
-    confirmation = trials[trials["tables"] == "confirmation"]
-    if len(development) and len(confirmation):
-        sets |= {"development": development, "confirmation": confirmation}
-    rated = {name: rate(set_trials, anchor) for name, set_trials in sets.items()}
-    return {name: ratings for name, ratings in rated.items() if ratings is not None}
-
-
-def where_all_ran(trials: pd.DataFrame, anchor: str | None) -> Ratings | None:
-    """Rate on the splits that every model ran, if those are only some of the splits."""
-    models_on_split = trials.groupby(["dataset", "fold"])["label"].transform("size")
-    is_shared = models_on_split == trials["label"].nunique()
-    if is_shared.all() or not is_shared.any():
-        return None
-    return rate(trials[is_shared], anchor)
+    @property
+    def ours(self) -> pd.Series:
+        """The model's row of ``pool``."""
+        return self.pool.iloc[self.pool.index.get_loc(OURS)]
 
 
 @dataclass(frozen=True, kw_only=True)
-class Duel:
-    """One model against another, on the tables where both have every split."""
+class Coverage:
+    """A set of TabArena's splits, with the rating of every model that was run on all of them.
 
-    wins: int
-    tables: int
-    error_change: float  # the median of the first's error over the second's, less 1
-    worst_change: float
-    time_ratio: float  # the median
-    lead: float  # in Elo
-    interval: tuple[float, float] | None  # of the lead
+    Attributes
+    ----------
+    splits : frozenset of (table, split)
+    models : list of str
+        Their labels. The first is the one that the report is about.
+    by_tier : dict
+        Each model's rating on "all" of the tables, and on each of ``TIERS`` that is only a part
+        of them.
+    """
+
+    splits: Splits
+    models: list[str]
+    by_tier: dict[str, dict[str, Rating]]
 
     @property
-    def is_clear(self) -> bool:
-        """Whether the interval excludes zero."""
-        if self.interval is None:
-            return False
-        low, high = self.interval
-        return low > 0 or high < 0
+    def tables(self) -> list[str]:
+        return sorted({table for table, _ in self.splits}, key=str.casefold)
+
+    @property
+    def split_numbers(self) -> list[int]:
+        return sorted({split for _, split in self.splits})
+
+    @property
+    def first_rating(self) -> Rating:
+        """The first model's, on all of the tables."""
+        return self.by_tier["all"][self.models[0]]
 
 
-def duel(ratings: Ratings, first: str, second: str) -> Duel | None:
-    errors = ratings.errors.reindex(columns=[first, second]).dropna()
-    if errors.empty:
-        return None
-    changes = (errors[first] / errors[second] - 1).fillna(0)  # both are 0, or both failed
-    resampled_leads = (ratings.resampled[first] - ratings.resampled[second]).dropna()
+def coverages(trials: pd.DataFrame, *, first_model: str) -> list[Coverage]:
+    """Rate the models of ``Scores.rows`` on their trials that are on TabArena's splits.
+
+    There is a coverage for each set of splits that some model was run on, so ratings on different
+    tables never meet. Split 0 has another pool than the later splits, and is rated apart from
+    them. The coverages of ``first_model`` come first; then split 0, and the widest first.
+    """
+    trials = trials.dropna(subset="tabarena_table")
+    trials = trials.drop_duplicates(["label", "tabarena_table", "fold"])
+    trials = trials.set_index(["tabarena_table", "fold"]).rename_axis(_SPLIT)
+    models = sorted(trials["label"].unique(), key=lambda model: model != first_model)
+    by_model = {model: trials[trials["label"] == model] for model in models}
+
+    split_sets = []
+    for model_trials in by_model.values():
+        reported = frozenset(split for split in model_trials.index if split[1] == 0)
+        later = frozenset(model_trials.index) - reported
+        split_sets += [splits for splits in (reported, later) if splits]
+    if not split_sets:
+        return []
+
+    published = tabarena.published().set_index(_SPLIT).sort_index()
+    rated = [_coverage(splits, by_model, published) for splits in dict.fromkeys(split_sets)]
+
+    def position(coverage: Coverage) -> tuple[bool, bool, int]:
+        lacks_first_model = first_model not in coverage.models
+        return lacks_first_model, coverage.split_numbers != [0], -len(coverage.splits)
+
+    return sorted(rated, key=position)
+
+
+def _coverage(
+    splits: Splits, by_model: dict[str, pd.DataFrame], published: pd.DataFrame
+) -> Coverage:
+    models = [model for model, trials in by_model.items() if splits <= set(trials.index)]
+    tiers = {"all": sorted(splits)}
+    for tier in TIERS:
+        tier_splits = [split for split in tiers["all"] if tabarena.tables()[split[0]].tier == tier]
+        if 0 < len(tier_splits) < len(splits):
+            tiers[tier] = tier_splits
+    by_tier = {}
+    for tier, tier_splits in tiers.items():
+        by_tier[tier] = {
+            model: _rating(by_model[model].loc[tier_splits], published) for model in models
+        }
+    return Coverage(splits=splits, models=models, by_tier=by_tier)
+
+
+def _rating(trials: pd.DataFrame, published: pd.DataFrame) -> Rating:
+    """Both frames are indexed by table and split."""
+    split_numbers = trials.index.get_level_values("split")
+    methods = published.loc[published.index.isin(split_numbers, level="split"), "method"].unique()
+    scores = published[published.index.isin(trials.index)]
+    scores = scores.assign(seconds=scores["fit_seconds"] + scores["predict_seconds"])
+    errors = scores.pivot(columns="method", values="error").reindex(columns=methods)
+    seconds = scores.pivot(columns="method", values="seconds").reindex(columns=methods)
+
+    is_filled = errors.isna()
+    anchor = _ANCHOR_OF_LATER_SPLITS
+    if RANDOM_FOREST in errors:
+        anchor = RANDOM_FOREST
+        errors = errors.mask(is_filled, errors[RANDOM_FOREST], axis="index")
+    # The forest's score would reward a weaker model for failing, so ours takes the last place.
+    errors[OURS] = trials["error"].astype(float).fillna(np.inf)
+    seconds[OURS] = _total_seconds(trials)
+
+    wins = elo.wins_by_table(errors)
+    ratings = elo.rate(wins, anchor=anchor)
+    resampled = elo.resample(wins, mean_elo=ratings.mean())
+    pool = _pool_table(ratings, resampled, wins=wins, errors=errors, seconds=seconds)
+    filled_counts = is_filled.groupby("table").any().sum()
+    return Rating(
+        trials=trials,
+        anchor=anchor,
+        pool=pool.assign(filled=filled_counts.reindex(pool.index, fill_value=0)),
+        resampled=resampled,
+        errors=errors.groupby("table").mean(),
+    )
+
+
+def _total_seconds(trials: pd.DataFrame) -> pd.Series:
+    """With any tuning, which the published times include too."""
+    seconds = trials["cpu_seconds"].astype(float)
+    if "tuning_seconds" not in trials:
+        return seconds
+    tuning_seconds = trials["tuning_seconds"].astype(float).fillna(0)
+    is_part_of_tuning = trials["protocol"].eq("tuned") & tuning_seconds.gt(0)
+    return tuning_seconds + seconds.mask(is_part_of_tuning, 0)
+
+
+def _pool_table(
+    ratings: pd.Series,
+    resampled: pd.DataFrame,
+    *,
+    wins: pd.DataFrame,
+    errors: pd.DataFrame,
+    seconds: pd.DataFrame,
+) -> pd.DataFrame:
+    """The figures of ratings.csv. A method that lacks a table has no time that would compare."""
+    best_over_each = errors.rdiv(errors.min(axis="columns"), axis="index").fillna(1)
+    columns = {
+        "place": ratings.round(6).rank(ascending=False, method="min").astype(int),
+        "elo": ratings,
+        "low": resampled.quantile(LOWER_QUANTILE),
+        "high": resampled.quantile(UPPER_QUANTILE),
+        "win_rate": wins.mean() / (len(ratings) - 1),
+        "mean_rank": len(ratings) - wins.mean(),
+        "distance": (1 - best_over_each).groupby("table").mean().mean(),
+        "median_seconds": seconds.groupby("table").mean().median().where(seconds.notna().all()),
+    }
+    return pd.DataFrame(columns).sort_values("place", kind="stable")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Lead:
+    """How far a model is ahead of another, on the same splits and the same resamples."""
+
+    elo: float
+    interval: tuple[float, float] | None
+    wins: int  # the tables on which it has the lower error
+    tables: int
+    error_change: float  # the median of its error over the other's, less 1
+    worst_change: float
+
+
+def lead_over_method(rating: Rating, method: str) -> Lead:
+    """The model's lead over a published method in its pool."""
+    return _lead(rating, rating, other=method)
+
+
+def lead_over_model(rating: Rating, other_rating: Rating) -> Lead:
+    """The model's lead over another of the same coverage, each in a pool of its own."""
+    return _lead(rating, other_rating, other=OURS)
+
+
+def _lead(rating: Rating, other_rating: Rating, *, other: str) -> Lead:
+    changes = rating.errors[OURS] / other_rating.errors[other] - 1
+    changes = changes.fillna(0)  # both errors are 0, or both trials failed
+    resampled_leads = rating.resampled[OURS] - other_rating.resampled[other]
     interval = None
     if len(resampled_leads):
-        interval = tuple(resampled_leads.quantile([LOWER_QUANTILE, UPPER_QUANTILE]))
-    elo = ratings.table["elo"]
-    return Duel(
+        low, high = resampled_leads.quantile([LOWER_QUANTILE, UPPER_QUANTILE])
+        interval = (low, high)
+    return Lead(
+        elo=rating.ours["elo"] - other_rating.pool["elo"][other],
+        interval=interval,
         wins=int((changes < 0).sum()),
-        tables=len(errors),
+        tables=len(changes),
         error_change=changes.median(),
         worst_change=changes.max(),
-        time_ratio=(ratings.seconds[first] / ratings.seconds[second]).median(),
-        lead=elo[first] - elo[second],
-        interval=interval,
     )

@@ -1,14 +1,16 @@
 """An experiment joined with its records: what every table, plot and MLflow run is made from."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 
 from ... import metrics
+from ...errors import InputError
 from ...metrics import Metric
-from ..records.specs import Cell, Experiment
+from ..records.specs import FORMAT_VERSION, Cell, Experiment
 from ..records.store import Record, Store
 from . import statistics
 from .blends import Blend, blend_of
@@ -215,6 +217,51 @@ def _compare_with_each(base: CellResult, others: list[CellResult]) -> list[Compa
     return [
         replace(comparison, p_holm=p) for comparison, p in zip(comparisons, adjusted, strict=True)
     ]
+
+
+def joined(name: str, parts: Sequence[Experiment]) -> Experiment:
+    """Make one experiment of several, with the first one's settings.
+
+    Each cell keeps the records of the code that ran it. A later part's cell replaces an earlier
+    one of the same model and dataset, unless it only has other seeds.
+    """
+    cells: dict[tuple[str, str], Cell] = {}
+    first_by_dataset: dict[str, Cell] = {}
+    splits: dict[str, dict[int, str]] = defaultdict(dict)
+    unavailable: dict[str, str] = {}
+    readings: dict[str, tuple[str, ...]] = {}
+    for part in parts:
+        for cell in part.cells:
+            first = first_by_dataset.setdefault(cell.dataset, cell)
+            if cell.data.fingerprint != first.data.fingerprint or cell.split != first.split:
+                raise InputError(
+                    f"{part.name} has other rows or another split of {cell.dataset} than an "
+                    "experiment before it, so they cannot be joined. Run one of them again."
+                )
+            cells[cell.dataset, cell.model] = _with_seeds_of(cells, cell)
+        for dataset, digests in part.splits.items():
+            splits[dataset] |= digests
+        unavailable |= part.unavailable
+        readings |= part.readings
+    for dataset in first_by_dataset:
+        unavailable.pop(dataset, None)
+    changes = {
+        "format_version": FORMAT_VERSION,
+        "name": name,
+        "command": "; ".join(part.command for part in parts),
+        "cells": tuple(cells.values()),
+        "splits": dict(splits),
+        "unavailable": unavailable,
+        "readings": readings,
+    }
+    return parts[0].model_copy(update=changes)
+
+
+def _with_seeds_of(cells: dict[tuple[str, str], Cell], cell: Cell) -> Cell:
+    earlier = cells.get((cell.dataset, cell.model))
+    if earlier is None or earlier.id != cell.id:
+        return cell
+    return cell.model_copy(update={"seeds": tuple(sorted({*earlier.seeds, *cell.seeds}))})
 
 
 def gathered(name: str, records: list[Record]) -> Experiment:

@@ -6,9 +6,9 @@ from typing import Any
 import pandas as pd
 
 from ... import metrics
-from .. import environment
+from ..data import tabarena
 from ..records import reference
-from ..records.specs import Experiment, protocol_mark
+from ..records.specs import Cell, Experiment, protocol_mark
 from ..records.store import Record
 from .cells import CellResult
 from .results import Results
@@ -31,11 +31,11 @@ _LAST_COLUMNS = (
 )
 
 
-def trials_table(results: Results, *, with_failed: bool = False) -> pd.DataFrame:
+def trials_table(results: Results, *, with_unscored: bool = False) -> pd.DataFrame:
     """A row for each of the experiment's own trials, with the columns of trials.csv."""
     rows = []
     for result in results.cells:
-        rows += _trial_rows(result, results.experiment, with_failed=with_failed)
+        rows += _trial_rows(result, results.experiment, with_unscored=with_unscored)
 
     present = set(_USUAL_TIMES)
     for row in rows:
@@ -46,18 +46,19 @@ def trials_table(results: Results, *, with_failed: bool = False) -> pd.DataFrame
 
 
 def _trial_rows(
-    result: CellResult, experiment: Experiment, *, with_failed: bool
+    result: CellResult, experiment: Experiment, *, with_unscored: bool
 ) -> list[dict[str, Any]]:
     cell = result.cell
     by_seed = {record.seed: _record_columns(record) for record in result.records}
-    if with_failed:
+    if with_unscored:
+        by_seed |= {seed: {"status": "not run"} for seed in result.problems}
         by_seed |= {seed: {"status": "failed"} for seed in result.failed}
     cell_columns = {
         "dataset": cell.dataset,
         "model": cell.bare_model,
         "protocol": cell.setup.protocol,
         "time_limit": cell.setup.time_limit,
-        "tables": "confirmation" if cell.spec.confirmation else "development",
+        "tables": _tier(cell),
         "ours": cell.ours,
         "fingerprint": cell.data.fingerprint,
         "tabarena_table": cell.tabarena_table,
@@ -68,6 +69,14 @@ def _trial_rows(
         seed_columns = {"seed": seed, "fold": seed, "split": split_digests.get(seed, "")}
         rows.append(cell_columns | by_seed[seed] | seed_columns)
     return rows
+
+
+def _tier(cell: Cell) -> str:
+    if cell.tabarena_table:
+        return tabarena.tables()[cell.tabarena_table].tier or "other"
+    if cell.spec.confirmation:
+        return "confirmation"
+    return "development"
 
 
 def _record_columns(record: Record) -> dict[str, Any]:
@@ -96,8 +105,7 @@ class Scores:
     Attributes
     ----------
     rows : DataFrame
-        The columns of trials.csv, with each trial's ``source``, its model's ``label``, and
-        ``elsewhere``: whether its times are from another machine.
+        The columns of trials.csv, with each trial's ``source`` and its model's ``label``.
     borrowed : int
         How many of the rows come from the reference.
     refused : tuple of str
@@ -122,19 +130,23 @@ def label(model: str, protocol: str) -> str:
 def with_reference(results: Results) -> Scores:
     """Join the experiment's trials with those of its reference that have the same data and split.
 
-    Where both have a trial, the experiment's own is kept.
+    A model that was run here replaces the reference's, unless the experiment only fills its gaps.
     """
     experiment = results.experiment
-    run_here = trials_table(results, with_failed=True).assign(source="this run", elsewhere=False)
+    run_here = trials_table(results, with_unscored=True).assign(source="this run")
     parts = [run_here]
     refused = []
     if experiment.reference:
         stored = reference.read(experiment.reference)
+        replaced = set()
+        if not experiment.fills_reference:
+            replaced = set(map(label, run_here["model"], run_here["protocol"]))
         for dataset, cells in results.by_dataset.items():
             agreeing = reference.agreeing(stored, cells[0].cell, experiment.splits)
             if _is_refused(stored, agreeing, dataset, experiment):
                 refused.append(dataset)
-            parts.append(_as_borrowed(agreeing, results))
+            labels = pd.Index(map(label, agreeing["model"], agreeing["protocol"]))
+            parts.append(agreeing[~labels.isin(replaced)].assign(source="reference"))
 
     parts_with_rows = [part for part in parts if len(part)]
     rows = pd.concat(parts_with_rows or [run_here], ignore_index=True)
@@ -154,20 +166,3 @@ def _is_refused(
     seeds = experiment.splits.get(dataset, {})
     is_asked_for = (stored["dataset"] == dataset) & stored["fold"].isin(seeds)
     return len(agreeing) < is_asked_for.sum()
-
-
-def _as_borrowed(stored: pd.DataFrame, results: Results) -> pd.DataFrame:
-    borrowed = stored.assign(source="reference")
-    if results.experiment.fills_reference:
-        this_processor = environment.hardware()["processor"]
-        return borrowed.assign(elsewhere=borrowed["processor"] != this_processor)
-
-    # A model that also ran here keeps its name, and the reference's stands beside it.
-    run_here = {(result.cell.bare_model, result.cell.setup.protocol) for result in results.cells}
-    models = []
-    for model, protocol in zip(borrowed["model"], borrowed["protocol"], strict=True):
-        if (model, protocol) in run_here:
-            models.append(f"{model} [reference]")
-        else:
-            models.append(model)
-    return borrowed.assign(model=models, elsewhere=True)

@@ -6,13 +6,15 @@ from pathlib import Path
 
 from ...errors import InputError
 from .. import environment
-from ..analysis.results import Results, gathered
+from ..analysis.results import Results, gathered, joined
+from ..data.specs import SplitSpec
 from ..records import keys
 from ..records.specs import Experiment
 from ..records.store import Store
 from ..reporting import reference
 from ..reporting.names import Names
 from ..reporting.report import Report, publish
+from ..trials.settings import Settings
 from .selection import chosen
 
 
@@ -21,6 +23,8 @@ def report(args: Namespace) -> int:
     experiments = chosen(store, args.experiments, allow_none=args.all)
     if args.all:
         experiments = [experiment_of_all_records(store)]
+    if args.join is not None:
+        experiments = [_store_joined(experiments, store, name=args.join)]
     blend = None
     if args.blend is not None:
         blend = [name.strip() for name in args.blend.split(",") if name.strip()]
@@ -35,6 +39,13 @@ def report(args: Namespace) -> int:
 def experiment_of_all_records(store: Store) -> Experiment:
     records = [store.read(key) for key in store.all_keys()]
     return gathered("all", [record for record in records if record is not None])
+
+
+def _store_joined(parts: Sequence[Experiment], store: Store, *, name: str) -> Experiment:
+    checked_name = Settings.with_defaults(split=SplitSpec(), name=name).name
+    experiment = joined(checked_name, parts)
+    store.write_experiment(experiment)
+    return experiment
 
 
 def rebuild(

@@ -33,15 +33,15 @@ def reproduce(args: Namespace) -> int:
 
 
 def rank(args: Namespace) -> int:
-    """The arena for one model, rated beside the reference's scores."""
-    reference = args.reference or environment.reference_folder() / "arena"
+    """Train one model on TabArena's splits, and rate it among the published methods."""
     settings = {
         "experiment": "arena",
         "model": args.model,
         "name": f"rank-{args.model}",
-        "title": f"{model_title(args.model, args.config_dir)} in the arena",
-        "reference": str(reference.resolve()),
+        "title": f"{model_title(args.model, args.config_dir)} on TabArena",
     }
+    if args.reference:
+        settings["reference"] = str(args.reference.resolve())
     overrides = [f"{name}={config.quoted(value)}" for name, value in settings.items()]
     return _run([*overrides, *args.overrides], config_dir=args.config_dir, multirun=True)
 

@@ -36,6 +36,9 @@ def record(stored: dict[str, Any]) -> dict[str, Any]:
 
 def experiment(stored: dict[str, Any]) -> dict[str, Any]:
     """Return the contents of an ``experiment.json`` in today's form."""
+    if "anchor" in stored and not stored.get("fills_reference"):
+        # Up to 0.3.0, `rank` took its rivals from a reference that the project no longer has.
+        stored = stored | {"reference": None}
     if stored.get("format_version") != 1:
         return stored
     return stored | {"cells": [_cell_from_format_1(cell) for cell in stored.get("cells", [])]}

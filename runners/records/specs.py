@@ -153,8 +153,7 @@ class Experiment(Spec):
     # With entities, the first dataset is the table split at random, and the second by entity.
     entities: EntitySummary | None = None
     blend: tuple[str, ...] | None = None  # the models to blend; empty for all
-    anchor: str | None = None  # the model whose rating is 1000
-    reference: str | None = None  # a folder of scores to rate beside its own
+    reference: str | None = None  # a folder with more trials to report on
     fills_reference: bool = False  # it runs only the trials that the reference lacks
 
     def of_first_dataset(self) -> Self:

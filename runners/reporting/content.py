@@ -80,6 +80,9 @@ class Content:
         claims_text = None
         if self.claims:
             claims_text = paper_headlines.claims_text(self.claims, names)
+        notes = cautions.notes(self.results, names)
+        if self._rated_arena is not None:
+            notes = self._rated_arena.notes() + notes
         opening_plots = ""
         if "embeddings" in self.sections:
             opening_plots = _EMBEDDINGS
@@ -90,7 +93,7 @@ class Content:
             opening_table=self._opening_table(names),
             main_table=first_table,
             further_tables=[table for table in other_tables if table.rows],
-            notes=cautions.notes(self.results, names),
+            notes=notes,
             claims=claims_text,
             opening_plots=opening_plots,
         )
@@ -98,7 +101,7 @@ class Content:
     @property
     def _rated_arena(self) -> Arena | None:
         """The arena if it has ratings, which then take the place of the usual table and plots."""
-        if self.arena is not None and self.arena.sets:
+        if self.arena is not None and self.arena.coverages:
             return self.arena
         return None
 
@@ -151,7 +154,8 @@ class Content:
             duel = ranking.duel_table(self.results, self._fields[0], names)
             return [duel, *(ranking.ranking_table(field, names) for field in self._fields[1:])]
         is_one_table = len(self.results.by_dataset) == 1 or self.results.experiment.entities
-        if self.sections or is_one_table:
+        has_other_answer = self._rated_arena is not None or set(self.sections) - {"ratings"}
+        if has_other_answer or is_one_table:
             return []
         widest_field = next(ranks.fields(self.results), None)  # which the headline quotes
         if widest_field is None:

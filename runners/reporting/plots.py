@@ -22,7 +22,7 @@ _MOST_TRAINING_CURVES = 8
 _MOST_SWEEP_LINES = 10
 _LONGEST_LABEL_IN_TWO_COLUMNS = 20
 _LEGEND_LINE_INCHES = 0.175
-_LEAST_SECONDS = 1e-3  # a logarithmic axis cannot show 0
+LEAST_SECONDS = 1e-3  # a logarithmic axis cannot show 0
 
 
 @dataclass(frozen=True)
@@ -128,16 +128,22 @@ def against_time(points: Sequence[TimedScore], names: Names, *, score_label: str
     axes = column_axes()
     handles = []
     for point in points:
-        seconds = max(point.seconds, _LEAST_SECONDS)
+        seconds = max(point.seconds, LEAST_SECONDS)
         handles += axes.plot(seconds, point.score, ls="", ms=7, **names.look(point.model))
-    axes.set(xscale="log", xlabel="processor seconds", ylabel=score_label)
+    use_log_seconds(axes)
+    axes.set(xlabel="processor seconds", ylabel=score_label)
+    legend(axes, handles, [names.model(point.model) for point in points])
+    return axes.figure
+
+
+def use_log_seconds(axes: Any) -> None:
+    """Make the horizontal axis logarithmic, between whole powers of ten."""
+    axes.set_xscale("log")
     low, high = axes.get_xlim()
     axes.set_xlim(10 ** np.floor(np.log10(low)), 10 ** np.ceil(np.log10(high)))
     axes.xaxis.set_major_locator(LogLocator(numticks=6))
-    axes.xaxis.set_major_formatter("{x:g}")
+    axes.xaxis.set_major_formatter("{x:,.10g}")
     axes.xaxis.set_minor_locator(NullLocator())
-    legend(axes, handles, [names.model(point.model) for point in points])
-    return axes.figure
 
 
 def training_plots(ranked: Sequence[CellResult], names: Names) -> Iterator[Plot]:

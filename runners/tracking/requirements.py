@@ -11,7 +11,7 @@ from ...deploy.predictor import Predictor
 
 _PACKAGE = __name__.partition(".")[0]
 # These are required only if one of the predictor's models uses them.
-_NOT_FOR_SERVING = {"choix", "hydra-core", "openml", "xgboost"}
+_NOT_FOR_SERVING = {"hydra-core", "openml", "xgboost"}
 
 
 def pinned(predictor: Predictor) -> list[str]:

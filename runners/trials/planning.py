@@ -104,7 +104,6 @@ def plan(
         table_flags=settings.table_flags,
         entities=settings.entities,
         blend=_models_to_blend(settings),
-        anchor=settings.anchor,
         reference=settings.reference,
         fills_reference=settings.fill_reference,
         readings={label: tuple(data.notes) for label, data in tables.loaded.items() if data.notes},

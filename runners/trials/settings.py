@@ -59,7 +59,6 @@ class Settings(Spec):
     models: tuple[Entry, ...] | None
     sections: tuple[Section, ...]
     notes: tuple[str, ...]
-    anchor: str | None
     reference: str | None
     fill_reference: bool
     table_flags: tuple[str, ...] = ()  # of a user's file, for the commands that a report suggests

@@ -2,80 +2,106 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from tabtranselu.runners.analysis import ratings
+from tabtranselu.runners.analysis import elo, ratings
+from tabtranselu.runners.data import tabarena
+from tabtranselu.runners.reporting.methods import method
+
+PUBLISHED = tabarena.published()
+TIERS = {name: table.tier for name, table in tabarena.tables().items()}
+DEVELOPMENT = [name for name, tier in TIERS.items() if tier == "development"]
+CONFIRMATION = [name for name, tier in TIERS.items() if tier == "confirmation"]
 
 
-def rows(errors):
-    """``errors`` maps a model to its error on each table, or to a list over that table's splits."""
-    found = [
-        {"dataset": f"t{table}", "fold": fold, "label": model, "model": model, "error": error}
-        for model, tables in errors.items()
-        for table, own in enumerate(tables)
-        for fold, error in enumerate(np.atleast_1d(own))
-    ]
-    frame = pd.DataFrame(found).assign(
-        protocol="default", cpu_seconds=1.0, ours=False, elsewhere=False
-    )
-    status = np.where(frame["error"].isna(), "failed", "finished")
-    return frame.assign(
-        status=status, tables=np.where(frame["dataset"] < "t2", "confirmation", "development")
-    )
+@pytest.fixture(autouse=True)
+def few_resamples(monkeypatch):
+    monkeypatch.setattr(elo, "_RESAMPLES", 20)
 
 
-def test_ten_wins_to_one_are_400_points():
-    table = ratings.rate(rows({"a": [1] * 50 + [4] * 5, "b": [2] * 55}), "b").table
-    assert table["elo"].tolist() == pytest.approx([1400, 1000], abs=1)
-    assert table.loc["a", "low"] < 1400 < table.loc["a", "high"]
-    measures = table.loc["a", ["win_rate", "mean_rank", "distance"]].tolist()
-    assert measures == pytest.approx([10 / 11, 12 / 11, 0.5 / 11])
+def trials_like(code, tables, *, label="mine", splits=(0,), factor=1.0):
+    """Trials whose errors are a multiple of a published method's."""
+    rows = PUBLISHED[PUBLISHED["table"].isin(tables) & PUBLISHED["split"].isin(splits)]
+    rows = rows[rows["method"] == code].rename(columns={"table": "tabarena_table", "split": "fold"})
+    return rows.assign(error=factor * rows["error"], label=label, cpu_seconds=1.0)
 
 
-def test_a_table_counts_once_whatever_its_splits():
-    table = ratings.rate(rows({"a": [[1, 1, 1], 3], "b": [[2, 2, 2], 2]}), "b").table
-    assert table["elo"].tolist() == pytest.approx([1000, 1000])
+def rated(*trials):
+    return ratings.coverages(pd.concat(trials), first_model="mine")
 
 
-def test_a_tie_is_half_a_win():
-    # One win and one tie are odds of 3 to 1, which the prior shrinks a little.
-    table = ratings.rate(rows({"a": [1, 2], "b": [2, 2]}), "b").table
-    assert table.loc["a", "win_rate"] == 0.75
-    assert table.loc["a", "elo"] == pytest.approx(1000 + 400 * np.log10(3), abs=5)
+def test_the_published_methods_get_their_known_ratings_on_each_tier():
+    (coverage,) = rated(trials_like("CAT (tuned)", DEVELOPMENT + CONFIRMATION))
+    known = {  # from a separate computation, whose pool held another 85th model
+        "RF (default)": (1000, 1000),
+        "CAT (default)": (1322, 1346),
+        "CAT (tuned + ensemble)": (1407, 1352),
+        "REALMLP_GPU (tuned + ensemble)": (1516, 1473),
+        "TA-TABPFN-3 (default)": (1674, 1582),
+    }
+    pools = [coverage.by_tier[tier]["mine"].pool for tier in ("development", "confirmation")]
+    assert [len(pool) for pool in pools] == [85, 85]
+    for code, expected in known.items():
+        assert [pool["elo"][code] for pool in pools] == pytest.approx(expected, abs=10)
 
 
-def test_a_failure_loses_and_an_absence_does_not():
-    rated = ratings.rate(rows({"a": [1, 1, np.nan, np.nan], "b": [2] * 4, "c": [0, 0]}), "b")
-    assert rated.table["win_rate"].to_dict() == pytest.approx({"c": 1, "a": 1 / 3, "b": 1 / 3})
-    assert np.isnan(rated.table.loc["c", "mean_rank"]) and rated.table.loc["a", "failed"] == 2
-    assert (ratings.duel(rated, "c", "b").wins, ratings.duel(rated, "a", "b").tables) == (2, 4)
+def test_a_lead_is_paired():
+    (coverage,) = rated(trials_like("CAT (default)", DEVELOPMENT, factor=1 - 1e-9))
+    rating = coverage.first_rating
+    lead = ratings.lead_over_method(rating, "CAT (default)")
+    low, high = lead.interval
+    assert (lead.wins, lead.tables) == (22, 22) and 0 < low <= lead.elo <= high < 20
+    assert rating.ours["low"] + 20 < rating.ours["elo"] < rating.ours["high"] - 20
+    assert rating.ours["place"] == 1 + (rating.pool["elo"] > rating.ours["elo"]).sum()
 
 
-def test_confirmation_tables_are_rated_apart():
-    rated = ratings.by_set(rows({"a": [3, 3, 1, 1, 1], "b": [2] * 5}), "b")
-    leaders = {name: own.table.index[0] for name, own in rated.items()}
-    assert leaders == {"all": "a", "development": "a", "confirmation": "b"}
+def test_a_missing_published_score_is_the_forests():
+    (coverage,) = rated(trials_like("CAT (default)", ["diabetes", "GiveMeSomeCredit"]))
+    rating = coverage.first_rating
+    errors = rating.errors[["TABPFNV2_GPU (default)", "RF (default)"]]
+    assert errors.nunique(axis="columns").to_dict() == {"GiveMeSomeCredit": 1, "diabetes": 2}
+    row = rating.pool.loc["TABPFNV2_GPU (default)"]
+    assert row["filled"] == 1 and np.isnan(row["median_seconds"])
+    assert ratings.lead_over_method(rating, "RF (default)").interval is None
 
 
-def test_a_resample_without_a_models_tables_does_not_rate_it():
-    field = {"a": [1] * 40, "b": [2] * 40}
-    rated = ratings.rate(rows(field | {"worst": [3] * 3, "rare": [0] * 2}), "b")
-    assert rated.table.loc["worst", "high"] < rated.table.loc["b", "low"]
-    assert rated.table.loc["rare", ["low", "high"]].isna().all()
-    assert ratings.duel(rated, "rare", "b").interval is None
+def test_a_failure_is_no_better_than_the_worst_score():
+    trials = trials_like("KNN (default)", DEVELOPMENT)
+    is_spoilt = np.arange(len(trials)) < 8
+    (failed,) = rated(trials.assign(error=trials["error"].mask(is_spoilt)))
+    (hopeless,) = rated(trials.assign(error=trials["error"].mask(is_spoilt, 1e9)))
+    assert len(failed.tables) == 22
+    assert failed.first_rating.ours["elo"] == pytest.approx(hopeless.first_rating.ours["elo"])
 
 
-def test_a_model_on_few_tables_leaves_the_others_intervals_alone():
-    field = {"a": [1, 1, 3] * 10, "b": [2] * 30}
-    alone, joined = (
-        ratings.rate(rows(own), "b").table.eval("high - low")["a"]
-        for own in (field, field | {"c": [0, 9, 9]})
-    )
-    assert joined == pytest.approx(alone, rel=0.1)
+def test_other_models_change_no_rating_and_meet_it_only_on_their_own_tables():
+    mine = trials_like("CAT (default)", DEVELOPMENT)
+    narrow = trials_like("CAT (default)", DEVELOPMENT[:4], label="narrow", factor=1.1)
+    variant = trials_like("CAT (default)", DEVELOPMENT, label="variant", factor=1.01)
+    (alone,) = rated(mine)
+    wide, few = rated(narrow, variant, mine)
+    pd.testing.assert_frame_equal(wide.first_rating.pool, alone.first_rating.pool)
+    assert wide.models == ["mine", "variant"]
+    assert few.models == ["mine", "narrow", "variant"]
+    assert {len(rating.errors) for rating in few.by_tier["all"].values()} == {4}
+    lead = ratings.lead_over_model(wide.by_tier["all"]["variant"], wide.first_rating)
+    assert lead.wins == 0 and lead.interval[1] < 0 and lead.error_change == pytest.approx(0.01)
 
 
-def test_an_interrupt_while_rating_stays_an_interrupt(monkeypatch):
-    def interrupted(*_, **__):
-        raise KeyboardInterrupt
+def test_later_splits_are_rated_apart_against_the_four_methods_that_have_them():
+    trials = trials_like("(Prep)LightGBM (default)", DEVELOPMENT[:3], splits=(0, 1, 2))
+    reported, later = rated(trials)
+    assert (reported.split_numbers, len(reported.first_rating.pool)) == ([0], 85)
+    assert (later.split_numbers, len(later.first_rating.pool)) == ([1, 2], 5)
+    assert later.first_rating.ours["elo"] == pytest.approx(1000)
 
-    monkeypatch.setattr("choix.utils.spl.solve_triangular", interrupted)
-    with pytest.raises(KeyboardInterrupt):
-        ratings.rate(rows({"a": [1], "b": [2]}), None)
+
+def test_tuning_counts_in_the_time():
+    trials = trials_like("CAT (default)", ["diabetes"]).assign(tuning_seconds=9.0)
+    for protocol, seconds in {"tuned": 9, "default": 10}.items():
+        (coverage,) = rated(trials.assign(protocol=protocol))
+        assert coverage.first_rating.ours["median_seconds"] == seconds
+
+
+def test_every_published_method_has_a_title_of_its_own():
+    titles = {method(code).title for code in PUBLISHED["method"].unique()}
+    assert len(titles) == 84
+    assert {"TabPFN-3 (pretrained), default", "TabM with TabPrep, tuned and ensembled"} <= titles

@@ -1,89 +1,146 @@
 import json
 import shutil
 
+import numpy as np
 import pandas as pd
 import pytest
 
+from tabtranselu.runners.analysis import elo
+from tabtranselu.runners.data import tabarena
 from tabtranselu.runners.records.store import Store
 
-SMALL = ["datasets=[breast_cancer,wine_cultivars]", "protocol=default", "mlflow=false", "seeds=3"]
+# A regression's splits depend only on its number of rows, so made-up tables can stand in for these.
+TABLES = ["airfoil_self_noise", "concrete_compressive_strength", "QSAR_fish_toxicity"]
+QUICK = ["protocol=default", "mlflow=false", "workers=1"]
+ARENA = ["reproduce", "arena", *QUICK]
+
+
+@pytest.fixture(autouse=True)
+def tables(tmp_path, monkeypatch):
+    """A linear model beats every published error on these, and a constant loses to every one."""
+    folder = tmp_path / "data" / "tabarena"
+    folder.mkdir(parents=True)
+    monkeypatch.setenv("TABTRANSELU_DATA", str(folder.parent))
+    monkeypatch.setattr(elo, "_RESAMPLES", 10)
+    monkeypatch.setattr(elo, "FEWEST_TABLES_TO_RESAMPLE", 3)
+    for name in TABLES:
+        table = tabarena.tables()[name]
+        values = np.random.default_rng(100).normal(size=(table.rows, table.columns))
+        rows = pd.DataFrame(values).add_prefix("x").assign(target=100 * values[:, 0])
+        rows.to_parquet(folder / f"{name}.parquet")
 
 
 @pytest.fixture
 def reference(cli, results, tmp_path):
-    cli("reproduce", "arena", *SMALL, "models=[linear,majority]", "anchor=majority")
+    cli(*ARENA, "models=[linear,majority]")
     folder = shutil.copytree(results / "arena", tmp_path / "my reference")
     shutil.rmtree(results)
     return folder
 
 
-def test_a_new_model_is_rated_without_training_a_rival(reference, own, cli, results):
-    words = ["rank", "moody", *SMALL, "anchor=majority", "-cd", own, "--reference", reference]
-    printed = cli(*words)
-    assert len(Store(results).all_keys()) == 6 and "moody is in place 2" in printed
-    assert "12 of the 18 scores were not run here" in printed
-    rated = pd.read_csv(results / "rank-moody" / "ratings.csv", index_col="model")
-    assert rated["times_from_elsewhere"].to_dict() == {
-        "linear": True,
-        "moody": False,
-        "majority": True,
-    }
-    assert rated.loc["majority", "elo"] == pytest.approx(1000) and "‡" in printed
+def places(folder):
+    rated = pd.read_csv(folder / "ratings.csv", index_col="model")
+    return rated.loc[~rated["published"], "place"].to_dict()
+
+
+@pytest.mark.plots
+def test_a_model_is_placed_without_training_a_rival(cli, results):
+    printed = cli("rank", "linear", *QUICK)
+    assert len(Store(results).all_keys()) == 3
+    assert "linear is in place 1 of 85" in printed and "3 of the 51 tables (split 0)" in printed
+    assert "ahead of tuned CatBoost (95% interval" in printed and "on 3 of 3 tables" in printed
+    assert all(name in printed for name in TABLES) and "covers only 3 tables" in printed
+    assert "it gets the default random forest's" in printed
+
+    folder = results / "rank-linear"
+    assert sorted(pd.read_csv(folder / "trials.csv")["tabarena_table"]) == sorted(TABLES)
+    rated = pd.read_csv(folder / "ratings.csv", index_col="model")
+    assert len(rated) == 85 and rated.loc["RF (default)", "elo"] == pytest.approx(1000)
+    page = (folder / "report.html").read_text()
+    assert "Elo against time" in page and "published times from other machines" in page
+
+
+def test_later_splits_say_that_their_pool_is_small(cli):
+    printed = cli("rank", "majority", *QUICK, "seeds=[1]", "datasets=[tabarena:QSAR_fish_toxicity]")
+    assert "place 5 of 5" in printed and "Only 4 methods are published" in printed
+
+
+def test_a_trial_that_is_lost_takes_the_last_place(cli, results):
+    cli("rank", "linear", *QUICK)
+    shutil.rmtree(next((results / "trials").iterdir()))
+    printed = cli("report")
+    assert "takes the last place on its table: 1 of linear" in printed
+    assert "lower error on 2 of 3 tables" in printed
+
+
+def test_the_manuals_example_takes_both_tasks_and_only_tabarenas_tables_are_rated(own, cli):
+    words = ["rank", "bagged_neighbours", *QUICK, "-cd", own]
+    printed = cli(*words, "datasets=[wine_cultivars,tabarena:QSAR_fish_toxicity]")
+    assert "1 of the 51 tables" in printed and "no rating on wine_cultivars" in printed
+    printed = cli(*words, "datasets=[tabarena:QSAR_fish_toxicity]", "split.kind=random")
+    assert "There is no rating" in printed and "Elo" not in printed
+
+
+def test_an_arena_from_before_tabarena_still_reports(cli, results):
+    cli(*ARENA, "models=[linear,majority]", "datasets=[breast_cancer,wine_cultivars]")
+    path = results / "arena" / "experiment.json"
+    earlier = {"anchor": "majority", "reference": "a folder that is gone"}
+    path.write_text(json.dumps(json.loads(path.read_text()) | earlier))
+    assert "mean rank" in cli("report")
+
+
+def test_parts_are_joined_from_their_records(cli, results):
+    cli(*ARENA, "models=[majority]", "name=first")
+    cli(*ARENA, "models=[linear]", "name=second")
+    assert "majority is in place 85" in cli("report", "first", "second", "--join", "arena")
+    assert places(results / "arena") == {"majority": 85, "linear": 1}
+    assert "linear is in place 1" in cli("report", "arena", "--against", "linear")
+    assert "plain folder name" in cli("report", "first", "--join", "trials", status=2)
+
+    path = results / "second" / "experiment.json"
+    stored = json.loads(path.read_text())
+    stored["cells"][0]["data"]["fingerprint"] = "other"
+    path.write_text(json.dumps(stored))
+    assert "cannot be joined" in cli("report", "first", "second", "--join", "both", status=2)
+
+
+def test_a_model_that_ran_here_replaces_the_references(reference, cli, results):
+    words = ["rank", "linear", *QUICK, "--reference", reference]
+    assert "3 of the 6 scores were not run here" in cli(*words)
+    assert places(results / "rank-linear") == {"linear": 1, "majority": 85}
 
     trials = pd.read_csv(reference / "trials.csv")
-    trials.loc[trials["dataset"] == "wine_cultivars", "fingerprint"] = "other"
-    trials.loc[trials["fold"] == 2, "split"] = "other"
+    trials.loc[trials["tabarena_table"] == TABLES[0], "fingerprint"] = "other"
+    trials.loc[trials["tabarena_table"] == TABLES[1], "split"] = "other"
+    trials.loc[trials["model"] == "linear", "fold"] = 1
     trials.to_csv(reference / "trials.csv", index=False)
     printed = cli(*words)
-    assert "4 of the 10 scores" in printed and "other data or splits" in printed
-    assert "No ratings" in cli(*words, "split.kind=random")
-    assert "linear [reference]" in cli("rank", "linear", *words[2:])
+    assert "1 of the 4 scores" in printed and "other data or splits" in printed
     trials.drop(columns="split").to_csv(reference / "trials.csv")
     assert "no column 'split'" in cli(*words, status=2)
 
 
 def test_filling_a_reference_trains_only_what_it_lacks(reference, cli, results):
-    words = ["reproduce", "arena", *SMALL, "models=[linear,majority,knn]"]
-    assert "6 to run" in cli(*words, f"reference='{reference}'", "fill_reference=true")
-    trials = pd.read_csv(results / "arena" / "trials.csv")
-    assert trials.groupby("model")["source"].agg(set).to_dict() == {
-        "knn": {"this run"},
-        "linear": {"reference"},
-        "majority": {"reference"},
-    }
-
-
-def test_every_output_of_a_filled_reference_covers_all_its_trials(reference, cli, results):
     trials = pd.read_csv(reference / "trials.csv")
     trials.loc[trials["model"] == "majority", "status"] = "timed out"
-    trials[(trials["model"] != "linear") | (trials["fold"] > 0)].to_csv(reference / "trials.csv")
-    words = ["reproduce", "arena", *SMALL, "models=[linear]", f"reference='{reference}'"]
-    assert "so far: 6 of majority." in cli(*words, "fill_reference=true")
+    trials.iloc[1:].to_csv(reference / "trials.csv")
+    words = [*ARENA, "models=[linear]", f"reference='{reference}'", "fill_reference=true"]
+    printed = cli(*words)
+    assert "1 to run" in printed and "so far: 3 of majority." in printed
+    assert places(results / "arena") == places(reference)
     whole, filled = (
         pd.read_csv(folder / "summary.csv", index_col=["dataset", "model", "metric"]).sort_index()
         for folder in (reference, results / "arena")
     )
-    pd.testing.assert_frame_equal(filled[["mean", "std", "n"]], whole[["mean", "std", "n"]])
-    assert filled["standing"].isna().all()
+    pd.testing.assert_frame_equal(filled[["mean", "n"]], whole[["mean", "n"]])
 
     shutil.copytree(results / "arena", reference, dirs_exist_ok=True)
-    assert "0 to run" in cli(*words, "fill_reference=true")
+    assert "0 to run" in cli(*words)
     provenance = json.loads((results / "arena" / "provenance.json").read_text())
     first, second = provenance["reference"].values()
     assert "fill_reference" not in first and "fill_reference" in second and "sklearn" in first
-    assert "majority (classification)" in provenance["models"]
+    assert "majority (regression)" in provenance["models"]
 
     assert "only for ratings" in cli(*words, "sections=[]", status=2)
     (reference / "provenance.json").write_text("{")
     assert "Restore it" in cli(*words, status=2)
-
-
-def test_the_manuals_example_takes_both_of_the_arenas_tasks(own, cli, results):
-    table = pd.DataFrame({"x": [row % 17 for row in range(90)], "z": [0.5, 1.5] * 45})
-    table.eval("y = x * z").to_csv(own / "line.csv", index=False)
-    (own / "dataset" / "line.yaml").write_text("path: line.csv\ntarget: y\n")
-    words = ["datasets=[wine_cultivars,line]", "protocol=default", "mlflow=false", "-cd", own]
-    cli("reproduce", "arena", "models=[linear]", *words)
-    cli("rank", "bagged_neighbours", *words, "--reference", results / "arena")
-    trials = pd.read_csv(results / "rank-bagged_neighbours" / "trials.csv", index_col="model")
-    assert trials.loc["bagged_neighbours", ["log_loss", "rmse"]].count().tolist() == [3, 3]

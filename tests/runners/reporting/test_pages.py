@@ -9,7 +9,7 @@ import yaml
 from playwright.sync_api import sync_playwright
 from scipy.special import expit
 
-from tabtranselu.runners.analysis import ratings
+from tabtranselu.runners.analysis import elo
 from tabtranselu.runners.analysis.results import Results
 from tabtranselu.runners.data.specs import DatasetSpec, DataSummary, SplitSpec
 from tabtranselu.runners.environment import CONF
@@ -25,6 +25,7 @@ PHONE = {"width": 390, "height": 720}
 ROWS = 2000
 SEEDS = (0, 1, 2, 3)
 DATASETS = ("adult", "bank_balanced", "bank", "credit_g")
+IN_TABARENA = dict(zip(DATASETS, ["anneal", "credit-g", "diabetes", "Diabetes130US"], strict=True))
 # How far apart each model sets the classes. Those of equal skill differ only by chance.
 SKILLS = {
     "tabtranselu": 1.2,
@@ -51,10 +52,10 @@ KINDS = {
     "table3": (["tabtranselu", "tabtranselu_no_selu"], 3, "Bank Marketing (all rows)"),
     "figures": (["tabtranselu", "tabtranselu_untrained"], 1, "verdict"),
     "sensitivity": (["tabtranselu", "no decoder", "mean pooling"], 2, "Bank Marketing (balanced)"),
-    "ablation": (["tabtranselu", "no decoder", "mean pooling"], 3, "Bank Marketing (all rows)"),
+    "changes": (["tabtranselu", "no decoder", "mean pooling"], 3, "Bank Marketing (all rows)"),
     "tuned": (["xgboost_native", "xgboost_native tune=8"], 1, "seconds"),
-    "leaderboard": (FIELD, 4, "standing"),
-    "arena": ([*FIELD, "tabm"], 4, "median seconds"),
+    "ranking": (FIELD, 4, "standing"),
+    "arena": ([*FIELD, "tabm"], 4, "Elo"),
     "demo": (FIELD, 2, "Bank Marketing (balanced): accuracy"),
     "sweep": (["knn n_neighbors=3", "knn n_neighbors=30"], 1, "standing"),
     "compare": (FIELD, 1, "standing"),
@@ -132,10 +133,15 @@ def made_up_experiment(kind, store, cells):
             is_published = model == "tabtranselu" and dataset != "bank"
             if is_published and kind in ("table2", "table3", "figures"):
                 cell = cell.model_copy(update={"published": (0.7, 0.004)})
+            if kind == "arena":
+                changes = {"tabarena_table": IN_TABARENA[dataset], "seeds": (0,)}
+                cell = cell.model_copy(update=changes)
             chosen.append(cell)
 
     config = CONF / "experiment" / f"{kind}.yaml"
     settings = yaml.safe_load(config.read_text()) if config.exists() else {}
+    if kind in ("ranking", "changes"):  # these are named after their section
+        settings = {"sections": [kind], "metric": "log_loss"}
     kept = settings.keys() & {"title", "sections", "metric", "notes"}
     return Experiment(name=kind, cells=chosen, **{name: settings[name] for name in kept})
 
@@ -151,7 +157,8 @@ def opened(tmp_path_factory):
     cells = {}
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(Content, "plots", lambda *_: iter(()))
-        patch.setattr(ratings, "_RESAMPLES", 40)
+        patch.setattr(elo, "_RESAMPLES", 10)
+        patch.setattr(elo, "FEWEST_TABLES_TO_RESAMPLE", 3)
         for kind in KINDS:
             built = report.build(Results(made_up_experiment(kind, store, cells), store))
             (folder / f"{kind}.html").write_text(built.html, encoding="utf-8")
@@ -268,21 +275,23 @@ def test_a_sentence_on_a_change_is_as_certain_as_its_row(opened):
 
 
 def test_a_tie_for_first_place_is_said(opened):
-    for kind in ("compare", "leaderboard", "arena"):
+    for kind in ("compare", "ranking"):
         assert "first place is" in sentences(opened(kind)).lower(), kind
     assert "tie" not in sentences(opened("sweep"))
     assert "First place is in effect a tie on Adult" in opened("table2").inner_text("body")
 
-    elo = list(column(opened("arena").evaluate(TABLES)[0], "Elo").values())
-    assert [text.endswith("=") for text in elo] == [False, True, False, False, False]
 
-
-def test_the_arenas_times_cover_the_same_tables(opened):
+def test_a_model_on_fewer_tables_is_rated_in_a_table_of_its_own(opened):
     tables = {table["title"]: table for table in opened("arena").evaluate(TABLES)}
-    seconds = column(tables["Ratings on all 4 tables"], "median seconds")
-    assert seconds.pop("TabM") == "-" and set(seconds.values()) == {"2.5"}
-    shared = column(tables["Ratings on the 1 table where every model ran"], "median seconds")
-    assert len(shared) == 5 and set(shared.values()) == {"1.0"}
+    wide = tables["Ratings on 4 of the 51 tables (split 0)"]
+    assert {row[1] for row in wide["rows"]} == {"all 4", "3 development", "1 confirmation"}
+    assert "TabM" not in column(wide, "Elo")
+    narrow = column(tables["Ratings on 1 of the 51 tables (split 0)"], "seconds")
+    assert len(narrow) == 5 and set(narrow.values()) == {"1"}
+
+    seconds = column(tables["The whole pool, on 4 of the 51 tables (split 0)"], "seconds")
+    assert seconds.pop("TabTranSELU") == "2.5" and len(seconds) == 84
+    assert all(text == "-" or text.endswith("‡") for text in seconds.values())
 
 
 def test_a_tuned_row_is_called_tuned(opened):
