@@ -4,7 +4,7 @@ import re
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
 from pathlib import Path
 from typing import Any
@@ -71,15 +71,15 @@ def use_config_dir(folder: Path) -> None:
         sys.path.append(str(folder))
 
 
-def _register_task(name: str) -> None:
-    """Let Hydra find a task of OpenML or TabArena as if it were a file in conf/dataset/."""
+def _task_config(name: str) -> dict[str, Any]:
+    """What a file in conf/dataset/ would say of a task of OpenML or TabArena."""
     dataset: dict[str, Any] = {"path": name, "target": ""}
     table = tabarena_tables.table_for(name)
     if table:
         dataset["title"] = table.name
         dataset["credit"] = f"{table.credit} ({table.licence})"
         dataset["confirmation"] = table.tier == "confirmation"
-    ConfigStore.instance().store(name, dataset, group="dataset")
+    return dataset
 
 
 def without_suites(dataset_names: Iterable[str]) -> list[str]:
@@ -149,6 +149,22 @@ class Composer:
             return job
         return self.job([*overrides, f"{group}={quoted(name)}"])
 
+    def dataset_jobs(self, overrides: Sequence[str], names: Sequence[str]) -> list[Job]:
+        """The job for each dataset. TabArena's tables share their settings, so one is composed."""
+        changes_dataset = any(line.lstrip("+~").startswith("dataset.") for line in overrides)
+        jobs = []
+        tabarena_job = None
+        for name in names:
+            if changes_dataset or not name.startswith(tabarena_tables.PREFIX):
+                jobs.append(self.job_with(overrides, "dataset", name))
+                continue
+            if tabarena_job is None:
+                tabarena_job = self.job_with(overrides, "dataset", name)
+            dataset = tabarena_job.dataset.model_copy(update={"name": name, **_task_config(name)})
+            choices = tabarena_job.choices | {"dataset": name}
+            jobs.append(replace(tabarena_job, dataset=dataset, choices=choices))
+        return jobs
+
     def sweep(self, overrides: Sequence[str], *, multirun: bool) -> list[list[str]]:
         """The overrides of each job: one job for each combination of the swept values."""
         alternatives = []
@@ -197,7 +213,7 @@ class Composer:
             return
         name = str(override.value())
         if key == "dataset" and name.startswith(TASK_PREFIXES):
-            _register_task(name)
+            ConfigStore.instance().store(name, _task_config(name), group="dataset")
         elif name not in self.options(key):
             raise unknown(key, name, self.options(key))
 

@@ -57,7 +57,7 @@ def _job_requests(composer: Composer, overrides: Sequence[str]) -> list[Request]
     dataset_jobs = [job]
     if job.settings.datasets and "dataset" not in overridden:
         names = without_suites(job.settings.datasets)
-        dataset_jobs = [composer.job_with(overrides, "dataset", name) for name in names]
+        dataset_jobs = composer.dataset_jobs(overrides, names)
 
     models = [(Entry(model=job.model.name), job.model)]
     if job.settings.models and "model" not in overridden:

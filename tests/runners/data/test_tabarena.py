@@ -156,6 +156,13 @@ def test_a_group_is_its_local_tables_if_there_are_any(folder):
     assert len(config.without_suites(["tabarena:confirmation"])) == 7
 
 
+def test_a_table_in_a_list_has_the_config_that_it_has_alone():
+    names = ["tabarena:Fitness_Club", "tabarena:heloc"]
+    with config.composer() as composer:
+        alone = [composer.job([f"dataset={name}"]) for name in names]
+        assert composer.dataset_jobs([], names) == alone
+
+
 def test_a_trial_names_its_table_and_tests_tabarenas_rows(folder, cli, results):
     made_up_table(1030, 8).to_parquet(folder / "concrete_compressive_strength.parquet")
     cli("run", "dataset=tabarena:development", "model=linear", "seeds=[0]", "mlflow=false")
