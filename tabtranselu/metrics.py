@@ -12,6 +12,7 @@ from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 import numpy as np
+from scipy.special import xlogy
 from sklearn import metrics as sklearn_metrics
 from sklearn.base import is_classifier
 
@@ -255,12 +256,12 @@ def _r2(predictions: Predictions) -> float:
 
 def _poisson_deviance(predictions: Predictions) -> float:
     """Unlike scikit-learn's, it takes a prediction of 0 or below for a tiny rate."""
-    if predictions.target.min() < 0:
+    target = predictions.target
+    if target.min() < 0:
         return math.nan
     rates = predictions.values.clip(min=_LEAST_RATE)
-    return sklearn_metrics.mean_poisson_deviance(
-        predictions.target, rates, sample_weight=predictions.weights
-    )
+    deviances = 2 * (xlogy(target, target / rates) + rates - target)
+    return np.average(deviances, weights=predictions.weights)
 
 
 @functools.cache
@@ -279,9 +280,9 @@ def pinball(level: float) -> Metric:
 
 
 def _pinball(predictions: Predictions, *, level: float) -> float:
-    return sklearn_metrics.mean_pinball_loss(
-        predictions.target, predictions.values, sample_weight=predictions.weights, alpha=level
-    )
+    shortfalls = predictions.target - predictions.values
+    losses = np.maximum(level * shortfalls, (level - 1) * shortfalls)
+    return np.average(losses, weights=predictions.weights)
 
 
 # In the order in which reports list them.

@@ -1,5 +1,7 @@
 """Each loss, against scikit-learn's booster and the best constant."""
 
+from functools import partial
+
 import numpy as np
 import onnxruntime
 import pandas as pd
@@ -129,7 +131,7 @@ def test_refusals(model, message):
     ("name", "stock", "factor"),
     [
         ("mae", sklearn_metrics.mean_absolute_error, 1),
-        ("pinball_0.8", lambda *pair: sklearn_metrics.mean_pinball_loss(*pair, alpha=0.8), 2),
+        ("pinball_0.8", partial(sklearn_metrics.mean_pinball_loss, alpha=0.8), 2),
         ("poisson_deviance", sklearn_metrics.mean_poisson_deviance, 1),
     ],
 )
@@ -142,6 +144,9 @@ def test_training_validation_and_scores_agree_with_scikit_learn(name, stock, fac
         outputs = rates.outputs_for(outputs)
     expected = stock(targets.ravel(), answers.ravel())
     assert metric.score(targets.ravel(), answers.ravel()) == pytest.approx(expected)
+    weights = [3, 0, 1, 2]
+    weighted = metric.score(targets.ravel(), answers.ravel(), weights=weights)
+    assert weighted == pytest.approx(stock(targets.ravel(), answers.ravel(), sample_weight=weights))
     for losses in (
         row_losses(outputs, targets, metric.loss),
         answer_losses(answers, targets, metric.loss),
