@@ -90,8 +90,9 @@ def test_an_arena_from_before_tabarena_still_reports(cli, results):
 
 
 def test_parts_are_joined_from_their_records(cli, results):
-    cli(*ARENA, "models=[majority]", "name=first")
-    cli(*ARENA, "models=[linear]", "name=second")
+    words = [*ARENA, "datasets=[tabarena:QSAR_fish_toxicity]"]
+    cli(*words, "models=[majority]", "name=first")
+    cli(*words, "models=[linear]", "name=second")
     assert "majority is in place 85" in cli("report", "first", "second", "--join", "arena")
     assert places(results / "arena") == {"majority": 85, "linear": 1}
     assert "linear is in place 1" in cli("report", "arena", "--against", "linear")
