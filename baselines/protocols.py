@@ -20,9 +20,11 @@ from ..deadline import Deadline
 from ..errors import TAKES_NO_WEIGHTS, warn
 from ..rows import Rows, without_unit
 from ..splits import Fold, Validation
-from . import forests
+from . import forests, refitting
 
 BAG_SIZE = 8
+_VALIDATING_SHARE = 0.45  # of a member's time, if it will be fitted again to all rows
+_VALIDATION_FRACTION = 0.2  # of a single fit that names none
 
 
 class Stopping(Protocol):
@@ -210,13 +212,30 @@ def _weight_argument(estimator: Any) -> str | None:
 
 def one_fit(learner: Learner, rows: Rows, cv: Validation, *, seconds: float | None = None) -> Bag:
     """The ``default`` protocol: one fit, as the model's library ships it."""
-    member = learner.fit(learner.make(0, cv), rows, held_out=None, seconds=seconds)
+    estimator = learner.make(0, cv)
+    if cv.is_by_time and not learner.bags and _holds_out_rows(estimator):
+        fraction = getattr(estimator, "validation_fraction", _VALIDATION_FRACTION)
+        fold = cv.folds(rows.target, count=1, fraction=max(fraction, 1.5 / len(rows)))[0]
+        member, _ = _fit_on_fold(learner, rows, cv, fold, number=0, seconds=seconds)
+        return Bag(members=[member], out_of_fold=None, timed_out=member.timed_out)
+
+    member = learner.fit(estimator, rows, held_out=None, seconds=seconds)
     out_of_fold = None
     if learner.bags:
         predictions = getattr(member.estimator, "oof_predictions_", np.nan)
         if not np.isnan(predictions).all():
             out_of_fold = member.decoded(predictions)
     return Bag(members=[member], out_of_fold=out_of_fold, timed_out=member.timed_out)
+
+
+def _takes_validation_rows(estimator: Any) -> bool:
+    return "X_val" in inspect.signature(estimator.fit).parameters
+
+
+def _holds_out_rows(estimator: Any) -> bool:
+    """Whether a single fit of it stops on a fold of its ``cv``, which it then does not train on."""
+    has_fraction = getattr(estimator, "validation_fraction", None) != 0
+    return has_fraction and _takes_validation_rows(estimator) and hasattr(estimator, "cv")
 
 
 def shared_folds(cv: Validation, target: np.ndarray) -> list[Fold]:
@@ -229,7 +248,7 @@ def bagged(learner: Learner, rows: Rows, cv: Validation, *, seconds: float | Non
     """The ``bagged`` protocol: one fit for each fold, stopped early on the rows that it holds out.
 
     Each fit gets an equal share of the time that is left. A model that cannot be stopped goes
-    without the folds that there is no time for.
+    without the folds that there is no time for. By time, each is fitted again to all of the rows.
     """
     folds = shared_folds(cv, rows.target)
     if learner.bags:
@@ -243,16 +262,12 @@ def bagged(learner: Learner, rows: Rows, cv: Validation, *, seconds: float | Non
         seconds_left = deadline.left
         if members and seconds_left <= seconds_needed:
             break
-        estimator = learner.make(number, cv.take(fold.train))
-        member = learner.fit(
-            estimator,
-            rows.take(fold.train),
-            held_out=rows.take(fold.held_out),
-            seconds=deadline.share(len(folds) - number),
+        member, predictions = _fit_on_fold(
+            learner, rows, cv, fold, number=number, seconds=deadline.share(len(folds) - number)
         )
         members.append(member)
-        held_out_predictions.append(member.answer(rows.take(fold.held_out).features))
-        if seconds is not None and not (learner.stopping or keeps_time(estimator)):
+        held_out_predictions.append(predictions)
+        if seconds is not None and not (learner.stopping or keeps_time(member.estimator)):
             seconds_needed = max(seconds_needed, seconds_left - deadline.left)
     lacks_members = len(members) < len(folds)
     return Bag(
@@ -260,6 +275,42 @@ def bagged(learner: Learner, rows: Rows, cv: Validation, *, seconds: float | Non
         out_of_fold=_out_of_fold(held_out_predictions, folds, row_count=len(rows)),
         timed_out=lacks_members or any(member.timed_out for member in members),
     )
+
+
+def _fit_on_fold(
+    learner: Learner, rows: Rows, cv: Validation, fold: Fold, *, number: int, seconds: float | None
+) -> tuple[Member, np.ndarray]:
+    """Return the member with this number, and the predictions for the rows that its fold holds out.
+
+    A fold by time holds out the latest rows, which matter most. So its fit gives only the
+    predictions and the length of training, and the member is a second fit, to all of the rows.
+    """
+    deadline = Deadline(seconds)
+    if cv.is_by_time:
+        seconds = deadline.scaled(_VALIDATING_SHARE).share()
+    held_out = rows.take(fold.held_out)
+    estimator = learner.make(number, cv.take(fold.train))
+    member = learner.fit(estimator, rows.take(fold.train), held_out=held_out, seconds=seconds)
+    predictions = member.answer(held_out.features)
+    if not cv.is_by_time:
+        return member, predictions
+
+    estimator = learner.make(number, cv)
+    length: dict[str, int] | None = {}
+    if learner.stopping or _takes_validation_rows(estimator):
+        length = refitting.best_length(member.estimator, row_count=len(fold.train))
+    if length is None:  # it needs rows to stop on, so each member holds out others, of any time
+        folds = shared_folds(Validation.stratified(0), rows.target)
+        watched = rows.take(folds[number].held_out)
+        rows = rows.take(folds[number].train)
+    elif learner.stopping:
+        watched = None
+    else:
+        watched = held_out  # it trains on these too; without any, it would hold out rows itself
+    if length:
+        estimator.set_params(**length)
+    refitted = learner.fit(estimator, rows, held_out=watched, seconds=deadline.share())
+    return replace(refitted, timed_out=member.timed_out or refitted.timed_out), predictions
 
 
 def _out_of_fold(

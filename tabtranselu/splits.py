@@ -209,7 +209,10 @@ class Validation:
 
     @classmethod
     def forward(cls, times: Any) -> "Validation":
-        """Each fold trains on the rows before a cut, and holds out all the rows after it."""
+        """Each fold trains on the rows before a cut, and holds out all the rows after it.
+
+        Our estimators then train again on all the rows, for as many epochs as did well.
+        """
         ranks, _ = pd.factorize(sortable_times(times), sort=True)
         return cls("time", keys=ranks)
 
@@ -264,11 +267,21 @@ class Validation:
         except (TypeError, ValueError) as error:
             raise InputError(f"cv cannot split these rows: {error}") from None
         rule._check_row_count(len(y))
+        if _move_forward(rule.given):
+            return replace(rule, kind="time")
         return rule
+
+    @property
+    def is_by_time(self) -> bool:
+        """Whether every fold holds out later rows than it trains on, so none learns the latest."""
+        return self.kind == "time" and (self.keys is None or bool(np.ptp(self.keys) > 0))
 
     def fixed_to(self, folds: Iterable[Fold]) -> "Validation":
         """An explicit rule of folds that this one has drawn. It still knows the copies."""
-        return replace(Validation.explicit(folds), copies=self.copies)
+        fixed = replace(Validation.explicit(folds), copies=self.copies)
+        if self.is_by_time:
+            return replace(fixed, kind="time")
+        return fixed
 
     def _check_row_count(self, row_count: int) -> None:
         by_row = [values for values in (self.keys, self.copies) if values is not None]
@@ -363,6 +376,16 @@ def _positions(rows: Any) -> np.ndarray:
     if rows.ndim != 1 or not len(rows) or rows.dtype.kind not in "iu" or rows.min() < 0:
         raise InputError("Each side of a fold needs row positions: whole numbers from 0 up.")
     return rows.astype(np.int64)
+
+
+def _move_forward(folds: tuple[Fold, ...]) -> bool:
+    """Whether they are like a ``TimeSeriesSplit``'s, in whatever order the rows stand.
+
+    One fold then trains on rows that another holds out, and no fold on the rows of the last.
+    """
+    trained = np.concatenate([fold.train for fold in folds])
+    are_learned = [np.isin(fold.held_out, trained).any() for fold in folds]
+    return any(are_learned) and not all(are_learned)
 
 
 def _spread_classes(order: np.ndarray, classes: np.ndarray) -> np.ndarray:

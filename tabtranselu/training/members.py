@@ -21,7 +21,7 @@ from ..table.encoding import Encoding
 from .loop import Outcome, train
 from .losses import answer_losses
 from .ranking import column_orders
-from .remembering import remember
+from .remembering import remember, remember_as
 from .rows import EncodedArrays, EncodedRows
 from .schedule import Schedule
 from .steps import can_be_compiled
@@ -29,6 +29,8 @@ from .stopping import StopMetric
 
 _FITTING_SHARE = 0.95  # of a time limit; the rest is for out-of-fold predictions and importances
 _TRAINING_SHARE = 0.925  # of that; the rest is for the memory
+_VALIDATING_SHARE = 0.45  # of a time limit, if the members will be trained again on all rows
+_NEAR_THE_BEST = 0.02  # as a share of the best epoch's error
 _CLEARLY_BETTER = 0.98  # a useful model's loss is below this share of a constant's
 
 
@@ -87,7 +89,11 @@ def fit_members(
     deadline: Deadline,
     verbose: bool,
 ) -> Trained:
-    """Build the network, draw its members' folds, train it, and give it its memory."""
+    """Build the network, draw its members' folds, train it, and give it its memory.
+
+    Folds by time teach no member the latest rows. They then only find the number of epochs, the
+    calibration and the out-of-fold predictions, and a new network is trained on all the rows.
+    """
     deadline = deadline.scaled(_FITTING_SHARE)
     device = hardware.choose_device(device_name)
     precision = hardware.choose_precision(recipe.precision, device)
@@ -102,31 +108,22 @@ def fit_members(
             compiled = can_be_compiled(network, rows, precision)
         with hardware.threads_for_engine(when=compiled):
             folds = _draw_folds(recipe, data)
-            if network.grouping is not None:
-                network.grouping.order.copy_(torch.from_numpy(column_orders(data.arrays, folds)))
-            outcome = train(
-                network,
-                rows,
-                folds,
-                _schedule(recipe, data, folds, deadline),
+            training = _Training(
+                recipe=recipe,
+                data=data,
+                rows=rows,
                 precision=precision,
                 compiled=compiled,
-                stop_metric=data.stop_metric,
                 verbose=verbose,
             )
-            if recipe.neighbours and outcome.held_out is not None:
-                try:
-                    remember(
-                        network,
-                        rows,
-                        folds,
-                        outcome,
-                        neighbours=recipe.neighbours,
-                        loss=recipe.training_loss,
-                        deadline=deadline,
-                    )
-                except TimeoutError:
-                    outcome.timed_out = True
+            is_by_time = data.validation is not None and data.validation.is_by_time
+            if is_by_time and len(folds[0].held_out) > 0:
+                outcome = training.validated(network, folds, deadline.scaled(_VALIDATING_SHARE))
+                network = training.repeated_on_all_rows(network, outcome, deadline)
+                rate_factor = 1.0  # it has learned the rows that would correct it
+            else:
+                outcome = training.validated(network, folds, deadline)
+                rate_factor = _rate_factor(recipe, outcome, rows, folds)
 
     if data.weights_may_be_counts:
         _warn_if_weights_defeat_validation(outcome, data.arrays, recipe.training_loss)
@@ -138,9 +135,86 @@ def fit_members(
         network=network.cpu(),  # so that a pickle opens anywhere
         outcome=outcome,
         out_of_fold=_out_of_fold(outcome, folds, data),
-        rate_factor=_rate_factor(recipe, outcome, rows, folds),
+        rate_factor=rate_factor,
         runtime=runtime,
     )
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Training:
+    """The rows, and the way in which a network is trained on them."""
+
+    recipe: Recipe
+    data: TrainingSet
+    rows: EncodedRows
+    precision: str
+    compiled: bool
+    verbose: bool
+
+    def validated(self, network: TabTranSELU, folds: list[Fold], deadline: Deadline) -> Outcome:
+        """Train each member on its fold, and stop on the rows that the folds hold out."""
+        outcome = self._train(network, folds, _schedule(self.recipe, self.data, folds, deadline))
+        if self.recipe.neighbours and outcome.held_out is not None:
+            try:
+                remember(
+                    network,
+                    self.rows,
+                    folds,
+                    outcome,
+                    neighbours=self.recipe.neighbours,
+                    loss=self.recipe.training_loss,
+                    deadline=deadline,
+                )
+            except TimeoutError:
+                outcome.timed_out = True
+        return outcome
+
+    def repeated_on_all_rows(
+        self, validated: TabTranSELU, outcome: Outcome, deadline: Deadline
+    ) -> TabTranSELU:
+        """A new network, trained for as long as the ``validated`` one stayed near its best."""
+        recipe = replace(self.recipe, epochs=_last_good_epoch(outcome.history))
+        network = build(recipe, self.data.encoding, self.data.outputs).to(self.rows.weights.device)
+        none_held_out = np.zeros(len(self.data.arrays.targets), dtype=bool)
+        folds = [Fold.from_mask(none_held_out)] * recipe.members
+        schedule = _schedule(recipe, self.data, folds, deadline)
+        outcome.timed_out |= self._train(network, folds, schedule).timed_out
+        if validated.memory is not None:
+            try:
+                remember_as(validated.memory, network, self.rows, folds, deadline=deadline)
+            except TimeoutError:
+                outcome.timed_out = True
+                outcome.temperature = float(validated.memory.temperature)
+        return network
+
+    def _train(self, network: TabTranSELU, folds: list[Fold], schedule: Schedule) -> Outcome:
+        if network.grouping is not None:
+            network.grouping.order.copy_(torch.from_numpy(column_orders(self.data.arrays, folds)))
+        return train(
+            network,
+            self.rows,
+            folds,
+            schedule,
+            precision=self.precision,
+            compiled=self.compiled,
+            stop_metric=self.data.stop_metric,
+            verbose=self.verbose,
+        )
+
+
+def _last_good_epoch(history: list[dict[str, float]]) -> int:
+    """The last epoch whose held-out error was near the lowest.
+
+    What is new in the latest rows, such as a shop that has just opened, costs the same in every
+    epoch, and leaves the very best one to chance. It is learned only by training on it for long.
+    """
+    name = "validation_loss"
+    if any("validation_error" in entry for entry in history):
+        name = "validation_error"
+    errors = {int(entry["epoch"]): entry[name] for entry in history if name in entry}
+    lowest = min(errors.values(), default=0)
+    highest_allowed = lowest + _NEAR_THE_BEST * abs(lowest)
+    return max((epoch for epoch, error in errors.items() if error <= highest_allowed), default=0)
 
 
 def _draw_folds(recipe: Recipe, data: TrainingSet) -> list[Fold]:

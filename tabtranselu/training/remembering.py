@@ -97,9 +97,7 @@ def remember(
 
     sample = permutation(held_out.shape[1], held_out.device)[:_JUDGING_ROWS]
     judged = held_out[:, sample]
-    batches = list(reader.neighbours(judged, memory, hidden))
-    joined = Neighbours(*(torch.cat(parts, 1) for parts in zip(*batches, strict=True)))
-    joined = _rescale_distances(memory, joined)
+    joined = _rescale_distances(memory, _joined(reader.neighbours(judged, memory, hidden)))
     judge = _Judge(rows.targets[judged], rows.weights[judged], loss)
     _choose_heads(memory, joined, outcome.held_out[:, sample], judge)
     if not memory.heads[:, 2].any():  # neither head has a share
@@ -114,6 +112,37 @@ def remember(
     outcome.held_out = torch.cat(corrected, 1)
     outcome.temperature = 1.0  # the memory applies it
     network.memory = memory
+
+
+@torch.no_grad()
+def remember_as(
+    validated: Memory,
+    network: TabTranSELU,
+    rows: EncodedRows,
+    folds: Sequence[Fold],
+    *,
+    deadline: Deadline,
+) -> None:
+    """Give a network that has no held-out rows a memory with the ``validated`` one's settings."""
+    reader = _Reader(network, rows, deadline)
+    stored = rows.padded([_rows_to_store(rows, folds, outputs=validated.targets.shape[-1])])[0]
+    memory = _idle_memory(
+        reader,
+        stored,
+        temperature=float(validated.temperature),
+        neighbours=validated.neighbours,
+        loss=validated.loss,
+    )
+    sample = stored[:_JUDGING_ROWS].expand(network.members, -1)
+    none_hidden = torch.zeros_like(memory.bias, dtype=torch.bool)
+    batches = reader.neighbours(sample, memory, none_hidden)
+    _rescale_distances(memory, _joined(batches))
+    memory.heads.copy_(validated.heads)
+    network.memory = memory
+
+
+def _joined(batches: Iterator[Neighbours]) -> Neighbours:
+    return Neighbours(*(torch.cat(parts, 1) for parts in zip(*batches, strict=True)))
 
 
 def _rows_to_store(rows: EncodedRows, folds: Sequence[Fold], *, outputs: int) -> np.ndarray:
