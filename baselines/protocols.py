@@ -285,15 +285,21 @@ def _fit_on_fold(
     A fold by time holds out the latest rows, which matter most. So its fit gives only the
     predictions and the length of training, and the member is a second fit, to all of the rows.
     """
-    deadline = Deadline(seconds)
-    if cv.is_by_time:
-        seconds = deadline.scaled(_VALIDATING_SHARE).share()
+    train = rows.take(fold.train)
     held_out = rows.take(fold.held_out)
     estimator = learner.make(number, cv.take(fold.train))
-    member = learner.fit(estimator, rows.take(fold.train), held_out=held_out, seconds=seconds)
-    predictions = member.answer(held_out.features)
     if not cv.is_by_time:
-        return member, predictions
+        member = learner.fit(estimator, train, held_out=held_out, seconds=seconds)
+        return member, member.answer(held_out.features)
+
+    deadline = Deadline(seconds)
+    member = learner.fit(
+        estimator,
+        train,
+        held_out=refitting.without_new_categories(held_out, train),
+        seconds=deadline.scaled(_VALIDATING_SHARE).share(),
+    )
+    predictions = member.answer(held_out.features)
 
     estimator = learner.make(number, cv)
     length: dict[str, int] | None = {}

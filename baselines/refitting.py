@@ -1,10 +1,33 @@
-"""Read how long a model that was stopped early had trained at its best, to repeat that."""
+"""Find how long a model should train, for a second fit that holds out no rows."""
 
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 from sklearn.neural_network import MLPClassifier, MLPRegressor
+
+from ..rows import Rows
+
+_LEAST_SHARE_TO_STOP_ON = 0.25  # of the held-out rows
+
+
+def without_new_categories(held_out: Rows, train: Rows) -> Rows:
+    """Leave out the rows of a category that ``train`` lacks, unless too few would remain.
+
+    No round can lower their errors, which may be so large that the first round seems the best.
+    The second fit has their category, and needs as many rounds for it as for the others.
+    """
+    trained = pd.DataFrame(train.features)
+    later = pd.DataFrame(held_out.features)
+    is_known = np.ones(len(held_out), dtype=bool)
+    for name, column in trained.items():
+        # In one-hot input, a new category has a column that is constant so far.
+        if isinstance(column.dtype, pd.CategoricalDtype) or column.nunique(dropna=False) == 1:
+            is_known &= later[name].isin(column.unique()).to_numpy()
+    if is_known.mean() < _LEAST_SHARE_TO_STOP_ON:
+        return held_out
+    return held_out.take(np.flatnonzero(is_known))
 
 
 def best_length(fitted: Any, *, row_count: int) -> dict[str, int] | None:

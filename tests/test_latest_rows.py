@@ -94,6 +94,21 @@ def test_the_second_fit_is_only_as_long_as_the_first_was_at_its_best():
     assert max(member.estimator.max_iter for member in bag.members) < 30
 
 
+def test_a_new_shop_does_not_stop_a_booster_in_its_first_round():
+    """Until it has seen the shop, it takes it for a small one, so each round raises that error."""
+    days = np.repeat([1, 2, 3, 4], [100, 100, 100, 100])
+    shops = np.tile(["large", "small", "small", "small"], 100)
+    shops[-50:] = "new"
+    sales = pd.Series(shops).map({"small": 0.0, "large": 4.0, "new": 30.0})
+    features = pd.DataFrame({"shop": pd.Categorical(shops)})
+    rows = Rows(features=features, target=sales.to_numpy(), times=days)
+    with config.composer() as composer:
+        setup = resolve(composer.model("lightgbm"), "regression", Budget(protocol="bagged"))
+    training = Training(rows=rows, class_count=0, validation=Validation.forward(days), seed=100)
+    fitted = fit(setup.with_params({"n_estimators": 60}), training)
+    assert fitted.predict(rows.features)[-1] > 25
+
+
 def test_fit_with_a_split_by_time():
     table = X.assign(day=DAYS, sales=SALES)
     predictor = tabtranselu.fit(

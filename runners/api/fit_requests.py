@@ -156,8 +156,6 @@ class RecipeRequest:
             estimator = TabTranSELUClassifier.from_recipe(self.recipe, **self.params)
         else:
             estimator = TabTranSELURegressor.from_recipe(self.recipe, **self.params)
-        if final.table.entities and estimator.time_limit and final.time_limit:
-            estimator.time_limit = min(estimator.time_limit, final.time_limit)  # its half
         estimator.check_params()
         holds_out_rows = estimator.validation_fraction or estimator.cv
         if final.goal and final.goal.needs_rows and not holds_out_rows:
@@ -167,7 +165,6 @@ class RecipeRequest:
             )
         name = f"the recipe {self.recipe!r}"
         setup = models.resolve(objects.spec_of(estimator, name, final.table), task)
-        final = replace(final, time_limit=None)  # the estimator has it, and goes by the clock
         return keeping.from_candidate(final, Candidate(name=name, setup=setup))
 
 

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from ... import metrics
-from ...deadline import Deadline
+from ...deadline import Deadline, preparing
 from ...deploy import ensemble, expectation
 from ...deploy.expectation import HeldOut
 from ...deploy.formats import format_of
@@ -51,6 +51,16 @@ class Candidate:
     def estimator(self) -> Any:
         """An unfitted one, to look at."""
         return build(self.setup, seed=0)
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Read:
+    """A table as the kept model reads it."""
+
+    schema: Schema
+    rows: Rows
+    seconds_left: float | None  # of the time limit
+    was_hurried: bool
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -98,14 +108,31 @@ class FinalFit:
         return labels.index(label)
 
     @cached_property
-    def schema(self) -> Schema:
-        return self.table.schema.fitted(self.table.dataset.X)
+    def _read(self) -> _Read:
+        """Reading free text takes time, so it counts towards the limit."""
+        dataset = self.table.dataset
+        deadline = Deadline(None)
+        if dataset.texts:
+            deadline = SharedDeadline(self.time_limit)
+        rows = rows_of(dataset, self.split)
+        with preparing(deadline) as preparation:
+            schema = self.table.schema.fitted(dataset.X)
+            rows = replace(rows, features=schema.features(rows.features))
+        seconds_left = self.time_limit
+        if dataset.texts:
+            seconds_left = deadline.share()
+        return _Read(
+            schema=schema, rows=rows, seconds_left=seconds_left, was_hurried=preparation.was_hurried
+        )
 
-    @cached_property
+    @property
+    def schema(self) -> Schema:
+        return self._read.schema
+
+    @property
     def rows(self) -> Rows:
         """All of the table's rows, with the features that ``schema`` makes of new rows too."""
-        rows = rows_of(self.table.dataset, self.split)
-        return replace(rows, features=self.schema.features(rows.features))
+        return self._read.rows
 
     def _training(self, setup: Setup) -> Training:
         training = Training(
@@ -169,7 +196,7 @@ class FinalFit:
 
     def train(self, candidates: Sequence[Candidate]) -> Trained:
         """Fit the candidates, which share the time limit, and calibrate their blend."""
-        deadline = SharedDeadline(self.time_limit)
+        deadline = SharedDeadline(self._read.seconds_left)
         fits = []
         for number, candidate in enumerate(candidates):
             fits.append(self._fit(candidate, deadline, share=1 / (len(candidates) - number)))
@@ -210,11 +237,11 @@ class FinalFit:
         share = 1.0
         if is_flattered or (setup.protocol == "default" and not setup.bags):
             share = _KEPT_SHARE
-        own_limit = getattr(candidate.estimator, "time_limit", None)
-        deadline = SharedDeadline(self.time_limit or own_limit)
         if self.time_limit is None:
+            deadline = SharedDeadline(getattr(candidate.estimator, "time_limit", None))
             fitted = self._fit(candidate, Deadline(None))
         else:
+            deadline = SharedDeadline(self._read.seconds_left)
             fitted = self._fit(candidate, deadline, share=share)
         trained = self._calibrated([candidate], [fitted])
 
@@ -260,7 +287,7 @@ class FinalFit:
         fitted = self._fit_rows(candidate, self._training(candidate.setup), deadline, share=share)
         for message, category in fitted.monitor.warnings.items():
             warn(message, category)
-        if fitted.bag.timed_out:
+        if fitted.bag.timed_out or self._read.was_hurried:
             warn(f"The time limit stopped {candidate.name}, which kept its best so far.")
         for member in fitted.bag.members:
             if isinstance(getattr(member.estimator, "cv", None), Validation):

@@ -19,7 +19,7 @@ from hydra.utils import get_object, instantiate
 from threadpoolctl import ThreadpoolController
 
 from ...baselines import protocols
-from ...deadline import Deadline, ProcessorSeconds
+from ...deadline import Deadline, ProcessorSeconds, preparing
 from ...errors import InputError, TableWarning
 from ...rows import Rows
 from ...splits import Validation
@@ -187,22 +187,32 @@ def fit(setup: Setup, training: Training) -> Fit:
     protocol = protocols.bagged
     if setup.protocol == "default":
         protocol = protocols.one_fit
-    seconds = None
-    if setup.time_limit is not None:
-        seconds = ProcessorSeconds(setup.time_limit)
+    seconds = setup.time_limit
+    if seconds is not None and training.threads is not None:  # many threads go by the clock
+        seconds = ProcessorSeconds(seconds)
 
     monitor = Monitor(seed=training.seed, threads=training.threads)
     with monitor.running("fit_seconds"):
         deadline = Deadline(seconds)
-        expansion = _learn_expansion(setup, training)
-        features = _expanded(training.rows.features, expansion)
+        with preparing(_reading_deadline(deadline, training)) as preparation:
+            expansion = _learn_expansion(setup, training)
+            features = _expanded(training.rows.features, expansion)
         inputs = encoder.fit_transform(features) if encoder else features
         if encoder and boosters.names_columns(setup.estimator):
             params = boosters.with_positions(setup.estimator, encoder.column_names(features))
             learner = _learner(setup.with_params(params), training, column_types)
         rows = replace(training.rows, features=inputs)
         bag = protocol(learner, rows, training.validation, seconds=deadline.share())
+    if preparation.was_hurried:
+        bag = replace(bag, timed_out=True)
     return Fit(expansion=expansion, features=features, encoder=encoder, bag=bag, monitor=monitor)
+
+
+def _reading_deadline(deadline: Deadline, training: Training) -> Deadline:
+    """Only free text takes long enough to be worth a refusal."""
+    if training.texts:
+        return deadline
+    return Deadline(None)
 
 
 def _column_types(training: Training) -> dict[str, str]:

@@ -31,8 +31,10 @@ def test_early_stopping_calibration_and_tuning(model, kind, own, results, monkey
     planned = planning.plan(requests, planning.read_tables(requests), Store(results))
     (dataset,), drawn, real = planned.datasets.values(), [], Validation.folds
 
-    def watched(*arguments, **options):
-        drawn.extend(folds := real(*arguments, **options))
+    def watched(rule, *arguments, **options):
+        folds = real(rule, *arguments, **options)
+        if not rule.given:  # those only part X from X_val again
+            drawn.extend(folds)
         return folds
 
     monkeypatch.setattr(Validation, "folds", watched)

@@ -14,6 +14,7 @@ import tabtranselu
 from tabtranselu import InputError
 from tabtranselu.baselines.protocols import Learner, bagged, one_fit
 from tabtranselu.rows import Rows
+from tests.tables import listings
 
 GENERATOR = np.random.default_rng(100)
 TABLE = pd.DataFrame(GENERATOR.normal(size=(300, 4)), columns=list("abcy"))
@@ -78,6 +79,13 @@ def test_a_model_that_cannot_be_stopped_is_kept_if_it_is_in_time():
         predictor = tabtranselu.fit(TABLE, "y", model=Ridge(), time_limit=time_limit, verbose=False)
         predictions.append(predictor.predict(TABLE))
     pd.testing.assert_frame_equal(*predictions)
+
+
+@pytest.mark.parametrize("model", [None, "lightgbm"])
+def test_reading_free_text_counts(model):
+    texts = listings(100, rows=100)
+    with pytest.raises(InputError, match="The time limit ran out while reading"):
+        tabtranselu.fit(texts, "price", model=model, time_limit=1e-6, verbose=False)
 
 
 def test_compare_fails_only_the_model_that_cannot_be_stopped():
