@@ -7,7 +7,7 @@ from collections.abc import Callable
 from tabtranselu.engine import library
 from tabtranselu.runners import environment
 
-from . import cores, marks, promises, release, rival, scale, serving, speed
+from . import cores, entities, marks, promises, release, rival, scale, serving, speed
 
 PARTS: dict[str, Callable[[], None]] = {
     "tables": scale.tables,
@@ -24,6 +24,7 @@ PARTS: dict[str, Callable[[], None]] = {
     "cores": cores.cores,
     "catboost": rival.catboost,
     "marks": marks.marks,
+    "entities": entities.entities,
 }
 # These are given the seeds to run.
 SEEDED_PARTS: dict[str, Callable[[list[int]], None]] = {

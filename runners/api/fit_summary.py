@@ -61,7 +61,7 @@ def _entity_lines(predictor: Predictor, entities: KnownEntities) -> list[str]:
     ]
     if predictor.intervals:
         summary.append(
-            f"Its intervals are calibrated on new {plural}, so they are wider than known ones need."
+            f"Its intervals hold for new {plural}, and may be wider than known ones need."
         )
     if predictor.threshold:
         summary.append(f"Its threshold is checked on new {plural}.")

@@ -31,6 +31,10 @@ _MOST_PROBES = 4
 _LEAST_REPEATED_SHARE = 0.1  # of the rows, whose entity an earlier row has
 _MOST_COLUMNS_NAMED = 6  # unless more are needed to tell the entities apart
 _NEARLY_ALL = 0.9
+_ROWS_FOR_A_FIRST_LOOK = 5_000
+# Of the values that a column could have: see ``_filled_share``. Working days fill five sevenths.
+_SPARSE_SHARE = 0.2
+_FULL_SHARE = 0.65
 # These two count values as Kish's effective sample size counts rows, so rare ones add little.
 _LEAST_EVENNESS = 0.4  # the effective number of entities, over their number
 _VALUES_OF_A_FINE_COLUMN = 20
@@ -48,6 +52,8 @@ class _Evidence:
 _OF_AN_ID = _Evidence(fewest_entities=8, least_error_ratio=1.1)
 _OF_A_SET = _Evidence(fewest_entities=15, least_error_ratio=1.2)
 _OF_A_CODE = _Evidence(fewest_entities=15, least_error_ratio=1.4)
+_OF_A_MEASUREMENT = _Evidence(fewest_entities=20, least_error_ratio=1.4)
+_PREFERENCE = (_OF_AN_ID, _OF_A_CODE, _OF_A_SET, _OF_A_MEASUREMENT)  # the plainest first
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -71,16 +77,17 @@ def find_entities(dataset: Dataset, schema: Schema, raw: RawTable) -> EntitySumm
     """
     positions = _searched_rows(dataset)
     rows = Rows(features=dataset.X, target=dataset.y).take(positions)
+    names = [name for name in schema.used if personal.owner_of_ids(name) is None]
+    attributes = rows.features[[name for name in names if name not in dataset.texts]]
     candidates = [
         *_id_columns(raw, schema, positions),
-        *_column_sets(rows.features, [name for name in schema.used if name not in dataset.texts]),
+        *_column_sets(attributes),
+        *_lone_measurements(attributes),
     ]
     probes = []
     for candidate in candidates:
-        leaves_features = (
-            list(candidate.columns) != dataset.features or candidate.needs is _OF_A_SET
-        )
-        if candidate.has_enough_repeats and leaves_features:
+        is_only_feature = len(dataset.features) == 1 and candidate.columns[0] in dataset.features
+        if candidate.has_enough_repeats and not is_only_feature:  # a split by it would leave none
             probe = Probe.of(rows, candidate.entities)
             probes.append(_Probed(candidate=candidate, probe=probe))
 
@@ -150,8 +157,31 @@ def _id_columns(raw: RawTable, schema: Schema, positions: np.ndarray) -> Iterato
         yield _Candidate(columns=(name,), entities=entities, needs=needs)
 
 
-def _column_sets(features: pd.DataFrame, names: list[str]) -> Iterator[_Candidate]:
-    attributes = features[[name for name in names if personal.owner_of_ids(name) is None]]
+def _lone_measurements(attributes: pd.DataFrame) -> Iterator[_Candidate]:
+    """Numbers that repeat evenly, though they are too fine to repeat by chance: an exact income."""
+    for name, column in attributes.items():
+        if not _is_measurement(column) or column.iloc[:_ROWS_FOR_A_FIRST_LOOK].is_unique:
+            continue
+        entities = groups_of(column.to_frame())
+        sizes = np.bincount(entities)
+        is_even = effective_rows(sizes) >= _LEAST_EVENNESS * len(sizes)
+        if is_even and _filled_share(column) <= _SPARSE_SHARE:
+            yield _Candidate(columns=(str(name),), entities=entities, needs=_OF_A_MEASUREMENT)
+
+
+def _is_measurement(column: pd.Series) -> bool:
+    return column.dtype.kind in "fM" and not personal.is_named_as_thing(str(column.name))
+
+
+def _filled_share(column: pd.Series) -> float:
+    """How many of the values occur that its range and its smallest step allow, as a share."""
+    steps = column.dropna().drop_duplicates().sort_values().diff().dropna()
+    if len(steps) == 0:
+        return 1.0
+    return float(steps.min() / steps.mean())
+
+
+def _column_sets(attributes: pd.DataFrame) -> Iterator[_Candidate]:
     for columns in repeating_sets(attributes):
         values = attributes[list(columns)]
         entities = groups_of(values)
@@ -180,11 +210,8 @@ def _is_ordinary_category(values: pd.DataFrame, *, entity_count: int) -> bool:
     if value_counts[finest] < _NEARLY_ALL * entity_count:
         return False
     column = values[finest]
-    if column.dtype.kind == "f" and not personal.is_named_as_thing(finest):
-        is_whole = (column.dropna() % 1 == 0).all()
-        fills_its_range = value_counts[finest] >= _NEARLY_ALL * (column.max() - column.min())
-        if not (is_whole and fills_its_range):
-            return False
+    if _is_measurement(column) and _filled_share(column) < _FULL_SHARE:
+        return False
     others = values.drop(columns=finest)
     has_measurement = (others.select_dtypes("float").nunique() > 2).any()
     return not (others.shape[1] >= 2 and has_measurement)
@@ -200,7 +227,9 @@ def _most_flattering(probes: list[_Probed]) -> _Candidate | None:
     """Only the candidates that say most of the target by themselves are worth a forest."""
     promise = [probed.probe.ratio_without_features() for probed in probes]
     order = [number for number in np.argsort(promise)[::-1] if promise[number] > 1]
+    # Ids go first. Each column of a set can pass for a lone measurement, so those go last.
     order.sort(key=lambda number: probes[number].candidate.needs is not _OF_AN_ID)
+    order.sort(key=lambda number: probes[number].candidate.needs is _OF_A_MEASUREMENT)
 
     passed = []
     gains = []  # the share of the squared error that knowing the entity removes
@@ -212,9 +241,9 @@ def _most_flattering(probes: list[_Probed]) -> _Candidate | None:
             gains.append(1 - ratio**-2)
     if not passed:
         return None
-    # Of those that do about as much, an id is the plainest, and larger entities are the safer.
+    # Of those that do about as much, larger entities are the safer.
     close = [one for one, gain in zip(passed, gains, strict=True) if gain >= 0.8 * max(gains)]
-    return min(close, key=lambda one: (len(one.columns) > 1, one.entities.max()))
+    return min(close, key=lambda one: (_PREFERENCE.index(one.needs), one.entities.max()))
 
 
 def _without_spare_columns(values: pd.DataFrame) -> tuple[str, ...]:

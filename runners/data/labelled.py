@@ -18,6 +18,7 @@ from ...table.reading import Reading
 from ...table.schema import Schema
 from ...table.target import read_target
 from ...table.text import Text
+from ...table.values import matches
 from .dataset import Dataset, fingerprint
 from .entities import entity_warning, find_entities
 from .leaks import leak_warnings
@@ -116,6 +117,9 @@ def own_frame(
 def _with_entities(table: OwnTable, raw: RawTable, spec: DatasetSpec) -> OwnTable:
     """The table with any entities that would flatter a random split, and a warning of them."""
     dataset = table.dataset
+    is_aggregated = len(np.unique(table.positions)) < len(table.positions)
+    if is_aggregated:  # its rows were divided into cases, and stand for segments
+        return table
     names = [name for name in table.schema.columns if name != table.weight_column]
     cells = raw.cells[names].iloc[table.positions]
     summary = find_entities(dataset, table.schema, replace(raw, cells=cells))
@@ -301,12 +305,21 @@ def _read_split_column(
     cells = Cells(column, reading)
     if kind in (None, "ignore", "identifier", "private"):
         kind = guess_kind(cells).name
-        if by_group and cells.loses_digits:  # as numbers, long ids would merge
+        if by_group and _must_stay_text(cells, kind):
             kind = Category.name
     if kind == Text.name:
         kind = Category.name
     _, values = Schema.learn(column.to_frame(), replace(reading, types={cells.name: str(kind)}))
     return values[cells.name]
+
+
+def _must_stay_text(ids: Cells, guessed_kind: str) -> bool:
+    """As numbers, long ids would merge, and a stray id such as "x7" would be refused."""
+    if ids.loses_digits:
+        return True
+    if guessed_kind != Number.name or ids.numeric:
+        return False
+    return not matches(ids.candidates, r"-?[\d.,]+").all()
 
 
 def _weights(raw: RawTable, roles: _Roles, has_target: np.ndarray) -> np.ndarray | None:

@@ -117,7 +117,7 @@ def owner_of_ids(name: str) -> str | None:
     entity = _ENTITY.fullmatch(words)
     if entity:
         return entity["noun"]
-    if _KIND_ID.fullmatch(words) or not (_ID.fullmatch(words) or _NAME.fullmatch(words)):
+    if _KIND_ID.fullmatch(words) or not _ID.fullmatch(words):
         return None
     if words.endswith(" id"):
         return words.split()[-2]

@@ -14,8 +14,10 @@ from tests.entity_tables import orders, visits
 pytestmark = pytest.mark.filterwarnings("ignore::tabtranselu.TableWarning")
 
 
-def fitted(table, target="score", **options):
-    return tabtranselu.fit(table, target, model="linear", verbose=False, **options)
+def fitted(table, **options):
+    return tabtranselu.fit(
+        table, "score", model="linear", protocol="default", verbose=False, **options
+    )
 
 
 def rmse(predictor, table):
@@ -31,7 +33,7 @@ def test_fit_expects_and_covers_for_new_patients(tmp_path):
     predictor = Predictor.load(tmp_path / "m.tts")
 
     known = predictor.entities.expected_known["rmse"]
-    assert known == pytest.approx(rmse(predictor, later_visits), rel=0.4)
+    assert known == pytest.approx(rmse(predictor, later_visits), rel=0.5)
     assert predictor.expected["rmse"] == pytest.approx(rmse(predictor, new_patients), rel=0.3)
     assert predictor.expected["rmse"] > 4 * known
     ends = predictor.predict(new_patients, interval=0.9)

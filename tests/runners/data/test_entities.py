@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 
 from tabtranselu.runners.data.labelled import own_frame
@@ -25,11 +26,22 @@ def test_an_id_is_found_even_if_the_model_does_not_get_it():
     assert columns_found(VISITS, patient_id="ignore") == ("patient_id",)
     too_rare_to_store = visits(100, patients=150, rows_each=2)
     assert columns_found(too_rare_to_store) == ("patient_id",)
+    numbers = VISITS["patient_id"].str[-2:].replace("07", "x7")
+    assert columns_found(VISITS.assign(patient_id=numbers), patient_id="ignore") == ("patient_id",)
 
 
 def test_columns_that_repeat_together_are_found():
     assert columns_found(VISITS.drop(columns="patient_id")) == ("age", "sex")
+    born = pd.Timestamp("2020-01-01") - pd.to_timedelta(VISITS["age"] ** 2, "D")
+    by_birthday = VISITS.drop(columns=["patient_id", "age"]).assign(born=born)
+    assert columns_found(by_birthday) == ("sex", "born")
     assert columns_found(orders(100), "left") == ("age", "region", "plan", "months")
+
+
+def test_one_exact_measurement_can_stand_for_an_entity():
+    heights = VISITS.groupby("patient_id")["dose"].transform("first") * 10 + 170
+    table = VISITS[["dose", "score"]].assign(height=heights)
+    assert columns_found(table) == ("height",)
 
 
 def _shifts():
