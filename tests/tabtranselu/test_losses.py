@@ -36,6 +36,7 @@ SKEWED = np.exp(0.7 * X["size"] + (1 + 0.3 * np.tanh(X["risk"])) * RANDOM.normal
 EXPOSURE = RANDOM.uniform(0.05, 1, size=5_000)
 TRUE_RATE = np.exp(0.8 * X["size"] - 0.5)
 RATE = RANDOM.poisson(TRUE_RATE * EXPOSURE) / EXPOSURE
+WAVY_COUNTS = np.round(5 * np.exp(np.sin(3 * X["size"])))
 
 
 def fitted(target, weights=None, **params):
@@ -191,21 +192,26 @@ def test_the_memory_moves_a_quantile_to_that_of_the_neighbours():
     assert float(answers + correction) == pytest.approx(np.quantile(targets, 0.9), rel=0.02)
 
 
-@pytest.mark.parametrize("params", [{"loss": "poisson"}, {"quantile": 0.8}])
-def test_a_model_with_a_memory_is_saved_and_exported(params, tmp_path):
-    counts = np.round(5 * np.exp(np.sin(3 * X["size"])))
-    model = TabTranSELURegressor(neighbours=8, epochs=1, encoder=False, **SMALL, **params)
-    model.fit(X[["size"]][:400], counts[:400])
+@pytest.fixture(scope="module", params=[{"loss": "poisson"}, {"quantile": 0.8}])
+def with_memory(request):
+    model = TabTranSELURegressor(neighbours=8, epochs=1, encoder=False, **SMALL, **request.param)
+    return model.fit(X[["size"]][:400], WAVY_COUNTS[:400])
+
+
+def test_a_model_with_a_memory_is_saved(with_memory, tmp_path):
     rows = X[["size"]][400:500]
-    predictions = model.predict(rows)
-    assert model.n_rows_held_ > 0
-    assert predictions.mean() == pytest.approx(counts[400:500].mean(), rel=0.35)
-    save_model(model, tmp_path / "m.tts")
+    predictions = with_memory.predict(rows)
+    assert with_memory.n_rows_held_ > 0
+    assert predictions.mean() == pytest.approx(WAVY_COUNTS[400:500].mean(), rel=0.35)
+    save_model(with_memory, tmp_path / "m.tts")
     assert (load_model(tmp_path / "m.tts").predict(rows) == predictions).all()
-    if "quantile" not in params:
-        return  # an export takes seconds, and only this one has to sort
-    export_onnx(model, tmp_path / "m.onnx")
-    numbers, codes = model.encode(rows)
+
+
+@pytest.mark.slow
+def test_a_model_with_a_memory_is_exported(with_memory, tmp_path):
+    rows = X[["size"]][400:500]
+    export_onnx(with_memory, tmp_path / "m.onnx")
+    numbers, codes = with_memory.encode(rows)
     session = onnxruntime.InferenceSession(tmp_path / "m.onnx")
     (exported,) = session.run(None, {"numbers": numbers, "codes": codes})
-    np.testing.assert_allclose(exported[:, 0], predictions, rtol=2e-3)
+    np.testing.assert_allclose(exported[:, 0], with_memory.predict(rows), rtol=2e-3)
