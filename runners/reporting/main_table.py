@@ -8,7 +8,7 @@ from ... import metrics
 from ...losses import USUAL
 from ..analysis.cells import CellResult
 from ..analysis.results import Results
-from ..records.specs import Experiment, Setup
+from ..records.specs import Cell, Experiment, Setup
 from .names import Names, metric_name
 from .tables import Table, number
 from .wording import counted, listed
@@ -303,6 +303,10 @@ def protocol_text(experiment: Experiment) -> str:
         if len(ways) == 1:
             subject = "Each model"
         sentences.append(f"{subject} {predicate}.")
+    if any(_is_bag_among_single_fits(cell) for cell in experiment.cells):
+        sentences.append("TabTranSELU's recipes bag themselves even so, which favours them.")
+    if any(cell.split.kind == "time" for cell in experiment.cells):
+        sentences.append("A fit that holds out the latest rows is then repeated on all rows.")
     if stopping_metrics:
         titles = " or ".join(metric_name(metric) for metric in stopping_metrics)
         sentences.append(_stopping_text(experiment, titles))
@@ -312,6 +316,12 @@ def protocol_text(experiment: Experiment) -> str:
         seconds = " or ".join(f"{limit:g}" for limit in time_limits)
         sentences.append(f"The time limit of a trial is {seconds} processor seconds.")
     return " ".join(sentences)
+
+
+def _is_bag_among_single_fits(cell: Cell) -> bool:
+    config = cell.setup.estimator
+    has_members = config.get("recipe", "paper") != "paper" and config.get("members") != 1
+    return cell.ours and has_members and cell.setup.protocol == "default"
 
 
 def _way_of_training(setup: Setup) -> tuple[str, str]:
