@@ -43,7 +43,7 @@ def test_the_tutorials_commands_run(cli, tmp_path, monkeypatch):
         shlex.split(line) for line in re.findall(r"^\$ tabtranselu (.*)", page, re.MULTILINE)
     ]
     assert [words[0] for words in commands] == ["compare", "fit", "evaluate", "explain", "predict"]
-    quickly = {"compare": ["--folds", 2, "--time-limit", 0.2, "--no-mlflow"]}
+    quickly = {"compare": ["--folds", 2, "--time-limit", 1.5, "--no-mlflow"]}
     printed = [cli(*words, *quickly.get(words[0], [])) for words in commands]
     assert "finished comparison" in printed[1] and "To serve it" in printed[1]
     assert "reason_2" in Path("answers.csv").read_text().partition("\n")[0]

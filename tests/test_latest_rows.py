@@ -36,6 +36,13 @@ def test_the_estimator(cv):
     assert shortfall(model.oof_predictions_) > 7
 
 
+def test_the_estimator_does_not_go_on_to_learn_noise():
+    features = GENERATOR.normal(size=(len(DAYS), 10))
+    noise = GENERATOR.normal(size=len(DAYS))
+    model = TabTranSELURegressor(cv=BY_TIME, members=2, random_state=100).fit(features, noise)
+    assert model.score(features, noise) < 0.35
+
+
 def test_a_memory_holds_the_latest_rows_too():
     generator = np.random.default_rng(100)
     places = generator.random((600, 2))

@@ -30,7 +30,7 @@ from .stopping import StopMetric
 _FITTING_SHARE = 0.95  # of a time limit; the rest is for out-of-fold predictions and importances
 _TRAINING_SHARE = 0.925  # of that; the rest is for the memory
 _VALIDATING_SHARE = 0.45  # of a time limit, if the members will be trained again on all rows
-_NEAR_THE_BEST = 0.02  # as a share of the best epoch's error
+_NEAR_THE_BEST = 0.05  # as a share of the best epoch's error
 _CLEARLY_BETTER = 0.98  # a useful model's loss is below this share of a constant's
 
 
@@ -172,12 +172,13 @@ class _Training:
     def repeated_on_all_rows(
         self, validated: TabTranSELU, outcome: Outcome, deadline: Deadline
     ) -> TabTranSELU:
-        """A new network, trained for as long as the ``validated`` one stayed near its best."""
-        recipe = replace(self.recipe, epochs=_last_good_epoch(outcome.history))
+        """A new network, trained for as long as the ``validated`` one showed to be safe."""
+        recipe = self.recipe
         network = build(recipe, self.data.encoding, self.data.outputs).to(self.rows.weights.device)
         none_held_out = np.zeros(len(self.data.arrays.targets), dtype=bool)
         folds = [Fold.from_mask(none_held_out)] * recipe.members
         schedule = _schedule(recipe, self.data, folds, deadline)
+        schedule.epochs = min(schedule.epochs, _epochs_to_repeat(outcome.history))
         outcome.timed_out |= self._train(network, folds, schedule).timed_out
         if validated.memory is not None:
             try:
@@ -202,8 +203,8 @@ class _Training:
         )
 
 
-def _last_good_epoch(history: list[dict[str, float]]) -> int:
-    """The last epoch whose held-out error was near the lowest.
+def _epochs_to_repeat(history: list[dict[str, float]]) -> int:
+    """Up to the last one whose held-out error was near the lowest; twice as many if that is all.
 
     What is new in the latest rows, such as a shop that has just opened, costs the same in every
     epoch, and leaves the very best one to chance. It is learned only by training on it for long.
@@ -214,7 +215,11 @@ def _last_good_epoch(history: list[dict[str, float]]) -> int:
     errors = {int(entry["epoch"]): entry[name] for entry in history if name in entry}
     lowest = min(errors.values(), default=0)
     highest_allowed = lowest + _NEAR_THE_BEST * abs(lowest)
-    return max((epoch for epoch, error in errors.items() if error <= highest_allowed), default=0)
+    good_epochs = [epoch for epoch, error in errors.items() if error <= highest_allowed]
+    last_good_epoch = max(good_epochs, default=0)
+    if last_good_epoch == len(history):  # it was stopped for lack of progress, not for overfitting
+        return 2 * last_good_epoch
+    return last_good_epoch
 
 
 def _draw_folds(recipe: Recipe, data: TrainingSet) -> list[Fold]:
