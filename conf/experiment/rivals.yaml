@@ -41,12 +41,17 @@ models:
     params: {n_estimators: 300, max_leaf_nodes: 15000}
     datasets: *cheap
   - model: realmlp
+    name: realmlp
+    params: {random_state: 0}
     datasets: &cheapest
       - tabarena:blood-transfusion-service-center
       - tabarena:diabetes
       - tabarena:QSAR_fish_toxicity
-  - {model: tabm, datasets: *cheapest}
+  - {model: tabm, name: tabm, params: {random_state: 0}, datasets: *cheapest}
 notes:
   - >-
     A forest can give the true class a probability of 0. TabArena raises that to 1e-7 and our log
     loss to 1e-15, so each such row adds more to our error on a table of several classes.
+  - >-
+    TabArena trained RealMLP and TabM on a GPU, with other random numbers. They can agree only as
+    well as two seeds do, and those can differ by a few percent on a small table.
