@@ -16,11 +16,15 @@ def fewer_new_rows_and_less_drift(monkeypatch):
     monkeypatch.setattr(populations, "_DRIFT", 0.1)  # more holds only on average over repeats
 
 
-@pytest.mark.parametrize("kind", ["copied", "grouped", "weighted", "drifting"])
+# About three standard errors. A split by time holds out only the latest 200 rows or so.
+COVERAGE_TOLERANCES = {"copied": 0.04, "grouped": 0.04, "weighted": 0.04, "drifting": 0.065}
+
+
+@pytest.mark.parametrize("kind", COVERAGE_TOLERANCES)
 def test_what_fit_quotes_holds_on_new_rows(kind):
     outcome = promises.outcome_of(promises.Case(kind=kind, row_count=900, seed=100, model="linear"))
     assert outcome["quoted_rmse"] == pytest.approx(outcome["true_rmse"], rel=0.15)
-    assert outcome["coverage"] == pytest.approx(0.9, abs=0.04)
+    assert outcome["coverage"] == pytest.approx(0.9, abs=COVERAGE_TOLERANCES[kind])
     assert outcome["true_recall"] >= outcome["promised_recall"] == 0.8
     assert outcome["true_precision"] >= outcome["promised_precision"] > 0.65
 
