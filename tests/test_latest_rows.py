@@ -104,9 +104,9 @@ def test_the_second_fit_is_only_as_long_as_the_first_was_at_its_best():
 def test_a_new_shop_does_not_stop_a_booster_in_its_first_round():
     """Until it has seen the shop, it takes it for a small one, so each round raises that error."""
     days = np.repeat([1, 2, 3, 4], [100, 100, 100, 100])
-    shops = np.tile(["large", "small", "small", "small"], 100)
+    shops = np.tile(["large", "east", "west", "south"], 100)
     shops[-50:] = "new"
-    sales = pd.Series(shops).map({"small": 0.0, "large": 4.0, "new": 30.0})
+    sales = pd.Series(shops).map({"large": 4.0, "new": 30.0}).fillna(0)
     features = pd.DataFrame({"shop": pd.Categorical(shops)})
     rows = Rows(features=features, target=sales.to_numpy(), times=days)
     with config.composer() as composer:

@@ -106,20 +106,31 @@ def names_columns(config: Mapping[str, Any]) -> bool:
 
 
 def _column_parameters(config: Mapping[str, Any]) -> list[str]:
-    return [
-        name
-        for name, value in config.items()
-        if re.search("constraints|feature", name) and isinstance(value, list | tuple | dict)
-    ]
+    names = []
+    for name, value in config.items():
+        is_listing = isinstance(value, list | tuple | dict) or _are_signs_as_text(name, value)
+        if is_listing and re.search("constraints|feature", name):
+            names.append(name)
+    return names
 
 
-def with_positions(config: Mapping[str, Any], columns: list[str]) -> dict[str, Any]:
+def _are_signs_as_text(name: str, value: Any) -> bool:
+    """As in ``monotone_constraints="(1,0,-1)"``."""
+    is_text = name == "monotone_constraints" and isinstance(value, str)
+    return is_text and re.fullmatch(r"[-01, ()]+", value) is not None
+
+
+def with_positions(config: Mapping[str, Any], columns: list[str], inputs: Any) -> dict[str, Any]:
     """The parameters that name columns, with their positions instead: a booster sees no names."""
     params = {}
     for name in _column_parameters(config):
-        value = _positions_in(config[name], columns)
+        value = config[name]
+        if _are_signs_as_text(name, value):
+            value = [int(sign) for sign in re.findall(r"-?\d", value)]
+        value = _positions_in(value, columns)
         if name == "monotone_constraints":
             value = _one_for_each_column(value, columns)
+            _check_ordered(value, columns, inputs)
         if library_of(config) == "xgboost":  # it takes positions only as text
             if name == "monotone_constraints":
                 value = f"({','.join(str(sign) for sign in value)})"
@@ -139,6 +150,16 @@ def _positions_in(value: Any, columns: list[str]) -> Any:
     if value not in columns:
         raise unknown("column", value, columns)
     return columns.index(value)
+
+
+def _check_ordered(signs: list[int], columns: list[str], inputs: Any) -> None:
+    """LightGBM would abort the whole process."""
+    for sign, column, dtype in zip(signs, columns, pd.DataFrame(inputs).dtypes, strict=False):
+        if sign and isinstance(dtype, pd.CategoricalDtype):
+            raise InputError(
+                f"monotone_constraints cannot apply to {column!r}, whose categories have no order. "
+                "Leave it out, or turn it into numbers."
+            )
 
 
 def _one_for_each_column(signs: list[int] | dict[int, int], columns: list[str]) -> list[int]:

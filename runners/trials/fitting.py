@@ -199,7 +199,9 @@ def fit(setup: Setup, training: Training) -> Fit:
             features = _expanded(training.rows.features, expansion)
         inputs = encoder.fit_transform(features) if encoder else features
         if encoder and boosters.names_columns(setup.estimator):
-            params = boosters.with_positions(setup.estimator, encoder.column_names(features))
+            params = boosters.with_positions(
+                setup.estimator, encoder.column_names(features), inputs
+            )
             learner = _learner(setup.with_params(params), training, column_types)
         rows = replace(training.rows, features=inputs)
         bag = protocol(learner, rows, training.validation, seconds=deadline.share())

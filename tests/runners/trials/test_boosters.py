@@ -54,6 +54,12 @@ def test_what_is_misspelt_is_refused(model):
         fit(model, monotone_constraints={"prize": 1})
 
 
+@pytest.mark.parametrize("signs", [{"shop": 1}, "1,0"])
+def test_a_category_cannot_be_monotone(signs):
+    with pytest.raises(InputError, match="cannot apply to 'shop'"):
+        fit("lightgbm", monotone_constraints=signs)
+
+
 def test_a_booster_that_is_given_as_an_object_is_stopped_early_too():
     predictor = fit(LGBMRegressor(n_estimators=40, learning_rate=0.5, verbose=-1), "bagged")
     members = predictor.model.parts[0].members
