@@ -112,7 +112,7 @@ def test_a_new_shop_does_not_stop_a_booster_in_its_first_round():
     with config.composer() as composer:
         setup = resolve(composer.model("lightgbm"), "regression", Budget(protocol="bagged"))
     training = Training(rows=rows, class_count=0, validation=Validation.forward(days), seed=100)
-    fitted = fit(setup.with_params({"n_estimators": 60}), training)
+    fitted = fit(setup.with_params({"n_estimators": 60, "max_cat_to_onehot": 10}), training)
     assert fitted.predict(rows.features)[-1] > 25
 
 
