@@ -142,7 +142,8 @@ def _catboost_error(model: Any, held_out: Rows, stop_on: str | None) -> Callable
             predictions = np.exp(margins[:, 0])
         else:
             predictions = margins[:, 0]
-        return metrics.get(stop_on).error(held_out.target, predictions, weights=held_out.weights)
+        metric = metrics.get(str(stop_on))
+        return metric.error(held_out.target, predictions, weights=held_out.weights)
 
     def native_error(margins: np.ndarray) -> float:
         default = "Logloss"  # only a classifier may lack a loss, which its classes then decide

@@ -21,6 +21,9 @@ class QuantileRidge(Ridge):
     Each round weights a row so that its squared error equals its pinball loss in the last round.
     """
 
+    coef_: np.ndarray
+    intercept_: float
+
     def __init__(self, quantile: float = 0.5, alpha: float = 1.0) -> None:
         super().__init__(alpha=alpha)
         self.quantile = quantile

@@ -6,6 +6,7 @@ from tabtranselu.runners.data import labelled
 from tabtranselu.runners.data.loading import UnavailableError
 from tabtranselu.runners.data.own import FRAME
 from tabtranselu.runners.data.specs import DatasetSpec, SplitSpec
+from tabtranselu.runners.files.options import ReadOptions
 from tabtranselu.runners.trials import config
 
 from .measuring import dataset, show
@@ -29,7 +30,7 @@ def entities() -> None:
             path=FRAME,
             target=pinned.target,
             task=pinned.task,
-            read={"types": dict.fromkeys(unused, "ignore")},
+            read=ReadOptions(types=dict.fromkeys(unused, "ignore")),
         )
         start = time.process_time()
         labelled.own_frame(pinned.table, spec, SplitSpec())

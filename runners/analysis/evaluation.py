@@ -248,7 +248,7 @@ def _predict(predictor: Predictor, rows: Rows) -> ScoredRows:
 
 
 def _constant_scores(predictor: Predictor, rows: Rows, scored: list[Metric]) -> dict[str, float]:
-    scores = {}
+    scores: dict[str, float] = {}
     for metric in scored:
         scores |= _constant_baseline(predictor, rows, metric).scores([metric])
     return scores

@@ -89,7 +89,7 @@ class _Codes:
 
     def agreement(self, rows: np.ndarray, *, given: list[int]) -> _Agreement:
         """Pair each of these rows with the next that equals it in the ``given`` columns."""
-        groups = groups_of(pd.DataFrame(self.values[np.ix_(rows, given)]))
+        groups = groups_of(pd.DataFrame(self.values[rows][:, given]))
         order = np.argsort(groups, kind="stable")
         is_pair = np.diff(groups[order]) == 0
         first = rows[order[:-1][is_pair]]

@@ -14,7 +14,7 @@ from ...errors import InputError, unknown
 _LIBRARIES = ("catboost", "lightgbm", "xgboost")
 # Other names of the parameters that a config or the harness sets. Given under both names,
 # CatBoost refuses a parameter, and the other two may take ours in place of the user's.
-_SYNONYMS = {
+_SYNONYMS: dict[str, dict[str, tuple[str, ...]]] = {
     "catboost": {
         "iterations": ("n_estimators", "num_boost_round", "num_trees"),
         "learning_rate": ("eta",),
@@ -48,7 +48,7 @@ def library_of(config: Mapping[str, Any]) -> str | None:
 
 def with_usual_names(params: Mapping[str, Any], library: str | None) -> dict[str, Any]:
     """Give each parameter the name that the configs use for it."""
-    usual_names = {}
+    usual_names: dict[str, str] = {}
     for name, synonyms in _SYNONYMS.get(str(library), {}).items():
         usual_names |= dict.fromkeys(synonyms, name)
     return {usual_names.get(name, name): value for name, value in params.items()}
@@ -79,7 +79,7 @@ def dry_run(estimator: Any, *, rounds_parameter: str, is_classifier: bool) -> se
     if "validate_parameters" in params:
         estimator.set_params(validate_parameters=True, verbosity=1)
 
-    target = np.linspace(0.1, 0.9, 64)  # which every regression loss allows
+    target: np.ndarray = np.linspace(0.1, 0.9, 64)  # which every regression loss allows
     if is_classifier:
         target = np.arange(64) % _class_count(params)
     with warnings.catch_warnings(record=True) as caught:
