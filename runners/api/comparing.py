@@ -97,6 +97,7 @@ def compare(
         The column of groups or of times. Several columns can make the groups together.
     folds, repeats : int, optional
         Of the cross-validation. By default 5 folds, and on a small table two or three repeats.
+        From 2,500 rows, bags are tested on three of the five folds, unless either is given.
     seeds : int or list, optional
         In place of folds: so many random hold-outs, or one for each of these seeds.
     test_size : float, optional

@@ -26,6 +26,9 @@ from .workspace import Workspace
 # and a bag costs as much as eight single fits.
 _REPEATS_OF_SINGLE_FITS = {0: REPEATS, 5_000: 2, 20_000: 1}
 _REPEATS_OF_BAGS = {0: 2, 1_000: 1}
+# From so many rows, bags are tested on only some of the usual folds. It keeps a table of 5,000 rows
+# to about five minutes on two cores.
+_FEWER_FOLDS_OF_BAGS = {2_500: 3}
 _HOLD_OUTS = 10
 
 
@@ -54,6 +57,7 @@ def splits_of(
         if has_test_size:
             return Splits(split=split, seeds=_HOLD_OUTS)
 
+    has_usual_folds = folds is None
     if folds is None:
         folds = FOLDS
     split = parse(SplitSpec, split.model_dump() | {"folds": folds}, "split")
@@ -68,6 +72,8 @@ def splits_of(
     if protocol == "default":
         repeats_by_rows = _REPEATS_OF_SINGLE_FITS
     seeds_by_rows = {row_count: folds * count for row_count, count in repeats_by_rows.items()}
+    if has_usual_folds and protocol != "default":
+        seeds_by_rows |= _FEWER_FOLDS_OF_BAGS
     return Splits(split=split, seeds=seeds_by_rows[0], fewer_seeds=seeds_by_rows)
 
 
