@@ -1,8 +1,10 @@
 """Compose Hydra's configs into typed values. Hydra's own types go no further than this file."""
 
+import copy
+import functools
 import re
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from itertools import product
@@ -72,7 +74,7 @@ def use_config_dir(folder: Path) -> None:
 
 
 def _task_config(name: str) -> dict[str, Any]:
-    """What a file in conf/dataset/ would say of a task of OpenML or TabArena."""
+    """Return the dataset config of a task of OpenML or TabArena, which has no YAML file."""
     dataset: dict[str, Any] = {"path": name, "target": ""}
     table = tabarena_tables.table_for(name)
     if table:
@@ -120,10 +122,26 @@ def composer(config_dir: Path | None = None) -> Iterator["Composer"]:
         raise InputError(" ".join(text.split())) from None
 
 
+@functools.lru_cache(maxsize=1)
+def _built_in_jobs(_state: Hashable) -> dict[tuple[str, ...], Job]:
+    """Return the jobs that this process has composed from conf/ alone, in this state of it."""
+    return {}
+
+
+def _state_of_conf() -> Hashable:
+    """The files' times, and the working folder, at which a dataset's relative path starts."""
+    times = frozenset((path, path.stat().st_mtime_ns) for path in CONF.rglob("*.yaml"))
+    return times, Path.cwd()
+
+
 class Composer:
     def __init__(self, config_dir: Path | None) -> None:
         self.config_dir = config_dir
-        self._jobs: dict[tuple[str, ...], Job] = {}  # composing is slow
+        # Composing is slow, so jobs are kept. Those from a user's files are kept for one command
+        # only, because such a file may read the environment.
+        self._jobs: dict[tuple[str, ...], Job] = {}
+        if config_dir is None:
+            self._jobs = _built_in_jobs(_state_of_conf())
 
     def options(self, group: str) -> list[str]:
         """The names of a group's YAML files."""
@@ -138,9 +156,10 @@ class Composer:
 
     def job(self, overrides: Sequence[str]) -> Job:
         key = tuple(overrides)
-        if key not in self._jobs:
+        has_interpolation = any("${" in line for line in overrides)
+        if key not in self._jobs or has_interpolation:
             self._jobs[key] = self._compose(overrides)
-        return self._jobs[key]
+        return copy.deepcopy(self._jobs[key])
 
     def job_with(self, overrides: Sequence[str], group: str, name: str) -> Job:
         """The job, with this file chosen from the group."""

@@ -7,6 +7,19 @@ from tabtranselu.runners.trials import config, devices, grid
 SMALL = ["run", "-m", "dataset=wine_cultivars", "seeds=2", "mlflow=false"]
 
 
+def test_a_later_command_sees_its_own_folder_and_environment(monkeypatch, tmp_path):
+    for name in ("first", "second"):
+        (tmp_path / name).mkdir()
+        monkeypatch.chdir(tmp_path / name)
+        with config.composer() as composer:
+            job = composer.job(["dataset=openml-task:31", "dataset.path=table.csv"])
+        assert job.dataset.path == str(tmp_path / name / "table.csv")
+    for title in ("First", "Second"):
+        monkeypatch.setenv("TITLE", title)
+        with config.composer() as composer:
+            assert composer.job(["title=${oc.env:TITLE}"]).settings.title == title
+
+
 def test_every_experiment_composes(monkeypatch, tmp_path):
     monkeypatch.setenv("TABTRANSELU_DATA", str(tmp_path))
     with config.composer() as composer:
