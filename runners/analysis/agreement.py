@@ -3,11 +3,9 @@
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 
-from ... import metrics
 from ..data import tabarena
-from .cells import CellResult
-from .results import Results
 
 # From a model's name here to the name of its default setting in TabArena's results.
 PUBLISHED_METHODS = {
@@ -29,9 +27,10 @@ LARGE_GAP = 0.05
 class TableGap:
     """Our error on one table beside the published one."""
 
-    result: CellResult
+    name: str  # the table's
     error: float
     published_error: float
+    timed_out: bool
 
     @property
     def gap(self) -> float:
@@ -69,34 +68,23 @@ class Agreement:
         return "differs"
 
 
-def agreements(results: Results) -> list[Agreement]:
-    """Return one for each model that has a trial with a published counterpart."""
-    published = tabarena.published()
-    published = published[published["split"] == PUBLISHED_SPLIT]
+def agreements(trials: pd.DataFrame) -> list[Agreement]:
+    """Return one for each model of ``Scores.rows`` that has a published counterpart."""
+    published = tabarena.published().set_index(["method", "table", "split"])["error"]
+    trials = trials[trials["fold"] == PUBLISHED_SPLIT].dropna(subset=["tabarena_table", "error"])
     by_model = []
-    for model in results.models:
-        method = PUBLISHED_METHODS.get(model.partition(" ")[0])
+    for model, model_trials in trials.groupby("label", sort=False):
+        method = PUBLISHED_METHODS.get(str(model).partition(" ")[0])
         if method is None:
             continue
-        published_errors = published[published["method"] == method].set_index("table")["error"]
-        gaps = []
-        for result in results.cells:
-            table = result.cell.tabarena_table
-            if result.cell.model != model or table not in published_errors:
-                continue
-            error = _arena_error(result)
-            if error is not None:
-                published_error = published_errors[table]
-                gaps.append(TableGap(result=result, error=error, published_error=published_error))
-        if gaps:
-            by_model.append(Agreement(model=model, method=method, gaps=gaps))
+        gaps = [
+            TableGap(
+                name=trial["tabarena_table"],
+                error=trial["error"],
+                published_error=published[method, trial["tabarena_table"], PUBLISHED_SPLIT],
+                timed_out=trial["status"] == "timed out",
+            )
+            for trial in model_trials.to_dict("records")
+        ]
+        by_model.append(Agreement(model=str(model), method=method, gaps=gaps))
     return by_model
-
-
-def _arena_error(result: CellResult) -> float | None:
-    """TabArena's error on the published split, whichever metric ranks the experiment."""
-    metric = metrics.arena_metric(len(result.cell.data.classes))
-    score = result.values(metric.name).get(PUBLISHED_SPLIT)
-    if score is None:
-        return None
-    return metric.as_error(score)

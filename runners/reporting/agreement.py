@@ -86,7 +86,7 @@ def _errors_table(agreement: Agreement, names: Names) -> Table:
     header = ["table", "error", "ours", "published", "gap"]
     rows = []
     for table in agreement.gaps:
-        description = tabarena.tables()[str(table.result.cell.tabarena_table)]
+        description = tabarena.tables()[table.name]
         rows.append(
             [
                 description.name,
@@ -99,7 +99,7 @@ def _errors_table(agreement: Agreement, names: Names) -> Table:
     key = {}
     if any(table.is_large for table in agreement.gaps):
         key[_LARGE_MARK] = f"a gap of over {LARGE_GAP:.0%}. Above 0, our error is the higher one"
-    if any(table.result.timed_out for table in agreement.gaps):
+    if any(table.timed_out for table in agreement.gaps):
         key[_TIMED_OUT_MARK] = "the time limit stopped our fit"
     return Table(names.model(agreement.model), header, rows, key=key, deciding=(2, 3, 4))
 
@@ -110,7 +110,7 @@ def _gap_text(table: TableGap) -> str:
         text = "identical"
     if table.is_large:
         text += f" {_LARGE_MARK}"
-    if table.result.timed_out:
+    if table.timed_out:
         text += f" {_TIMED_OUT_MARK}"
     return text
 
@@ -119,7 +119,7 @@ def gaps_csv(agreements: Sequence[Agreement]) -> str:
     rows = [
         {
             "model": agreement.model,
-            "tabarena_table": table.result.cell.tabarena_table,
+            "tabarena_table": table.name,
             "method": agreement.method,
             "error": table.error,
             "published_error": table.published_error,

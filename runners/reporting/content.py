@@ -54,7 +54,7 @@ class Content:
             self.arena = Arena(results, self.scores)
         self.agreements = []
         if "agreement" in self.sections:
-            self.agreements = agreements(results)
+            self.agreements = agreements(self.scores.rows)
         self._effects = effects.effects_of(results)
         self._fields = []
         if "ranking" in self.sections:
