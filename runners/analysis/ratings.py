@@ -81,14 +81,21 @@ class Coverage:
         return self.by_tier["all"][self.models[0]]
 
 
+def on_published_splits(trials: pd.DataFrame) -> pd.DataFrame:
+    """Keep the trials on TabArena's splits. OpenML's task for a large table has further ones."""
+    split_counts = {name: table.split_count for name, table in tabarena.tables().items()}
+    return trials[trials["fold"] < trials["tabarena_table"].map(split_counts).astype(float)]
+
+
 def coverages(trials: pd.DataFrame, *, first_model: str) -> list[Coverage]:
     """Rate the models of ``Scores.rows`` on their trials that are on TabArena's splits.
 
     There is a coverage for each set of splits that some model was run on, so ratings on different
     tables never meet. Split 0 has another pool than the later splits, and is rated apart from
-    them. The coverages of ``first_model`` come first; then split 0, and the widest first.
+    them. The coverages that include ``first_model`` come first. Among them split 0 comes before
+    the later splits, and more tables before fewer.
     """
-    trials = trials.dropna(subset="tabarena_table")
+    trials = on_published_splits(trials)
     trials = trials.drop_duplicates(["label", "tabarena_table", "fold"])
     trials = trials.set_index(["tabarena_table", "fold"]).rename_axis(_SPLIT)
     models = sorted(trials["label"].unique(), key=lambda model: model != first_model)
@@ -130,7 +137,7 @@ def _coverage(
 
 
 def _rating(trials: pd.DataFrame, published: pd.DataFrame) -> Rating:
-    """Both frames are indexed by table and split."""
+    """Rate one model's trials. Both frames are indexed by table and split."""
     split_numbers = trials.index.get_level_values("split")
     methods = published.loc[published.index.isin(split_numbers, level="split"), "method"].unique()
     scores = published[published.index.isin(trials.index)]
@@ -162,7 +169,7 @@ def _rating(trials: pd.DataFrame, published: pd.DataFrame) -> Rating:
 
 
 def _total_seconds(trials: pd.DataFrame) -> pd.Series:
-    """With any tuning, which the published times include too."""
+    """Return each trial's processor time with any tuning, which the published times include."""
     seconds = trials["cpu_seconds"].astype(float)
     if "tuning_seconds" not in trials:
         return seconds
@@ -179,8 +186,8 @@ def _pool_table(
     errors: pd.DataFrame,
     seconds: pd.DataFrame,
 ) -> pd.DataFrame:
-    """The figures of ratings.csv. A method that lacks a table has no time that would compare."""
-    best_over_each = errors.rdiv(errors.min(axis="columns"), axis="index").fillna(1)
+    """Return the figures of ratings.csv. A method that lacks a table gets no median time."""
+    best_error_ratios = errors.rdiv(errors.min(axis="columns"), axis="index").fillna(1)
     columns = {
         "place": ratings.round(6).rank(ascending=False, method="min").astype(int),
         "elo": ratings,
@@ -188,7 +195,7 @@ def _pool_table(
         "high": resampled.quantile(UPPER_QUANTILE),
         "win_rate": wins.mean() / (len(ratings) - 1),
         "mean_rank": len(ratings) - wins.mean(),
-        "distance": (1 - best_over_each).groupby("table").mean().mean(),
+        "distance": (1 - best_error_ratios).groupby("table").mean().mean(),
         "median_seconds": seconds.groupby("table").mean().median().where(seconds.notna().all()),
     }
     return pd.DataFrame(columns).sort_values("place", kind="stable")

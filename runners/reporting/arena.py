@@ -63,9 +63,15 @@ class Arena:
 
     def warnings(self, names: Names) -> list[str]:
         messages = self._about_the_reference(names) + self._about_other_tables(names)
+        trials = ratings.on_published_splits(self.scores.rows)
+        unrated_count = self.scores.rows["tabarena_table"].count() - len(trials)
+        if unrated_count:
+            messages.append(
+                f"The ratings leave out {counted(unrated_count, 'trial')} on splits that TabArena "
+                "does not use. On a table of 2,500 rows or more, it uses the splits from 0 to 8."
+            )
         if not self.coverages:
             return messages
-        trials = self.scores.rows.dropna(subset="tabarena_table")
         unscored = trials.loc[trials["error"].isna(), "label"].value_counts()
         if len(unscored):
             counts = [f"{count} of {names.model(str(model))}" for model, count in unscored.items()]
@@ -82,7 +88,8 @@ class Arena:
         if self.scores.borrowed:
             messages.append(
                 f"{self.scores.borrowed} of the {len(self.scores.rows)} scores were not run here: "
-                f"they come from the reference in {self.results.experiment.reference}."
+                f"they come from the reference in {self.results.experiment.reference}. Their times "
+                "may be from another machine."
             )
         if self.scores.refused:
             datasets = [names.dataset(dataset) for dataset in self.scores.refused]

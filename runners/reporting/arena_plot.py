@@ -36,7 +36,7 @@ def time_plot(coverage: Coverage, names: Names) -> Plot:
 
     caption = (
         f"On {coverage_text(coverage)}. Up and to the left is better. Filled marks are processor "
-        "times here, with the 95% interval of the Elo. Hollow marks (‡) are published times from "
+        "times, with the 95% interval of the Elo. Hollow marks (‡) are published times from "
         "other machines, with eight cores or a GPU, so they compare only roughly. A method that "
         "lacks a score on one of these tables is left out."
     )

@@ -94,6 +94,14 @@ def test_later_splits_are_rated_apart_against_the_four_methods_that_have_them():
     assert later.first_rating.ours["elo"] == pytest.approx(1000)
 
 
+def test_splits_that_tabarena_does_not_use_are_not_rated():
+    used = trials_like("(Prep)LightGBM (default)", ["houses"], splits=(8,))
+    further = used.assign(fold=9)
+    assert rated(further) == []
+    (coverage,) = rated(used, further)
+    assert coverage.split_numbers == [8]
+
+
 def test_tuning_counts_in_the_time():
     trials = trials_like("CAT (default)", ["diabetes"]).assign(tuning_seconds=9.0)
     for protocol, seconds in {"tuned": 9, "default": 10}.items():
