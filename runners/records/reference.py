@@ -1,6 +1,7 @@
 """Read the scores that another run kept in its ``trials.csv``.
 
 A stored score stands in for a trial only if it was made on the same data and the same split.
+Copies of one of TabArena's tables count as the same data, as they do for the published scores.
 """
 
 import json
@@ -59,6 +60,8 @@ def agreeing(scores: pd.DataFrame, cell: Cell, splits: Splits) -> pd.DataFrame:
     """Return all models' scores on this cell's data and splits."""
     is_same_dataset = scores["dataset"] == cell.dataset
     is_same_data = scores["fingerprint"] == cell.data.fingerprint
+    if cell.tabarena_table and "tabarena_table" in scores:  # its copies name columns differently
+        is_same_data |= scores["tabarena_table"] == cell.tabarena_table
     our_splits = scores["fold"].map(splits.get(cell.dataset, {}))
     is_same_split = scores["split"] == our_splits
     return scores[is_same_dataset & is_same_data & is_same_split]
