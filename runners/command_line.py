@@ -229,7 +229,7 @@ def _report(parser: ArgumentParser) -> None:
     _add_experiments(parser)
     add = parser.add_argument
     add("--all", action="store_true", help="one report of every record in the output folder")
-    add("--join", metavar="NAME", help="make one experiment of these, under this name")
+    add("--join", metavar="NAME", help="combine the experiments into one with this name")
     add("--against", metavar="MODEL", help="the model that the others are compared with")
     add("--blend", nargs="?", const="", metavar="A,B", help="add a blend of these models, or all")
     add(

@@ -135,6 +135,10 @@ class Folder:
             for name in set(unedited_names) - set(files):
                 (self.path / name).unlink(missing_ok=True)
 
+    def keep_copy(self) -> Path:
+        """Copy the files of this kind to a new folder in ``earlier/``, and return that folder."""
+        return self._copy_to_earlier(self.names())
+
     def _check(self, names: Collection[str], new_digests: Mapping[str, str]) -> None:
         obstacles = self._obstacles(names, new_digests)
         if obstacles:
@@ -238,7 +242,7 @@ class Folder:
                 return True
         return False
 
-    def _copy_to_earlier(self, names: list[str]) -> None:
+    def _copy_to_earlier(self, names: list[str]) -> Path:
         earlier = self.path / "earlier"
         earlier.mkdir(exist_ok=True)
         prefix = time.strftime("until-%Y-%m-%d-%H%M%S-")
@@ -247,6 +251,7 @@ class Folder:
         for name in names:
             with atomic.replacing(copies / name) as temporary:
                 shutil.copy2(self.path / name, temporary)
+        return copies
 
 
 class _Entry(NamedTuple):

@@ -43,9 +43,25 @@ def experiment_of_all_records(store: Store) -> Experiment:
 
 def _store_joined(parts: Sequence[Experiment], store: Store, *, name: str) -> Experiment:
     checked_name = Settings.with_defaults(split=SplitSpec(), name=name).name
+    if len(parts) < 2:
+        raise InputError(
+            "--join needs two experiments and a name, as in: report first second --join both"
+        )
     experiment = joined(checked_name, parts)
+    if name in store.experiment_names():
+        _check_nothing_is_dropped(store.experiment(name), experiment)
     store.write_experiment(experiment)
     return experiment
+
+
+def _check_nothing_is_dropped(earlier: Experiment, replacement: Experiment) -> None:
+    kept = {(cell.dataset, cell.model) for cell in replacement.cells}
+    for cell in earlier.cells:
+        if (cell.dataset, cell.model) not in kept:
+            raise InputError(
+                f"--join would replace the experiment {earlier.name}, and drop its {cell.model} on "
+                f"{cell.dataset}. Choose another name, or list {earlier.name} among the parts."
+            )
 
 
 def rebuild(

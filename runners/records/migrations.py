@@ -10,10 +10,12 @@ A served model imports this module, so it must not import Hydra, MLflow or any r
 import hashlib
 import json
 import re
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
+from ...output import first_bytes
 from ...table.cells import Cells
 from ...table.kinds import Number
 from ...table.reading import Reading
@@ -36,9 +38,9 @@ def record(stored: dict[str, Any]) -> dict[str, Any]:
 
 def experiment(stored: dict[str, Any]) -> dict[str, Any]:
     """Return the contents of an ``experiment.json`` in today's form."""
-    if "anchor" in stored and not stored.get("fills_reference"):
-        # Up to 0.3.0, `rank` took its rivals from a reference that the project no longer has.
-        stored = stored | {"reference": None}
+    # Up to 0.3.0, ratings had an anchor, and drew on a reference that the project has retired.
+    if "anchor" in stored and not Path(stored.get("reference") or "", "trials.csv").exists():
+        stored = stored | {"reference": None, "fills_reference": False}
     if stored.get("format_version") != 1:
         return stored
     return stored | {"cells": [_cell_from_format_1(cell) for cell in stored.get("cells", [])]}
@@ -80,6 +82,12 @@ def summary(table: pd.DataFrame) -> pd.DataFrame:
     if "protocol" in table:
         return table
     return table.assign(protocol="default")
+
+
+def has_retired_ratings(folder: Path) -> bool:
+    """Whether a report rates its models against each other, as reports did up to 0.3.0."""
+    header, _, _ = first_bytes(folder / "ratings.csv").partition(b"\n")
+    return b",elo," in header and b",published," not in header
 
 
 # MLflow stores. Up to 0.3.0 they did not say which texts were ours, and which were a user's.

@@ -5,9 +5,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from ...errors import warn
 from ..analysis.results import Results
 from ..analysis.scores import trials_table
 from ..paper import embeddings
+from ..records import migrations
 from ..records.seal import Seal
 from ..records.specs import Experiment
 from . import agreement, formats, outputs, page
@@ -73,6 +75,11 @@ def publish(
     drawings = _draw(content, with_files=True)
     html = _html(content, drawings)
     destination = store.report_folder(experiment)
+    if migrations.has_retired_ratings(folder) and "ratings.csv" in destination.names():
+        warn(
+            f"{experiment.name} has ratings from an earlier release, which cannot be computed "
+            f"again. That report is kept in {destination.keep_copy()}."
+        )
     destination.write({**drawings.files, **files, _PAGE: html}, remove_stale=True)
     seal.renew()
     return _report(plain_text, html=html, folder=folder)

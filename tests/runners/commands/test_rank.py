@@ -81,12 +81,22 @@ def test_the_manuals_example_takes_both_tasks_and_only_tabarenas_tables_are_rate
     assert "There is no rating" in printed and "Elo" not in printed
 
 
-def test_an_arena_from_before_tabarena_still_reports(cli, results):
+def test_an_arena_from_before_tabarena_still_reports_and_keeps_its_ratings(cli, results):
     cli(*ARENA, "models=[linear,majority]", "datasets=[breast_cancer,wine_cultivars]")
-    path = results / "arena" / "experiment.json"
-    earlier = {"anchor": "majority", "reference": "a folder that is gone"}
+    folder = results / "arena"
+    path = folder / "experiment.json"
+    earlier = {"anchor": "majority", "reference": "a folder that is gone", "fills_reference": True}
     path.write_text(json.dumps(json.loads(path.read_text()) | earlier))
-    assert "mean rank" in cli("report")
+    ratings = "tables,model,protocol,elo,low\nall,linear,default,1400,1300\n"
+    (folder / "ratings.csv").write_text(ratings)
+    (folder / ".tabtranselu-outputs").unlink()  # that release kept no ledger
+    page = (folder / "report.html").read_bytes()
+
+    printed = cli("report")
+    (kept,) = (folder / "earlier").iterdir()
+    assert "mean rank" in printed and f"That report is kept in {kept}" in printed
+    assert (kept / "ratings.csv").read_text() == ratings
+    assert (kept / "report.html").read_bytes() == page
 
 
 def test_parts_are_joined_from_their_records(cli, results):
@@ -97,6 +107,8 @@ def test_parts_are_joined_from_their_records(cli, results):
     assert places(results / "arena") == {"majority": 85, "linear": 1}
     assert "linear is in place 1" in cli("report", "arena", "--against", "linear")
     assert "plain folder name" in cli("report", "first", "--join", "trials", status=2)
+    assert "needs two experiments" in cli("report", "--join", "first", "second", status=2)
+    assert "drop its linear" in cli("report", "first", "first", "--join", "arena", status=2)
 
     path = results / "second" / "experiment.json"
     stored = json.loads(path.read_text())
@@ -111,7 +123,8 @@ def test_a_model_that_ran_here_replaces_the_references(reference, cli, results):
     assert places(results / "rank-linear") == {"linear": 1, "majority": 85}
 
     trials = pd.read_csv(reference / "trials.csv")
-    trials.loc[trials["tabarena_table"] == TABLES[0], "fingerprint"] = "other"
+    trials["fingerprint"] = "other"  # which is no obstacle to a copy of TabArena's table
+    trials.loc[trials["tabarena_table"] == TABLES[0], "tabarena_table"] = None
     trials.loc[trials["tabarena_table"] == TABLES[1], "split"] = "other"
     trials.loc[trials["model"] == "linear", "fold"] = 1
     trials.to_csv(reference / "trials.csv", index=False)
