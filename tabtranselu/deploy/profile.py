@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
+from ..copies import find_copies
 from ..rows import Rows
 from ..table.kinds import Category
 from ..table.schema import Schema
@@ -80,7 +81,7 @@ class Profile:
             digest=digest(features),
             rare_counts=rare_counts,
             target=_target_summary(rows.target, class_count),
-            sketch=asdict(Sketch.of(features)),
+            sketch=asdict(Sketch.of(_features_without_copies(rows))),
         )
 
     @property
@@ -221,3 +222,11 @@ def _counts(column: pd.Series, cuts: list[Any]) -> np.ndarray:
         bins[bins < 0] = len(cuts)
     gaps = len(column) - len(present)
     return np.append(np.bincount(bins, minlength=len(cuts) + 1), gaps)
+
+
+def _features_without_copies(rows: Rows) -> pd.DataFrame:
+    """A sketch takes repeated rows to recur by nature, and would not notice them later."""
+    copies = find_copies(rows.features, rows.target)
+    if copies is None:
+        return rows.features
+    return rows.features.iloc[np.unique(copies)]
