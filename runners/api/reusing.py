@@ -58,7 +58,9 @@ def finished_trials(
     cells = [
         cell
         for cell in _cells_in_store(final, store, listed=listed)
-        if _is_as_asked(cell, criteria) and _can_be_trained(cell, config_dirs)
+        if _is_as_asked(cell, criteria)
+        and _can_be_trained(cell, config_dirs)
+        and not _was_tested_on_copies(cell, final, store)
     ]
     latest_ids = {cell.id for cell in latest.cells}
     if len(criteria.model_names) == 1 and criteria.metric_name:  # it must be trained for the metric
@@ -67,6 +69,8 @@ def finished_trials(
         return None
 
     message = f"Using the finished comparison {latest.name!r}"
+    if latest.metric not in _USUAL_LOSSES:  # it may decide what the model predicts
+        message += f", which ranks by {latest.metric}"
     if any(cell.id not in latest_ids for cell in cells):
         message += ", and the other finished trials of these rows"
     workspace.say(f"{message}.")
@@ -154,6 +158,14 @@ def _is_as_asked(cell: Cell, criteria: Criteria) -> bool:
     has_nothing_to_tune = cell.setup.protocol == "tuned" and cell.setup.tune == 0
     has_tries = criteria.tune in (0, cell.setup.tune) or has_nothing_to_tune
     return protocol in (None, cell.setup.protocol) and has_tries
+
+
+def _was_tested_on_copies(cell: Cell, final: FinalFit, store: Store) -> bool:
+    """Up to 0.3.0, a split could put a row's copies among the test rows, which flatters a score."""
+    if final.table.dataset.copies is None:
+        return False
+    finished = [key for key in keys.trial_keys(cell).values() if store.read(key)]
+    return any(not store.arrays(key, only={"test_copies"}) for key in finished)
 
 
 def _can_be_trained(cell: Cell, config_dirs: list[Path]) -> bool:

@@ -4,7 +4,7 @@ import math
 import random
 from argparse import Namespace
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -107,6 +107,8 @@ def _check(record: Record, arrays: Arrays, datasets: _Datasets, *, retrain: bool
         dataset = datasets.of(record.cell)
     except InputError as error:
         return Check(label=label, faults=[*faults, str(error)])
+    if "test_copies" not in arrays:  # up to 0.3.0, a split took no notice of copies
+        dataset = replace(dataset, copies=None)
     faults += _split_faults(record, arrays, dataset)
     retrain = retrain and not record.cell.setup.is_object  # the object itself is not stored
     if retrain:

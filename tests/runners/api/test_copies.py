@@ -9,6 +9,7 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 import tabtranselu
 from tabtranselu.baselines.protocols import Learner
 from tabtranselu.rows import Rows
+from tabtranselu.runners.data import splits
 from tabtranselu.runners.data.labelled import own_frame
 from tabtranselu.runners.data.specs import DatasetSpec, SplitSpec
 
@@ -32,6 +33,26 @@ def test_a_tree_gains_nothing_by_remembering_copies(tripled_noise, results):
     with np.load(path) as arrays:
         assert np.std(arrays["out_of_fold"] - arrays["y_train"]) > 0.8
         assert set(np.unique(arrays["test_copies"], return_counts=True)[1]) == {3}
+
+
+@pytest.mark.parametrize("split", [{}, {"split": "time", "split_column": "a"}])
+def test_evaluate_notices_training_rows_that_had_copies(tripled_noise, split):
+    options = {"model": DecisionTreeRegressor(), "protocol": "default", "verbose": False}
+    predictor = tabtranselu.fit(tripled_noise, "y", **options, **split)
+    assert tabtranselu.evaluate(predictor, tripled_noise[:80]).scores["score"].isna().all()
+
+
+def test_trials_that_parted_the_copies_verify_but_are_not_quoted(
+    tripled_noise, cli, tmp_path, monkeypatch
+):
+    path = tmp_path / "noise.csv"
+    tripled_noise.to_csv(path, index=False)
+    options = {"protocol": "default", "verbose": False}
+    with monkeypatch.context() as patch:  # as 0.3.0 split them
+        patch.setattr(splits, "find_copies", lambda features, target: None)
+        tabtranselu.compare(path, "y", models=["linear"], seeds=1, workers=1, **options)
+    assert "0 with faults" in cli("verify")
+    assert "more fits" in tabtranselu.fit(path, "y", model="linear", **options).basis.source
 
 
 def test_published_splits_ignore_copies(tripled_noise):
