@@ -36,7 +36,7 @@ class Tables:
 class Plan:
     experiment: Experiment
     settings: Settings
-    datasets: dict[str, Dataset]  # by fingerprint
+    datasets: dict[str, Dataset]  # by label
     pending: list[Trial]
     hopeless: dict[str, str]  # the keys of trials whose library does not load, and why
     device: str
@@ -112,7 +112,7 @@ def plan(
     return Plan(
         experiment=experiment,
         settings=settings,
-        datasets={dataset.summary.fingerprint: dataset for dataset in tables.loaded.values()},
+        datasets=tables.loaded,
         pending=pending,
         hopeless=hopeless,
         device=device,

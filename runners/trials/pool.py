@@ -71,7 +71,7 @@ def run_trials(
     Parameters
     ----------
     datasets : mapping
-        The trials' datasets, by fingerprint.
+        The trials' datasets, by label.
     experiment : str
         The name of the experiment that asks for them.
     workers : int

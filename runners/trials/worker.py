@@ -37,7 +37,7 @@ class Workplace:
     """What all of a pool's workers share."""
 
     store: Store
-    datasets: Mapping[str, Dataset]  # by fingerprint
+    datasets: Mapping[str, Dataset]  # by label
     experiment: str
 
 
@@ -127,7 +127,7 @@ def _serve(pipe: Connection, parent_id: int, workplace: Workplace) -> None:
 
 
 def _run_and_store(trial: "Trial", device: str, workplace: Workplace) -> Ending | OSError:
-    dataset = workplace.datasets[trial.cell.data.fingerprint]
+    dataset = workplace.datasets[trial.cell.dataset]
     setup = trial.cell.setup
     study_file = workplace.store.study_file(trial.key)
     try:
