@@ -149,7 +149,10 @@ def _column_of_repeated_ids(predictor: Predictor, raw: pd.DataFrame) -> tuple[st
         kind = predictor.schema.used.get(matching(str(name), list(predictor.schema.used)) or "")
         if kind is not None and not isinstance(kind, Private):
             continue
-        sizes = np.bincount(_groups_of(column))
+        try:
+            sizes = np.bincount(_groups_of(column))
+        except TypeError:  # it holds lists or dicts
+            continue
         if sizes.mean() < _LEAST_GROUP_SIZE or effective_rows(sizes) < _FEWEST_FOUND_GROUPS:
             continue
         if kind is not None or _holds_ids(column):

@@ -143,6 +143,7 @@ def test_rows_of_one_customer_are_resampled_together(regressor):
         return scores["high"] - scores["low"]
 
     assert width(visits) == pytest.approx(width(customers))
+    assert width(visits.assign(tags=[["new"]] * len(visits))) == width(visits)
     unnamed = visits.rename(columns={"customer_id": "k"})
     assert width(unnamed, group_column="k") == pytest.approx(width(customers))
     assert width(unnamed) < 0.6 * width(customers)
