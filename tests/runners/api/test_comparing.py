@@ -19,7 +19,15 @@ def test_compare_fit_and_evaluate(churn, cli, tmp_path, monkeypatch, capsys):
     assert "0 with faults" in cli("verify")
     found.fit(threshold="f1", positive=1).save(tmp_path / "m")
     predictor = Predictor.load(tmp_path / "m")
-    assert (predictor.predict(frame[150:])["prediction"] == frame["Churn"][150:]).mean() > 0.7
+    later = frame[150:]
+    answers = predictor.predict(later)
+    is_alarm = answers["probability_1"] >= predictor.threshold.probability
+    assert (answers["prediction"] == is_alarm).all()
+    assert (answers["prediction"] == later["Churn"]).mean() > 0.7  # the true rule gets 0.76
+    margin = later["amount"] / 1500 + 2 * (later["country"] == "NA") - 3.5  # the noise has sd 1
+    is_clear = margin.abs() > 1
+    assert is_clear.sum() > 20
+    assert (answers["prediction"] == (margin > 0))[is_clear].all()
     monkeypatch.setattr(evaluation, "_RESAMPLES", 12)
     scored = tabtranselu.evaluate(predictor, frame[150:], by="country")
     assert scored.scores["score"]["roc_auc"] > 0.85 and scored.by["rows"].sum() == 50
