@@ -258,7 +258,8 @@ class Comparison:
         Parameters
         ----------
         model : str
-            "best", "blend", or a model's name as ``scores`` has it.
+            "best", "blend", or a model's name as ``scores`` has it. If entities were found,
+            "best" and "blend" are chosen for the known ones.
         models : list of str, optional
             The names that "best" and "blend" choose from. By default they pass over any model
             that would store training rows, such as nearest neighbours.

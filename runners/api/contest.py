@@ -11,8 +11,9 @@ from ..analysis.remedies import FOLDS, REPEATS
 from ..data.labelled import OwnTable
 from ..data.specs import SplitSpec
 from ..data.splits import check_splittable
-from ..records.specs import Protocol, protocol_mark
+from ..records.specs import ModelSpec, Protocol, protocol_mark
 from ..spec import parse
+from ..trials import objects
 from ..trials.planning import Tables
 from ..trials.settings import Request, Settings, label
 from .caller import option
@@ -140,6 +141,15 @@ class Contest:
             return model_label(entrant.name, self.settings)
         return entrant.name
 
+    def _spec(self, entrant: Entrant, table: OwnTable) -> ModelSpec:
+        """The split by entity leaves out the id, which a user's estimator may have named."""
+        dataset = self.table.dataset
+        for name in dataset.features:
+            if entrant.is_object and name not in table.dataset.features:
+                model = objects.without_feature(entrant.model, name, dataset)
+                entrant = replace(entrant, model=model)
+        return entrant.spec(table)
+
     def run(self, workspace: Workspace) -> Run:
         spec = self.request.spec
         dataset = self.table.dataset
@@ -162,7 +172,7 @@ class Contest:
             requests += [
                 Request(
                     dataset=spec,
-                    model=entrant.spec(question.table),
+                    model=self._spec(entrant, question.table),
                     settings=question.settings,
                     dataset_label=question.label,
                     model_label=self._label(entrant),

@@ -9,6 +9,7 @@ from ... import metrics
 from ...deploy.expectation import Basis, HeldOut
 from ...deploy.predictor import Predictor
 from ...errors import InputError, unknown, warn
+from ...metrics import Metric
 from ..analysis.cells import CellResult
 from ..analysis.choice import Choice, choose
 from ..analysis.results import Results
@@ -24,10 +25,11 @@ class Kept:
     predictor: Predictor
     out_of_fold: np.ndarray | None
     candidates: Sequence[Candidate]  # the model, or the parts of the blend
+    scorer: Metric | None = None  # the user's own metric, if it was chosen by one
 
     @property
     def first_metric(self) -> str | None:
-        """The one that it was chosen or stopped by."""
+        """The metric that it was chosen or stopped by."""
         return next(iter(self.predictor.expected), None)
 
 
@@ -61,6 +63,7 @@ def from_results(final: FinalFit, results: Results, model: str, *, among: Sequen
         predictor=replace(trained.predictor, expected=expected, basis=_basis(final, choice)),
         out_of_fold=trained.out_of_fold,
         candidates=candidates,
+        scorer=results.custom_metric,
     )
 
 

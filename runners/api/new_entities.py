@@ -5,7 +5,6 @@ told which kind its later rows will be, so all that it promises must hold for ne
 """
 
 import math
-import warnings
 from dataclasses import asdict, replace
 
 import numpy as np
@@ -15,7 +14,8 @@ from ...deadline import Deadline
 from ...deploy.entities import KnownEntities
 from ...deploy.expectation import HeldOut
 from ...deploy.sketch import Sketch
-from ...errors import InputError, TableWarning
+from ...errors import InputError, warn
+from ...predicted import PredictedRows
 from ...rows import Rows
 from ...splits import Fold, inner_folds
 from ...table.private import RARE, Private
@@ -23,12 +23,17 @@ from ..data.entity_keys import entity_keys
 from ..data.labelled import Entities, OwnTable
 from ..trials.final import FinalFit, check_time_limit
 from ..trials.limits import SharedDeadline
+from .caller import option
 from .keeping import Kept, without_changed_decisions
 
 _FOLDS = 5
 # No further fold is fitted once so many entities and rows have been tested.
 _ENOUGH_ENTITIES = 500
 _ENOUGH_ROWS = 1_000
+
+
+class _RefusedRowsError(Exception):
+    """A fitted model raised an error on rows of new entities."""
 
 
 def kept_models_time(time_limit: float | None, table: OwnTable) -> float | None:
@@ -40,12 +45,29 @@ def kept_models_time(time_limit: float | None, table: OwnTable) -> float | None:
 
 
 def with_both_answers(kept: Kept, final: FinalFit) -> Kept:
-    """If the table has entities, expect and calibrate for new ones, and keep the known's scores."""
+    """If the table has entities, score and calibrate the predictor for new ones.
+
+    Its scores for known ones move to ``Predictor.entities``.
+    """
     entities = final.table.entities
     if entities is None:
         return kept
     rows = replace(final.rows, groups=entities.groups)
-    held_out = _tested_on_new_entities(kept, final, rows)
+    plural = entities.summary.plural
+    try:
+        held_out = _tested_on_new_entities(kept, final, rows)
+    except _RefusedRowsError as error:
+        warn(
+            f"{kept.predictor.name} cannot predict for new {plural}: {error}. Its expected scores, "
+            f"intervals and threshold hold only for known {plural}."
+        )
+        predictor = kept.predictor.with_calibration(final.rows, kept.out_of_fold, final.goal)
+        return replace(kept, predictor=predictor)
+    if held_out is None and final.goal and final.goal.needs_rows:
+        raise InputError(
+            f"The model could not be tested on new {plural}, so no threshold can be chosen for "
+            f"them. Allow more time, or say with {option('split')} how later rows will differ."
+        )
 
     predictor = replace(
         kept.predictor,
@@ -59,11 +81,20 @@ def with_both_answers(kept: Kept, final: FinalFit) -> Kept:
     predictions = None
     if held_out is not None:
         predictions = held_out.predictions
-        scores = held_out.scores(first=kept.first_metric, positive=predictor.positive)
-        expected = without_changed_decisions(final, scores)
+        expected = without_changed_decisions(final, _scores(held_out, kept))
         predictor = replace(predictor, expected=expected, basis=held_out.basis())
     predictor = predictor.with_calibration(rows, predictions, final.goal, by_members=False)
     return replace(kept, predictor=predictor, out_of_fold=predictions)
+
+
+def _scores(held_out: HeldOut, kept: Kept) -> dict[str, float]:
+    scores = held_out.scores(first=kept.first_metric, positive=kept.predictor.positive)
+    if kept.scorer is None or not scores:
+        return scores
+    predicted = PredictedRows.among(held_out.rows, held_out.predictions)
+    rows = predicted.rows
+    score = kept.scorer.score(rows.target, predicted.predictions, weights=rows.weights)
+    return {kept.scorer.name: score} | scores
 
 
 def _known_entities(kept: Kept, final: FinalFit, entities: Entities) -> KnownEntities:
@@ -91,6 +122,7 @@ def _tested_on_new_entities(kept: Kept, final: FinalFit, rows: Rows) -> HeldOut 
     deadline = SharedDeadline(final.time_limit)
     predictions = None
     fit_count = 0
+    refusal = None
     for number, fold in enumerate(folds):
         if deadline.passed:
             break
@@ -98,10 +130,15 @@ def _tested_on_new_entities(kept: Kept, final: FinalFit, rows: Rows) -> HeldOut 
             values = _predictions(kept, final, fold, deadline, share=1 / (len(folds) - number))
         except InputError:  # this part of the rows, or of the time, is too little for the model
             continue
+        except _RefusedRowsError as error:
+            refusal = error
+            continue
         if predictions is None:
             predictions = np.full((len(rows), *values.shape[1:]), np.nan)
         predictions[fold.held_out] = values
         fit_count += 1
+    if predictions is None and refusal is not None:
+        raise refusal
     if predictions is None:
         return None
 
@@ -115,7 +152,7 @@ def _tested_on_new_entities(kept: Kept, final: FinalFit, rows: Rows) -> HeldOut 
 def _predictions(
     kept: Kept, final: FinalFit, fold: Fold, deadline: Deadline, *, share: float
 ) -> np.ndarray:
-    """Those of the kept model or blend for the held-out rows, had it not been trained on them."""
+    """Train the kept model or blend without the fold's held-out rows, and predict those."""
     assert final.table.entities is not None
     features = final.rows.take(fold.held_out).features
     name, *other_names = final.table.entities.summary.columns
@@ -126,6 +163,8 @@ def _predictions(
     parts = []
     for candidate in kept.candidates:
         fitted = final.fit_part(candidate, fold.train, deadline, share=share / len(kept.candidates))
-        with warnings.catch_warnings(action="ignore", category=TableWarning):  # of unseen ids
+        try:
             parts.append(candidate.weight * fitted.predict(features))
+        except Exception as error:  # whatever the model's library raises
+            raise _RefusedRowsError(" ".join(str(error).split())[:300]) from error
     return np.sum(parts, axis=0)

@@ -9,14 +9,18 @@ from types import FunctionType
 from typing import Any
 
 import cloudpickle
+import pandas as pd
 from pydantic import Field
 from sklearn.base import clone, is_classifier, is_regressor
 from sklearn.compose import ColumnTransformer
-from sklearn.pipeline import Pipeline
+from sklearn.pipeline import Pipeline, make_pipeline
+from sklearn.preprocessing import FunctionTransformer
 
 from ...errors import InputError
 from ...table.gated import Gated
+from ...table.private import RARE
 from ...table.target import check_weighted_classes
+from ..data.dataset import Dataset
 from ..data.labelled import OwnTable
 from ..records.specs import ModelSpec
 
@@ -118,6 +122,46 @@ def _check_task(estimator: Any, name: str, table: OwnTable) -> None:
 def _prepares_its_input(estimator: Any) -> bool:
     parts = [estimator, *estimator.get_params().values()]
     return any(isinstance(part, Pipeline | ColumnTransformer | Gated) for part in parts)
+
+
+def without_feature(estimator: Any, name: str, dataset: Dataset) -> Any:
+    """The estimator for a table that lacks this feature of ``dataset``, which it may have named.
+
+    A pipeline still finds the column in its place, with one value in all rows.
+    """
+    if isinstance(estimator, Gated):
+        return _without_declared_type(estimator, name)
+    # Dates and free text reach a pipeline as numbers, after the other columns.
+    plain = dataset.X.select_dtypes(exclude="datetime").drop(columns=list(dataset.texts))
+    if name not in plain or not _prepares_its_input(estimator):
+        return estimator
+    value: str | float = RARE
+    if plain[name].dtype.kind == "f":
+        value = 0.0
+    column = {"name": name, "position": list(plain).index(name), "value": value}
+    return make_pipeline(FunctionTransformer(_with_constant_column, kw_args=column), estimator)
+
+
+def _without_declared_type(estimator: Any, name: str) -> Any:
+    estimator = clone(estimator)
+    if isinstance(estimator.column_types, Mapping):
+        estimator.column_types = dict(estimator.column_types)
+        estimator.column_types.pop(name, None)
+    if isinstance(estimator.categorical_features, list | tuple):
+        categories = estimator.categorical_features
+        estimator.categorical_features = [column for column in categories if column != name]
+    return estimator
+
+
+def _with_constant_column(
+    features: pd.DataFrame, *, name: str, position: int, value: str | float
+) -> pd.DataFrame:
+    column = pd.Series(value, index=features.index)
+    if isinstance(value, str):
+        column = column.astype("category")
+    features = features.copy()
+    features.insert(position, name, column)
+    return features
 
 
 def class_weight_by_position(class_weight: Any, table: OwnTable) -> Any:

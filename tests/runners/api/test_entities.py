@@ -5,10 +5,15 @@ import shlex
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.compose import make_column_transformer
+from sklearn.linear_model import Ridge
+from sklearn.metrics import make_scorer, median_absolute_error
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder
 from sklearn.tree import DecisionTreeRegressor
 
 import tabtranselu
-from tabtranselu import Predictor, TableWarning
+from tabtranselu import InputError, Predictor, TableWarning, TabTranSELURegressor, Validation
 from tests.entity_tables import orders, visits
 
 pytestmark = pytest.mark.filterwarnings("ignore::tabtranselu.TableWarning")
@@ -78,6 +83,7 @@ def test_compare_gives_both_answers_and_a_flag_to_paste(cli, tmp_path):
 def test_a_comparison_keeps_both_answers():
     table = visits(100, rows_each=8)
     options = {"protocol": "default", "folds": 2, "workers": 1, "verbose": False}
+    options["metric"] = make_scorer(median_absolute_error, greater_is_better=False)
     comparison = tabtranselu.compare(table, "score", models=["linear"], **options)
     assert comparison.entity_columns == ("patient_id",)
     scores = comparison.scores.loc["linear"]
@@ -86,3 +92,51 @@ def test_a_comparison_keeps_both_answers():
     predictor = comparison.fit()
     assert predictor.expected["rmse"] > 7
     assert predictor.entities.expected_known["rmse"] == pytest.approx(scores["known_rmse"])
+    assert next(iter(predictor.expected)) == "median_absolute_error"
+    assert predictor.expected["median_absolute_error"] > 2 * scores["known_median_absolute_error"]
+
+
+def test_an_estimator_may_name_the_id():
+    def pipeline(id_column, dose_column):
+        columns = make_column_transformer(
+            (OneHotEncoder(), [id_column]), ("passthrough", [dose_column])
+        )
+        return make_pipeline(columns, Ridge(alpha=0.01))
+
+    models = {
+        "by_name": pipeline("patient_id", "dose"),
+        "by_position": pipeline(0, 3),
+        "ours": TabTranSELURegressor(categorical_features=["patient_id"], members=1, epochs=2),
+    }
+    table = visits(100, patients=12, rows_each=20)
+    options = {"protocol": "default", "folds": 2, "workers": 1, "verbose": False}
+    comparison = tabtranselu.compare(table, "score", models=models, **options)
+    assert comparison.complete
+    scores = comparison.scores[["rmse", "known_rmse"]]
+    assert scores.loc["by_name"].equals(scores.loc["by_position"])
+    assert scores.loc["by_name", "rmse"] > 4 > 0.5 > scores.loc["by_name", "known_rmse"]
+
+    # Its encoder refuses an unknown id, so it can only ever serve the known patients.
+    with pytest.warns(UserWarning, match="cannot predict for new patients: Found unknown"):
+        predictor = comparison.fit("by_name")
+    assert rmse(predictor, table) < 0.5
+
+
+def test_a_threshold_is_refused_if_new_entities_cannot_be_tested():
+    table = orders(100, customers=60)
+    params = {"cv": Validation.by_group(table["age"]), "members": 1, "epochs": 2}
+    with pytest.raises(InputError, match="could not be tested on new entities.* split="):
+        tabtranselu.fit(table, "left", params=params, threshold="f1", verbose=False)
+
+
+def test_copies_stay_together_in_the_answer_for_known_entities(results):
+    table = orders(100, customers=80)
+    table = pd.concat([table, table[:100]], ignore_index=True)
+    options = {"protocol": "default", "seeds": 1, "workers": 1, "verbose": False}
+    assert tabtranselu.compare(table, "left", models=["majority"], **options).entity_columns
+    paths = list(results.rglob("*.npz"))
+    assert len(paths) == 2
+    for path in paths:
+        with np.load(path) as arrays:
+            is_tested = np.isin(np.arange(500), arrays["test_rows"])
+        assert np.array_equal(is_tested[:100], is_tested[400:])
