@@ -156,7 +156,9 @@ def _chances_by_any_column(features: pd.DataFrame, target: np.ndarray | None = N
 def _chances_by_column(column: pd.Series, other_columns: np.ndarray) -> np.ndarray:
     """Each row's near misses in this column, times the odds that a row has its value there."""
     codes, _ = pd.factorize(column, use_na_sentinel=False)
-    near_misses = _sizes(other_columns) - _sizes(other_columns + pd.util.hash_array(codes))
+    # The sum is hashed again, or it could not tell this column's code from another's.
+    whole_rows = pd.util.hash_array(other_columns) + codes.astype(np.uint64)
+    near_misses = _sizes(other_columns) - _sizes(whole_rows)
     rows_with_value = _sizes(codes)
     rows_without_value = np.maximum(len(column) - rows_with_value, 1)
     if column.dtype.kind in "fM":  # a measurement that no other row has will not come again

@@ -104,3 +104,11 @@ def test_copies_give_no_value_an_embedding_and_a_number_of_folds_keeps_them_toge
         model.fit(np.tile(X, (3, 1)), np.tile(y, 3))
     assert model.encoding_.numbers[0].values == []
     assert np.ptp(model.oof_predictions_.reshape(9, 100), axis=0).max() < 1e-6
+
+
+def test_two_classes_in_each_of_two_segments_are_aggregated():
+    """Each row has a near miss in its class and one in its segment, in whichever order they are."""
+    segments = pd.DataFrame({"segment": pd.Categorical(["a", "a", "b", "b"])})
+    for heavy_row in range(4):
+        weights = np.where(np.arange(4) == heavy_row, 100.0, 1.0)
+        assert is_aggregated(segments, np.array([0, 1, 0, 1]), weights)
