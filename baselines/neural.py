@@ -26,7 +26,7 @@ from torch.nn import functional
 
 from .. import hardware, metrics
 from .. import parameters as rules
-from ..deadline import Deadline
+from ..deadline import Deadline, preparing
 from ..errors import DivergenceError
 from ..rows import Rows
 from ..splits import Validation
@@ -54,12 +54,6 @@ def _seeded(seed: int, device: torch.device) -> Iterator[None]:
             with torch.cuda.device(gpu):
                 torch.cuda.manual_seed(seed)
         yield
-
-
-def _or_none(rule: rules.Rule) -> rules.Rule:
-    return rules.Rule(
-        f"None or {rule.expected}", lambda value: value is None or rule.accepts(value)
-    )
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -157,9 +151,9 @@ class NeuralRival(Gated):
     """
 
     RULES: ClassVar = rules.TRAINING | {
-        "epochs": _or_none(rules.whole(0)),
+        "epochs": rules.or_none(rules.whole(0)),
         "batch_size": rules.whole(2),
-        "gradient_clip": _or_none(rules.POSITIVE),
+        "gradient_clip": rules.or_none(rules.POSITIVE),
     }
     _MIN_GAIN: ClassVar = 0.0  # a smaller gain in validation loss does not renew the patience
     epochs: int | None  # None trains until the patience runs out
@@ -247,7 +241,8 @@ class NeuralRival(Gated):
     ) -> Self:
         """Train one network, and keep its best epoch.
 
-        After ``time_limit`` seconds it keeps its best so far, and sets ``timed_out_``.
+        After ``time_limit`` seconds it keeps its best so far, and sets ``timed_out_``. If they
+        run out while it reads free text, it raises ``InputError``.
 
         Parameters
         ----------
@@ -267,7 +262,12 @@ class NeuralRival(Gated):
         weights = target.check_weights(sample_weight, len(y))
         used_rows = np.flatnonzero((weights > 0) & self._is_data(X, y))
 
-        table = self._fit_schema(X, used_rows)
+        schema, values = self._infer_schema(X, used_rows)
+        reading_deadline = Deadline(None)
+        if "text" in schema.kinds.values():  # nothing else takes long enough to be worth a refusal
+            reading_deadline = deadline
+        with preparing(reading_deadline) as preparation:
+            table = self._fit_features(schema, values)
         targets = self._fit_targets(y[used_rows])
         self.encoding_ = self._fit_encoding(table)
         train = self._as_batch(table, targets, weights[used_rows])
@@ -286,6 +286,7 @@ class NeuralRival(Gated):
             self._train(
                 network, train.to(device), held_out.to(device), epochs=epochs, deadline=deadline
             )
+        self.timed_out_ |= preparation.was_hurried
         self.network_ = network.cpu().eval()
         return self
 

@@ -85,6 +85,11 @@ class Gated(Migrated, BaseEstimator):
 
     def _fit_schema(self, X: Any, rows: np.ndarray | None = None) -> pd.DataFrame:
         """Learn the schema from the rows at these positions, or from all; return their features."""
+        schema, values = self._infer_schema(X, rows)
+        return self._fit_features(schema, values)
+
+    def _infer_schema(self, X: Any, rows: np.ndarray | None) -> tuple[Schema, pd.DataFrame]:
+        """Return the kinds of the columns, and the values of these rows as they read them."""
         frame = as_frame(X)
         if rows is not None:
             frame = frame.iloc[rows]
@@ -97,6 +102,10 @@ class Gated(Migrated, BaseEstimator):
             schema, values = Schema.learn(frame, reading)
             schema = replace(schema, by_name=has_names(X))
             reading.warn()
+        return schema, values
+
+    def _fit_features(self, schema: Schema, values: pd.DataFrame) -> pd.DataFrame:
+        """Fit the components of any free text, adopt the schema, and return the features."""
         self.adopt_schema(schema.fitted(values))
         return self.schema_.features(values)
 

@@ -52,17 +52,23 @@ class Outcome:
 
 @dataclass
 class _Reserve:
-    """The time to keep for an epoch's validation: a guess, until one has been measured."""
+    """The time to keep for an epoch's validation: a guess, until one has been measured.
+
+    The guess follows the fastest run of steps. It waits for the second run, since the first also
+    warms up the device, and so can be far slower than the others.
+    """
 
     held_out_rows: int
-    training_seconds_per_row: float = 0.0
+    training_seconds_per_row: list[float] = field(default_factory=list)  # of each run so far
     measured: float | None = None
 
     @property
     def seconds(self) -> float:
         if self.measured is not None:
             return self.measured
-        return _COST_OF_VALIDATING * self.training_seconds_per_row * self.held_out_rows
+        if len(self.training_seconds_per_row) < 2:
+            return 0.0
+        return _COST_OF_VALIDATING * min(self.training_seconds_per_row) * self.held_out_rows
 
 
 def train(
@@ -156,7 +162,8 @@ def _train_epoch(steps: Steps, index: Tensor, *, reserve: _Reserve) -> float:
         rows_done += next_rows.shape[1]
         seconds_left = schedule.deadline.left
         if math.isfinite(seconds_left):
-            reserve.training_seconds_per_row = (seconds_before - seconds_left) / next_rows.shape[1]
+            seconds_per_row = (seconds_before - seconds_left) / next_rows.shape[1]
+            reserve.training_seconds_per_row.append(seconds_per_row)
         spare_seconds = seconds_left - reserve.seconds
         if spare_seconds <= 0:
             break

@@ -30,7 +30,11 @@ MODELS = {
 
 def time_is_up_at(check, monkeypatch):
     answers = iter([False] * (check - 1))
-    monkeypatch.setattr(Deadline, "passed", property(lambda self: next(answers, True)))
+
+    def passed(deadline):
+        return np.isfinite(deadline.left) and next(answers, True)
+
+    monkeypatch.setattr(Deadline, "passed", property(passed))
 
 
 @pytest.mark.parametrize("name", MODELS)

@@ -9,7 +9,9 @@ import pytest
 from sklearn.feature_extraction.text import TfidfVectorizer
 
 from tabtranselu import InputError, Schema, TabTranSELUClassifier
+from tabtranselu.baselines.rtdl import RtdlClassifier
 from tabtranselu.deadline import Deadline, preparing
+from tabtranselu.training.schedule import Schedule
 
 RANDOM = np.random.default_rng(100)
 WORDS = ["parcel", "Late", "box", "driver", "ÉTÉ", "a", "refund", "shop\t", "order", "paid"]
@@ -77,3 +79,24 @@ def test_counting_by_words_gives_scikit_learns_tfidf():
     tfidf = vectorizer.fit_transform(texts["review"])
     # Ten words leave so few directions that the components keep nearly every inner product.
     np.testing.assert_allclose(features @ features.T, (tfidf @ tfidf.T).toarray(), atol=0.02)
+
+
+def test_a_slow_first_step_does_not_end_the_fit(monkeypatch):
+    """On a GPU, the first step loads the kernels. Its pace says nothing about validation's."""
+    clock = {"now": 0.0}
+
+    def rate(schedule, step):
+        clock["now"] += 0.001
+        if step == 0:
+            clock["now"] += 10
+        return 0.001
+
+    monkeypatch.setattr(time, "monotonic", lambda: clock["now"])
+    monkeypatch.setattr(Schedule, "rate", rate)
+    model = classifier(time_limit=20, epochs=2, validation_fraction=0.3).fit(NUMBERS, LABELS)
+    assert not model.timed_out_
+
+
+def test_a_neural_rival_reads_text_within_its_limit(ticking):
+    with pytest.raises(InputError, match="while reading the text in 'review'"):
+        RtdlClassifier(time_limit=0).fit(REVIEWS, LABELS)
