@@ -260,6 +260,8 @@ class Validation:
         if cv is None:
             return rule
         if whole(2).accepts(cv):
+            if cv > len(y):
+                raise InputError(f"cv asks for {cv} folds of only {len(y)} rows. Use fewer.")
             classes = pd.factorize(y)[0] if classifier else np.zeros(len(y))
             return rule.fixed_to(replace(rule, seed=0).folds(classes, count=cv, fraction=1 / cv))
         try:

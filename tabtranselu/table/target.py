@@ -46,7 +46,10 @@ def check_weights(sample_weight: Any, rows: int) -> np.ndarray:
     """Give each row's weight as a float. Without ``sample_weight``, they are all 1."""
     if sample_weight is None:
         sample_weight = np.ones(rows)
-    weights = np.asarray(sample_weight, dtype=float)
+    try:
+        weights = np.asarray(sample_weight, dtype=float)
+    except (TypeError, ValueError):
+        raise InputError("sample_weight must hold numbers, one for each row.") from None
     if weights.shape != (rows,):
         raise InputError(f"sample_weight needs one number for each of {rows} rows.")
     if not (np.isfinite(weights).all() and weights.min() >= 0 and weights.any()):

@@ -163,3 +163,8 @@ def test_a_pickle_is_about_as_large_as_the_weights(churn):
     model = Classifier(epochs=1).fit(churn[["amount"]], churn["Churn"])
     weights = sum(4 * parameter.numel() for parameter in model.network_.parameters())
     assert len(pickle.dumps(model)) < 1.5 * weights
+
+
+def test_weights_that_are_no_numbers_are_refused():
+    with pytest.raises(InputError, match="sample_weight must hold numbers"):
+        Regressor().fit([[1.0], [2.0]], [1.0, 2.0], sample_weight=["low", "high"])

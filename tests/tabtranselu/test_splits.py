@@ -137,3 +137,8 @@ def test_refusals(cv, given, message, rows):
 def test_times_must_be_times():
     with pytest.raises(InputError, match="date or a number"):
         Validation.forward(pd.Series(["9 May", "10 April"]))
+
+
+def test_more_folds_than_rows_are_refused():
+    with pytest.raises(InputError, match="50 folds of only 40 rows"):
+        Validation.of(50, None, np.zeros(40), groups=None, classifier=False)
