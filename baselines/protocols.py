@@ -300,23 +300,41 @@ def _fit_on_fold(
         seconds=deadline.scaled(_VALIDATING_SHARE).share(),
     )
     predictions = member.answer(held_out.features)
-
-    estimator = learner.make(number, cv)
-    length: dict[str, int] | None = {}
-    if learner.stopping or _takes_validation_rows(estimator):
-        length = refitting.best_length(member.estimator, row_count=len(fold.train))
-    if length is None:  # it needs rows to stop on, so each member holds out others, of any time
-        folds = shared_folds(Validation.stratified(0), rows.target)
-        watched = rows.take(folds[number].held_out)
-        rows = rows.take(folds[number].train)
-    elif learner.stopping:
-        watched = None
-    else:
-        watched = held_out  # it trains on these too; without any, it would hold out rows itself
-    if length:
-        estimator.set_params(**length)
-    refitted = learner.fit(estimator, rows, held_out=watched, seconds=deadline.share())
+    refitted = _refit_on_all_rows(
+        learner, rows, cv, fold, validated=member, number=number, deadline=deadline
+    )
     return replace(refitted, timed_out=member.timed_out or refitted.timed_out), predictions
+
+
+def _refit_on_all_rows(
+    learner: Learner,
+    rows: Rows,
+    cv: Validation,
+    fold: Fold,
+    *,
+    validated: Member,
+    number: int,
+    deadline: Deadline,
+) -> Member:
+    """Fit a new member for as many rounds as were best for the one that ``fold`` validated."""
+    estimator = learner.make(number, cv)
+    stops_early = learner.stopping or _takes_validation_rows(estimator)
+    if not stops_early:
+        return learner.fit(estimator, rows, held_out=None, seconds=deadline.share())
+
+    length = refitting.best_length(validated.estimator, row_count=len(fold.train))
+    if length is None:  # it needs rows to stop on, so each member holds out others, of any time
+        random_fold = shared_folds(Validation.stratified(0), rows.target)[number]
+        train = rows.take(random_fold.train)
+        held_out = rows.take(random_fold.held_out)
+        return learner.fit(estimator, train, held_out=held_out, seconds=deadline.share())
+
+    estimator.set_params(**length)
+    if learner.stopping:
+        return learner.fit(estimator, rows, held_out=None, seconds=deadline.share())
+    # Without rows to watch, it would hold out some itself. It trains on these too.
+    watched = rows.take(fold.held_out)
+    return learner.fit(estimator, rows, held_out=watched, seconds=deadline.share())
 
 
 def _out_of_fold(

@@ -97,8 +97,12 @@ def test_a_model_whose_best_round_cannot_be_read():
 
 
 def test_the_second_fit_is_only_as_long_as_the_first_was_at_its_best():
-    bag, _ = bag_of(HistGradientBoostingRegressor, GENERATOR.normal(size=len(DAYS)))
+    noise = np.random.default_rng(101).normal(size=len(DAYS))
+    bag, features = bag_of(HistGradientBoostingRegressor, noise)
     assert max(member.estimator.max_iter for member in bag.members) < 30
+    first = HistGradientBoostingRegressor(early_stopping=True)
+    first.fit(features[~IS_NEW], noise[~IS_NEW], X_val=features[IS_NEW], y_val=noise[IS_NEW])
+    assert bag.members[-1].estimator.max_iter == max(first.validation_score_.argmax(), 1)
 
 
 def test_a_new_shop_does_not_stop_a_booster_in_its_first_round():
