@@ -214,7 +214,7 @@ class _TabTranSELUEstimator(EstimatorParameters, Gated):
             stop_metric=self._stop_metric(sample.target),
             origins=sample.origins,
             origin_count=len(rows),
-            weights_may_be_counts=holds_out and bool(np.ptp(sample.weights) > 0),
+            validates_on_weighted_rows=holds_out and bool(np.ptp(sample.weights) > 0),
         )
         if validation_rows is None:
             self._seen_rows_ = SeenRows.of(sample, rule)

@@ -53,7 +53,5 @@ def flag_words(flag: str, value: str) -> list[str]:
 
 
 def shell_flag(flag: str, value: str) -> str:
-    """A flag with its value. A value that starts with a dash would be taken for another flag."""
-    if value.startswith("-"):
-        return f"{flag}={shell_word(value)}"
-    return f"{flag} {shell_word(value)}"
+    """A flag with its value, safe to paste."""
+    return shell_command(flag_words(flag, value))

@@ -99,32 +99,32 @@ class HeldOut:
 
 @dataclass(frozen=True, kw_only=True)
 class InSample:
-    """Predictions for training rows, by the kept model and by its cross-validated copies.
+    """Predictions for training rows, by the kept model and by its cross-validated clones.
 
     With nothing to stop on, two fits of a network can differ by far more than two samples of rows.
-    So the copies only tell how much worse new rows go than training rows.
+    So the clones only tell how much worse new rows go than training rows.
     """
 
     rows: Rows
     by_model: np.ndarray
-    by_copies: np.ndarray
+    by_clones: np.ndarray
 
     def adjusted(
         self, held_out_scores: dict[str, float], *, positive: int, requested: str | None
     ) -> dict[str, float]:
-        """The kept model's scores on its training rows, each worsened by the copies' gap."""
+        """The kept model's scores on its training rows, each worsened by the clones' gap."""
         target = self.rows.target
         options: dict[str, Any] = {
             "weights": self.rows.weights,
             "positive": positive,
             "requested": requested,
         }
-        of_copies = metrics.score_all(target, self.by_copies, **options)
+        of_clones = metrics.score_all(target, self.by_clones, **options)
         scores = {}
         for name, score in metrics.score_all(target, self.by_model, **options).items():
             if name in held_out_scores:
                 sign = metrics.get(name).sign
-                gap = max(sign * (of_copies[name] - held_out_scores[name]), 0.0)
+                gap = max(sign * (of_clones[name] - held_out_scores[name]), 0.0)
                 scores[name] = score - sign * gap
         return scores
 
@@ -173,7 +173,7 @@ def summarise(model: Any) -> None:
     """Add to a fitted estimator's ``metadata_`` what ``evaluate`` needs of its training rows.
 
     This is left out of ``fit``, which most often runs inside a search or a comparison. It is done
-    once, and then the estimator lets go of its rows. A copy or a loaded model has none.
+    once, and then the estimator lets go of its rows. A clone or a loaded model has none.
     """
     seen = getattr(model, "_seen_rows_", None)
     if seen is None:
@@ -204,7 +204,7 @@ def held_out_by(model: Any, *, deadline: Deadline) -> HeldOut | None:
     predictions = model.oof_predictions_[seen.origins]
     try:
         if np.isnan(predictions).all():
-            return _cross_validated_copies(model, seen.training, deadline)
+            return _cross_validated_clones(model, seen.training, deadline)
         if seen.validation is None:
             return HeldOut(rows=seen.training, predictions=predictions, source=OUT_OF_FOLD)
         if len(seen.validation) < _ENOUGH_ROWS:  # so few flatter the epoch that they chose
@@ -214,23 +214,23 @@ def held_out_by(model: Any, *, deadline: Deadline) -> HeldOut | None:
         return None
 
 
-def _cross_validated_copies(model: Any, rows: Rows, deadline: Deadline) -> HeldOut | None:
+def _cross_validated_clones(model: Any, rows: Rows, deadline: Deadline) -> HeldOut | None:
     scored_positions = []
-    by_copies = []
+    by_clones = []
 
     def fit_and_predict(fold: Fold) -> np.ndarray:
-        copy = _fitted_copy(model, rows.take(fold.train), time_limit=deadline.share())
+        cloned = _fitted_clone(model, rows.take(fold.train), time_limit=deadline.share())
         positions = np.random.RandomState(0).permutation(fold.train)[:_MOST_TRAINING_ROWS_SCORED]
         scored_positions.append(positions)
-        by_copies.append(_predictions(copy, rows.take(positions), like=model))
-        return _predictions(copy, rows.take(fold.held_out), like=model)
+        by_clones.append(_predictions(cloned, rows.take(positions), like=model))
+        return _predictions(cloned, rows.take(fold.held_out), like=model)
 
     held_out = cross_validated(rows, fit_and_predict, seed=0, deadline=deadline)
     if held_out is None:
         return None
     scored = rows.take(np.concatenate(scored_positions))
-    by_model = model.answer(scored.features).reshape(len(scored), *by_copies[0].shape[1:])
-    in_sample = InSample(rows=scored, by_model=by_model, by_copies=np.concatenate(by_copies))
+    by_model = model.answer(scored.features).reshape(len(scored), *by_clones[0].shape[1:])
+    in_sample = InSample(rows=scored, by_model=by_model, by_clones=np.concatenate(by_clones))
     return replace(held_out, in_sample=in_sample)
 
 
@@ -240,21 +240,22 @@ def _stopped_on_halves(model: Any, training: Rows, validation: Rows) -> HeldOut 
     predictions = np.full((len(validation), *model.oof_predictions_.shape[1:]), np.nan)
     for fold in inner_folds(validation, 0).folds(validation.target, count=2, fraction=0.5):
         stopping = validation.take(fold.train)
-        copy = _fitted_copy(model, training, stopping=stopping, time_limit=model.time_limit)
-        predictions[fold.held_out] = _predictions(copy, validation.take(fold.held_out), like=model)
+        cloned = _fitted_clone(model, training, stopping=stopping, time_limit=model.time_limit)
+        tested = validation.take(fold.held_out)
+        predictions[fold.held_out] = _predictions(cloned, tested, like=model)
     source = "from two more fits, each stopped on one half of X_val and tested on the other"
     return HeldOut(rows=validation, predictions=predictions, source=source)
 
 
-def _fitted_copy(
+def _fitted_clone(
     model: Any, rows: Rows, *, stopping: Rows | None = None, time_limit: float | None
 ) -> Any:
-    """The rows have passed the model's schema, so the copy takes each column as it is."""
+    """The rows have passed the model's schema, so the clone takes each column as it is."""
     types = dict.fromkeys(rows.features, "number")
     types |= dict.fromkeys(rows.features.select_dtypes("category"), "category")
-    copy = clone(model).set_params(**model.recipe_.params())
-    copy.set_params(column_types=types, categorical_features=None, cv=None)
-    copy.set_params(time_limit=time_limit, verbose=False)
+    cloned = clone(model).set_params(**model.recipe_.params())
+    cloned.set_params(column_types=types, categorical_features=None, cv=None)
+    cloned.set_params(time_limit=time_limit, verbose=False)
     validation = {}
     if stopping is not None:
         validation = {
@@ -263,7 +264,7 @@ def _fitted_copy(
             "sample_weight_val": stopping.weights,
         }
     with warnings.catch_warnings(action="ignore"):  # the real fit has given them
-        return copy.fit(rows.features, _labels(model, rows), rows.weights, **validation)
+        return cloned.fit(rows.features, _labels(model, rows), rows.weights, **validation)
 
 
 def _labels(model: Any, rows: Rows) -> np.ndarray:
@@ -272,12 +273,12 @@ def _labels(model: Any, rows: Rows) -> np.ndarray:
     return model.classes_[rows.target]
 
 
-def _predictions(copy: Any, rows: Rows, *, like: Any) -> np.ndarray:
-    """A class that the copy's training rows lacked gets the probability 0."""
+def _predictions(cloned: Any, rows: Rows, *, like: Any) -> np.ndarray:
+    """A class that the clone's training rows lacked gets the probability 0."""
     with warnings.catch_warnings(action="ignore"):
-        if metrics.task_of(copy) == "regression":
-            return copy.predict(rows.features)
+        if metrics.task_of(cloned) == "regression":
+            return cloned.predict(rows.features)
         probabilities = np.zeros((len(rows), len(like.classes_)))
-        columns = pd.Index(like.classes_).get_indexer(copy.classes_)
-        probabilities[:, columns] = copy.predict_proba(rows.features)
+        columns = pd.Index(like.classes_).get_indexer(cloned.classes_)
+        probabilities[:, columns] = cloned.predict_proba(rows.features)
     return probabilities

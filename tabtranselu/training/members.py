@@ -54,7 +54,7 @@ class TrainingSet:
         Each row's position in the table that out-of-fold predictions are given for.
     origin_count : int
         The number of rows in that table.
-    weights_may_be_counts : bool
+    validates_on_weighted_rows : bool
         Whether rows of unequal ``sample_weight`` are split into folds.
     """
 
@@ -65,7 +65,7 @@ class TrainingSet:
     stop_metric: StopMetric | None
     origins: np.ndarray
     origin_count: int
-    weights_may_be_counts: bool
+    validates_on_weighted_rows: bool
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -125,7 +125,7 @@ def fit_members(
                 outcome = training.validated(network, folds, deadline)
                 rate_factor = _rate_factor(recipe, outcome, rows, folds)
 
-    if data.weights_may_be_counts:
+    if data.validates_on_weighted_rows:
         _warn_if_weights_defeat_validation(outcome, data.arrays, recipe.training_loss)
     runtime = {"device": hardware.device_name(device), "precision": precision}
     # The memory is fitted and read through torch's matrix products.
@@ -297,5 +297,6 @@ def _warn_if_weights_defeat_validation(outcome: Outcome, arrays: EncodedArrays, 
     if min(losses) > _CLEARLY_BETTER * constant_loss:
         warn(
             "The model is no better than a constant on its validation rows. If sample_weight "
-            "counts repeated rows, repeat them or set validation_fraction=0."
+            "counts repeated rows, as when each row holds a segment's mean, set "
+            "validation_fraction=0."
         )
