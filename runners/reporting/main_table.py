@@ -186,7 +186,7 @@ def _title(results: Results, names: Names) -> str:
 
 def _about_ties(results: Results, names: Names) -> list[str]:
     """Name the datasets on which the best is not shown to be ahead of the second."""
-    if len(results.by_dataset) == 1:  # the report's first sentence says so
+    if len(results.by_dataset) == 1 or results.experiment.entities:  # the opening says so
         return []
     tied = []
     for dataset in results.by_dataset:
