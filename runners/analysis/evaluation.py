@@ -128,7 +128,9 @@ def evaluate(
     drift = None
     overlap = None
     if predictor.profile:
-        drift = predictor.profile.drift(labelled.rows.features, predictor.schema)
+        drift = predictor.profile.drift(
+            labelled.rows, predictor.schema, id_column=_id_column(predictor, labelled)
+        )
         overlap = predictor.profile.overlap(labelled.rows.features)
     are_training_rows = overlap is not None and np.sum(~overlap.is_suspect) < FEWEST_ROWS
     overlap_warnings = []
@@ -190,6 +192,13 @@ def evaluate(
     if are_training_rows:
         return _without_scores(evaluation)
     return evaluation
+
+
+def _id_column(predictor: Predictor, labelled: LabelledRows) -> str | None:
+    """The model's column that makes the groups by itself, if there is one."""
+    if len(labelled.group_columns) != 1:
+        return None
+    return matching(labelled.group_columns[0], list(predictor.schema.used))
 
 
 def _without_suspects(labelled: LabelledRows, overlap: Overlap) -> LabelledRows:

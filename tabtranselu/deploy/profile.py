@@ -12,6 +12,7 @@ from ..rows import Rows
 from ..table.kinds import Category
 from ..table.schema import Schema
 from . import quantiles
+from .confidence import design_effect
 from .sketch import Overlap, Sketch
 
 DRIFTED = 0.1  # the population stability index from which a change is commonly held to matter
@@ -119,24 +120,30 @@ class Profile:
             features[feature] = values
         return pd.DataFrame(features)
 
-    def drift(self, features: pd.DataFrame, schema: Schema) -> pd.DataFrame:
+    def drift(self, rows: Rows, schema: Schema, *, id_column: str | None = None) -> pd.DataFrame:
         """Compare new rows with the training rows, column by column, the most changed first.
 
-        A column has ``drifted`` if it has changed by much, and by more than chance.
+        A column has ``drifted`` if it has changed by much, and by more than chance. The rows of
+        a group count for less where they agree, except in the ``id_column`` that names the groups.
         """
         changes = {}
-        for name, feature_names in schema.groups(features).items():
-            column = features[feature_names[0]]
+        for name, feature_names in schema.groups(rows.features).items():
+            column = rows.features[feature_names[0]]
+            effect = 1.0
+            if rows.groups is not None and name != id_column:
+                effect = _mean_design_effect(_bins(column, self.cuts[name]), rows.groups)
             if name in self.rare_counts:
-                changes[name] = self._change_of_categories(name, column)
+                changes[name] = self._change_of_categories(name, column, effect=effect)
             else:
                 new_counts = _counts(column, self.cuts[name])
-                changes[name] = self._change(np.array(self.counts[name]), new_counts)
+                changes[name] = self._change(np.array(self.counts[name]), new_counts, effect=effect)
         table = pd.DataFrame.from_dict(changes, orient="index")
         table["drifted"] = (table["stability_index"] >= DRIFTED) & (table["p"] < _SIGNIFICANCE)
         return table.sort_values("stability_index", ascending=False)
 
-    def _change_of_categories(self, name: str, column: pd.Series) -> dict[str, float]:
+    def _change_of_categories(
+        self, name: str, column: pd.Series, *, effect: float
+    ) -> dict[str, float]:
         """The bins: each common category, each rare one that has risen, the rest, the unseen."""
         rare = pd.Series(self.rare_counts[name], dtype=int)
         new_rare = column.astype(object).value_counts().reindex(rare.index, fill_value=0)
@@ -151,15 +158,18 @@ class Profile:
         *common, others, gaps = _counts(column, self.cuts[name])
         unseen = others - new_rare.sum()
         new_counts = [*common, *new_rare[has_risen], new_rare[~has_risen].sum(), unseen, gaps]
-        change = self._change(np.array(training_counts), np.array(new_counts))
+        change = self._change(np.array(training_counts), np.array(new_counts), effect=effect)
         return change | {"unseen": unseen / len(column)}
 
-    def _change(self, training_counts: np.ndarray, new_counts: np.ndarray) -> dict[str, float]:
+    def _change(
+        self, training_counts: np.ndarray, new_counts: np.ndarray, *, effect: float
+    ) -> dict[str, float]:
+        """``effect`` is the number of rows that show as much as one independent row."""
         counts = np.array([training_counts, new_counts])
         counts = counts[:, counts.any(axis=0)]
         smoothed = counts + 0.5  # so that an empty bin has a logarithm
         training_shares, new_shares = smoothed / smoothed.sum(axis=1, keepdims=True)
-        p_value = stats.chi2_contingency(counts).pvalue
+        p_value = stats.chi2_contingency(counts / effect).pvalue
         return {
             "stability_index": (new_shares - training_shares)
             @ np.log(new_shares / training_shares),
@@ -214,14 +224,27 @@ def _cuts(column: pd.Series) -> list[Any]:
 
 def _counts(column: pd.Series, cuts: list[Any]) -> np.ndarray:
     """Count the rows in each bin, or in each category and then in all others; and last the gaps."""
-    present = column.dropna()
+    return np.bincount(_bins(column, cuts), minlength=len(cuts) + 2)
+
+
+def _bins(column: pd.Series, cuts: list[Any]) -> np.ndarray:
+    """Each row's bin, numbered as ``_counts`` lists them."""
     if column.dtype.kind == "f":
-        bins = np.searchsorted(cuts, present.to_numpy(np.float32))
+        bins = np.searchsorted(cuts, column.to_numpy(np.float32))
     else:
-        bins = pd.Index(cuts, dtype=object).get_indexer(present.astype(object))
+        bins = pd.Index(cuts, dtype=object).get_indexer(column.astype(object))
         bins[bins < 0] = len(cuts)
-    gaps = len(column) - len(present)
-    return np.append(np.bincount(bins, minlength=len(cuts) + 1), gaps)
+    return np.where(column.isna(), len(cuts) + 1, bins)
+
+
+def _mean_design_effect(bins: np.ndarray, groups: np.ndarray) -> float:
+    """Rao and Scott's correction of a chi-squared test, for rows that come in groups."""
+    weights = np.ones(len(bins))
+    effects = [
+        design_effect((bins == number).astype(float), weights=weights, clusters=groups)
+        for number in np.unique(bins)
+    ]
+    return float(np.mean(effects))
 
 
 def _features_without_copies(rows: Rows) -> pd.DataFrame:

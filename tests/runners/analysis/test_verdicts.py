@@ -113,6 +113,20 @@ def test_drift_into_unseen_and_rare_categories(regressor):
         assert list(drift.index[drift["drifted"]]) == ["shop"]
 
 
+@pytest.mark.filterwarnings("ignore::tabtranselu.errors.TableWarning")
+def test_another_sample_of_customers_is_no_drift(regressor):
+    customers = table(40, 101).rename_axis("customer_id").reset_index()
+    visits = customers.loc[customers.index.repeat(15)]
+    assert not tabtranselu.evaluate(regressor, visits).drift["drifted"].any()
+    moved = visits.assign(a=visits["a"] + 2)
+    assert tabtranselu.evaluate(regressor, moved).drift.loc["a", "drifted"]
+    # The groups' own column is still judged by its rows.
+    one_shop = table(600, 101)
+    one_shop.loc[:400, "shop"] = SHOPS[0]
+    drift = tabtranselu.evaluate(regressor, one_shop, group_column="shop").drift
+    assert list(drift.index[drift["drifted"]]) == ["shop"]
+
+
 def test_training_rows_are_not_scored(regressor):
     training = table(800, 100)
     for rows in (training[::2], pd.concat([training, table(1, 101)])):
