@@ -17,6 +17,8 @@ from .. import metrics
 from ..deadline import Deadline
 from ..rows import Rows
 
+_CATBOOST_RATE = 0.03  # its default for the losses that it does not choose a rate for
+
 
 def patience(*, row_count: int, best_round: int) -> int:
     """How many rounds without a gain end a fit, by the rule of AutoGluon that TabArena uses.
@@ -108,6 +110,7 @@ def fit_catboost(
     )
     original_params = model.get_params()
     model.set_params(eval_metric=_CatBoostBrake(stopping, error), metric_period=1)
+    model.set_params(**_steps_for_weighted_quantiles(original_params, train))
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", ".*(numba|optimize)")  # of a metric in plain Python
         model.fit(
@@ -125,13 +128,31 @@ def fit_catboost(
     return stopping.timed_out
 
 
+def _steps_for_weighted_quantiles(params: dict[str, Any], train: Rows) -> dict[str, Any]:
+    """CatBoost sets a leaf to its rows' median or quantile without their weights.
+
+    Its gradient steps do use them. Such a step knows only the errors' signs, so it is given the
+    target's scale.
+    """
+    is_quantile = _loss_of(params).startswith(("MAE", "Quantile"))
+    if train.weights is None or not is_quantile or "leaf_estimation_method" in params:
+        return {}
+    spread = np.mean(np.abs(train.target - np.median(train.target)))
+    rate = params.get("learning_rate") or _CATBOOST_RATE
+    return {"leaf_estimation_method": "Gradient", "learning_rate": rate * (float(spread) or 1.0)}
+
+
+def _loss_of(catboost_params: dict[str, Any]) -> str:
+    return str(catboost_params.get("loss_function") or catboost_params.get("objective") or "")
+
+
 def _catboost_error(model: Any, held_out: Rows, stop_on: str | None) -> Callable[[Any], float]:
     """Return the function that gives the error of these rows from their margins."""
     import catboost.core
     import catboost.utils
 
     params = model.get_params()
-    loss = str(params.get("loss_function") or params.get("objective") or "")
+    loss = _loss_of(params)
 
     def our_error(margins: np.ndarray) -> float:
         if margins.shape[1] > 1:

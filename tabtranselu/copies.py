@@ -20,6 +20,9 @@ _LARGEST_SHARE = 0.1  # of the table; a commoner row will recur, and would fill 
 # A target may follow from the features if fewer distinct rows than this share contradict another.
 _CONTRADICTING_SHARE = 0.25
 _NEARLY_CERTAIN = 0.9
+# Rows may be drawn from a short list if they occur so often on average, and so few occur once.
+_COMMON_COUNT = 8
+_MOST_LONE_SHARE = 0.05
 # A table is aggregated if no row repeats, though chance would repeat this share of its weight.
 _AGGREGATED_SHARE = 0.1
 # It is divided into this many rows at most, or so many times its own if that is more.
@@ -49,6 +52,8 @@ def find_copies(features: pd.DataFrame, target: np.ndarray) -> np.ndarray | None
     if len(firsts) == len(target):
         return None
     sizes = np.bincount(labels)
+    if _are_drawn_from_a_short_list(sizes):
+        return None
     chances = _chances_of_repeating(features.iloc[firsts], target[firsts])
     is_repeated = sizes > 1
     if is_repeated.sum() <= _TIMES_CHANCE * chances.sum():
@@ -129,6 +134,19 @@ def distinct_rows(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 def _cell_hashes(column: pd.Series, position: int) -> np.ndarray:
     codes, _ = pd.factorize(column, use_na_sentinel=False)
     return pd.util.hash_array(codes.astype(np.int64) + (position << 32))
+
+
+def _are_drawn_from_a_short_list(sizes: np.ndarray) -> bool:
+    """Whether a few distinct rows come up again and again, as the sales of a price list do.
+
+    New rows will repeat them too: the share of the rows that occur once estimates the chance of an
+    unseen one (Good 1953). Counts from chance vary by their mean or more, as a Poisson count does,
+    while a table that was pasted under itself has equal counts.
+    """
+    lone_share = np.sum(sizes == 1) / sizes.sum()
+    varies_by_chance = sizes.var() >= sizes.mean() / 2
+    are_common = sizes.mean() >= _COMMON_COUNT and lone_share <= _MOST_LONE_SHARE
+    return bool(are_common and varies_by_chance)
 
 
 def _chances_of_repeating(features: pd.DataFrame, target: np.ndarray) -> np.ndarray:

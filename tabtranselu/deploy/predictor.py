@@ -221,11 +221,14 @@ class Predictor(migrations.Migrated):
 
     @property
     def rows_held(self) -> int:
-        """The most training rows that any of its models holds."""
+        """How many training rows its models hold between them, at most."""
         if not isinstance(self.model, Ensemble):
             return rows_held(self.model)
         members = [member for part in self.model.parts for member in part.members]
-        return max(rows_held(member.estimator) for member in members)
+        counts = [rows_held(member.estimator) for member in members]
+        if self.profile is None:
+            return max(counts)
+        return min(sum(counts), max(self.profile.row_count, *counts))  # a bag's members overlap
 
     @property
     def outputs(self) -> list[str]:

@@ -58,6 +58,10 @@ class Profile:
     target: dict[str, Any] | None
     sketch: dict[str, Any] | None
 
+    @property
+    def row_count(self) -> int:
+        return max(map(sum, self.counts.values()), default=0)
+
     @classmethod
     def of(cls, rows: Rows, schema: Schema, *, class_count: int) -> "Profile":
         """Only the typical row is weighted: the test for drift compares counts of rows."""

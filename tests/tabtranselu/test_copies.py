@@ -52,6 +52,14 @@ def test_a_price_that_follows_from_a_few_categories_recurs():
     assert find_copies(features, features.to_numpy() @ [1.0, 3.1, 9.7]) is None
 
 
+def test_sales_from_a_price_list_recur_and_a_table_pasted_ten_times_does_not():
+    features, target = tripled_noise()
+    sales = np.random.default_rng(100).integers(0, 100, 1_000)
+    assert find_copies(features.iloc[sales], target[sales]) is None
+    pasted = np.tile(np.arange(100), 10)
+    assert find_copies(features.iloc[pasted], target[pasted]).tolist() == pasted.tolist()
+
+
 def test_coarse_features_do_not_hide_copies_of_a_measured_target():
     features, _ = survey(columns=3, rows=100)
     _, target = tripled_noise()

@@ -38,6 +38,13 @@ def test_boosters_train_and_stop_by_the_weights(model, metric, table):
     assert slope(tabtranselu.fit(table, "y", weight_column="exposure", **asked)) > 0.6
 
 
+def test_catboosts_weighted_median_does_not_depend_on_the_targets_unit(table):
+    table["y"] *= 1e5
+    params = {"iterations": 12, "learning_rate": 0.3}
+    asked = {"model": "catboost", "metric": "mae", "params": params, "verbose": False}
+    assert slope(tabtranselu.fit(table, "y", weight_column="exposure", **asked)) > 0.6e5
+
+
 def test_the_recipe_and_a_pipeline_follow_the_weights(table):
     asked = {"weight_column": "exposure", "verbose": False}
     assert slope(tabtranselu.fit(table, "y", params={"members": 2}, **asked)) > 0.7
