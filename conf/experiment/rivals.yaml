@@ -53,5 +53,11 @@ notes:
     A forest can give the true class a probability of 0. TabArena raises that to 1e-7 and our log
     loss to 1e-15, so each such row adds more to our error on a table of several classes.
   - >-
+    TabArena's forest reads a missing number as 0, and ours as the column's median. On
+    polish_companies_bankruptcy, whether a number is missing predicts the target, and the median
+    hides that.
+  - >-
     TabArena trained RealMLP and TabM on a GPU, with other random numbers. They can agree only as
-    well as two seeds do, and those can differ by a few percent on a small table.
+    well as two seeds do, and those can differ by a few percent on a small table. On
+    blood-transfusion-service-center RealMLP's gap is larger than that, and docs/rivals.md says
+    what is known of it.
