@@ -209,8 +209,9 @@ def _without_suspects(labelled: LabelledRows, overlap: Overlap) -> LabelledRows:
 
 def _overlap_warning(overlap: Overlap) -> str:
     return (
-        f"About {overlap.share:.0%} of these are rows that it was trained on, which would flatter "
-        f"it. The {overlap.is_suspect.sum():,} rows that may be among them are left out."
+        f"About {overlap.share:.0%} of these are rows that the model was trained on, which would "
+        f"inflate its scores. The {overlap.is_suspect.sum():,} rows that may be among them are "
+        "left out."
     )
 
 
@@ -355,7 +356,10 @@ def _warnings(predictor: Predictor, labelled: LabelledRows) -> list[str]:
         warnings.append(f"{count:,} rows are left out: their target is missing or unknown.")
     if len(labelled.rows) < _FEWEST_USEFUL_ROWS:
         count = len(labelled.rows)
-        warnings.append(f"With {count} rows, the intervals and the drift say next to nothing.")
+        warnings.append(
+            f"With {count} rows, the intervals and the drift check are unreliable. Evaluate on "
+            "more rows."
+        )
     if predictor.weight_column is not None and labelled.weight_column is None:
         warnings.append(
             f"These scores are unweighted: the model was trained with the weights in "
@@ -364,8 +368,9 @@ def _warnings(predictor: Predictor, labelled: LabelledRows) -> list[str]:
     if predictor.group_columns and not labelled.group_columns:
         names = " or ".join(map(shown, predictor.group_columns))
         warnings.append(
-            f"These rows lack {names}, by which its training rows were grouped. If "
-            "some of them belong together, the intervals are too narrow and the verdict too sure."
+            f"These rows lack {names}, by which the training rows were grouped. If some of them "
+            "belong together, the intervals are too narrow and the verdict too sure. Add that "
+            "column, or name another as the group column."
         )
     return warnings
 

@@ -18,9 +18,9 @@ from .cells import Arrays, CellResult, Comparison, cell_result, compare
 from .standings import Standing, standings
 
 RANK_RULE = (
-    "Means over different seeds do not compare. A cell with fewer seeds, marked (n=...), ranks "
-    "below the cells that beat it on the seeds that it has, and never first; differences use "
-    "shared seeds only."
+    "Means over different seeds are not comparable. A model with fewer seeds, marked (n=...), is "
+    "never ranked first, and ranks below the models that beat it on the seeds that it has. "
+    "Differences use shared seeds only."
 )
 
 

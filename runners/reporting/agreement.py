@@ -12,8 +12,8 @@ from .tables import Table, number
 from .wording import counted, listed
 
 NOTHING_TO_COMPARE = (
-    "No trial has a published error to stand beside. That needs a rival that TabArena ran, on one "
-    "of its tables, with seeds=[0]."
+    "No trial has a published error to compare with. Run a rival that TabArena ran, on one of its "
+    "tables, with seeds=[0]."
 )
 _ERROR_TITLES = {"binary": "1 - ROC AUC", "multiclass": "log loss", "regression": "RMSE"}
 _LARGE_MARK = "‡"

@@ -94,8 +94,8 @@ class Arena:
         if self.scores.refused:
             datasets = [names.dataset(dataset) for dataset in self.scores.refused]
             messages.append(
-                "The reference's scores are not used where it has other data or splits, or none: "
-                f"{listed(datasets)}."
+                "The reference's scores are not used for these datasets, which it lacks or ran "
+                f"with other data or splits: {listed(datasets)}."
             )
         return messages
 

@@ -44,7 +44,8 @@ def warnings(results: Results, trials: pd.DataFrame, names: Names) -> list[str]:
         )
     if experiment.blend is not None and not results.blends:
         messages.append(
-            "No blend: that needs two models with out-of-fold predictions, as bagged ones have."
+            "No blend was made: it needs two models with out-of-fold predictions. Run them with "
+            "the protocol 'bagged'."
         )
     return messages
 
@@ -113,7 +114,8 @@ def _about_few_rows(results: Results, names: Names) -> list[str]:
         second = names.model(duel.second.cell.model)
         message = (
             f"These splits cannot tell {first} from {second} on {names.dataset(dataset)}: the gap "
-            f"is {gap_text(duel)}, and it would take {gap_needed_text(duel, needed)} to show."
+            f"is {gap_text(duel)}, and it would have to be {gap_needed_text(duel, needed)} for the "
+            "test to detect it."
         )
         cure = remedy(results, dataset)
         if cure is not None and standings[0] in cure.settles and cure.row_factor == 1:
@@ -128,8 +130,8 @@ def _about_few_test_sets(results: Results) -> list[str]:
     splits = [cell.split for cell in results.experiment.cells]
     if any(split.kind == "time" and not split.folds for split in splits):
         return [
-            "This split by time has one test set for all seeds, so no gap can be tested. For a "
-            "rolling backtest, give folds."
+            "This split by time has one test set for all seeds, so no gap can be tested. Set a "
+            "number of folds to get a rolling backtest."
         ]
     if len(results.models) > 1 and all(len(result.values()) < 2 for result in results.cells):
         return ["With one split, no gap can be tested. Run more seeds."]

@@ -96,11 +96,11 @@ def _precision_recall_plot(by_model: ByModel, subject: str, names: Names, *, cha
 
 def _calibration_plot(by_model: ByModel, subject: str, names: Names) -> Plot:
     axes = _curve_axes(by_model, curves.calibration, names, markevery=1)
-    axes.set(xlabel="probability given", ylabel="share that came true")
+    axes.set(xlabel="predicted probability", ylabel="observed frequency")
     axes.plot([0, 1], [0, 1], **_CHANCE_LINE)
     caption = (
-        "Each point is an equal group of rows. On the dotted line, probabilities can be taken "
-        "at their word; below it, they are too high."
+        "Each point is a bin with an equal share of the rows. On the dotted line, the "
+        "probabilities are well calibrated; below it, they are too high."
     )
     return Plot("calibration", f"Calibration, {subject}.", caption, axes.figure)
 

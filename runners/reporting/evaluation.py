@@ -187,8 +187,8 @@ def _drift_table(drift: pd.DataFrame) -> Table:
     key = {
         "drifted": f"a stability index of {DRIFTED} or more, and an adjusted p under 0.01",
         "stability index": "how far the values' shares have moved since training; 0 is not at all",
-        "adjusted p": "of a chi-squared test, times the number of columns",
-        "missing": "the share of gaps in training, and now",
+        "adjusted p": "the p-value of a chi-squared test, multiplied by the number of columns",
+        "missing": "the share of missing values in training, and now",
         "unseen": "the share of rows whose category was not in training; - for other columns",
     }
     caption = "The columns that changed most."

@@ -212,7 +212,9 @@ def _marks_key(results: Results, table: Table, *, with_marks: bool) -> dict[str,
 
     texts = set(itertools.chain(*(row[1:] for row in table.rows)))
     if any("(n=" in text for text in texts):
-        key["(n=...)"] = "it has a score on only so many splits"
+        key["(n=...)"] = (
+            "the number of splits on which the model has a score, where some are missing"
+        )
     if any(result.timed_out for result in results.cells):
         key["†"] = "the time limit stopped a trial, which kept its best model so far"
     return key | {text: meaning for text, meaning in _MISSING_SCORES.items() if text in texts}
@@ -222,7 +224,7 @@ def standing_meanings(results: Results) -> dict[str, str]:
     """Define each standing, other than "best", that some cell has."""
     margin = f"{100 * results.experiment.margin:g}%"
     meanings = {
-        "as good": f"its gap to the best is shown to be under {margin} of the best's error",
+        "as good": f"its gap to the best is shown to be under {margin} of the best model's error",
         "cannot tell": "its gap to the best could be chance, or could matter",
         "worse": "it is clearly behind the best",
     }
@@ -283,11 +285,11 @@ def _stopping_text(experiment: Experiment, metric_titles: str) -> str:
     watching = [cell.bare_model for cell in experiment.cells if cell.setup.stop_on]
     others = [cell.setup for cell in experiment.cells if not cell.setup.stop_on]
     if not any(setup.bags or setup.stopping for setup in others):
-        return f"Models that stop early or are tuned watch {metric_titles}."
+        return f"Early stopping and tuning use {metric_titles}."
     models = listed(list(dict.fromkeys(watching)))
     return (
-        f"For {models}, early stopping watches {metric_titles} where that applies. "
-        "Otherwise it watches the loss."
+        f"For {models}, early stopping uses {metric_titles} where that applies. Otherwise it uses "
+        "the loss."
     )
 
 
@@ -304,14 +306,17 @@ def protocol_text(experiment: Experiment) -> str:
             subject = "Each model"
         sentences.append(f"{subject} {predicate}.")
     if any(_is_bag_among_single_fits(cell) for cell in experiment.cells):
-        sentences.append("TabTranSELU's recipes bag themselves even so, which favours them.")
+        sentences.append(
+            "TabTranSELU's recipes still average several networks, which favours them over single "
+            "fits."
+        )
     if any(cell.split.kind == "time" for cell in experiment.cells):
         sentences.append("A fit that holds out the latest rows is then repeated on all rows.")
     if stopping_metrics:
         titles = " or ".join(metric_name(metric) for metric in stopping_metrics)
         sentences.append(_stopping_text(experiment, titles))
     if any(metrics.get(name).loss != USUAL for name in stopping_metrics):
-        sentences.append("Models that have such a loss also train on it.")
+        sentences.append("Models that offer that metric as a loss also train on it.")
     if time_limits:
         seconds = " or ".join(f"{limit:g}" for limit in time_limits)
         sentences.append(f"The time limit of a trial is {seconds} processor seconds.")
@@ -329,7 +334,7 @@ def _way_of_training(setup: Setup) -> tuple[str, str]:
     if setup.protocol == "bagged":
         return (
             "A bagged model",
-            "is the mean of 8 fits, each of which holds out one fold to stop early on",
+            "is the mean of 8 fits, each of which holds out one fold for early stopping",
         )
     if setup.protocol == "tuned":
         return (

@@ -59,8 +59,8 @@ def definition(evaluation: Evaluation) -> list[str]:
     judgement = evaluation.judgement
     if judgement.verdict == "broken":
         return [
-            "Broken means that the predictions run against the target, or that the rows rule out "
-            "any useful lead over a constant."
+            "Broken means that the predictions are inverted, or that these rows rule out any "
+            "useful lead over a constant prediction."
         ]
     if judgement.lead is None:
         return []
@@ -74,8 +74,8 @@ def definition(evaluation: Evaluation) -> list[str]:
     tolerance = number(-sign * judgement.tolerance, signed=True)
     return [
         f"The {evaluation.metric.title} differs from the expected one by {ends} (95% interval, "
-        "with the noise of both). Worse means that all of this interval is on the bad side of 0. "
-        f"As good means that it is not, and that it stops short of {tolerance}."
+        "allowing for the uncertainty of both). The verdict is “worse” if the whole interval "
+        f"shows a decline. Otherwise it is “as good” if the interval stops short of {tolerance}."
     ]
 
 
@@ -89,14 +89,12 @@ def interval_text(row: pd.Series) -> str:
 def _no_expectation_note(evaluation: Evaluation) -> str:
     predictor = evaluation.predictor
     if evaluation.expected:
-        reason = (
-            f"it carries no expected {evaluation.metric.title}. Lead with a metric that has one"
-        )
+        reason = f"it carries no expected {evaluation.metric.title}. Choose a metric that has one"
     elif predictor.expected:
-        reason = "of these scores and the expected ones, only one kind is weighted"
+        reason = "either these scores or the expected ones are weighted, but not both"
     else:
         reason = "it carries no expected score. Fit it again to get one"
-    return f"It cannot be compared with training: {reason}."
+    return f"The model cannot be compared with training: {reason}."
 
 
 def _verdict_sentence(evaluation: Evaluation) -> str:
@@ -107,7 +105,10 @@ def _verdict_sentence(evaluation: Evaluation) -> str:
     if len(evaluation.predictions.target) == 1:
         rows = "1 row"
     if judgement.cause == "training rows":
-        sentence = f"No verdict on {rows}: a score on rows that it was trained on would flatter it."
+        sentence = (
+            f"No verdict on {rows}: the model was trained on them, so its score would be too "
+            "optimistic."
+        )
         if expected is not None and evaluation.predictor.entities is None:
             sentence += f" On new rows, expect {metric.title} {number(expected)}."
         return sentence

@@ -181,8 +181,8 @@ def model_page(run: Run) -> str:
     if rows:
         blocks.append(_table(["metric", "score"], rows))
         blocks.append(
-            "`expected`: on new rows. `oof`: on the rows that stopped the training, "
-            "and so a little optimistic."
+            "`expected` is the estimated score on new rows. `oof` is the out-of-fold score, which "
+            "is a little optimistic, since early stopping used the same rows."
         )
     blocks.append(_settings("Parameters", run.params))
     return _joined(blocks)

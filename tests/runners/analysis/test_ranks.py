@@ -39,7 +39,8 @@ def test_a_model_with_a_failed_seed_ranks_by_the_seeds_that_it_has(own, cli, res
     monkeypatch.setenv("MOODY", "raise")
     words = ["run", "-cd", own, "dataset=breast_cancer", "models=[majority,moody,linear]"]
     printed = cli(*words, "seeds=3", "mlflow=false", status=1)
-    assert "(n=2)" in printed and "below the cells that beat it on the seeds that it has" in printed
+    assert "(n=2)" in printed
+    assert "below the models that beat it on the seeds that it has" in printed
     found = Results(Store(results).experiment("run"), Store(results))
     ranked = found.ranked("breast_cancer")
     assert [result.cell.model for result in ranked] == ["linear", "moody", "majority"]

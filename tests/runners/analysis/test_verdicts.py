@@ -135,7 +135,7 @@ def test_training_rows_are_not_scored(regressor):
     mixed = pd.concat([training[:400].assign(amount=100.0), table(400, 101)])
     result = tabtranselu.evaluate(regressor, mixed)
     assert result.scores.loc["rmse", "score"] == pytest.approx(1.0, abs=0.15)
-    assert "rows that it was trained on" in repr(result)
+    assert "rows that the model was trained on" in repr(result)
 
 
 def test_the_sketch_has_one_size_and_matches_one_guess_in_eight():

@@ -49,7 +49,7 @@ def test_scores_segments_and_drift(model, cli, tmp_path):
 def test_what_would_mislead_is_told(model, cli, monkeypatch):
     monkeypatch.setattr("tabtranselu.runners.reporting.evaluation._plots", lambda found: ())
     printed = cli("evaluate", "m", "train.csv", "--by", "a")
-    assert "rows that it was trained on" in printed and "No column has drifted" in printed
+    assert "the model was trained on them" in printed and "No column has drifted" in printed
     assert pd.read_csv("m-evaluated/by.csv")["rows"].tolist() == [80] * 5
     new = rows(60, 101)
     new.assign(y=["maybe", None, *new["y"][2:]]).to_csv("new.csv", index=False)
