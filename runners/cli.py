@@ -71,7 +71,7 @@ def _fail(message: str) -> int:
 def _stopped(command: str, interrupt: KeyboardInterrupt) -> int:
     message = "\nStopped."
     if command in _COMMANDS_WITH_TRIALS:
-        message += " Finished trials are kept; the same command carries on."
+        message += " Finished trials are kept. Run the same command again to resume."
     with suppress(OSError):  # after a hang-up there is no terminal
         print(message, file=sys.stderr)
     signal_number = signal.SIGINT

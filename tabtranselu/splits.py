@@ -224,7 +224,10 @@ class Validation:
             fold = Fold(_positions(train), _positions(held_out))
             checked.append(fold)
             if len(checked) > MAX_FOLDS:
-                raise InputError(f"cv gives over {MAX_FOLDS} folds, each a network. Use fewer.")
+                raise InputError(
+                    f"cv gives over {MAX_FOLDS} folds, and each fold trains a network. Use fewer "
+                    "folds."
+                )
             if np.isin(fold.train, fold.held_out).any():
                 raise InputError(f"Fold {len(checked)} of cv trains on rows that it holds out.")
         if not checked:
@@ -290,7 +293,10 @@ class Validation:
         has_other_keys = any(len(values) != row_count for values in by_row)
         names_later_rows = any(np.concatenate(fold).max() >= row_count for fold in self.given)
         if has_other_keys or names_later_rows:
-            raise InputError(f"cv was made for other rows than these {row_count}. Make it again.")
+            raise InputError(
+                f"cv was made for other rows than these {row_count}. Build it from the rows that "
+                "you pass to fit."
+            )
 
     def take(self, rows: np.ndarray) -> "Validation":
         """The same rule, for a table of the rows at these positions, which may be repeated."""
@@ -303,7 +309,10 @@ class Validation:
             if len(train) and len(held_out):
                 folds.append(Fold(train, held_out))
         if self.given and not folds:
-            raise InputError("No fold of cv has rows with weight on both of its sides.")
+            raise InputError(
+                "No fold of cv has both training and validation rows with a weight above 0. Check "
+                "cv and sample_weight."
+            )
         if self.copies is not None:
             return replace(self, given=tuple(folds), copies=self.copies[rows])
         return replace(self, given=tuple(folds))
@@ -327,7 +336,9 @@ class Validation:
 
         if holds_out and self.keys is not None:
             if np.ptp(self.keys) == 0:
-                warn(f"All rows share one {self.kind}, so validation is random.")
+                warn(
+                    f"All rows share one {self.kind}, so the validation rows are chosen at random."
+                )
             elif self.kind == "time":
                 return _forward_folds(_ranks(self.keys), count, fraction)
             else:
@@ -376,7 +387,9 @@ def _positions(rows: Any) -> np.ndarray:
     if rows.dtype == bool:
         rows = np.flatnonzero(rows)
     if rows.ndim != 1 or not len(rows) or rows.dtype.kind not in "iu" or rows.min() < 0:
-        raise InputError("Each side of a fold needs row positions: whole numbers from 0 up.")
+        raise InputError(
+            "Each fold of cv must be two arrays of row positions: whole numbers from 0 up."
+        )
     return rows.astype(np.int64)
 
 

@@ -132,7 +132,7 @@ def test_its_records_give_their_scores_again(stored, cli, results, expected):
         path.write_text(path.read_text().replace(expected["folder"], str(stored)))
     *faults, total = cli("verify", status=1).splitlines()
     assert total.startswith("8 records checked")
-    assert len(faults) == 8 and all(fault.endswith("or how it is read") for fault in faults)
+    assert len(faults) == 8 and all(fault.endswith("or is read differently") for fault in faults)
 
 
 def test_the_same_commands_replace_its_outputs(stored, cli):

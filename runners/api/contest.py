@@ -81,8 +81,8 @@ def splits_of(
 def _check_repeats(repeats: int, *, has_seeds: bool, by_time: bool) -> None:
     if type(repeats) is not int or repeats < 1 or has_seeds or (by_time and repeats > 1):
         raise InputError(
-            f"{option('repeats')} takes a count from 1 up, and goes with neither "
-            f"{option('seeds')} nor a split by time."
+            f"{option('repeats')} takes a count from 1 up, and cannot be combined with "
+            f"{option('seeds')} or a split by time."
         )
 
 

@@ -52,7 +52,9 @@ def entrants_of(models: Models, workspace: Workspace) -> list[Entrant]:
             else:
                 entrants.append(_object_named_by_class(item, class_counts))
     if not entrants:
-        raise InputError("The list of models is empty. Name some, or leave it out for the usual.")
+        raise InputError(
+            "The list of models is empty. Name some, or leave it out to use the default models."
+        )
     return entrants
 
 
@@ -100,7 +102,7 @@ def usual_entrants(workspace: Workspace, *, tunable_only: bool) -> list[Entrant]
             elif spec.search or not tunable_only:
                 usable.append(Entrant(name=name, model=spec))
     if absent:
-        message = f"Without {' and '.join(spec.name for spec in absent)}."
+        message = f"Leaving out {' and '.join(spec.name for spec in absent)}: not installed."
         extras = sorted({spec.extra for spec in absent if spec.extra})
         if extras:
             message += f' To add them: pip install ".[{",".join(extras)}]"'

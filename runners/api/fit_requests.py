@@ -134,7 +134,9 @@ class RecipeRequest:
             if name not in known_params:
                 raise unknown("parameter", name, known_params)
         if table.split.column and "cv" in options.params:
-            raise InputError(f"{option('split')} decides the folds here. Leave out the cv.")
+            raise InputError(
+                f"{option('split')} already decides the folds. Leave out the parameter cv."
+            )
 
         params: dict[str, Any] = {"device": options.device, "time_limit": options.time_limit}
         params["verbose"] = workspace.verbose and sys.stderr.isatty()
@@ -180,7 +182,10 @@ class ModelRequest:
     @classmethod
     def of(cls, options: FitOptions, table: TableRequest, workspace: Workspace) -> "ModelRequest":
         if options.models is not None:
-            raise InputError(f"{option('models')} goes with best or blend, and not with one model.")
+            raise InputError(
+                f"{option('models')} lists the candidates for the model 'best' or 'blend'. Leave "
+                "it out to train one named model."
+            )
         (entrant,) = entrants_of([options.model], workspace)
         settings = _settings(options, table, splits_of(table.split, seeds=1))
         return cls(entrant=entrant, options=options, settings=settings, workspace=workspace)
@@ -230,7 +235,10 @@ class ChoiceRequest:
     @classmethod
     def of(cls, options: FitOptions, table: TableRequest, workspace: Workspace) -> "ChoiceRequest":
         if options.params:
-            raise InputError(f"{option('params')} goes with one model, and not with best or blend.")
+            raise InputError(
+                f"{option('params')} applies to one model, so it cannot be used with 'best' or "
+                "'blend'. Name a model, or leave it out."
+            )
         entrants = []
         if options.models is not None:
             entrants = entrants_of(options.models, workspace)
@@ -268,7 +276,8 @@ class ChoiceRequest:
             settings = settings.model_copy(update={"time_limit": final.time_limit / trial_count})
         method = "by cross-validation" if is_single_fit else "on one hold-out"
         self.workspace.say(
-            f"No finished comparison suits, so {len(entrants)} models are compared {method}."
+            f"No finished comparison matches this table and these options, so {len(entrants)} "
+            f"models are compared {method}."
         )
         contest = Contest(
             request=self.table,

@@ -35,8 +35,8 @@ def privacy_lines(predictor: Predictor) -> list[str]:
     if predictor.rows_held == 0:
         return []
     return [
-        f"The file holds {predictor.rows_held:,} training rows, so guard it as you do the table. "
-        "The default recipe holds none."
+        f"The file holds {predictor.rows_held:,} training rows, so keep it as private as the "
+        "table itself. The default recipe holds none."
     ]
 
 
@@ -70,7 +70,10 @@ def _entity_lines(predictor: Predictor, entities: KnownEntities) -> list[str]:
 
 def _expectation_line(expected: dict[str, float], basis: Basis | None, rows: str) -> str:
     if not expected or basis is None:
-        return f"No score can be expected {rows}: too few rows, or no time, were left to test it."
+        return (
+            f"There is no expected score {rows}: too few rows, or no time, were left to test the "
+            "model."
+        )
     shown = list(expected.items())[:_SCORES_SHOWN]
     scores = ", ".join(f"{name} {score:.4g}" for name, score in shown)
     return f"Expected {rows}: {scores} ({basis.source})."
@@ -80,17 +83,23 @@ def _threshold_line(kept: "Kept", rows: Rows) -> str:
     threshold = kept.predictor.threshold
     assert threshold and kept.predictor.classes is not None
     label = str(kept.predictor.classes[threshold.positive])
-    sentences = [f"It predicts {label!r} from a probability of {threshold.probability:.4g} up."]
+    sentences = [
+        f"It predicts {label!r} when that class's probability is {threshold.probability:.4g} or "
+        "more."
+    ]
     goal = Goal.parse(threshold.goal)
     if threshold.promised is not None:
         (name,) = goal.values
         sentences.append(
-            f"Nine times in ten, that has a {name} of {threshold.promised:g} or more on new rows."
+            f"With 90% confidence, its {name} on new rows is {threshold.promised:g} or more."
         )
     elif "miss" in goal.values and threshold.probability == goal.implied:
         sentences.append("That is the threshold which the costs imply.")
     elif "miss" in goal.values:
-        sentences.append(f"That is clearly cheaper than {goal.implied:.4g}, which the costs imply.")
+        sentences.append(
+            f"On held-out rows, that costs clearly less than the threshold of {goal.implied:.4g} "
+            "which the costs imply."
+        )
 
     if kept.out_of_fold is None:
         return " ".join(sentences)

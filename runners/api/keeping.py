@@ -88,12 +88,18 @@ def _eligible(
 
     failed_names = [result.cell.model for result in models if result.problems]
     if failed_names:
-        warn(f"Passed over, since some of their trials failed: {', '.join(failed_names)}.")
+        warn(
+            "These models are skipped, since some of their trials failed: "
+            f"{', '.join(failed_names)}."
+        )
     if not among:
         return _without_stored_rows(final, finished)
     eligible = [result for result in _by_name(models, among) if result in finished]
     if not eligible:
-        raise InputError("None of these models finished all of its trials.")
+        raise InputError(
+            "None of these models finished all of its trials. See the comparison's warnings, or "
+            "name other models."
+        )
     return eligible
 
 
@@ -116,7 +122,7 @@ def _without_stored_rows(final: FinalFit, results: list[CellResult]) -> list[Cel
     fix = "To allow one, name it as the model, or among the models to choose from."
     if len(storing) == len(results):
         raise InputError(f"Each of these models would store training rows: {names}. {fix}")
-    warn(f"Passed over, since they would store training rows: {names}. {fix}")
+    warn(f"These models are skipped, since they would store training rows: {names}. {fix}")
     return [result for result in results if result not in storing]
 
 
@@ -151,7 +157,7 @@ def _choose_saveable(
             raise InputError(next(iter(obstacles.values())))
         for obstacle in obstacles.values():
             reason, _, _advice = obstacle.rpartition(". ")
-            warn(f"{reason}. It is passed over.")
+            warn(f"{reason}. It is skipped.")
 
 
 def _expected_scores(final: FinalFit, choice: Choice, *, first_metric: str) -> dict[str, float]:

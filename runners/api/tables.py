@@ -79,7 +79,10 @@ class TableRequest:
         if not (is_path(source) or has_names(source)) or not isinstance(target, str | int):
             raise InputError("Give a dataframe that holds the target, and that column's name.")
         if not isinstance(weight_column, str | int | None):
-            raise InputError("weight_column names a column. Add the weights to the table as one.")
+            raise InputError(
+                "weight_column must be a column's name. Add the weights to the table as a column, "
+                "and pass its name."
+            )
         path = FRAME
         default_name = "table"
         if is_path(source):

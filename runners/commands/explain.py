@@ -85,7 +85,10 @@ def explain_model(
     elif isinstance(model, Model):
         explanation = Explanation(remarks=[])
     else:
-        raise InputError(f"{predictor.name} has no embeddings. Name a file of labelled rows too.")
+        raise InputError(
+            f"{predictor.name} has no embeddings to plot. Name a file of labelled rows too, to get "
+            "its permutation importance."
+        )
 
     files: Files = {}
     attention = explanation.attention

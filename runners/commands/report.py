@@ -83,14 +83,19 @@ def rebuild(
         experiment.check_blend()
     results = Results(experiment, store)
     if against and not results.against:
-        raise InputError(f"{experiment.name} has no model {against!r}: {results.models}.")
+        raise InputError(
+            f"{experiment.name} has no model {against!r}. Choose from: {', '.join(results.models)}."
+        )
 
     stale_models = {cell.model for cell in experiment.cells if keys.today(cell).code != cell.code}
     warnings = []
     if stale_models:
         names = Names(experiment, readable=True)
         listed = ", ".join(sorted(names.model(model) for model in stale_models))
-        warnings.append(f"Code or libraries have changed since these were run: {listed}.")
+        warnings.append(
+            f"Code or libraries have changed since these were run: {listed}. Run the experiment "
+            "again to update them."
+        )
     return publish(results, extra_warnings=warnings)
 
 

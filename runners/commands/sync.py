@@ -42,7 +42,10 @@ class Synced:
 
     def __str__(self) -> str:
         if self.is_deleted:
-            return f"{self.name}: deleted in MLflow, and left so. Its command logs it again."
+            return (
+                f"{self.name}: skipped, since it was deleted in MLflow. Run the experiment again "
+                "to log it anew."
+            )
         if self.is_earlier:
             return f"{self.name}: {self.trial_count} earlier trials in MLflow."
         return f"{self.name}: {self.trial_count} trials in MLflow."

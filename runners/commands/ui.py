@@ -25,7 +25,11 @@ def ui(args: Namespace) -> int:
     links = find_links(store, args.experiments)
     for link in links:
         if link.is_out_of_date:
-            print(f"{link.title} shows another command. Run `tabtranselu sync`.", file=sys.stderr)
+            print(
+                f"MLflow's page for {link.title} is not of its latest run here. "
+                "Run `tabtranselu sync` to update it.",
+                file=sys.stderr,
+            )
     lines = "\n".join(f"{link.title}: {address}/{link.path}" for link in links)
     if running_address is not None:
         print(f"The dashboard is running.\n{lines}")
@@ -86,7 +90,10 @@ def _active_experiments(store: Store, names: list[str]) -> dict[str, Any]:
                     active[name] = logged
     except Exception as error:  # MLflow wraps some faults and lets others through
         reason = connection.short_reason(error)
-        raise InputError(f"The MLflow store cannot be read ({reason}). Is it up?") from None
+        raise InputError(
+            f"The MLflow store cannot be read ({reason}). If it is on a server, check that the "
+            "server is running."
+        ) from None
     return active
 
 

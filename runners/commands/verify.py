@@ -93,7 +93,8 @@ class _Datasets:
         dataset = self._loaded[identity]
         if dataset.summary.fingerprint != cell.data.fingerprint:
             raise InputError(
-                "the dataset's fingerprint has changed since it ran: its file, or how it is read"
+                "the dataset's fingerprint has changed since it ran: the file was edited, or is "
+                "read differently"
             )
         return dataset
 
@@ -119,7 +120,7 @@ def _check(record: Record, arrays: Arrays, datasets: _Datasets, *, retrain: bool
 def _key_faults(record: Record) -> Iterator[str]:
     cell_id = migrations.expected_cell_id(record.cell, record.format_version)
     if record.key != f"{cell_id}-{record.seed}":
-        yield "its config does not give its key"
+        yield "its stored config does not match its key"
 
 
 def _score_faults(record: Record, arrays: Arrays) -> Iterator[str]:

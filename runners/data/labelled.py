@@ -192,7 +192,8 @@ def _divided_if_aggregated(table: OwnTable) -> OwnTable:
         return table
     note = (
         f"Each row stands for many cases, so the {len(dataset.y):,} rows are divided by their "
-        f"weights into {len(parts.positions):,}, which fall into folds one by one."
+        f"weights into {len(parts.positions):,} smaller rows, which are assigned to folds "
+        "separately."
     )
     divided = replace(
         dataset,

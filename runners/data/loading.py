@@ -80,7 +80,9 @@ def _tabarena_task(table: Table) -> openml.Task:
     except ConnectionError as error:
         raise _offline_error(table, f"OpenML cannot be reached: {error}") from None
     except OSError as error:
-        raise UnavailableError(f"OpenML did not give {table.name}: {error}") from None
+        raise UnavailableError(
+            f"{table.name} could not be downloaded from OpenML: {error}"
+        ) from None
 
 
 def _offline_error(table: Table, reason: str) -> OfflineError:
@@ -108,7 +110,7 @@ def _task_dataset(spec: DatasetSpec, split: SplitSpec) -> Dataset:
     try:
         task = openml.task(name)
     except OSError as error:
-        raise UnavailableError(f"OpenML did not give {name}: {error}") from None
+        raise UnavailableError(f"{name} could not be downloaded from OpenML: {error}") from None
     table = tabarena_tables.table_for(name)
     if table and not _is_read_otherwise(spec, split):
         try:

@@ -86,7 +86,7 @@ def local_file(path: str) -> Iterator[LocalFile]:
         try:
             file = stack.enter_context(dataset_file(number_in(path)))
         except OSError as error:
-            raise InputError(f"OpenML did not give {path}: {error}") from None
+            raise InputError(f"{path} could not be downloaded from OpenML: {error}") from None
         yield file
 
 
@@ -113,7 +113,7 @@ def suite(name: str) -> list[str]:
         try:
             atomic.write(path, json.dumps(_describe("suite", number_in(name))))
         except OSError as error:
-            raise InputError(f"OpenML did not give {name}: {error}") from None
+            raise InputError(f"{name} could not be downloaded from OpenML: {error}") from None
     return [f"{TASK}{number}" for number in json.loads(path.read_text())]
 
 

@@ -130,11 +130,11 @@ class DatasetSpec(Spec):
         if info.context == STORED:
             return self
         if self.sources and self.read != ReadOptions(types=self.read.types):
-            raise ValueError("`read` does nothing beside `sources`, but for `types`; remove it")
+            raise ValueError("with `sources`, `read` may only set `types`; remove its other keys")
         for key in _KEYS_OF_PINNED_TABLES:
             is_set = getattr(self, key) != type(self).model_fields[key].default
             if self.path and is_set:
-                raise ValueError(f"`{key}` does nothing beside `path`; remove it")
+                raise ValueError(f"`{key}` has no effect on a dataset with `path`; remove it")
         return self
 
 
@@ -188,7 +188,9 @@ class SplitSpec(Spec):
         needs_column = self.kind in ("group", "time")
         has_column = self.column is not None
         if needs_column != has_column:
-            raise ValueError("`column` goes with kind group or time, and those need it")
+            raise ValueError(
+                "a split by group or time needs a `column`, and other splits take none"
+            )
         if self.kind == "time" and len(self.columns) > 1:
             raise ValueError("a split by time takes one column")
         if self.folds and self.test_size != _DEFAULT_TEST_SIZE:

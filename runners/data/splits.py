@@ -75,9 +75,11 @@ def split_of(dataset: Dataset, split: SplitSpec, seed: int) -> Fold:
 def _given_split(dataset: Dataset, seed: int) -> Fold:
     count = len(dataset.given)
     if count == 0:
-        raise InputError("Only an OpenML task has given splits.")
+        raise InputError(
+            "Only an OpenML task comes with its own splits. Choose another kind of split."
+        )
     if seed >= count:
-        raise InputError(f"This task has {count} splits, for the seeds from 0 to {count - 1}.")
+        raise InputError(f"This task has {count} splits. Use seeds from 0 to {count - 1}.")
     return Fold(*dataset.given[seed])
 
 

@@ -213,7 +213,10 @@ class TableFile:
             raise InputError(f"{self.path} holds {listed}. Pick one with --member NAME.")
         [member] = candidates
         if len(names) > 1:
-            self.notes.append(f"Read {shown(member)} of {len(names)} files in the zip (--member).")
+            self.notes.append(
+                f"Read {shown(member)} of {len(names)} files in the zip. Use --member to read "
+                "another."
+            )
         return member
 
     def _as_text(self, stream: Any, errors: str = "strict") -> IO[str]:

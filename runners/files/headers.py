@@ -68,7 +68,10 @@ def find_top(
 
     title_count = _count_titles(rows, options, expected)
     for line, cells in zip(lines[:title_count], rows[:title_count], strict=True):
-        notes.append(f"Skipped line {line} as a title: {shown(filled(cells)[0])} (--skip-rows).")
+        notes.append(
+            f"Skipped line {line} as a title: {shown(filled(cells)[0])}. If that is wrong, set "
+            "--skip-rows."
+        )
     first, *body = rows[title_count:]
     check_width(len(first))
 
@@ -77,7 +80,10 @@ def find_top(
         is_header = count_names(first, expected) > 0 or _looks_like_header(first, body)
         if not is_header:
             columns = f"column_1 to column_{len(first)}"
-            notes.append(f"No header found: the columns are {columns} (--header).")
+            notes.append(
+                f"No header found: the columns are {columns}. If the first row holds their names, "
+                "add --header."
+            )
     return Top(line=lines[title_count], cells=first, is_header=is_header)
 
 

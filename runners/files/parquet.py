@@ -33,7 +33,10 @@ class Parquet:
     def of_folder(cls, folder: Path) -> "Parquet":
         """Its parts, in the order of their names. A folder such as `year=2024` gives a column."""
         if (folder / "_delta_log").exists():
-            raise InputError(f"{folder} is a Delta table, which keeps deleted rows. Export it.")
+            raise InputError(
+                f"{folder} is a Delta table, whose files still hold deleted rows. Export it as "
+                "Parquet or CSV first."
+            )
         parts = _parts_in(folder)
         files = [str(folder / part) for part in parts]
         try:

@@ -28,7 +28,9 @@ def sheet_rows(
     if name not in names:
         raise unknown("sheet", name, names)
     if len(book.sheet_names) > 1 and not options.sheet:
-        notes.append(f"Read {shown(name)}, of {len(book.sheet_names)} sheets (--sheet).")
+        notes.append(
+            f"Read {shown(name)}, of {len(book.sheet_names)} sheets. Use --sheet to read another."
+        )
 
     rows = book.get_sheet_by_name(name).to_python(skip_empty_area=False)
     skipped = options.skip_rows or 0

@@ -41,7 +41,10 @@ def read(folder: str) -> pd.DataFrame:
         if column not in scores:
             raise InputError(f"The reference {path} has no column {column!r}. {fix}")
     if scores.duplicated(TRIAL).any() or scores[TRIAL].isna().any(axis=None):
-        raise InputError(f"The reference {path} names a trial twice, or not in full. {fix}")
+        raise InputError(
+            f"The reference {path} lists a trial twice, or one without its dataset, model, "
+            f"protocol or fold. {fix}"
+        )
     return scores
 
 

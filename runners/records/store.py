@@ -101,7 +101,9 @@ class Store:
         try:
             return self._load(key, thorough=thorough)
         except _DamagedError:
-            warnings.warn(f"Record {key} is damaged. Its command will redo it.", stacklevel=2)
+            warnings.warn(
+                f"Record {key} is damaged. Run its experiment again to replace it.", stacklevel=2
+            )
             return None
 
     def scored(self, key: str) -> Record | None:

@@ -100,7 +100,10 @@ def log_run(predictor: Predictor, run: Run, folder: str | Path) -> LoggedModel:
             return _upload(run, model_folder, folder)
         except Exception as error:  # MLflow wraps some faults and lets others through
             reason = connection.short_reason(error)
-            raise InputError(f"The model was not logged to MLflow ({reason}). Is it up?") from None
+            raise InputError(
+                f"The model was not logged to MLflow ({reason}). If MLflow is on a server, check "
+                "that the server is running."
+            ) from None
 
 
 def _pack(predictor: Predictor, scratch: Path) -> Path:

@@ -194,7 +194,10 @@ class Composer:
             if not multirun:
                 raise InputError(f"{line} gives several values. Add -m to sweep over them.")
             if not override.is_discrete_sweep():
-                raise InputError(f"{line} has no end of values. List them, or use tune=N.")
+                raise InputError(
+                    f"{line} is a continuous range, which a sweep cannot cover. List the values, "
+                    "or use tune=N."
+                )
             key = override.get_key_element()
             alternatives.append([f"{key}={value}" for value in override.sweep_string_iterator()])
         return [list(job) for job in product(*alternatives)]

@@ -71,7 +71,7 @@ class Trained:
 
 def check_time_limit(seconds: float | None) -> None:
     if seconds is not None and not POSITIVE.accepts(seconds):
-        raise InputError(f"A time limit is in seconds above 0; got {seconds!r}.")
+        raise InputError(f"The time limit must be a number of seconds above 0; got {seconds!r}.")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -288,7 +288,10 @@ class FinalFit:
         for message, category in fitted.monitor.warnings.items():
             warn(message, category)
         if fitted.bag.timed_out or self._read.was_hurried:
-            warn(f"The time limit stopped {candidate.name}, which kept its best so far.")
+            warn(
+                f"The time limit stopped {candidate.name}, which kept its best model so far. Raise "
+                "the limit to train it in full."
+            )
         for member in fitted.bag.members:
             if isinstance(getattr(member.estimator, "cv", None), Validation):
                 member.estimator.cv = None  # it has each training row's fold or group

@@ -60,7 +60,10 @@ def spec_of(estimator: Any, name: str, table: OwnTable) -> ObjectSpec:
     try:
         estimator = clone(estimator)
     except (TypeError, RuntimeError) as error:
-        raise InputError(f"Model {name} cannot be cloned, as each fit needs: {error}") from None
+        raise InputError(
+            f"Model {name} cannot be cloned, and each fit needs a fresh copy from "
+            f"sklearn.base.clone: {error}"
+        ) from None
     for parameter, value in estimator.get_params().items():
         if parameter.rpartition("__")[2] == "class_weight":
             estimator.set_params(**{parameter: class_weight_by_position(value, table)})
@@ -69,7 +72,9 @@ def spec_of(estimator: Any, name: str, table: OwnTable) -> ObjectSpec:
     try:
         pickler.dump(estimator)
     except Exception as error:  # whatever the object's own code raises
-        raise InputError(f"Model {name} cannot be pickled, as a worker needs: {error}") from None
+        raise InputError(
+            f"Model {name} cannot be pickled, so it cannot be sent to a worker process: {error}"
+        ) from None
     pickled = pickler.buffer.getvalue()
     # All of this is in its trials' keys, so a change to a parameter or to its code retrains them.
     config = {

@@ -45,7 +45,10 @@ class Plan:
 def read_tables(requests: Sequence[Request]) -> Tables:
     """Load each dataset once. One that no source gives does not stop the others."""
     if not requests:
-        raise InputError("This grid has no cells. Check `datasets` and `models`.")
+        raise InputError(
+            "There is nothing to run: no model is paired with a dataset. Check `datasets` and "
+            "`models`."
+        )
     tables = Tables()
     offline_error = None
     for request in requests:
@@ -123,11 +126,16 @@ def _shared_settings(requests: Sequence[Request]) -> Settings:
     """The settings that are the experiment's as a whole come from its first request."""
     settings = requests[0].settings
     if any(request.settings.device != settings.device for request in requests):
-        raise InputError("A sweep runs on one device. Give each its own command and name=.")
+        raise InputError(
+            "A sweep runs on one device. Run a separate command for each device, each with its own "
+            "name=."
+        )
     for name in ("metric", "margin", "against", "name"):
         value = getattr(settings, name)
         if any(getattr(request.settings, name) != value for request in requests):
-            warn(f"{name} is not swept; it is {value}.")
+            warn(
+                f"{name} cannot be swept, since it applies to the whole experiment. Using {value}."
+            )
     return settings
 
 

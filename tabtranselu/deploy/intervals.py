@@ -124,7 +124,9 @@ class Intervals:
     def ends(self, level: float) -> tuple[float, float]:
         """Return the scores at the two ends. A level that is not stored gets the next higher's."""
         if not 0 < level < 1:
-            raise InputError(f"An interval's level is a share, such as 0.9; got {level!r}.")
+            raise InputError(
+                f"An interval's level must be between 0 and 1, such as 0.9; got {level!r}."
+            )
         if not self.reaches(level):
             highest = math.floor(1000 * self.levels[-1] + _ROUNDING) / 1000
             raise InputError(

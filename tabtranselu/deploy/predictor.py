@@ -247,11 +247,16 @@ class Predictor(migrations.Migrated):
         """Raise ``InputError`` if it cannot give this interval, or so many reasons."""
         parameters.check({"reasons": reasons}, {"reasons": parameters.whole(0)})
         if reasons and self.profile is None:
-            raise InputError(f"This model holds no typical row to explain against. {_HOW_TO_FIT}.")
+            raise InputError(
+                "This model cannot give reasons, since it holds no profile of its training rows. "
+                f"{_HOW_TO_FIT}."
+            )
         if interval is None:
             return
         if self.classes is not None:
-            raise InputError("Intervals are for regression. Use the probabilities.")
+            raise InputError(
+                "Intervals are for regression. For a classifier, use the predicted probabilities."
+            )
         if self.intervals is None:
             raise _too_few_predictions("intervals")
         self.intervals.ends(interval)

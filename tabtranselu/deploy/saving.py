@@ -96,7 +96,10 @@ def load_model(path: str | PathLike[str]) -> Model:
     """
     with archive.opened(path) as saved:
         if "parts" in saved.description:
-            raise InputError(f"{path} holds other models than ours. Use Predictor.load.")
+            raise InputError(
+                f"{path} holds a model other than a single TabTranSELU estimator. Use "
+                "Predictor.load."
+            )
         model = unpacked(saved)
         # A predictor's threshold also applies to its estimator's `predict`.
         predictor = saved.description.get("predictor", {})

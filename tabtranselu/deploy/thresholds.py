@@ -101,7 +101,10 @@ class Threshold:
         if goal.implied is not None and ("at" in goal.values or not has_both_classes):
             return cls(positive, goal.implied, goal.text)
         if not has_both_classes:
-            raise InputError("The held-out rows have one class, so no threshold can be chosen.")
+            raise InputError(
+                "The held-out rows have one class, so no threshold can be chosen. Add rows of the "
+                "other class, or give the threshold as a probability."
+            )
 
         candidates = _Candidates.of(held_out, positive)
         if goal.implied is not None:
@@ -119,8 +122,9 @@ class Threshold:
             if held_out.rows.groups is not None:
                 units = "groups"
             warn(
-                f"There are too few {units} to promise a {name} of {least:g} on new ones. "
-                f"This threshold can promise {promise.share:g}, nine times in ten."
+                f"There are too few {units} to promise a {name} of {least:g} on new ones. With 90% "
+                f"confidence, this threshold reaches {promise.share:g}. Train on more {units}, or "
+                "set a lower goal."
             )
         return cls(positive, promise.threshold, goal.text, promised=promise.share)
 
@@ -264,8 +268,8 @@ def _for_precision(candidates: _Candidates, least: float) -> _Promise:
     if not is_enough.any():
         raise InputError(
             f"No threshold gives a precision of {least:g} on held-out rows; the most is "
-            f"{_rounded_down(precisions.max()):g}, and {_rounded_down(bounds[starts].max()):g} "
-            "can be promised. Ask for less."
+            f"{_rounded_down(precisions.max()):g}, and {_rounded_down(bounds[starts].max()):g} can "
+            "be promised on new rows. Ask for a lower precision."
         )
     if is_enough[starts].any():  # these may well meet the goal, though they cannot promise it
         starts = starts[is_enough[starts]]

@@ -64,7 +64,10 @@ def _from_named_columns(X: Any) -> pd.DataFrame:
     try:
         table = narwhals.from_native(X).lazy().collect().to_arrow()
     except pyarrow.ArrowException as error:
-        raise InputError(f"A column's type is not read ({error}). Cast it first.") from None
+        raise InputError(
+            f"A column has a type that cannot be read ({error}). Cast it to numbers, text or dates "
+            "first."
+        ) from None
     return _from_arrow(table)
 
 

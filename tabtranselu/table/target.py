@@ -237,8 +237,9 @@ def _check_value_count(name: str, y: pd.Series, kind: Kind) -> None:
     is_mostly_distinct = rows >= _FEW_ROWS and value_count > rows / 2
     if isinstance(kind, Category) and (value_count > MAX_CLASSES or is_mostly_distinct):
         raise InputError(
-            f"The target {shown(name)} has {value_count:,} classes in {rows:,} rows; the limit "
-            f"is {MAX_CLASSES:,}, and half the rows. Check --target, or use --task regression."
+            f"The target {shown(name)} has {value_count:,} classes in {rows:,} rows; the limit is "
+            f"{MAX_CLASSES:,} classes, or half the number of rows if that is less. Check --target, "
+            "or use --task regression."
         )
 
 

@@ -71,7 +71,7 @@ def test_config_with_a_path_applies_drop_and_fingerprint(own, churn, cli):
     assert "Did you mean 'leak'" in cli(*words, "dataset.drop=[leek]", status=2)
     found = cli(*words, "dataset.fingerprint=abc", status=2).split("fingerprint ")[1][:32]
     cli(*words, f"dataset.fingerprint='{found}'")
-    assert "does nothing" in cli(*words, "dataset.sort_rows=true", status=2)
+    assert "has no effect" in cli(*words, "dataset.sort_rows=true", status=2)
     assert "Did you mean" in cli(
         *words, "dataset=wine_cultivars", "dataset.drop=[alcohl]", status=2
     )

@@ -121,7 +121,7 @@ def test_settings_mean_what_they_say(file, churn, cli, tmp_path):
         ("--model linear --set class_weight={{1:2}}", "class_weight"),
         ("--model tabtranselu --set categorical_features=[branch]", "Use --type"),
         ("--model linear --paper", "cannot be combined with --model"),
-        ("--model best --set C=2", "--set goes with one model"),
+        ("--model best --set C=2", "--set applies to one model"),
         ("--model linear --time-limit -1", "above 0"),
         ("--model linear --protocol default --threshold f1", "too few out-of-fold"),
         ("--model bagged_neighbours --config-dir {own}", "cannot be saved"),

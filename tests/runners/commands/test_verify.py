@@ -35,7 +35,7 @@ def test_verify_finds_other_test_rows_and_a_config_that_is_not_the_keys(store, c
     lines = cli("verify", "--retrain", 2, status=1).splitlines()
     assert [line.partition("): ")[2].partition(" by up to")[0] for line in lines[:-1]] == [
         "its test rows or labels are not those of its split",
-        "its config does not give its key",
+        "its stored config does not match its key",
         "retraining changes predictions",
     ]
     assert lines[-1] == "2 records checked, 2 retrained, 2 with faults."
