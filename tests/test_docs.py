@@ -1,52 +1,189 @@
+"""The manual's examples run, its links lead somewhere, and its figures are the references'.
+
+A `python` block is run, and a `text` block after it is what it prints. A `console` block has
+commands with their output. A `py` block is a fragment, and an `sh` block is only parsed.
+"""
+
 import re
 import shlex
+import sys
+from functools import partial
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
+from sklearn.model_selection import GroupKFold
 
 from scripts import interface
-from tabtranselu.runners.analysis import evaluation
+from tabtranselu import TabTranSELUClassifier, TabTranSELURegressor, Validation
+from tabtranselu.runners import command_line
+from tabtranselu.runners.analysis import elo, evaluation
+from tabtranselu.runners.data import tabarena
+from tests.processes import forget_code
 
 ROOT = Path(__file__).parents[1]
-ESTIMATORS = (ROOT / "docs" / "estimators.md").read_text()
+PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("docs/*.md"))]
+
+# The pages of one group run in order, in one folder, because the later use the earlier one's files.
+PAGES_WITH_EXAMPLES = [
+    ["tutorial", "outputs"],
+    ["your-table", "privacy"],
+    ["new-model", "records"],
+    ["deploying"],
+    ["paper"],
+    ["tables"],
+    ["estimators"],
+    ["engine"],
+]
+# Long examples, and those that need a download, run with these replacements.
+REDUCTIONS = {
+    "--repeats 1": "--folds 2 --protocol default --time-limit 1.5",
+    "--model blend": "--model blend --models lightgbm,linear --time-limit 2",
+    " --mlflow": "",  # logging and serving have their own tests
+    '"lightgbm"], repeats=1': '"majority"], folds=2, workers=1',
+    "dataset=bank_balanced": "dataset=breast_cancer seeds=2",
+    "tabarena:development": "tabarena:QSAR_fish_toxicity",
+}
+# The output of these pages can differ in more than its numbers, when reduced or on another machine.
+PAGES_WITH_OTHER_OUTPUT = {"tutorial", "paper", "engine"}
+QUICK_FLAGS = {
+    "compare": ["--no-mlflow", "--workers", "1"],
+    "run": ["mlflow=false", "workers=1"],
+    "reproduce": ["mlflow=false", "workers=1"],
+    "rank": ["mlflow=false", "workers=1"],
+}
 
 
-def test_python_example_runs(tmp_path, monkeypatch):
+def code_blocks(page):
+    """Each fenced block as its language and its text, with continued lines joined."""
+    text = page.read_text().replace("\\\n", "")
+    return re.findall(r"(?ms)^```(\w+)\n(.*?)^```", text)
+
+
+def reduced(example):
+    for original, replacement in REDUCTIONS.items():
+        example = example.replace(original, replacement)
+    return example
+
+
+def wording(text):
+    """The text without its numbers and its layout, which differ between machines."""
+    return " ".join(re.sub(r"[-+]?\d[\d.,]*|-{2,}", " ", text).split())
+
+
+def assert_shows(shown, printed):
+    for line in shown.splitlines():
+        if line != "...":
+            assert wording(line) in wording(printed), f"The manual has:\n{line}\nNow:\n{printed}"
+
+
+def run_console_block(block, cli, *, check_output):
+    for command, shown in re.findall(r"(?ms)^\$ (.*?)\n(.*?)(?=^\$ |\Z)", block):
+        program, *words = shlex.split(reduced(command))
+        if program == "make":  # the whole of Table 2: see the test of the paper's page
+            continue
+        if program == "head":
+            printed = Path(words[-1]).read_text()
+            shown = shown.splitlines()[0]
+        else:
+            status = 2 if shown.startswith("Error") else 0
+            printed = cli(*words, *QUICK_FLAGS.get(words[0], []), status=status)
+        if check_output and reduced(command) == command:
+            assert_shows(shown, printed)
+
+
+@pytest.fixture
+def readers_folder(tmp_path, monkeypatch):
+    """An empty folder beside docs/example, with a made-up stand-in for one of TabArena's tables."""
     monkeypatch.chdir(tmp_path)
-    exec(re.search(r"```python\n(.*?)```", ESTIMATORS, re.DOTALL)[1], names := {})
-    assert names["probabilities"].shape == (150, 3)
-
-
-def test_python_path_from_comparison_to_evaluation(tmp_path, monkeypatch, capsys):
-    monkeypatch.chdir(tmp_path)
+    Path("docs").symlink_to(ROOT / "docs")
+    table = tabarena.tables()["QSAR_fish_toxicity"]
+    values = np.random.default_rng(100).normal(size=(table.rows, table.columns))
+    rows = pd.DataFrame(values).add_prefix("x").assign(target=values[:, 0])
+    Path("data/tabarena").mkdir(parents=True)
+    rows.to_parquet("data/tabarena/QSAR_fish_toxicity.parquet")
+    monkeypatch.setenv("TABTRANSELU_DATA", str(tmp_path / "data"))
     monkeypatch.setattr(evaluation, "_RESAMPLES", 9)
-    page = (ROOT / "docs" / "deploying.md").read_text()
-    exec(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1], names := {})
-    assert "reason_3" in names["answers"] and "on 284 rows" in capsys.readouterr().out
+    monkeypatch.setattr(elo, "_RESAMPLES", 10)
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    yield
+    if sys.modules.pop("my_models", None):
+        forget_code()
 
 
-def test_python_comparison_with_an_estimator_and_a_scorer(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    page = (ROOT / "docs" / "your-table.md").read_text()
-    exec(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1], names := {})
-    assert list(names["comparison"].scores.index) == ["linear", "stump"]
+@pytest.mark.filterwarnings("ignore:There are too few rows to promise")
+@pytest.mark.parametrize("pages", PAGES_WITH_EXAMPLES, ids=lambda pages: pages[0])
+def test_examples_run_and_print_what_the_page_shows(pages, readers_folder, cli, capsys):
+    for page in pages:
+        names = {}
+        printed = ""
+        check_output = page not in PAGES_WITH_OTHER_OUTPUT
+        for language, block in code_blocks(ROOT / "docs" / f"{page}.md"):
+            if language == "csv":
+                Path("orders.csv").write_text(block)
+            elif language == "console":
+                run_console_block(block, cli, check_output=check_output)
+            elif language == "python":
+                exec(reduced(block), names)
+                printed = capsys.readouterr().out
+            elif language == "text" and check_output:
+                assert_shows(block, printed)
 
 
-def test_the_tutorials_commands_run(cli, tmp_path, monkeypatch):
-    """With little time to train, so their figures are not the page's."""
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(evaluation, "_RESAMPLES", 9)
-    page = (ROOT / "docs" / "tutorial.md").read_text()
-    exec(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1], {})
-    commands = [
-        shlex.split(line) for line in re.findall(r"^\$ tabtranselu (.*)", page, re.MULTILINE)
-    ]
-    assert [words[0] for words in commands] == ["compare", "fit", "evaluate", "explain", "predict"]
-    quickly = {"compare": ["--folds", 2, "--time-limit", 1.5, "--no-mlflow"]}
-    printed = [cli(*words, *quickly.get(words[0], [])) for words in commands]
-    assert "finished comparison" in printed[1] and "To serve it" in printed[1]
-    assert "reason_2" in Path("answers.csv").read_text().partition("\n")[0]
+def test_no_page_with_examples_is_left_out():
+    tested = {page for pages in PAGES_WITH_EXAMPLES for page in pages}
+    long_runs = {"arena", "recipe", "rivals", "speed"}
+    for page in PAGES:
+        languages = {language for language, _ in code_blocks(page)}
+        if languages & {"python", "console"}:
+            assert page.stem in tested | long_runs, page.name
+
+
+@pytest.mark.filterwarnings("ignore:The model is no better than a constant")
+def test_the_estimators_fragments_run():
+    random = np.random.default_rng(100)
+    X = pd.DataFrame({"day": np.arange(100), "size": random.normal(size=100)})
+    y = random.integers(0, 2, size=100)
+    amounts = random.uniform(1, 9, size=100)
+    classifier = partial(TabTranSELUClassifier, epochs=1, members=2)
+    names = {
+        "TabTranSELUClassifier": classifier,
+        "TabTranSELURegressor": partial(TabTranSELURegressor, epochs=1, members=2),
+        "Validation": Validation,
+        "GroupKFold": GroupKFold,
+        "model": classifier(),
+        "X": X[:80],
+        "y": y[:80],
+        "X_later": X[80:],
+        "y_later": y[80:],
+        "customers": np.arange(80) // 2,
+        **dict.fromkeys(["prices", "demand", "claims", "years"], amounts[:80]),
+    }
+    blocks = code_blocks(ROOT / "docs" / "estimators.md")
+    fragments = [block for language, block in blocks if language == "py"]
+    assert fragments
+    for fragment in fragments:
+        exec(fragment, names)
+
+
+def test_every_command_has_flags_that_exist():
+    for page in PAGES:
+        for _, block in code_blocks(page):
+            for command in re.findall(r"(?m)^(?:\$ )?tabtranselu (.*)", block):
+                command_line.parse(shlex.split(command, comments=True))
+
+
+def test_the_yaml_files_in_the_guide_are_those_of_the_example():
+    blocks = code_blocks(ROOT / "docs" / "new-model.md")
+    shown = {block for language, block in blocks if language == "yaml"}
+    assert shown == {path.read_text() for path in ROOT.glob("docs/example/*/*.yaml")}
+
+
+def test_the_papers_page_shows_the_references_answer():
+    _, block = code_blocks(ROOT / "docs" / "paper.md")[0]
+    answer = (ROOT / "results/reference/table2/answer.txt").read_text()
+    assert answer.splitlines()[0] in block
 
 
 def test_links_lead_somewhere():
