@@ -260,6 +260,12 @@ def test_ratings_are_quoted_from_the_reference(page, experiment):
         assert any(is_part_of(quoted, stored) for stored in stored_tables), quoted
 
 
+def test_the_rivals_gaps_are_quoted_from_the_reference():
+    quoted = markdown_tables((ROOT / "docs/rivals.md").read_text())[0]
+    stored = markdown_tables((ROOT / "results/reference/rivals/table.md").read_text())[0]
+    assert len(quoted) == len(stored) and is_part_of(quoted, stored)
+
+
 def is_part_of(quoted, stored):
     return all(any(row <= stored_row for stored_row in stored) for row in quoted)
 
