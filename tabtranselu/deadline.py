@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
 
-from .errors import InputError
+from .errors import TooLittleTimeError
 
 
 class ProcessorSeconds(float):
@@ -70,7 +70,7 @@ class Preparation:
     def check_time(self, doing: str, *, advice: str = "use fewer rows or columns") -> None:
         """Refuse the fit if its time is up. Call this between steps of a fraction of a second."""
         if self.deadline.passed:
-            raise InputError(
+            raise TooLittleTimeError(
                 f"The time limit ran out while {doing}, before any training. "
                 f"Raise the limit, or {advice}."
             )

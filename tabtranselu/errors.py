@@ -25,6 +25,10 @@ class DivergenceError(InputError):
     """Training or prediction left the range of finite numbers."""
 
 
+class TooLittleTimeError(InputError):
+    """A time limit ran out before there was a useful model."""
+
+
 class TableWarning(UserWarning):
     """A value was read in a way that may not be what was meant."""
 

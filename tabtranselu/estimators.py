@@ -4,6 +4,7 @@ Their parameters are declared in ``options.py`` and ``recipes.py``.
 """
 
 from dataclasses import replace
+from functools import partial
 from numbers import Integral
 from typing import Any, Self
 
@@ -15,6 +16,7 @@ from sklearn.utils.validation import check_is_fitted
 from torch import Tensor
 
 from . import hardware, metrics
+from .blending import MAIN, Blend, NamedNetwork, features_read_by
 from .copies import count_copies, describe_copies, distinct_rows, find_copies
 from .deadline import Deadline, preparing
 from .engine import library, portable
@@ -34,11 +36,13 @@ from .table.encoding import Encoding
 from .table.frames import as_frame
 from .table.gated import Gated, all_or_nothing
 from .training import repeats
-from .training.members import Trained, TrainingSet, fit_members
+from .training.members import Trained, fit_members
 from .training.repeats import Sample
 from .training.rows import EncodedArrays
+from .training.scouting import scouted_encoding
 from .training.seen import SeenRows
 from .training.stopping import StopMetric
+from .training.training_set import TrainingSet
 
 _VALIDATION_ROWS_MISUSED = "Give X_val and y_val together, and without cv or groups."
 _COPIES_WORTH_TELLING = 0.02  # as a share of the rows
@@ -48,6 +52,8 @@ class _TabTranSELUEstimator(EstimatorParameters, Gated):
     """All that the classifier and the regressor share. They differ in how they treat the target."""
 
     network_: TabTranSELU
+    companions_: list[NamedNetwork]
+    blend_: Blend
     recipe_: Recipe
     classes_: np.ndarray
     n_outputs_: int
@@ -59,15 +65,15 @@ class _TabTranSELUEstimator(EstimatorParameters, Gated):
         Parameters
         ----------
         recipe : str or Recipe
-            A fitted model's ``recipe_``, or "compact", "memory", "plus" or "paper". A name means
-            the same values in every release, whatever the defaults have become.
+            A fitted model's ``recipe_``, or "quartet", "compact", "memory", "plus" or "paper".
+            A name means the same values in every release, whatever the defaults have become.
         changes
             Any parameters to set otherwise.
 
         Examples
         --------
-        >>> TabTranSELUClassifier.from_recipe("memory", members=4)
-        TabTranSELUClassifier(members=4, neighbours=32)
+        >>> TabTranSELUClassifier.from_recipe("quartet", members=4)
+        TabTranSELUClassifier(members=4)
         """
         if not isinstance(recipe, Recipe):
             if recipe not in RECIPES:
@@ -159,12 +165,13 @@ class _TabTranSELUEstimator(EstimatorParameters, Gated):
         recipe = self._recipe()
         rows = _checked_rows(X, y, weights=sample_weight, groups=groups)
         validation_rows = _checked_validation_rows(X_val, y_val, weights=sample_weight_val)
+        seed = draw_seed(self.random_state)
         with preparing(deadline) as preparation:
-            data = self._prepare(recipe, rows, validation_rows)
+            data = self._prepare(recipe, rows, validation_rows, seed=seed)
             trained = fit_members(
                 recipe,
                 data,
-                seed=draw_seed(self.random_state),
+                seed=seed,
                 device_name=str(self.device),
                 deadline=deadline,
                 verbose=bool(self.verbose),
@@ -172,13 +179,22 @@ class _TabTranSELUEstimator(EstimatorParameters, Gated):
         self._keep(trained)
         self.timed_out_ |= preparation.was_hurried
         with hardware.threads_for_engine(when=self.runtime_["kernels"] == "compiled"):
-            influence = internals.token_influence(
-                self.network_, data.arrays.numbers, data.arrays.codes
-            )
-        self.feature_importances_ = internals.column_shares(influence, self.encoding_, self.schema_)
+            self.feature_importances_ = self._importances(data.arrays)
         return self
 
-    def _prepare(self, recipe: Recipe, rows: Rows, validation_rows: Rows | None) -> TrainingSet:
+    def _importances(self, arrays: EncodedArrays) -> np.ndarray:
+        """Each input column's share of the influence in all networks of the blend."""
+        influence = pd.Series(0.0, index=self.encoding_.names)
+        for part in self.blended_networks():
+            inputs = part.inputs(self.encoding_, arrays.numbers, arrays.codes)
+            of_tokens = internals.token_influence(part.network, *inputs)
+            names = features_read_by(part.name, self.encoding_).names
+            influence[names] += self.blend_.shares[part.name] * of_tokens
+        return internals.column_shares(influence, self.encoding_, self.schema_)
+
+    def _prepare(
+        self, recipe: Recipe, rows: Rows, validation_rows: Rows | None, *, seed: int
+    ) -> TrainingSet:
         """Learn the schema, the classes or scale, and the encoding; and encode all the rows."""
         has_folds = self.cv is not None or rows.groups is not None
         if has_folds and validation_rows is not None:
@@ -193,11 +209,14 @@ class _TabTranSELUEstimator(EstimatorParameters, Gated):
 
         if holds_out and rule.keys is None and not rule.given:
             sample = repeats.divided_if_aggregated(sample)
-        self._fit_encoding(sample, recipe, rule)
+        self._fit_encoding(sample, recipe, rule, seed=seed)
         if holds_out:
             sample = repeats.merged_if_tiny(sample)
         if sample.is_tiny and has_folds:
-            warn("With so few distinct rows, none is held out.")
+            warn(
+                "The table has too few distinct rows to hold any out, so cv and groups have no "
+                "effect. Collect more rows to get early stopping and out-of-fold predictions."
+            )
         if holds_out and not sample.is_tiny and not isinstance(self.cv, Validation):
             _tell_of_copies(rule)
         class_weights = self._class_weights(sample)
@@ -278,13 +297,21 @@ class _TabTranSELUEstimator(EstimatorParameters, Gated):
             origins=origins,
         )
 
-    def _fit_encoding(self, sample: Sample, recipe: Recipe, rule: Validation) -> None:
+    def _fit_encoding(self, sample: Sample, recipe: Recipe, rule: Validation, *, seed: int) -> None:
         rows: Rows = sample
         # A value is trusted by the number of its rows, and copies are no further evidence.
         if rule.copies is not None and recipe.tokens == "views":
             originals, _ = distinct_rows(rule.copies[sample.origins])
             rows = sample.take(originals)
-        self.encoding_ = Encoding.fit(rows.features, self._loss_targets(rows.target), rows.weights)
+        targets = self._loss_targets(rows.target)
+        self.encoding_ = scouted_encoding(
+            Encoding.fit(rows.features, targets, rows.weights),
+            Rows(features=rows.features, target=targets, weights=rows.weights),
+            schema=self.schema_,
+            recipe=recipe,
+            outputs=self.n_outputs_,
+            seed=seed,
+        )
 
     def _class_weights(self, sample: Sample) -> np.ndarray | None:
         if self.class_weight is None:
@@ -313,6 +340,8 @@ class _TabTranSELUEstimator(EstimatorParameters, Gated):
     def _keep(self, trained: Trained) -> None:
         self.recipe_ = trained.recipe
         self.network_ = trained.network
+        self.companions_ = trained.companions
+        self.blend_ = trained.blend
         self.runtime_ = trained.runtime
         self.history_ = trained.outcome.history
         self.temperature_ = trained.outcome.temperature
@@ -335,9 +364,18 @@ class _TabTranSELUEstimator(EstimatorParameters, Gated):
         """Turn the members' held-out predictions (rows, K) into the target's own units."""
         return predictions
 
-    def combine(self, outputs: Tensor) -> Tensor:
-        """Combine the members' outputs (M, B, heads, K) into one answer a row, (B, K)."""
+    def combine(self, outputs: Tensor, *, temperature: float) -> Tensor:
+        """Combine one network's outputs (M, B, heads, K) into one answer a row, (B, K)."""
         raise NotImplementedError
+
+    def all_networks(self) -> list[NamedNetwork]:
+        """The main network, and the companions that were kept."""
+        main = NamedNetwork(name=MAIN, network=self.network_, temperature=self.temperature_)
+        return [main, *self.companions_]
+
+    def blended_networks(self) -> list[NamedNetwork]:
+        """The networks that have a share in the predictions. The main one may have none."""
+        return [part for part in self.all_networks() if part.name in self.blend_.shares]
 
     @property
     def scalings(self) -> tuple[Scaling, ...]:
@@ -353,6 +391,17 @@ class _TabTranSELUEstimator(EstimatorParameters, Gated):
         return self.recipe_.members
 
     @property
+    def generated_features_(self) -> list[str]:
+        return list(self.encoding_.formulas)
+
+    @property
+    def screened_out_(self) -> list[str]:
+        given = self.encoding_.without(self.encoding_.formulas)
+        return [
+            column for column, features in self.schema_.groups(given.names).items() if not features
+        ]
+
+    @property
     def n_rows_held_(self) -> int:
         return self.network_.rows_held
 
@@ -361,7 +410,17 @@ class _TabTranSELUEstimator(EstimatorParameters, Gated):
         """Probabilities, or a column of values, for rows that ``schema_`` has already read."""
         inputs = self.encoding_.apply(features, self.scalings)
         device = hardware.predicting_device(str(self.device))
-        return answers(self.network_, inputs, combine=self.combine, device=device)
+        by_network = {}
+        for part in self.blended_networks():
+            combine = partial(self.combine, temperature=part.temperature)
+            part_inputs = part.inputs(self.encoding_, *inputs)
+            predictions = answers(part.network, part_inputs, combine=combine, device=device)
+            by_network[part.name] = torch.from_numpy(predictions)
+        return self._blended(by_network)
+
+    def _blended(self, by_network: dict[str, Tensor]) -> np.ndarray:
+        with hardware.threads_for_engine(when=True):
+            return self.blend_.of(by_network).numpy()
 
     def _read_and_answer(self, X: Any) -> np.ndarray:
         check_is_fitted(self)
@@ -442,12 +501,12 @@ class TabTranSELUClassifier(ClassifierMixin, _TabTranSELUEstimator):
     def _read_targets(self, y: np.ndarray) -> np.ndarray:
         return target.codes_among(self.classes_, y)
 
-    def combine(self, outputs: Tensor) -> Tensor:
+    def combine(self, outputs: Tensor, *, temperature: float) -> Tensor:
         probabilities = portable.mean(portable.softmax(outputs), 2)  # (M, B, K)
         logits = portable.log(probabilities)
         if self.recipe_.member_average == "logits":
-            return portable.softmax(portable.mean(logits, 0) / self.temperature_)
-        return portable.mean(portable.softmax(logits / self.temperature_), 0)
+            return portable.softmax(portable.mean(logits, 0) / temperature)
+        return portable.mean(portable.softmax(logits / temperature), 0)
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """Predict the probabilities (rows, classes), in the order of ``classes_``."""
@@ -506,7 +565,7 @@ class TabTranSELURegressor(RegressorMixin, _TabTranSELUEstimator):
     def _decode(self, predictions: np.ndarray) -> np.ndarray:
         return predictions[:, 0] * self.target_scale_ + self.target_mean_
 
-    def combine(self, outputs: Tensor) -> Tensor:
+    def combine(self, outputs: Tensor, *, temperature: float) -> Tensor:
         by_member = member_values(outputs, self.recipe_.training_loss)  # (M, B, 1)
         return portable.mean(by_member, 0) * self.target_scale_ + self.target_mean_
 
@@ -517,14 +576,18 @@ class TabTranSELURegressor(RegressorMixin, _TabTranSELUEstimator):
         def keep_members_apart(outputs: Tensor) -> Tensor:
             return member_values(outputs, self.recipe_.training_loss)[..., 0].T  # (B, M)
 
-        by_member = answers(
-            self.network_,
-            self.encoding_.apply(features, self.scalings),
-            combine=keep_members_apart,
-            device=torch.device("cpu"),
-            aided=False,
-        )
-        return by_member.var(axis=1) * self.target_scale_**2
+        inputs = self.encoding_.apply(features, self.scalings)
+        by_network = {}
+        for part in self.blended_networks():
+            by_member = answers(
+                part.network,
+                part.inputs(self.encoding_, *inputs),
+                combine=keep_members_apart,
+                device=torch.device("cpu"),
+                aided=False,
+            )
+            by_network[part.name] = torch.from_numpy(by_member)
+        return self._blended(by_network).var(axis=1) * self.target_scale_**2
 
     def predict(self, X: Any) -> np.ndarray:
         """Predict the mean of each row's target, or the quantile that the loss asks for."""

@@ -11,6 +11,7 @@ from typing import Any, Literal
 
 import numpy as np
 
+from .companions import COMPANIONS
 from .errors import InputError
 from .losses import Loss, LossName
 from .parameters import (
@@ -25,6 +26,7 @@ from .parameters import (
     choices_of,
     is_sequence,
     list_of,
+    one_of,
     or_auto,
     or_none,
     parameter,
@@ -46,10 +48,11 @@ Waves = Literal["sine", "sine_cosine"]
 RUNNING = "Running a fit"
 LOSS = "What a regressor predicts"
 TUNING = "Worth tuning first"
+FEATURES = "Choosing features"
 STOPPING = "Early stopping and calibration"
 TOKENS = "Tokens"
 TRANSFORMER = "The Transformer"
-OUTPUT = "The head and the answer"
+OUTPUT = "The head and the prediction"
 OPTIMISER = "The optimiser"
 
 _DECAY = real("a number above 0 and at most 1", lambda value: 0 < value <= 1)
@@ -98,10 +101,17 @@ class RecipeFields:
         default=8,
         rule=whole(1),
         group=TUNING,
-        help="Networks trained side by side, each on its own fold. Time grows with them.",
+        help="The copies of each network, each trained on its own fold. Time grows with them.",
+    )
+    companions: Sequence[str] = parameter(
+        default=("plain", "smooth", "linear"),
+        rule=list_of(one_of(*COMPANIONS)),
+        group=TUNING,
+        help="Further networks to train and blend with the main one. Each has its own values for "
+        "some of these parameters. With none, a fit is about three times as fast.",
     )
     learning_rate: float = parameter(
-        default=0.016,
+        default=0.03,
         rule=POSITIVE,
         group=TUNING,
         help="AdamW's learning rate, before warm-up and decay.",
@@ -114,7 +124,7 @@ class RecipeFields:
         help="The sizes of the head's hidden layers. Empty for the paper's single dense layer.",
     )
     dropout: float = parameter(
-        default=0.05, rule=SHARE, group=TUNING, help="Dropout after each hidden layer of the head."
+        default=0.03, rule=SHARE, group=TUNING, help="Dropout after each hidden layer of the head."
     )
     weight_decay: float = parameter(
         default=0.05,
@@ -123,12 +133,41 @@ class RecipeFields:
         help="Decoupled decay of the layers' weights.",
     )
 
+    generated_features: int = parameter(
+        default=8,
+        rule=whole(0),
+        group=FEATURES,
+        help="The most sums, differences, products and ratios of two numbers to add as features. "
+        "The limit on pairs of categories grows with it. 0 for none of either.",
+    )
+    screening: bool = parameter(
+        default=True,
+        rule=FLAG,
+        group=FEATURES,
+        help="Leave out a column of free text, ids or names unless a test shows that it says "
+        "something about the target.",
+    )
+
     epochs: int | Literal["auto"] = parameter(
         default="auto",
         rule=or_auto(whole(0)),
         group=STOPPING,
-        help="The most epochs to train. 'auto' is 50, or 15 without early stopping. Where an epoch "
-        "has under 16 steps, 'auto' and ``patience`` stretch to match.",
+        help="The most epochs to train before the cool-down. 'auto' is ``most_epochs``, or 15 "
+        "without early stopping. Where an epoch has under 16 steps, 'auto' and ``patience`` are "
+        "multiplied by the number of epochs that make up 16 steps.",
+    )
+    most_epochs: int = parameter(
+        default=50,
+        rule=whole(1),
+        group=STOPPING,
+        help="What ``epochs='auto'`` means with early stopping.",
+    )
+    cooldown: float = parameter(
+        default=0.4,
+        rule=NOT_NEGATIVE,
+        group=STOPPING,
+        help="After early stopping, train on for about this share of the best epoch's number, on "
+        "all rows, while the learning rate falls to 0.",
     )
     validation_fraction: float = parameter(
         default=0.125,
@@ -196,13 +235,19 @@ class RecipeFields:
         help="For 'views': embed a number's frequent values, where the target jumps between them.",
     )
     shrinkage: float = parameter(
-        default=20.0,
+        default=5.0,
         rule=NOT_NEGATIVE,
         group=TOKENS,
         help="For 'views': a category or exact value seen n times counts for n / (n + shrinkage).",
     )
+    initial_scale: float = parameter(
+        default=1.0,
+        rule=POSITIVE,
+        group=TOKENS,
+        help="For 'views': multiplies the random first values of the embeddings and the slopes.",
+    )
     periodic_scale: float = parameter(
-        default=2.0,
+        default=5.0,
         rule=NOT_NEGATIVE,
         group=TOKENS,
         help="For 'views': the spread of the cosines' first frequencies, in half-turns over a "
@@ -228,7 +273,7 @@ class RecipeFields:
     )
 
     encoder: bool = parameter(
-        default=True,
+        default=False,
         rule=FLAG,
         group=TRANSFORMER,
         help="Pass the tokens through an encoder layer. Without it and the decoder, they go "
@@ -291,7 +336,7 @@ class RecipeFields:
         help="How the tokens enter the head.",
     )
     head_copies: int = parameter(
-        default=4,
+        default=2,
         rule=whole(1),
         group=OUTPUT,
         help="Heads on each member's Transformer, each trained on its own loss.",
@@ -300,9 +345,9 @@ class RecipeFields:
         default=0,
         rule=_NONE_OR_SEVERAL,
         group=OUTPUT,
-        help="Attention across rows: the training rows that each new row reads, to correct the "
-        "head's answer. The model then stores its training rows, if that helps on held-out "
-        "ones. 0 for none.",
+        help="The number of similar training rows that correct each prediction, by attention "
+        "across rows. If that helps on held-out rows, the model stores its training rows. 0 for "
+        "none.",
     )
     member_average: MemberAverage = parameter(
         default="probabilities",
@@ -321,10 +366,29 @@ class RecipeFields:
         default="auto",
         rule=or_auto(whole(1)),
         group=OPTIMISER,
-        help="The rows in a step. 'auto' is a 24th of the rows, from 32 to 256.",
+        help="The rows in a step. 'auto' is the rows divided by ``batches``, from 32 to 256.",
+    )
+    batches: int = parameter(
+        default=6,
+        rule=whole(1),
+        group=OPTIMISER,
+        help="The number of batches into which ``batch_size='auto'`` divides a small table.",
+    )
+    gate_rate: float = parameter(
+        default=5.0,
+        rule=POSITIVE,
+        group=OPTIMISER,
+        help="For 'views': the learning rate of the gate that scales each token, as a multiple.",
+    )
+    head_rate: float = parameter(
+        default=0.1,
+        rule=POSITIVE,
+        group=OPTIMISER,
+        help="The learning rate of the biases and the last layer of a head with hidden layers, as "
+        "a multiple. At the full rate, many hidden units die.",
     )
     muon_rate: float = parameter(
-        default=0.04,
+        default=0.05,
         rule=NOT_NEGATIVE,
         group=OPTIMISER,
         help="The head's hidden matrices take Muon's steps, at this multiple of the learning rate. "
@@ -394,6 +458,8 @@ class Recipe(RecipeFields):
             raise InputError(f"heads must divide width {recipe.width}; got {recipe.heads}.")
         if recipe.waves == "sine_cosine" and recipe.width % 2 != 0:
             raise InputError(f"waves='sine_cosine' needs an even width; got {recipe.width}.")
+        if len(set(recipe.companions)) < len(recipe.companions):
+            raise InputError(f"companions must all differ; got {list(recipe.companions)}.")
         if recipe.loss == "quantile" and recipe.quantile is None:
             raise InputError("loss='quantile' needs a level, such as quantile=0.9.")
         return recipe
@@ -426,8 +492,24 @@ def _plain(value: Any) -> Any:
 
 
 # A released recipe keeps its values for good, and tests/tabtranselu/test_recipes.py holds it to
-# them. So if you change a default above, give its old value to COMPACT here.
-COMPACT = Recipe()
+# them. So if you change a default above, give its old value to QUARTET here.
+QUARTET = Recipe()
+COMPACT = replace(
+    QUARTET,
+    companions=(),
+    generated_features=0,
+    screening=False,
+    cooldown=0.0,
+    encoder=True,
+    head_copies=4,
+    learning_rate=0.016,
+    muon_rate=0.04,
+    head_rate=1.0,
+    batches=24,
+    dropout=0.05,
+    shrinkage=20.0,
+    periodic_scale=2.0,
+)
 MEMORY = replace(COMPACT, neighbours=32)
 PLUS = replace(COMPACT, decoder=True, most_tokens=0)
 PAPER = replace(
@@ -471,5 +553,5 @@ PAPER = replace(
     muon_rate=0.0,
     member_average="logits",
 )
-RECIPES = {"paper": PAPER, "plus": PLUS, "memory": MEMORY, "compact": COMPACT}
-DEFAULT_NAME = "compact"
+RECIPES = {"paper": PAPER, "plus": PLUS, "memory": MEMORY, "compact": COMPACT, "quartet": QUARTET}
+DEFAULT_NAME = "quartet"

@@ -1,7 +1,7 @@
-# The estimators' default, by name, so that this stays the same model if the defaults change.
+# One network with an encoder: "memory" without its memory.
 defaults: [tabtranselu_plus, _self_]
 title: TabTranSELU compact
-look: ["#c2255c", "P"]
+look: ["#e599b7", "X"]
 classifier: {recipe: compact}
 regressor: {recipe: compact}
 cost: 40

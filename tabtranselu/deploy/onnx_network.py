@@ -21,7 +21,7 @@ _LARGEST_MEAN_FOR_FLOAT32 = 1_000
 
 
 class _AnsweringNetwork(nn.Module):
-    """The network, with the step that combines its members' outputs into one answer a row."""
+    """The networks, with the steps that combine their outputs into one answer a row."""
 
     target_mean: Tensor
 
@@ -33,15 +33,21 @@ class _AnsweringNetwork(nn.Module):
         if abs(mean) > _LARGEST_MEAN_FOR_FLOAT32 * scale:
             dtype = torch.float64
         self.register_buffer("target_mean", torch.tensor([mean], dtype=dtype))
-        self.network = model.network_
+        self.parts = model.blended_networks()
+        self.networks = nn.ModuleList(part.network for part in self.parts)
+        self.encoding = model.encoding_
+        self.blend = model.blend_
         # The mean is added last, in its own precision, so `combine` must leave it out.
         centred: Any = copy.copy(model)
         centred.target_mean_ = 0.0
         self.combine = centred.combine
 
     def forward(self, numbers: Tensor, codes: Tensor) -> Tensor:
-        outputs = self.network(*for_members(self.network, numbers, codes))
-        return self.combine(outputs).to(self.target_mean.dtype) + self.target_mean
+        by_network = {}
+        for part, network in zip(self.parts, self.networks, strict=True):
+            inputs = for_members(part.network, *part.inputs(self.encoding, numbers, codes))
+            by_network[part.name] = self.combine(network(*inputs), temperature=part.temperature)
+        return self.blend.of(by_network).to(self.target_mean.dtype) + self.target_mean
 
 
 @torch_defaults()

@@ -1,6 +1,7 @@
 """Store one TabTranSELU estimator as plain values and safetensors. Loading runs no code."""
 
 import math
+from collections import defaultdict
 from collections.abc import Set
 from dataclasses import asdict
 from os import PathLike
@@ -12,11 +13,13 @@ import torch
 from sklearn.utils.validation import check_is_fitted
 
 from .. import metrics, migrations
+from ..blending import MAIN, Blend, NamedNetwork, features_read_by
+from ..companions import companion_recipe
 from ..errors import InputError, shown
 from ..estimators import TabTranSELUClassifier, TabTranSELURegressor
 from ..hardware import torch_defaults
 from ..inference import for_members
-from ..nn.network import build
+from ..nn.network import TabTranSELU, build
 from ..nn.randomness import seeded
 from ..recipes import Recipe
 from ..table import storing
@@ -31,6 +34,7 @@ MODEL_CLASSES: dict[str, type[Model]] = {
 }
 WEIGHTS_FILE = "weights.safetensors"
 _TRIED_ROWS = 4
+_NAME_SEPARATOR = "/"  # between a companion's name and the name of one of its tensors
 _TRAINING_SUMMARY = (
     "positive",
     "profile",
@@ -133,19 +137,21 @@ def packed(model: Model) -> Archive:
 
 @torch_defaults()
 def _gives_same_network(saved: Archive, model: Model) -> bool:
-    """Try the loaded network on made-up rows. A user may have changed a layer, or added a hook."""
+    """Try the loaded networks on made-up rows. A user may have changed a layer, or added a hook."""
     try:
-        loaded = unpacked(saved).network_
+        loaded = unpacked(saved)
     except (InputError, RuntimeError):  # the weights do not fit it
         return False
     shape = (_TRIED_ROWS, len(model.encoding_.numbers), len(model.scalings))
     numbers = torch.linspace(0, 1, steps=math.prod(shape)).reshape(shape)
     codes = torch.zeros(_TRIED_ROWS, len(model.encoding_.columns), dtype=torch.int16)
-    inputs = for_members(loaded, numbers, codes)
-    with torch.no_grad():
-        return torch.allclose(
-            loaded(*inputs), model.network_.eval()(*inputs), atol=1e-5, equal_nan=True
-        )
+    for theirs, ours in zip(loaded.all_networks(), model.all_networks(), strict=True):
+        inputs = for_members(theirs.network, *ours.inputs(model.encoding_, numbers, codes))
+        with torch.no_grad():
+            expected = ours.network.eval()(*inputs)
+            if not torch.allclose(theirs.network(*inputs), expected, atol=1e-5, equal_nan=True):
+                return False
+    return True
 
 
 def unpacked(saved: Archive) -> Model:
@@ -164,6 +170,8 @@ def describe(model: Model) -> dict[str, Any]:
         "training_rows_held": model.n_rows_held_,
         "schema": storing.stored(model.schema_),
         "encoding": asdict(model.encoding_),
+        "companions": {companion.name: companion.temperature for companion in model.companions_},
+        "blend": asdict(model.blend_),
         "classes": None,
         "classes_dtype": None,
         "fitted": fitted,
@@ -176,7 +184,10 @@ def describe(model: Model) -> dict[str, Any]:
 
 
 def weights(model: Model) -> bytes:
-    return safetensors.torch.save(model.network_.state_dict())
+    tensors = model.network_.state_dict()
+    for companion in model.companions_:
+        tensors |= companion.network.state_dict(prefix=companion.name + _NAME_SEPARATOR)
+    return safetensors.torch.save(tensors)
 
 
 @torch_defaults()
@@ -195,12 +206,35 @@ def restore(description: dict[str, Any], tensors: bytes) -> Model:
             setattr(model, name, description["fitted"][name])
     if "feature_importances_" in description["fitted"]:
         model.feature_importances_ = np.array(model.feature_importances_)
-    with seeded(0):  # so that the caller's random numbers are left alone
-        model.network_ = build(recipe, model.encoding_, model.n_outputs_).eval()
-    stored_weights = safetensors.torch.load(tensors)
-    _check_same_layers(model.network_.state_dict().keys(), stored_weights.keys())
-    model.network_.load(stored_weights, recipe)
+    weights_by_network = _by_network(safetensors.torch.load(tensors))
+    model.network_ = _network(model, recipe, model.encoding_, weights_by_network[MAIN])
+    model.companions_ = []
+    for name, temperature in description["companions"].items():
+        encoding = features_read_by(name, model.encoding_)
+        network = _network(
+            model, companion_recipe(recipe, name), encoding, weights_by_network[name]
+        )
+        model.companions_.append(NamedNetwork(name=name, network=network, temperature=temperature))
+    model.blend_ = Blend(**description["blend"])
     return model
+
+
+def _by_network(tensors: dict[str, torch.Tensor]) -> dict[str, dict[str, torch.Tensor]]:
+    by_network: dict[str, dict[str, torch.Tensor]] = defaultdict(dict)
+    for stored_name, tensor in tensors.items():
+        network_name, _, name = stored_name.rpartition(_NAME_SEPARATOR)
+        by_network[network_name or MAIN][name] = tensor
+    return by_network
+
+
+def _network(
+    model: Model, recipe: Recipe, encoding: Encoding, tensors: dict[str, torch.Tensor]
+) -> TabTranSELU:
+    with seeded(0):  # so that the caller's random numbers are left alone
+        network = build(recipe, encoding, model.n_outputs_).eval()
+    _check_same_layers(network.state_dict().keys(), tensors.keys())
+    network.load(tensors, recipe)
+    return network
 
 
 def _check_same_layers(built: Set[str], stored: Set[str]) -> None:

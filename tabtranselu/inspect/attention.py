@@ -49,7 +49,9 @@ def attention(model: Any, X: Any) -> pd.DataFrame:
 def attention_on(model: Any, values: pd.DataFrame) -> pd.DataFrame:
     """The mean attention on rows that the model's schema has already read."""
     if not model.recipe_.encoder:
-        raise InputError("This model has no encoder, so it has no attention to show.")
+        raise InputError(
+            "This model has no encoder, so it has no attention to show. Fit one with encoder=True."
+        )
     numbers, codes = model.encoding_.apply(model.schema_.features(values), model.scalings)
     network = model.network_
     layer = network.self_attention
@@ -93,5 +95,5 @@ def plot_attention(weights: pd.DataFrame) -> Figure:
     labels = [literal(name, most=24) for name in names]
     axes.set_xticks(range(len(names)), labels, rotation=90)
     axes.set_yticks(range(len(names)), labels)
-    axes.set(xlabel="feature that is read", ylabel="feature that reads")
+    axes.set(xlabel="feature that is attended to (key)", ylabel="feature that attends (query)")
     return axes.figure

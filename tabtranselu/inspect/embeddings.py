@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from matplotlib.text import Annotation, Text
 from matplotlib.transforms import Bbox
 
-from ..errors import InputError, unknown
+from ..errors import InputError, shown, unknown
 from .plotting import BLUE, COLUMN, literal, new_axes
 
 _MOST_POINTS_IN_SMALL_PLOT = 20
@@ -39,7 +39,7 @@ def column_embeddings(model: Any) -> pd.DataFrame:
     """
     frames = model.all_embeddings()
     if "columns" not in frames:
-        raise InputError("This model was fitted with column_embeddings=False.")
+        raise InputError("This model has no column embeddings. Fit it with column_embeddings=True.")
     return frames["columns"]
 
 
@@ -61,7 +61,12 @@ def category_embeddings(model: Any, column: str) -> pd.DataFrame:
     frames = model.all_embeddings()
     key = f"categories/{column}"
     if key not in frames:
-        names = [categorical.name for categorical in model.encoding_.categories]
+        if column in model.screened_out_:
+            raise InputError(
+                f"The model does not read {shown(column)}, because that column said nothing about "
+                "the target. To keep it anyway, fit again with screening=False."
+            )
+        names = [name.removeprefix("categories/") for name in frames if name != "columns"]
         raise unknown("categorical column", column, names)
     return frames[key]
 

@@ -28,14 +28,20 @@ _MOST_INFLUENCE_ROWS = 256
 
 
 def embeddings(network: TabTranSELU, encoding: Encoding) -> dict[str, pd.DataFrame]:
-    """The embeddings of the column names, as "columns", and each "categories/<column>"."""
+    """The embeddings of the column names, as "columns", and each "categories/<column>".
+
+    Those of generated features are left out.
+    """
     frames = {}
     if network.column_names is not None:
-        frames["columns"] = pd.DataFrame(_side_by_side(network.column_names), index=encoding.names)
+        columns = pd.DataFrame(_side_by_side(network.column_names), index=encoding.names)
+        frames["columns"] = columns.drop(index=list(encoding.formulas))
     if encoding.categories:
         sizes = [len(column.counts) for column in encoding.categories]
         tables = network.values.category_embeddings().split(sizes, 1)
         for column, table in zip(encoding.categories, tables, strict=True):
+            if column.name in encoding.formulas:
+                continue
             vectors = _side_by_side(table[:, FIRST_VALUE:])
             frames[f"categories/{column.name}"] = pd.DataFrame(vectors, index=column.values)
     return frames
@@ -100,9 +106,14 @@ def token_influence(network: TabTranSELU, numbers: np.ndarray, codes: np.ndarray
     return moves.abs().mean(0).double().numpy()
 
 
-def column_shares(influence: np.ndarray, encoding: Encoding, schema: Schema) -> np.ndarray:
-    """Each input column's share of all tokens' influence. A date or a text has several tokens."""
-    by_token = pd.Series(influence, index=encoding.names)
+def column_shares(influence: pd.Series, encoding: Encoding, schema: Schema) -> np.ndarray:
+    """Each input column's share of all tokens' influence, which is given by the tokens' names.
+
+    A date or a text has several tokens. A generated feature counts for the two that it is made of.
+    """
+    by_token = influence.drop(index=list(encoding.formulas))
+    for name, formula in encoding.formulas.items():
+        by_token[formula.features] += influence[name] / 2
     tokens_of = schema.groups(by_token.index)
     by_column = np.array([by_token[tokens_of.get(name, [])].sum() for name in schema.columns])
     if by_column.sum() == 0:

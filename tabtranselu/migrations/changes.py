@@ -80,6 +80,12 @@ def _add_fitted_recipe(estimator: State) -> None:
     estimator["recipe_"] = find(_RECIPE).of(params)
 
 
+def _add_blend_of_one_network(estimator: State) -> None:
+    if "network_" in estimator and "blend_" not in estimator:
+        estimator["companions_"] = []
+        estimator["blend_"] = find("blending.Blend")()
+
+
 def _add_feed_forward_norm(block: State) -> None:
     from torch import nn
 
@@ -182,4 +188,21 @@ CHANGES: list[Moved | StateChange] = [
     Added(["deploy.predictor.Predictor"], {"entities": None}),
     Added(["deploy.profile.Profile"], {"rare_counts": {}, "target": None, "sketch": None}),
     Added(["splits.Validation"], {"copies": None}),
+    Added(
+        _RECIPE_HOLDERS,
+        {"companions": (), "generated_features": 0, "screening": False, "cooldown": 0.0},
+    ),
+    Added(
+        _RECIPE_HOLDERS,
+        {
+            "most_epochs": 50,
+            "batches": 24,
+            "gate_rate": 5.0,
+            "head_rate": 1.0,
+            "initial_scale": 1.0,
+        },
+    ),
+    Added(["table.encoding.Encoding"], {"formulas": {}}),
+    Added([MODEL_FILE], {"companions": {}, "blend": {"shares": {"main": 1.0}, "temperature": 1.0}}),
+    Converted(_ESTIMATORS, _add_blend_of_one_network),
 ]

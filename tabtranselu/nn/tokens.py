@@ -84,7 +84,7 @@ class ViewTokens(nn.Module):
         sizes = [len(column.counts) for column in encoding.columns]
         self.register_buffer("first", first_rows(sizes), persistent=False)
         self.register_buffer("trust", _trust(recipe, encoding), persistent=False)
-        table = 0.3 * normal(recipe.members, sum(sizes), recipe.width)
+        table = 0.3 * recipe.initial_scale * normal(recipe.members, sum(sizes), recipe.width)
         table[:, : sum(sizes[: self.numeric])] = 0  # exact values start without effect
         self.table = nn.Parameter(table)
 
@@ -98,7 +98,7 @@ class ViewTokens(nn.Module):
         self.curves = nn.Parameter(torch.zeros(recipe.members, max(sum(knots), 1), recipe.width))
 
         shape = (recipe.members, 1, self.numeric, recipe.width)
-        self.slopes = nn.Parameter(normal(*shape))
+        self.slopes = nn.Parameter(recipe.initial_scale * normal(*shape))
         self.gate = nn.Parameter(torch.ones(recipe.members, 1, len(sizes), 1))
         self.periodic = recipe.periodic_scale > 0
         if self.periodic:

@@ -1,6 +1,7 @@
 """Turn a table's features into the two arrays that a network reads: numbers and codes."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field, replace
 from itertools import count
 from typing import Any
 
@@ -11,12 +12,16 @@ from scipy.special import ndtri
 from .. import migrations
 from ..deadline import current_preparation
 from ..recipes import Scaling
+from .formulas import Formula, calculate, paired
 
 # The codes of every column. Its known values have those from FIRST_VALUE up.
 UNKNOWN = 0
 MISSING = 1
 FIRST_VALUE = 2
 MAX_CATEGORIES = 10_000
+# A generated feature links the values of two columns, so nothing is stored of a few rows' values.
+FEWEST_ROWS_OF_A_PAIR = 5
+_ROWS_OF_A_GENERATED_KNOT = 8
 _MAX_EXACT_VALUES = 255
 _MIN_EXACT_COUNT = 8  # the rows that a number needs to get a code
 _MIN_VALUES_FOR_ROUGHNESS = 8
@@ -97,6 +102,15 @@ class NumberColumn:
         if weights is None:
             weights = np.ones(len(column))
         return replace(fitted, roughness=_roughness(fitted.codes(column), targets, weights))
+
+    def blurred(self, column: np.ndarray) -> "NumberColumn":
+        """A copy whose knots and median are each the mean of several of these values."""
+        present = np.sort(column[~np.isnan(column)])
+        block_count = len(present) // _ROWS_OF_A_GENERATED_KNOT
+        blocks = np.arange(len(present)) * block_count // max(len(present), 1)
+        means = np.bincount(blocks, present) / np.bincount(blocks)
+        of_means = NumberColumn.fit(self.name, means[blocks], targets=None)
+        return replace(self, median=of_means.median, knots=of_means.knots, ranks=of_means.ranks)
 
     def scaled(self, column: np.ndarray, scaling: Scaling) -> np.ndarray:
         column = np.where(np.isnan(column), self.median, column)
@@ -183,9 +197,9 @@ class CategoryColumn:
     counts: list[int]
 
     @classmethod
-    def fit(cls, name: str, column: pd.Series) -> "CategoryColumn":
+    def fit(cls, name: str, column: pd.Series, *, fewest_rows: int = 1) -> "CategoryColumn":
         counts = column.value_counts(sort=False)
-        counts = counts[counts > 0].nlargest(MAX_CATEGORIES).sort_index()
+        counts = counts[counts >= fewest_rows].nlargest(MAX_CATEGORIES).sort_index()
         missing_count = int(column.isna().sum())
         rare_count = len(column) - missing_count - int(counts.sum())
         return cls(
@@ -203,10 +217,14 @@ class CategoryColumn:
 
 @dataclass(frozen=True)
 class Encoding:
-    """What was learned about each feature. The network's tokens are numbers, then categories."""
+    """What was learned about each feature. The network's tokens are numbers, then categories.
+
+    Generated features come last in both lists, and ``formulas`` says how to make each, by its name.
+    """
 
     numbers: list[NumberColumn]
     categories: list[CategoryColumn]
+    formulas: dict[str, Formula] = field(default_factory=dict)
 
     @classmethod
     def fit(
@@ -234,7 +252,53 @@ class Encoding:
         categories = [
             migrations.restored(CategoryColumn, fields) for fields in stored["categories"]
         ]
-        return cls(numbers=numbers, categories=categories)
+        stored_formulas = migrations.upgraded(cls, stored)["formulas"]
+        formulas = {name: Formula(**fields) for name, fields in stored_formulas.items()}
+        return cls(numbers=numbers, categories=categories, formulas=formulas)
+
+    def with_generated(
+        self,
+        formulas: Sequence[Formula],
+        table: pd.DataFrame,
+        targets: np.ndarray,
+        weights: np.ndarray | None,
+    ) -> "Encoding":
+        """A copy with a further feature for each formula, learned from the training rows."""
+        numbers = list(self.numbers)
+        categories = list(self.categories)
+        by_name = dict(self.formulas)
+        codes = {column.name: column.codes(table[column.name]) for column in self.categories}
+        for formula in formulas:
+            current_preparation().check_time("encoding the table")
+            name = str(formula)
+            while name in table or name in by_name:
+                name = f"({name})"
+            by_name[name] = formula
+            if formula.operation == "&":
+                pairs = paired(*(codes[feature] for feature in formula.features))
+                categories.append(
+                    CategoryColumn.fit(name, pairs, fewest_rows=FEWEST_ROWS_OF_A_PAIR)
+                )
+            else:
+                values = _calculated(formula, table)
+                numbers.append(NumberColumn.fit(name, values, targets, weights).blurred(values))
+        return Encoding(numbers=numbers, categories=categories, formulas=by_name)
+
+    def without(self, names: Collection[str]) -> "Encoding":
+        """A copy that leaves out these features."""
+        return Encoding(
+            numbers=[column for column in self.numbers if column.name not in names],
+            categories=[column for column in self.categories if column.name not in names],
+            formulas={name: self.formulas[name] for name in self.formulas if name not in names},
+        )
+
+    def inputs_without_generated(self, numbers: Any, codes: Any) -> tuple[Any, Any]:
+        """Take the generated features out of what ``apply`` gave, as arrays or as tensors."""
+        if not self.formulas:
+            return numbers, codes
+        tokens = [token for token, name in enumerate(self.names) if name not in self.formulas]
+        number_count = sum(token < len(self.numbers) for token in tokens)
+        return numbers[:, :number_count], codes[:, tokens]
 
     @property
     def columns(self) -> list[NumberColumn | CategoryColumn]:
@@ -253,13 +317,28 @@ class Encoding:
         preparation = current_preparation()
         for token, number in enumerate(self.numbers):
             preparation.check_time("encoding the table")
-            values = table[number.name].to_numpy()
+            if number.name in self.formulas:
+                values = _calculated(self.formulas[number.name], table)
+            else:
+                values = table[number.name].to_numpy()
             codes[:, token] = number.codes(values)
             for position, scaling in enumerate(scalings):
                 scaled = number.scaled(values, scaling)
                 if scaling != "none":
                     scaled = scaled.clip(-_LARGEST_SCALED, _LARGEST_SCALED)
                 numbers[:, token, position] = scaled
+        codes_by_name: dict[str, np.ndarray] = {}
         for token, category in enumerate(self.categories, start=len(self.numbers)):
-            codes[:, token] = category.codes(table[category.name])
+            if category.name in self.formulas:
+                first, second = self.formulas[category.name].features
+                column = paired(codes_by_name[first], codes_by_name[second])
+            else:
+                column = table[category.name]
+            codes_by_name[category.name] = category.codes(column)
+            codes[:, token] = codes_by_name[category.name]
         return numbers, codes
+
+
+def _calculated(formula: Formula, table: pd.DataFrame) -> np.ndarray:
+    first, second = (table[feature].to_numpy() for feature in formula.features)
+    return calculate(formula.operation, first, second)

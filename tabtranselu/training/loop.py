@@ -15,7 +15,7 @@ from torch import Tensor, nn
 from tqdm import tqdm
 
 from .. import hardware
-from ..errors import DivergenceError, InputError
+from ..errors import DivergenceError, TooLittleTimeError
 from ..nn.network import TabTranSELU
 from ..nn.randomness import permutation
 from ..splits import Fold
@@ -37,6 +37,7 @@ class Outcome:
     ----------
     history : list of dict
         Each epoch's losses.
+    best_epoch : int
     temperature : float
         The calibration at the best epoch.
     timed_out : bool
@@ -45,6 +46,7 @@ class Outcome:
     """
 
     history: list[dict[str, float]] = field(default_factory=list)
+    best_epoch: int = 0
     temperature: float = 1.0
     timed_out: bool = False
     held_out: Tensor | None = None
@@ -86,7 +88,7 @@ def train(
 
     ``compiled`` takes the steps in the C engine. Under a time limit, an epoch ends early enough to
     be validated, which is expected to take as long as it did the last time. If the limit leaves
-    too few steps for a useful model, it raises ``InputError``.
+    too few steps for a useful model, it raises ``TooLittleTimeError``.
     """
     training_index = rows.padded([fold.train for fold in folds])
     held_out_index = rows.padded([fold.held_out for fold in folds])
@@ -140,6 +142,7 @@ def train(
     # for each of them, so they are replaced by tensors of their own.
     network.load_state_dict(best_state, assign=True)
     network.eval()
+    outcome.best_epoch = progress.best_epoch
     return outcome
 
 
@@ -180,9 +183,9 @@ def _check_enough_steps(steps: Steps, *, rows_in_epoch: int) -> None:
     planned = schedule.epochs * math.ceil(rows_in_epoch / schedule.batch_size)
     needed = min(planned, _FEWEST_STEPS)
     if steps.taken < needed:
-        raise InputError(
+        raise TooLittleTimeError(
             f"The time limit allowed only {steps.taken} of the {needed} training steps that a "
-            "useful model needs at the least. Raise the limit, or use fewer members, rows or "
+            "useful model needs. Raise the limit, or use fewer members, rows or "
             "columns."
         )
 

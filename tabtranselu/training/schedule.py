@@ -6,14 +6,17 @@ from ..deadline import Deadline
 from ..engine.trainer import Treatment
 from ..recipes import Recipe
 
-_MOST_EPOCHS = 50
 _EPOCHS_WITHOUT_VALIDATION = 15
 _FULL_BATCH_STEPS = 40
 # A small table's epochs are short, so it gets more of them, and more patience.
 _STEPS_OF_A_FULL_EPOCH = 16
 _STEPS_OF_A_STEADY_EPOCH = 64
 _PATIENCE_PER_EPOCH_OF_PROGRESS = 0.25
-_GATE_RATE = 5.0  # the gates learn fast, to mute useless columns early
+# A cool-down starts at this share of the learning rate, after a short warm-up of its new optimiser.
+_COOLDOWN_RATE = 0.7
+_COOLDOWN_WARMUP_STEPS = 5
+# It is shortened by this much, since a network that overfits within a few steps is best left alone.
+_COOLDOWN_STEPS_OFF = 40
 
 
 class Schedule:
@@ -52,7 +55,7 @@ class Schedule:
         if recipe.epochs != "auto":
             self.epochs = recipe.epochs
         elif validated:
-            self.epochs = _MOST_EPOCHS * stretch
+            self.epochs = recipe.most_epochs * stretch
         else:
             self.epochs = _EPOCHS_WITHOUT_VALIDATION * stretch
 
@@ -83,19 +86,47 @@ class Schedule:
             f"head.layers.{layer}.weight" for layer in range(len(recipe.head_layers))
         ]
         if parameter == "values.gate":
-            return Treatment(rate=_GATE_RATE)
+            return Treatment(rate=recipe.gate_rate)
         if parameter in ("values.table", "values.curves"):
             return Treatment(decay=recipe.embedding_decay)
         if parameter in hidden_matrices:
             return Treatment(decay=recipe.weight_decay, muon=recipe.muon_rate)
+        rate = 1.0
+        if parameter.startswith("head.") and recipe.head_layers:
+            rate = recipe.head_rate
         if parameter.endswith("weight"):
-            return Treatment(decay=recipe.weight_decay)
-        return Treatment()
+            return Treatment(rate=rate, decay=recipe.weight_decay)
+        return Treatment(rate=rate)
+
+
+class Cooldown(Schedule):
+    """Further epochs after the best one, over which the learning rate falls to 0.
+
+    Parameters
+    ----------
+    best_epoch : int
+        The epoch at which early stopping left the network. The others are as in ``Schedule``.
+    """
+
+    def __init__(
+        self, recipe: Recipe, rows: int, trained: int, *, best_epoch: int, deadline: Deadline
+    ) -> None:
+        super().__init__(recipe, rows, trained, validated=False, deadline=deadline)
+        steps_per_epoch = math.ceil(trained / self.batch_size)
+        epochs = recipe.cooldown * best_epoch - _COOLDOWN_STEPS_OFF / steps_per_epoch
+        self.epochs = max(round(epochs), 0)
+        self._steps_before = best_epoch * steps_per_epoch
+        self._steps = self.epochs * steps_per_epoch
+
+    def rate(self, step: int) -> float:
+        warmup = min(1.0, (step + 1) / _COOLDOWN_WARMUP_STEPS)
+        fall = 1 - step / self._steps
+        return _COOLDOWN_RATE * super().rate(self._steps_before) * warmup * fall
 
 
 def _batch_size(recipe: Recipe, rows: int) -> int:
-    """For "auto": a 24th of the rows, rounded down to a multiple of 8, from 32 to 256."""
+    """For "auto": the rows over ``batches``, rounded down to a multiple of 8, from 32 to 256."""
     if recipe.batch_size != "auto":
         return recipe.batch_size
-    rounded = rows // 24 // 8 * 8
+    rounded = rows // recipe.batches // 8 * 8
     return min(max(rounded, 32), 256)
