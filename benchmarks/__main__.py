@@ -7,7 +7,7 @@ from collections.abc import Callable
 from tabtranselu.engine import library
 from tabtranselu.runners import environment
 
-from . import cores, entities, marks, promises, release, rival, scale, serving, speed
+from . import cores, entities, idle, marks, promises, release, rival, scale, serving, speed
 
 PARTS: dict[str, Callable[[], None]] = {
     "tables": scale.tables,
@@ -28,6 +28,7 @@ PARTS: dict[str, Callable[[], None]] = {
 }
 # These are given the seeds to run.
 SEEDED_PARTS: dict[str, Callable[[list[int]], None]] = {
+    "idle": idle.idle,
     "table2": release.table2,
     "table2_plain": speed.table2_plain,
 }

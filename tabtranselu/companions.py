@@ -38,7 +38,8 @@ COMPANIONS = {
     # For noisy tables: coarse curves, heavy dropout and no Muon. It is done early or not at all.
     "smooth": Difference(
         settings={
-            "learning_rate": 0.015,
+            "learning_rate": 0.01,
+            "batches": 24,
             "muon_rate": 0.0,
             "head_rate": 1.0,
             "weight_decay": 0.2,
@@ -46,7 +47,7 @@ COMPANIONS = {
             "bins": (4,),
             "periodic_scale": 0.0,
             "shrinkage": 3.0,
-            "most_epochs": 20,
+            "most_epochs": 30,
         },
         reads_generated=True,
     ),

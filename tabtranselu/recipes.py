@@ -163,11 +163,11 @@ class RecipeFields:
         help="What ``epochs='auto'`` means with early stopping.",
     )
     cooldown: float = parameter(
-        default=0.4,
+        default=1.0,
         rule=NOT_NEGATIVE,
         group=STOPPING,
-        help="After early stopping, train on for about this share of the best epoch's number, on "
-        "all rows, while the learning rate falls to 0.",
+        help="After early stopping, train on all rows for up to this many times as long again, "
+        "while the learning rate falls to 0.",
     )
     validation_fraction: float = parameter(
         default=0.125,

@@ -16,7 +16,7 @@ _PATIENCE_PER_EPOCH_OF_PROGRESS = 0.25
 _COOLDOWN_RATE = 0.7
 _COOLDOWN_WARMUP_STEPS = 5
 # It is shortened by this much, since a network that overfits within a few steps is best left alone.
-_COOLDOWN_STEPS_OFF = 40
+_COOLDOWN_STEPS_OFF = 110
 
 
 class Schedule:
