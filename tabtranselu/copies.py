@@ -67,8 +67,8 @@ def find_copies(features: pd.DataFrame, target: np.ndarray) -> np.ndarray | None
 def describe_copies(copies: np.ndarray) -> str:
     """The sentence that tells the user what was done."""
     return (
-        f"{count_copies(copies):,} of the {len(copies):,} rows are copies of others, and each "
-        "stays in one fold with its original, so that no model scores for remembering it."
+        f"{count_copies(copies):,} of the {len(copies):,} rows are copies of others. Each stays in "
+        "the same fold as its original, so that no model is tested on a row that it was trained on."
     )
 
 

@@ -193,7 +193,10 @@ class Cells:
         """
         unreadable = self.candidates[read.isna()]
         if self.reading.unreadable_as_missing:
-            self.doubt(f"has …? or the like, which is not {what}, read as missing.", unreadable)
+            self.doubt(
+                f"has …? or a similar value, which is not {what}. It is read as missing.",
+                unreadable,
+            )
         else:
             self.refuse(unreadable, f"is not {what}.", unreadable=True)
         return read
@@ -208,7 +211,10 @@ class Cells:
         if is_set_by_user or evidence >= max(_LEAST_EVIDENCE, len(unclear) / 4):
             return
         convention = _CONVENTION_NAMES[option]
-        problem = f"has …? or the like, read with the {convention} of other values in this table."
+        problem = (
+            f"has …? or a similar value, which is read with the {convention} of other values in "
+            "this table."
+        )
         fix = self.reading.to_set(option, usual)
         self.doubt(f"{problem} If it is {usual!r}, {fix} or correct those values.", unclear)
 
@@ -231,7 +237,7 @@ class Cells:
     def doubt_unknown_values(self, texts: pd.Series) -> None:
         """Record a warning about categories that training did not have."""
         problem = "has a value that the model does not know, such as …?."
-        self.doubt(f"{problem} If it is an old value renamed, change it back.", texts)
+        self.doubt(f"{problem} If it is a renamed category, use its name from training.", texts)
 
 
 def _with_proper_dtype(objects: pd.Series) -> pd.Series:

@@ -157,8 +157,8 @@ def _read_numbers_or_classes(cells: Cells, *, classify: bool | None) -> tuple[pd
     if classify is None:
         classify = _numbers_are_classes(cells, numbers)
         if not classify:
-            problem = "has …?, read as the same number as without its last 0."
-            fix = "If they are names, set the task to classification."
+            problem = "has …?, whose last 0 is lost when it is read as a number."
+            fix = "If the values are class labels, set the task to classification."
             cells.doubt(f"{problem} {fix}", twins(cells))
     if classify:
         labels = _labels_of_numbers(cells, numbers).rename(cells.name)

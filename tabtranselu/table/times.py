@@ -158,7 +158,7 @@ class Date(Kind):
             evidence = int((is_swappable & shows_order).sum())
             cells.overruled("date_order", default, unclear, evidence=evidence)
         if order is None:
-            fix = "Use to_datetime"
+            fix = "Convert the column with pandas.to_datetime first"
             if cells.reading.from_file:
                 fix = "Set --date-order dmy or mdy"
             cells.refuse(cells.candidates[is_swappable], f"can be read two ways. {fix}.")
@@ -385,7 +385,8 @@ class Duration(Kind):
         if minutes_first:
             problem = "has …?, read as minutes and seconds, since others have hours before them."
             cells.doubt(
-                f"{problem} If it is not, add its seconds.", cells.candidates[has_two_parts]
+                f"{problem} If it means hours and minutes, add the seconds, as in 1:30:00.",
+                cells.candidates[has_two_parts],
             )
         return cls(minutes_first=minutes_first, bare_seconds=False)
 

@@ -107,7 +107,11 @@ class Category(Kind):
         """The number 2.1 may be the category "2.1" or "2.10"."""
         counts = Counter(digits_only_form(name) for name in self.known)
         ambiguous = names[[counts[digits_only_form(name)] > 1 for name in names]]
-        cells.doubt("has …?, which several categories spell. Give the column as text.", ambiguous)
+        cells.doubt(
+            "has …?, which matches several categories, as 2.1 matches '2.1' and "
+            "'2.10'. Give the column as text.",
+            ambiguous,
+        )
 
     def plain(self, items: list[Any]) -> Any:
         if not all(type(item) is str and item in self.known for item in items):
@@ -138,7 +142,9 @@ def _doubt_merged_spellings(cells: Cells, merged: set[str]) -> None:
     option = "keep_case=True"
     if cells.reading.from_file:
         option = "--keep-case"
-    problem = "has …? or the like, merged with a spelling that differs only in case."
+    problem = (
+        "has …? or a similar value, which is merged with a spelling that differs only in case."
+    )
     cells.doubt(f"{problem} {option} keeps them apart.", cells.texts[cells.texts.isin(merged)])
 
 

@@ -17,7 +17,7 @@ _NETWORK_ADDRESS = r"\d{1,3}(\.\d{1,3}){3}"
 _WITH_COMMA = ".*,.*"
 _MOST_VERSIONS = 50
 _FAR_SPREADS = 3  # a value is far if it lies this many times the training range outside of it
-_NO_PERCENT_SIGN = "has no % sign, but the column holds percentages. Add it, or give a share of 1."
+_NO_PERCENT_SIGN = "has no % sign, but the column holds percentages. Add it, or write 12% as 0.12."
 
 
 @dataclass(frozen=True)
@@ -84,7 +84,10 @@ class Number(Kind):
 
     def review(self, cells: Cells) -> None:
         fix = cells.reading.to_type(cells.name, "category")
-        problem = f"has …?, read as the same number as without its last 0. For names, use {fix}."
+        problem = (
+            "has …?, whose last 0 is lost when it is read as a number. If the values are codes, "
+            f"use {fix}."
+        )
         cells.doubt(problem, twins(cells))
 
     def having_read(self, values: pd.Series) -> Self:
@@ -178,7 +181,10 @@ class Number(Kind):
             is_bare_above_one = (units == "") & (values.abs() > 1)
             cells.refuse(cells.candidates[is_bare_above_one.to_numpy(bool)], _NO_PERCENT_SIGN)
         elif self.high > 2 and not self.units:
-            problem = "is a percentage, but training had bare numbers. Write it as they were."
+            problem = (
+                "is a percentage, but training had bare numbers. Remove the % sign, and use the "
+                "same scale."
+            )
             cells.refuse(cells.candidates[units == "%"], problem)
 
     def _require_shares(self, cells: Cells) -> None:

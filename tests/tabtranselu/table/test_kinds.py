@@ -272,7 +272,7 @@ def test_one_column_keeps_its_convention_beside_another():
     ("columns", "told"),
     [
         ({"x": ["1.057", "5.952"], "options": ["1,2", "2"]}, "'x' has '1.057'.*decimal mark"),
-        ({"x": ["3.1", "3.10", "3.9"]}, "'3.10', read as the same number"),
+        ({"x": ["3.1", "3.10", "3.9"]}, "'3.10', whose last 0 is lost"),
         ({"x": [f"Nov-{day:02}" for day in range(1, 31)]}, "a month and a year"),
     ],
 )
