@@ -243,8 +243,8 @@ def _fit(parser: ArgumentParser) -> None:
     add(
         "--recipe",
         metavar="NAME",
-        help="the recipe, which is a named set of settings: compact (default), memory, plus or "
-        "paper",
+        help="the recipe, which is a named set of settings: quartet (default), compact, memory, "
+        "plus or paper",
     )
     add(
         "--paper",

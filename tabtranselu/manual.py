@@ -36,7 +36,7 @@ def _entries() -> str:
 
 # The parameters share one section, since scikit-learn's HTML view and IDEs read no other heading.
 REFERENCE = f"""
-    The defaults are the recipe ``"compact"``; ``paper()`` and ``from_recipe()`` give the others.
+    The defaults are the recipe ``"quartet"``; ``paper()`` and ``from_recipe()`` give the others.
     All parameters are optional, and most fits need only the first two groups:
 
 {_overview()}
@@ -51,17 +51,26 @@ REFERENCE = f"""
         The parameters as they were fitted. ``set_params`` changes nothing until the next ``fit``.
     schema_ : Schema
         How each column is read.
+    generated_features_ : list of str
+        The features that were added, such as "rooms / households" or "city & employer".
+    screened_out_ : list of str
+        The columns of text, ids or names that were left out, because they said nothing.
+    blend_ : Blend
+        Its ``shares`` give the weight of the main network and of each companion in a prediction.
     oof_predictions_ : ndarray
         For each training row, the probabilities or the value from the members that held it out,
-        and NaN if none did. With ``X_val``, for each of its rows. Early stopping chose on these
-        rows, so their score is slightly optimistic. No pickle or saved model keeps them.
+        and NaN if none did. With ``X_val``, for each of its rows. The epoch and the blend were
+        chosen on these rows, which flatters their score a little. But they come from single
+        members before the cool-down, so the whole model usually scores better. No pickle or saved
+        model keeps them.
     feature_importances_ : ndarray
         Each input column's share of the outputs' first-order sensitivity, on a sample of the
         training rows. Permutation importance on new rows is more reliable.
     n_rows_held_ : int
         How many training rows the model stores, as keys and targets. A saved model has them too.
     history_ : list of dict
-        Each epoch's training and validation loss, and with ``stop_on`` its validation error.
+        The main network's training and validation loss in each epoch before the cool-down, and
+        with ``stop_on`` its validation error.
     timed_out_ : bool
         Whether ``time_limit`` cut the fit short.
     runtime_ : dict

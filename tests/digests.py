@@ -18,8 +18,12 @@ MODELS = {
     "paper without SELU": TabTranSELUClassifier.paper(
         epochs=1, width=24, activation="relu", norm="layer_norm", layer_dropout=0.1
     ),
-    "default classifier": TabTranSELUClassifier(epochs=2, members=3),
-    "default regressor, sharing tokens": TabTranSELURegressor(epochs=2, members=2, most_tokens=5),
+    "compact, sharing tokens": TabTranSELURegressor.from_recipe(
+        "compact", epochs=2, members=2, most_tokens=5
+    ),
+    # These two are set to reach the cool-down in few epochs.
+    "default classifier": TabTranSELUClassifier(epochs=3, members=2, cooldown=7),
+    "default regressor": TabTranSELURegressor(epochs=3, members=2, cooldown=7),
     "quantile loss": TabTranSELURegressor(epochs=2, members=2, quantile=0.9),
     "Poisson loss": TabTranSELURegressor(epochs=2, members=2, loss="poisson"),
     "TabTransformer classifier": TabTransformerClassifier(epochs=2),
@@ -41,6 +45,7 @@ def table(rows=300):
     for name, levels in {"region": 3, "shop": 12, "plan": 5}.items():
         features[name] = [f"{name} {level}" for level in random.randint(levels, size=rows)]
     target = features["age"] % 3 + features["income"] / 3e5 + (features["region"] == "region 1")
+    target += 2 * (features["income"] > features["serial"] / 2e6)  # for a generated feature
     return features, target.to_numpy() + random.rand(rows)
 
 
@@ -49,7 +54,7 @@ def predictions(model):
     features, target = table()
     model.set_params(random_state=100, device="cpu")
     if hasattr(model, "predict_proba"):
-        answers = model.fit(features, np.digitize(target, [2, 3])).predict_proba(features)
+        answers = model.fit(features, np.digitize(target, [2, 4])).predict_proba(features)
     else:
         answers = model.fit(features, target).predict(features)
     out_of_fold = getattr(model, "oof_predictions_", np.zeros(0))

@@ -125,7 +125,7 @@ def test_fit_with_a_split_by_time():
     predictor = tabtranselu.fit(
         table,
         "sales",
-        model="tabtranselu_compact",
+        model="tabtranselu_quartet",
         params={"epochs": 12, "members": 2},
         split="time",
         split_column="day",

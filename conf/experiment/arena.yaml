@@ -11,7 +11,7 @@ seeds: [0]         # seed s is TabArena's split s
 split: {kind: stratified, folds: 3}  # only for a table that does not come with its splits
 datasets: [tabarena:all]
 models:
-  - tabtranselu_compact
+  - tabtranselu_quartet
   - tabtranselu_memory
   # The models that the paper names and TabArena lacks. Each is fitted once, and the dearer it is,
   # the fewer tables it runs on.

@@ -3,4 +3,4 @@ name: demo
 title: A small comparison on scikit-learn's built-in data
 seeds: 3
 datasets: [breast_cancer, wine_cultivars]
-models: [tabtranselu_compact, tabtranselu, linear, random_forest, xgboost, majority]
+models: [tabtranselu_quartet, tabtranselu, linear, random_forest, xgboost, majority]

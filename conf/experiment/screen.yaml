@@ -21,4 +21,4 @@ datasets:
   - tabarena:seismic-bumps
   - tabarena:website_phishing
   - tabarena:wine_quality
-models: [tabtranselu_compact]
+models: [tabtranselu_quartet]

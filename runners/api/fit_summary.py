@@ -7,7 +7,9 @@ from sklearn.metrics import precision_recall_fscore_support
 from ...deploy.entities import KnownEntities
 from ...deploy.expectation import Basis
 from ...deploy.predictor import Predictor
+from ...deploy.saving import Model
 from ...deploy.thresholds import Goal
+from ...errors import shown
 from ...predicted import PredictedRows
 from ...rows import Rows
 from .workspace import AnyPath
@@ -16,11 +18,13 @@ if TYPE_CHECKING:
     from .keeping import Kept
 
 _SCORES_SHOWN = 3
+_FEATURES_SHOWN = 3
 
 
 def lines(kept: "Kept", rows: Rows, *, saved_as: AnyPath | None) -> list[str]:
     predictor = kept.predictor
-    summary = [_training_line(predictor, saved_as), *privacy_lines(predictor)]
+    summary = [_training_line(predictor, saved_as), *_feature_lines(predictor)]
+    summary += privacy_lines(predictor)
     if predictor.entities is None:
         summary.append(_expectation_line(predictor.expected, predictor.basis, "on new rows"))
     else:
@@ -48,6 +52,28 @@ def _training_line(predictor: Predictor, saved_as: AnyPath | None) -> str:
     if saved_as is None:
         return f"{line}."
     return f"{line}, and saved it as {saved_as}"
+
+
+def _feature_lines(predictor: Predictor) -> list[str]:
+    model = predictor.model
+    if not isinstance(model, Model):
+        return []
+    feature_lines = []
+    if model.screened_out_:
+        columns = ", ".join(shown(column) for column in model.screened_out_)
+        feature_lines.append(
+            f"The model does not use {columns}, which showed no link to the target. The parameter "
+            "screening=false keeps every column."
+        )
+    generated = model.generated_features_
+    if generated:
+        names = ", ".join(shown(name) for name in generated[:_FEATURES_SHOWN])
+        if len(generated) > _FEATURES_SHOWN:
+            names += f" and {len(generated) - _FEATURES_SHOWN} more"
+        feature_lines.append(
+            f"The model also uses features that it made from the columns: {names}."
+        )
+    return feature_lines
 
 
 def _entity_lines(predictor: Predictor, entities: KnownEntities) -> list[str]:

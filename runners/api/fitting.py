@@ -90,7 +90,7 @@ def fit(
     Training
     --------
     recipe : str, optional
-        Without ``model``: "compact" (the default), "memory", "plus" or "paper".
+        Without ``model``: "quartet" (the default), "compact", "memory", "plus" or "paper".
     params : dict, optional
         Parameters of the estimator, such as ``{"members": 4}``.
     test_size : float, optional

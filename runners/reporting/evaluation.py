@@ -138,7 +138,9 @@ def _scores_table(evaluation: Evaluation) -> Table:
         if predictor.threshold:
             threshold = predictor.threshold.probability
         positive_class = shown(predictor.classes[predictor.positive])
-        caption += f" {positive_class} is predicted from {threshold:.4g} up."
+        caption += (
+            f" The model predicts {positive_class} at a probability of {threshold:.4g} or more."
+        )
     return Table("Scores", header, rows, caption, key=key)
 
 

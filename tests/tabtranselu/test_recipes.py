@@ -1,11 +1,12 @@
 import inspect
 import json
 import re
-from dataclasses import FrozenInstanceError
+from dataclasses import FrozenInstanceError, asdict
 
 import pytest
 
 from tabtranselu import InputError, TabTranSELUClassifier, load_model, save_model
+from tabtranselu.companions import COMPANIONS
 from tabtranselu.recipes import DEFAULT_NAME, RECIPES
 from tests.processes import ROOT, SAMPLES
 
@@ -25,6 +26,15 @@ def test_the_later_names_differ_from_plus_only_as_released():
     compact = plus | {"decoder": False, "most_tokens": 64}
     assert RECIPES["compact"].params() == compact
     assert RECIPES["memory"].params() == compact | {"neighbours": 32}
+
+
+def test_the_quartet_keeps_its_values():
+    """Saved models build their companions from this table, and reports name the recipe."""
+    stored = json.loads((SAMPLES / "quartet.json").read_text())
+    companions = {name: asdict(difference) for name, difference in COMPANIONS.items()}
+    current = json.loads(json.dumps({"recipe": RECIPES["quartet"].params()} | companions))
+    for name, values in stored.items():
+        assert current[name].items() >= values.items()
 
 
 def test_the_defaults_are_the_recipe_that_is_named_as_the_default():
@@ -55,7 +65,7 @@ def test_set_params_changes_nothing_that_was_fitted(churn, tmp_path):
     loaded = load_model(tmp_path / "m")
     assert (model.predict_proba(churn) == fitted).all()
     assert (loaded.predict_proba(churn) == fitted).all()
-    assert loaded.recipe_ == model.recipe_ and loaded.shrinkage == 20
+    assert loaded.recipe_ == model.recipe_ and loaded.shrinkage == 5
     with pytest.raises(FrozenInstanceError):
         model.recipe_.width = 3
     again = TabTranSELUClassifier.from_recipe(loaded.recipe_)

@@ -79,7 +79,7 @@ def secrets_in(content, table):
     "model",
     [
         QUICK,
-        pytest.param(["--model", "tabtranselu_compact", *QUICK], marks=pytest.mark.slow),
+        pytest.param(["--model", "tabtranselu_quartet", *QUICK], marks=pytest.mark.slow),
         ["--model", "linear"],
     ],
     ids=["the recipe", "the recipe by name", "a rival"],

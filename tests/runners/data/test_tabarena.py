@@ -193,5 +193,5 @@ def test_in_the_arena_a_rival_stops_on_the_error_and_our_recipe_as_it_ships(resu
     datasets = "datasets=[breast_cancer,wine_cultivars]"
     rival = planned_cells(results, "experiment=arena", "model=resnet", datasets)
     assert [cell.setup.stop_on for cell in rival] == ["roc_auc", None]  # None: its log loss
-    ours = planned_cells(results, "experiment=arena", "model=tabtranselu_compact", datasets)
+    ours = planned_cells(results, "experiment=arena", "model=tabtranselu_quartet", datasets)
     assert [cell.setup.stop_on for cell in ours] == [None, None]
