@@ -38,16 +38,16 @@ COMPANIONS = {
     # For noisy tables: coarse curves, heavy dropout and no Muon. It is done early or not at all.
     "smooth": Difference(
         settings={
-            "learning_rate": 0.01,
-            "batches": 24,
+            "learning_rate": 0.015,
             "muon_rate": 0.0,
             "head_rate": 1.0,
             "weight_decay": 0.2,
             "dropout": 0.3,
+            "layer_dropout": 0.1,
             "bins": (4,),
             "periodic_scale": 0.0,
             "shrinkage": 3.0,
-            "most_epochs": 30,
+            "most_epochs": 20,
         },
         reads_generated=True,
     ),
@@ -66,6 +66,7 @@ COMPANIONS = {
             "periodic_scale": 0.0,
             "shrinkage": 3.0,
             "initial_scale": 0.2,
+            "cooldown": 0.0,
             "most_epochs": 20,
         },
         reads_generated=False,

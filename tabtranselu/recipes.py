@@ -176,7 +176,7 @@ class RecipeFields:
         help="The share of rows that each member holds out. 0 for no early stopping.",
     )
     patience: int = parameter(
-        default=2,
+        default=3,
         rule=whole(1),
         group=STOPPING,
         help="Epochs without progress before stopping. It grows by a quarter of the epochs that "
@@ -506,6 +506,7 @@ COMPACT = replace(
     muon_rate=0.04,
     head_rate=1.0,
     batches=24,
+    patience=2,
     dropout=0.05,
     shrinkage=20.0,
     periodic_scale=2.0,

@@ -42,6 +42,7 @@ _SCOUT = replace(
     width=2,
     most_tokens=0,
     most_epochs=30,
+    patience=2,
     learning_rate=0.02,
     periodic_scale=2.0,
     shrinkage=20.0,
