@@ -6,5 +6,5 @@ The examples in this package use this model:
 >>> from tabtranselu import TabTranSELUClassifier
 >>> X, y = load_iris(return_X_y=True, as_frame=True)
 >>> X["site"] = ["north", "south"] * 75
->>> model = TabTranSELUClassifier(epochs=10, random_state=0).fit(X, y)
+>>> model = TabTranSELUClassifier(encoder=True, epochs=10, random_state=0).fit(X, y)
 """

@@ -2,6 +2,7 @@
 
 from itertools import pairwise
 
+from ..companions import companion_recipe
 from ..errors import InputError
 from ..recipes import Recipe
 from ..table.encoding import Encoding
@@ -37,9 +38,10 @@ def weight_count(recipe: Recipe, encoding: Encoding, outputs: int) -> int:
 def check_size(recipe: Recipe, encoding: Encoding, outputs: int) -> None:
     if recipe.members > MOST_MEMBERS:
         raise InputError(f"members can be {MOST_MEMBERS:,} at most; got {recipe.members:,}.")
-    weights = weight_count(recipe, encoding, outputs)
+    recipes = [recipe, *(companion_recipe(recipe, name) for name in recipe.companions)]
+    weights = sum(weight_count(of_network, encoding, outputs) for of_network in recipes)
     if weights > MOST_WEIGHTS:
         raise InputError(
-            f"This network would have about {weights:,} weights; the limit is {MOST_WEIGHTS:,}. "
+            f"This model would have about {weights:,} weights; the limit is {MOST_WEIGHTS:,}. "
             "Lower width, feed_forward, head_layers, head_copies, bins or members."
         )

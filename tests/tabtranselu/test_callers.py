@@ -100,7 +100,7 @@ def test_text_that_is_no_time_is_refused():
 
 @pytest.mark.parametrize(
     "setting",
-    [{"width": 100_000}, {"head_layers": [10**9]}, {"bins": [10**10]}, {"members": 10**7}],
+    [{"width": 1_000_000}, {"head_layers": [10**9]}, {"bins": [10**10]}, {"members": 10**7}],
 )
 def test_a_network_that_cannot_fit_in_memory_is_refused(setting, rows):
     with pytest.raises(InputError, match=next(iter(setting))):

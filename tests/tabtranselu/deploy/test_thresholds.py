@@ -75,7 +75,7 @@ def test_a_recall_misses_no_more_rows_than_the_binomial_test_allows():
 def test_too_few_rows_say_what_they_can_promise(name):
     """Ten rows are all found, with no false alarm. That shows a share of 0.05 ** (1 / 10)."""
     target = np.arange(40) >= 30
-    with pytest.warns(UserWarning, match=f"too few rows to promise a {name} of 0.9.*promise 0.74"):
+    with pytest.warns(UserWarning, match=f"too few rows to promise a {name} of 0.9.*reaches 0.74"):
         threshold = choose(f"{name}=0.9", target.astype(int), np.linspace(0, 0.5, 40))
     assert threshold.promised == 0.74
     assert list(np.linspace(0, 0.5, 40) >= threshold.probability) == list(target)

@@ -32,7 +32,8 @@ def rows(churn):
 
 
 def fitted(rows):
-    return TabTranSELUClassifier(epochs=3, members=2, random_state=100).fit(*rows)
+    model = TabTranSELUClassifier.from_recipe("compact", epochs=3, members=2, random_state=100)
+    return model.fit(*rows)
 
 
 class Silent(layers.FeedForward):

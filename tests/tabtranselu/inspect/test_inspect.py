@@ -15,7 +15,7 @@ from tabtranselu.inspect.plotting import render
 
 def test_importance_attention_and_embeddings(churn):
     X, y = churn[["branch", "amount", "country"]], churn["Churn"]
-    model = TabTranSELUClassifier(random_state=0).fit(X, y)
+    model = TabTranSELUClassifier(encoder=True, companions=(), random_state=0).fit(X, y)
     assert list(importance.permutation_importance(model, X, y).index) == [
         "amount",
         "country",

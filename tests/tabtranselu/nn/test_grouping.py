@@ -22,7 +22,9 @@ def test_the_columns_that_matter_keep_their_tokens(tmp_path):
     X = pd.DataFrame(random.randn(500, 40)).add_prefix("x")
     X["shop"] = random.choice(["a", "b", "c"], 500)
     y = X["x30"] + X["x17"].abs() + (X["shop"] == "b")
-    model = TabTranSELURegressor(most_tokens=8, members=2, epochs=8, random_state=100)
+    model = TabTranSELURegressor.from_recipe(
+        "compact", most_tokens=8, members=2, epochs=8, random_state=100
+    )
     model.fit(X[:400], y[:400])
     assert all({17, 30, 40} == set(own[:3].tolist()) for own in model.network_.grouping.order)
     assert model.score(X[400:], y[400:]) > 0.8

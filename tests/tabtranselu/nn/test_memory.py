@@ -18,10 +18,11 @@ from tabtranselu import (
     save_model,
 )
 from tabtranselu.nn.memory import Memory
+from tabtranselu.recipes import RECIPES
 from tests.processes import SAMPLES
 
 QUICK = {"members": 4, "validation_fraction": 0.25, "epochs": 3, "random_state": 100}
-QUICK |= {"neighbours": 32}
+QUICK = RECIPES["memory"].params() | QUICK
 
 
 @pytest.mark.parametrize(("rows", "outputs"), [(32, 1), (1024, 1), (1024, 3)])
@@ -106,7 +107,7 @@ def test_fit_says_that_the_file_holds_rows(cli, tmp_path):
     X.assign(price=y).to_csv(file := tmp_path / "places.csv", index=False)
     words = ["fit", file, "--target", "price", "--out", tmp_path / "m", "--set", "epochs=1"]
     assert "holds 600 training rows" in cli(*words, "--recipe", "memory")
-    assert "holds 525 training rows" in cli(*words[:6], "--model", "knn")
+    assert "holds 600 training rows" in cli(*words[:6], "--model", "knn")  # its bag has all
     assert "training rows" not in cli(*words)
 
 

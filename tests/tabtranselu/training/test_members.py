@@ -12,7 +12,7 @@ RANDOM = np.random.default_rng(100)
 X = pd.DataFrame(RANDOM.normal(size=(120, 3)), columns=["a", "b", "c"])
 VALUES = 50 + 10 * (X["a"].to_numpy() + RANDOM.normal(size=120))
 CLASSES = np.digitize(VALUES, [45, 55])
-SMALL = {"members": 3, "epochs": 3, "random_state": 100}
+SMALL = {"companions": (), "members": 3, "epochs": 3, "random_state": 100}
 
 
 def raw_outputs(model):

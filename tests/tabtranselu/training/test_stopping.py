@@ -18,7 +18,9 @@ WEIGHTS_VAL = RANDOM.random(80) ** 3
 
 
 def fitted(estimator_class, y, weights_val=WEIGHTS_VAL, **params):
-    model = estimator_class(**({"members": 1, "epochs": 8, "random_state": 100} | params))
+    model = estimator_class.from_recipe(
+        "compact", **({"members": 1, "epochs": 8, "random_state": 100} | params)
+    )
     return model.fit(X[:120], y[:120], X_val=X_VAL, y_val=y[120:], sample_weight_val=weights_val)
 
 
