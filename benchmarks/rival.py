@@ -1,10 +1,11 @@
-"""The time of the recipe "memory" beside bagged CatBoost's, on the arena's development tables."""
+"""The default recipe's time beside that of "memory" and of bagged CatBoost."""
 
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pandas as pd
 
+from tabtranselu.recipes import DEFAULT_NAME
 from tabtranselu.runners import environment
 from tabtranselu.runners.data import tabarena_tables
 
@@ -23,13 +24,14 @@ def _run_arena(folder: Path, *overrides: str) -> pd.DataFrame:
 
 
 def catboost() -> None:
-    """Time both as bags of eight on the same folds, each on one core."""
+    """Time them on the arena's development tables, as bags of eight on one core each."""
     names = tabarena_tables.in_group("tabarena:development")
     with temporary_folder() as folder, ThreadPoolExecutor(environment.cores()) as pool:
-        our_trials = _run_arena(
-            folder, "model=tabtranselu_memory", list_override("datasets", names)
-        )
-        our_seconds = our_trials["cpu_seconds"]
+        datasets = list_override("datasets", names)
+        our_seconds = _run_arena(folder, f"model=tabtranselu_{DEFAULT_NAME}", datasets)[
+            "cpu_seconds"
+        ]
+        memory_seconds = _run_arena(folder, "model=tabtranselu_memory", datasets)["cpu_seconds"]
 
         def run_catboost(name: str) -> pd.DataFrame:
             limit = f"time_limit={TIME_LIMIT_FACTOR * our_seconds[name]}"
@@ -38,10 +40,14 @@ def catboost() -> None:
         slowest_first = our_seconds.sort_values(ascending=False).index
         their_trials = pd.concat(pool.map(run_catboost, slowest_first))
 
+    over_memory = (our_seconds / memory_seconds).median()
+    show(
+        "The recipe's time over that of 'memory'", f"{over_memory:.2f}x at the median", target="4x"
+    )
     ratios = our_seconds / their_trials["cpu_seconds"]
     worst = f"{ratios.max():.2f}x on {ratios.idxmax()}"
     figure = f"at most {ratios.median():.2f}x at the median, {worst}"
-    show("The recipe's time over bagged CatBoost's", figure, target="0.6x, 2x")
+    show("The recipe's time over bagged CatBoost's", figure, target="1x at the median")
     stopped = (their_trials["status"] == "timed out").sum()
     title = f"  CatBoost stopped at {TIME_LIMIT_FACTOR}x the recipe's time"
     show(title, f"{stopped} of {len(names)} tables")

@@ -3,6 +3,7 @@
 Their parameters are declared in ``options.py`` and ``recipes.py``.
 """
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from numbers import Integral
@@ -408,17 +409,29 @@ class _TabTranSELUEstimator(EstimatorParameters, Gated):
     @hardware.torch_defaults()
     def answer(self, features: pd.DataFrame) -> np.ndarray:
         """Probabilities, or a column of values, for rows that ``schema_`` has already read."""
-        inputs = self.encoding_.apply(features, self.scalings)
         device = hardware.predicting_device(str(self.device))
+        return self._blended_answers(features, combine=self.combine, device=device)
+
+    def _blended_answers(
+        self,
+        features: pd.DataFrame,
+        *,
+        combine: Callable[..., Tensor],
+        device: torch.device,
+        aided: bool = True,
+    ) -> np.ndarray:
+        """Run each network, reduce its outputs as ``combine`` does, and blend the results."""
+        inputs = self.encoding_.apply(features, self.scalings)
         by_network = {}
         for part in self.blended_networks():
-            combine = partial(self.combine, temperature=part.temperature)
-            part_inputs = part.inputs(self.encoding_, *inputs)
-            predictions = answers(part.network, part_inputs, combine=combine, device=device)
+            predictions = answers(
+                part.network,
+                part.inputs(self.encoding_, *inputs),
+                combine=partial(combine, temperature=part.temperature),
+                device=device,
+                aided=aided,
+            )
             by_network[part.name] = torch.from_numpy(predictions)
-        return self._blended(by_network)
-
-    def _blended(self, by_network: dict[str, Tensor]) -> np.ndarray:
         with hardware.threads_for_engine(when=True):
             return self.blend_.of(by_network).numpy()
 
@@ -573,21 +586,13 @@ class TabTranSELURegressor(RegressorMixin, _TabTranSELUEstimator):
     def disagreement(self, features: pd.DataFrame) -> np.ndarray:
         """The variance among the members' answers, for rows that ``schema_`` has already read."""
 
-        def keep_members_apart(outputs: Tensor) -> Tensor:
+        def keep_members_apart(outputs: Tensor, *, temperature: float) -> Tensor:
             return member_values(outputs, self.recipe_.training_loss)[..., 0].T  # (B, M)
 
-        inputs = self.encoding_.apply(features, self.scalings)
-        by_network = {}
-        for part in self.blended_networks():
-            by_member = answers(
-                part.network,
-                part.inputs(self.encoding_, *inputs),
-                combine=keep_members_apart,
-                device=torch.device("cpu"),
-                aided=False,
-            )
-            by_network[part.name] = torch.from_numpy(by_member)
-        return self._blended(by_network).var(axis=1) * self.target_scale_**2
+        by_member = self._blended_answers(
+            features, combine=keep_members_apart, device=torch.device("cpu"), aided=False
+        )
+        return by_member.var(axis=1) * self.target_scale_**2
 
     def predict(self, X: Any) -> np.ndarray:
         """Predict the mean of each row's target, or the quantile that the loss asks for."""

@@ -34,6 +34,7 @@ PAGES_WITH_EXAMPLES = [
     ["paper"],
     ["tables"],
     ["estimators"],
+    ["recipe"],
     ["engine"],
 ]
 # Long examples, and those that need a download, run with these replacements.

@@ -1,7 +1,7 @@
 # @package _global_
 # Each variant is rated in a pool of its own, on nine development tables that train quickly.
 name: ablation
-title: The recipe without one ingredient at a time
+title: The default recipe with one change at a time
 metric: error
 sections: [ratings]
 seeds: [0]
@@ -16,17 +16,11 @@ datasets:
   - tabarena:seismic-bumps
   - tabarena:website_phishing
 models:
-  - tabtranselu_memory
-  - {model: tabtranselu_memory, name: no memory, params: {neighbours: 0}}
-  - {model: tabtranselu_memory, name: no encoder, params: {encoder: false}}
-  - {model: tabtranselu_memory, name: one member, params: {members: 1}}
-  - {model: tabtranselu_memory, name: one head copy, params: {head_copies: 1}}
-  - {model: tabtranselu_memory, name: no hidden head, params: {head_layers: []}}
-  - {model: tabtranselu_memory, name: no Muon, params: {muon_rate: 0}}
-  - {model: tabtranselu_memory, name: no curves, params: {bins: [1]}}
-  - {model: tabtranselu_memory, name: no cosines, params: {periodic_scale: 0}}
-  - {model: tabtranselu_memory, name: no exact values, params: {exact_values: false}}
-  - {model: tabtranselu_memory, name: no weight averaging, params: {averaging: false}}
-  - {model: tabtranselu_memory, name: no calibration, params: {calibrate: false}}
-  - {model: tabtranselu_memory, name: no shrinkage, params: {shrinkage: 0}}
-  - {model: tabtranselu_memory, name: logits averaged, params: {member_average: logits}}
+  - tabtranselu_quartet
+  - {model: tabtranselu_quartet, name: no companions, params: {companions: []}}
+  - {model: tabtranselu_quartet, name: no generated features, params: {generated_features: 0}}
+  - {model: tabtranselu_quartet, name: no cool-down, params: {cooldown: 0}}
+  - {model: tabtranselu_quartet, name: one member, params: {members: 1}}
+  - {model: tabtranselu_quartet, name: with attention across columns, params: {encoder: true}}
+  - {model: tabtranselu_quartet, name: with attention across rows, params: {neighbours: 32}}
+  - tabtranselu_compact

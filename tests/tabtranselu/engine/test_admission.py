@@ -16,7 +16,7 @@ from scripts import engine_definitions
 from tabtranselu import TabTranSELUClassifier
 from tabtranselu.engine import admission, definitions
 from tabtranselu.nn import layers, network, parts, tokens
-from tabtranselu.training import members, steps
+from tabtranselu.training import stages, steps
 
 pytestmark = pytest.mark.skipif(not shutil.which("cc"), reason="no C compiler")
 
@@ -105,7 +105,7 @@ def test_a_change_takes_effect_in_training(change, rows, monkeypatch):
         change(built, monkeypatch)
         return built
 
-    monkeypatch.setattr(members, "build", build)
+    monkeypatch.setattr(stages, "build", build)
     with pytest.warns(UserWarning, match=CHANGES[change]) as caught:
         model = fitted(rows)
     assert len(caught) == 1 and model.runtime_["kernels"] == "torch"
@@ -125,7 +125,7 @@ def test_a_frozen_weight_stays_as_it_is(rows, monkeypatch):
         built.values.gate.requires_grad = False
         return built
 
-    monkeypatch.setattr(members, "build", build)
+    monkeypatch.setattr(stages, "build", build)
     with pytest.warns(UserWarning, match="values.gate is frozen"):
         assert (fitted(rows).network_.values.gate == 1).all()
 
@@ -163,7 +163,7 @@ def test_known_modules_in_an_unknown_arrangement_run_in_torch(change, rows, monk
         change(built)
         return built
 
-    monkeypatch.setattr(members, "build", build)
+    monkeypatch.setattr(stages, "build", build)
     with pytest.warns(UserWarning, match=REARRANGEMENTS[change]):
         model = TabTranSELUClassifier.paper(width=8, epochs=1).fit(*rows)
     assert model.runtime_["kernels"] == "torch"
