@@ -299,15 +299,19 @@ class _TabTranSELUEstimator(EstimatorParameters, Gated):
         )
 
     def _fit_encoding(self, sample: Sample, recipe: Recipe, rule: Validation, *, seed: int) -> None:
-        rows: Rows = sample
+        rows = sample
         # A value is trusted by the number of its rows, and copies are no further evidence.
         if rule.copies is not None and recipe.tokens == "views":
             originals, _ = distinct_rows(rule.copies[sample.origins])
-            rows = sample.take(originals)
+            rows = sample.reweighted(originals, sample.weights[originals])
         targets = self._loss_targets(rows.target)
+        scouted = Rows(features=rows.features, target=targets, weights=rows.weights)
+        if rule.given and not rule.is_by_time:  # the caller may keep some rows out of training
+            trained_on = np.concatenate([fold.train for fold in rule.given])
+            scouted = scouted.take(np.flatnonzero(np.isin(rows.origins, trained_on)))
         self.encoding_ = scouted_encoding(
             Encoding.fit(rows.features, targets, rows.weights),
-            Rows(features=rows.features, target=targets, weights=rows.weights),
+            scouted,
             schema=self.schema_,
             recipe=recipe,
             outputs=self.n_outputs_,

@@ -253,6 +253,8 @@ def _fitted_clone(
     """The rows have passed the model's schema, so the clone takes each column as it is."""
     types = dict.fromkeys(rows.features, "number")
     types |= dict.fromkeys(rows.features.select_dtypes("category"), "category")
+    screened_out = set(rows.features) - set(model.encoding_.names)
+    types |= dict.fromkeys(screened_out, "ignore")
     cloned = clone(model).set_params(**model.recipe_.params())
     cloned.set_params(column_types=types, categorical_features=None, cv=None)
     cloned.set_params(time_limit=time_limit, verbose=False)

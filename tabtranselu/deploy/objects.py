@@ -123,7 +123,10 @@ def _tensor_slots(estimator: Any) -> Iterator[_TensorSlot]:
     network = getattr(estimator, "network_", None)
     if not isinstance(network, torch.nn.Module):
         return
-    for path, layer in network.named_modules():
+    layers = list(network.named_modules())
+    for companion in getattr(estimator, "companions_", []):
+        layers += companion.network.named_modules(prefix=f"{companion.name}/")
+    for path, layer in layers:
         # These are private, but `state_dict` would leave out buffers that are not persistent.
         for holder in (layer._parameters, layer._buffers):
             for key in holder:

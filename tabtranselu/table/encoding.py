@@ -106,6 +106,7 @@ class NumberColumn:
     def blurred(self, column: np.ndarray) -> "NumberColumn":
         """A copy whose knots and median are each the mean of several of these values."""
         present = np.sort(column[~np.isnan(column)])
+        # Cut the sorted values into blocks of about equal size, and give each its block's mean.
         block_count = len(present) // _ROWS_OF_A_GENERATED_KNOT
         blocks = np.arange(len(present)) * block_count // max(len(present), 1)
         means = np.bincount(blocks, present) / np.bincount(blocks)

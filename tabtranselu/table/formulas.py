@@ -13,7 +13,9 @@ ARITHMETIC: dict[Operation, np.ufunc] = {
     "*": np.multiply,
     "/": np.divide,
 }
-_LARGEST_RESULT = 1e100  # above this, a column's variance could overflow
+# Beyond these, a column's variance could overflow or vanish.
+_LARGEST_RESULT = 1e100
+_SMALLEST_RESULT = 1e-100
 _CODES = 2**15  # more than any column has
 
 
@@ -40,6 +42,7 @@ def calculate(operation: Operation, first: np.ndarray, second: np.ndarray) -> np
     """Combine two numeric columns. A result that is undefined or enormous counts as missing."""
     with np.errstate(all="ignore"):
         results = ARITHMETIC[operation](first, second)
+    results = np.where(np.abs(results) < _SMALLEST_RESULT, 0.0, results)
     return np.where(np.abs(results) <= _LARGEST_RESULT, results, np.nan)
 
 

@@ -26,6 +26,7 @@ _FALSE_FINDS = 0.3  # among all candidates of one kind, on average, if none has 
 _LEAST_EVIDENCE = 2.0
 _EXPLAINED_SHARE = 0.7  # of a chosen feature's effect, which the next ones get no credit for
 _MANY_CATEGORIES = 30
+_MOST_LARGE_COLUMNS = 16
 _FEWEST_RECURRING_PAIRS = 10
 
 
@@ -65,14 +66,16 @@ def large_category_formulas(encoding: Encoding, table: pd.DataFrame, *, most: in
     """
     large = [column for column in encoding.categories if len(column.values) > _MANY_CATEGORIES]
     large.sort(key=lambda column: -len(column.values))
-    codes = {column.name: column.codes(table[column.name]) for column in large[: 2 * most]}
-    recurring_pairs = {}
+    codes = {
+        column.name: column.codes(table[column.name]) for column in large[:_MOST_LARGE_COLUMNS]
+    }
+    category_counts = {}  # of each pair of columns that is worth adding
     for first, second in combinations(codes, 2):
         _, rows = np.unique(pair_numbers(codes[first], codes[second]), return_counts=True)
         if (rows >= FEWEST_ROWS_OF_A_PAIR).sum() >= _FEWEST_RECURRING_PAIRS:
-            recurring_pairs[first, second] = len(rows)
-    finest_first = sorted(recurring_pairs, key=lambda pair: -recurring_pairs[pair])
-    return [Formula("&", list(pair)) for pair in finest_first[: 3 * most]]
+            category_counts[first, second] = len(rows)
+    finest_first = sorted(category_counts, key=lambda pair: -category_counts[pair])
+    return [Formula("&", list(pair)) for pair in finest_first[:most]]
 
 
 def numbers_to_combine(

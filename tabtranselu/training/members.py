@@ -74,28 +74,33 @@ def fit_members(
         main = NetworkFit(recipe, data, rows, precision=precision, verbose=verbose)
         with hardware.threads_for_engine(when=main.compiled):
             folds = _draw_folds(recipe, data)
-            is_by_time = data.validation is not None and data.validation.is_by_time
-            is_by_time = is_by_time and len(folds[0].held_out) > 0
+            has_time_rule = data.validation is not None and data.validation.is_by_time
+            is_by_time = has_time_rule and len(folds[0].held_out) > 0
             validating = deadline
             if is_by_time:
                 validating = deadline.scaled(_VALIDATING_SHARE)
             main.validate(folds, validating)
-            fits = {MAIN: main} | _validated_companions(main, folds, validating)
-            timed_out = any(fit.outcome.timed_out for fit in fits.values())
-            blend, held_out = _blended(fits, folds)
-            fits = {name: fit for name, fit in fits.items() if name in blend.shares}
-            for position, fit in enumerate(fits.values()):
+            tried = {MAIN: main} | _validated_companions(main, folds, validating)
+            blend, held_out = _blended(tried, folds)
+            fits = {name: fit for name, fit in tried.items() if name in blend.shares}
+            if MAIN not in fits:
+                main.network.memory = None  # it would store rows that no prediction reads
+            for done, fit in enumerate(fits.values()):
                 if is_by_time:
-                    fit.repeat_on_all_rows(deadline.scaled(1 / (len(fits) - position)))
+                    share_of_time = 1 / (len(fits) - done)
+                    fit.repeat_on_all_rows(deadline.scaled(share_of_time))
                 else:
                     fit.cool_down(folds, deadline)
-            rate_factor = 1.0
-            if not is_by_time:  # or else it has learned the rows that would correct it
-                rate_factor = _rate_factor(recipe, held_out, rows, folds)
+
+            # A network that was trained further has learned the rows that would correct its rates.
+            uncorrected = [name for name, fit in fits.items() if not fit.has_learned_held_out_rows]
+            share_to_correct = sum(blend.shares[name] for name in uncorrected)
+            rate_factor = 1 + share_to_correct * (_rate_factor(recipe, held_out, rows, folds) - 1)
 
     if data.validates_on_weighted_rows:
         _warn_if_weights_defeat_validation(main.outcome, data.arrays, recipe.training_loss)
-    timed_out |= any(fit.outcome.timed_out for fit in fits.values())
+    lacks_companions = held_out is not None and len(tried) <= len(recipe.companions)
+    timed_out = lacks_companions or any(fit.outcome.timed_out for fit in tried.values())
     runtime = {"device": hardware.device_name(device), "precision": precision}
     compiled = main.compiled and all(fit.compiled for fit in fits.values())
     # The memory is fitted and read through torch's matrix products.
@@ -130,7 +135,6 @@ def _validated_companions(
         return fits
     for name in main.recipe.companions:
         if main.outcome.timed_out or deadline.passed:
-            main.outcome.timed_out = True
             break
         data = main.data
         rows = main.rows
@@ -142,7 +146,6 @@ def _validated_companions(
         try:
             fit.validate(folds, deadline)
         except TooLittleTimeError:
-            main.outcome.timed_out = True
             break
         fits[name] = fit
     return fits

@@ -63,7 +63,9 @@ class Schedule:
         if steps_per_epoch < _STEPS_OF_A_STEADY_EPOCH:
             self.patience *= 2
 
+        self.head_rate = recipe.head_rate
         if full_batch:
+            self.head_rate = 1.0  # so few steps kill no units, and the head must learn in them
             self.batch_size = rows
             self.epochs = min(self.epochs, _FULL_BATCH_STEPS)
 
@@ -93,7 +95,7 @@ class Schedule:
             return Treatment(decay=recipe.weight_decay, muon=recipe.muon_rate)
         rate = 1.0
         if parameter.startswith("head.") and recipe.head_layers:
-            rate = recipe.head_rate
+            rate = self.head_rate
         if parameter.endswith("weight"):
             return Treatment(rate=rate, decay=recipe.weight_decay)
         return Treatment(rate=rate)

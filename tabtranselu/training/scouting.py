@@ -20,7 +20,7 @@ from ..inference import answers
 from ..recipes import QUARTET, Recipe
 from ..rows import Rows
 from ..splits import Validation
-from ..table.encoding import FIRST_VALUE, CategoryColumn, Encoding
+from ..table.encoding import FIRST_VALUE, MISSING, CategoryColumn, Encoding
 from ..table.formulas import Formula
 from ..table.private import FEWEST_ROWS, Private
 from ..table.schema import Schema
@@ -50,6 +50,8 @@ _SCOUT = replace(
 _FEWEST_ROWS = 100  # with fewer, a test would miss even a column that matters much
 _MOST_ROWS = 20_000  # that the scout trains on, and that formulas are tested on
 _MOST_SCREENING_ROWS = 200_000  # an id says little until it recurs, so this test takes more rows
+_FEW_CATEGORIES = 10
+_LARGE_PAIRS_PER_FEATURE = 3  # each such pair says little, so more of them are allowed
 _MOST_OUTPUTS = 8  # of many classes, only the commonest are looked at
 _EXTREME_SHARE = 0.005  # of a regression's residuals, at each end, which are pulled in
 _LEAST_EVIDENCE = 2.33  # a useless column passes once in a hundred times
@@ -64,7 +66,8 @@ def scouted_encoding(
     ``rows`` has the schema's features, the targets as the loss reads them, and weights. If time is
     short, the encoding stays as it is.
     """
-    if len(rows) < _FEWEST_ROWS or not (recipe.screening or recipe.generated_features):
+    can_be_tested = len(rows) >= _FEWEST_ROWS and np.ptp(rows.target) > 0
+    if not can_be_tested or not (recipe.screening or recipe.generated_features):
         return encoding
     preparation = current_preparation()
     deadline = preparation.deadline.scaled(_SHARE_OF_TIME)
@@ -85,7 +88,8 @@ def scouted_encoding(
     formulas = []
     if recipe.generated_features:
         most = recipe.generated_features
-        formulas = generating.large_category_formulas(encoding, rows.features, most=most)
+        large_pairs = _LARGE_PAIRS_PER_FEATURE * most
+        formulas = generating.large_category_formulas(encoding, rows.features, most=large_pairs)
         tested = _tested_formulas(
             trusted,
             sample.take(np.arange(min(len(sample), _MOST_ROWS))),
@@ -111,7 +115,9 @@ def _doubtful_columns(encoding: Encoding, schema: Schema) -> dict[str, list[str]
 
 def _is_mostly_rare(column: CategoryColumn) -> bool:
     counts = np.array(column.counts[FIRST_VALUE:])
-    return bool(counts[counts >= FEWEST_ROWS].sum() < sum(column.counts) / 2 and len(counts) > 10)
+    rows_with_a_value = sum(column.counts) - column.counts[MISSING]
+    rows_with_a_common_value = int(counts[counts >= FEWEST_ROWS].sum())
+    return len(counts) > _FEW_CATEGORIES and rows_with_a_common_value < rows_with_a_value / 2
 
 
 def _has_evidence(

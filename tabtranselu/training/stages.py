@@ -33,6 +33,8 @@ class NetworkFit:
         Whether the engine trains it.
     outcome : Outcome
         What ``validate`` found.
+    has_learned_held_out_rows : bool
+        Whether it was trained further, so that ``outcome`` no longer describes it exactly.
     """
 
     def __init__(
@@ -44,6 +46,7 @@ class NetworkFit:
         self.precision = precision
         self.verbose = verbose
         self.outcome = Outcome()
+        self.has_learned_held_out_rows = False
         with hardware.threads_for_engine(when=rows.weights.is_cpu):
             self.network = build(recipe, data.encoding, data.outputs).to(rows.weights.device)
             self.compiled = can_be_compiled(self.network, rows, precision)
@@ -68,15 +71,22 @@ class NetworkFit:
 
     def repeat_on_all_rows(self, deadline: Deadline) -> None:
         """Replace the network by a new one, trained for as long as validation showed to be safe."""
-        memory = self.network.memory
+        validated = self.network
+        memory = validated.memory
         self.network = build(self.recipe, self.data.encoding, self.data.outputs)
         self.network.to(self.rows.weights.device)
         none_held_out = np.zeros(len(self.data.arrays.targets), dtype=bool)
         folds = [Fold.from_mask(none_held_out)] * self.recipe.members
         schedule = self._schedule(folds, deadline)
         schedule.epochs = min(schedule.epochs, _epochs_to_repeat(self.outcome.history))
-        self._rank_columns(folds)
-        self.outcome.timed_out |= self._train(folds, schedule).timed_out
+        try:
+            self._rank_columns(folds)
+            self.outcome.timed_out |= self._train(folds, schedule).timed_out
+        except TooLittleTimeError:
+            self.network = validated
+            self.outcome.timed_out = True
+            return
+        self.has_learned_held_out_rows = True
         if memory is not None:
             try:
                 remember_as(memory, self.network, self.rows, folds, deadline=deadline)
@@ -112,6 +122,7 @@ class NetworkFit:
             self.network.load_state_dict(before, assign=True)
             self.network.eval()
             self.outcome.timed_out = True
+        self.has_learned_held_out_rows = not timed_out
 
     def _rank_columns(self, folds: list[Fold]) -> None:
         if self.network.grouping is not None:

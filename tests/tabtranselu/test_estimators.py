@@ -54,7 +54,8 @@ def test_any_unit_of_numbers_and_targets(unit):
 
 
 def test_grid_search_pipeline_and_pickle(churn):
-    pipeline = make_pipeline(FunctionTransformer(), Classifier(epochs=8, members=1, random_state=0))
+    model = Classifier(epochs=8, members=1, companions=(), random_state=0)
+    pipeline = make_pipeline(FunctionTransformer(), model)
     grid = {"tabtranseluclassifier__learning_rate": [1e-7, 0.02]}
     X, y = churn.drop(columns="Churn"), churn["Churn"]
     search = GridSearchCV(pipeline, grid, cv=2, scoring="neg_log_loss").fit(X, y)
@@ -161,7 +162,8 @@ def test_a_notebook_can_show_the_estimator():
 
 def test_a_pickle_is_about_as_large_as_the_weights(churn):
     model = Classifier(epochs=1).fit(churn[["amount"]], churn["Churn"])
-    weights = sum(4 * parameter.numel() for parameter in model.network_.parameters())
+    networks = torch.nn.ModuleList(part.network for part in model.all_networks())
+    weights = sum(4 * parameter.numel() for parameter in networks.parameters())
     assert len(pickle.dumps(model)) < 1.5 * weights
 
 

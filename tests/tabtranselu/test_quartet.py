@@ -69,8 +69,9 @@ def model():
 
 @pytest.fixture(scope="module")
 def classifier():
-    fitted = TabTranSELUClassifier(**QUICK | {"members": 4}).fit(X, noisy_classes(X, Y))
-    assert "linear" in fitted.blend_.shares and fitted.generated_features_
+    """A blend of a network that reads the generated features, and one that does not."""
+    fitted = TabTranSELUClassifier(companions=["plain"], **QUICK).fit(X, noisy_classes(X, Y))
+    assert list(fitted.blend_.shares) == ["main", "plain"] and fitted.generated_features_
     return fitted
 
 
@@ -151,6 +152,20 @@ def test_text_and_ids_that_matter_are_kept():
     prices = houses["price"] + 1e5 * (agents % 2)
     fitted = TabTranSELURegressor(epochs=0, members=1, random_state=100).fit(table, prices)
     assert fitted.schema_.kinds["agent_id"] == "private" and fitted.screened_out_ == []
+
+
+def test_a_mostly_empty_column_of_common_categories_is_not_screened():
+    random = np.random.default_rng(100)
+    shops = pd.Series(random.choice(list("abcdefghijkl"), len(X))).mask(random.random(len(X)) < 0.6)
+    fitted = TabTranSELURegressor(epochs=0, members=1, random_state=100)
+    assert fitted.fit(X.assign(colour=shops), Y).screened_out_ == []
+
+
+def test_a_poisson_model_that_has_cooled_down_is_not_corrected_again():
+    counts = np.random.default_rng(100).poisson(np.exp(Y))
+    settings = QUICK | {"loss": "poisson", "companions": (), "epochs": 3, "cooldown": 15}
+    fitted = TabTranSELURegressor(**settings).fit(X, counts)
+    assert fitted.predict(X).sum() == pytest.approx(counts.sum(), rel=0.02)
 
 
 def test_a_table_of_only_text_keeps_it():

@@ -66,10 +66,10 @@ def test_any_splitter_decides_what_is_held_out(cv, rows, churn):
 
 
 def test_held_out_labels_do_not_train(rows):
-    """With one epoch and no memory there is nothing to choose, so they change nothing."""
+    """With one epoch and one network there is nothing to choose, so they change nothing."""
     X, y = rows[0], rows[0]["amount"].to_numpy()
     cv = [(np.arange(150), np.arange(150, 200)), (np.arange(40), np.arange(150, 170))]
-    settings = QUICK | {"epochs": 1, "scale_target": False, "exact_values": False, "neighbours": 0}
+    settings = QUICK | {"epochs": 1, "scale_target": False, "exact_values": False, "companions": ()}
     first, second = (
         Regressor(cv=cv, **settings).fit(X, own).predict(X) for own in (y, np.r_[y[:150], -y[150:]])
     )

@@ -24,7 +24,7 @@ SMALL = {"members": 2, "epochs": 6, "random_state": 100}
 
 
 def test_our_best_epoch_is_the_metrics():
-    model = TabTranSELUClassifier(stop_on="average_precision", **SMALL).fit(X, RARE)
+    model = TabTranSELUClassifier(stop_on="average_precision", companions=(), **SMALL).fit(X, RARE)
     errors, held = (
         [entry["validation_error"] for entry in model.history_],
         ~np.isnan(model.oof_predictions_[:, 0]),

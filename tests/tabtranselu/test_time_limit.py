@@ -93,7 +93,9 @@ def test_a_slow_first_step_does_not_end_the_fit(monkeypatch):
 
     monkeypatch.setattr(time, "monotonic", lambda: clock["now"])
     monkeypatch.setattr(Schedule, "rate", rate)
-    model = classifier(time_limit=20, epochs=2, validation_fraction=0.3).fit(NUMBERS, LABELS)
+    one_training = {"companions": (), "generated_features": 0, "screening": False}
+    model = classifier(time_limit=20, epochs=2, validation_fraction=0.3, **one_training)
+    model.fit(NUMBERS, LABELS)
     assert not model.timed_out_
 
 

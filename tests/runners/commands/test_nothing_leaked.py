@@ -23,7 +23,7 @@ from tabtranselu import InputError, Predictor, TabTranSELURegressor
 from tabtranselu.deploy.held_rows import rows_held
 from tabtranselu.quoting import shell_word
 
-QUICK = ["--set", "epochs=3", "--set", "members=2"]
+QUICK = ["--set", "epochs=3", "--set", "members=2", "--set", "companions=[]"]
 
 
 @pytest.fixture(autouse=True)
@@ -121,11 +121,14 @@ def test_the_default_holds_no_targets_and_does_not_grow_with_the_rows(cli):
     sizes = []
     for rows in (1_500, 12_000):
         (table := places(rows)).to_csv("t.csv", index=False)
-        cli("fit", "t.csv", "--target", "price", "--set", "epochs=3", "--out", "m.tts")
+        # The size varies with the networks and the features that are kept, so both are fixed.
+        settings = ["--set", "epochs=3", "--set", "companions=[]", "--set", "generated_features=0"]
+        cli("fit", "t.csv", "--target", "price", *settings, "--out", "m.tts")
         predictor = Predictor.load("m.tts")
         assert predictor.rows_held == 0 and len(predictor.intervals.lows) < 50
         assert not any("memory" in name for name in predictor.model.network_.state_dict())
-        fitted = TabTranSELURegressor(epochs=1).fit(table[["east", "north"]], table["price"])
+        fitted = TabTranSELURegressor(epochs=1, companions=(), generated_features=0)
+        fitted.fit(table[["east", "north"]], table["price"])
         sizes.append([Path("m.tts").stat().st_size, len(pickle.dumps(fitted))])
     assert sizes[1] == pytest.approx(sizes[0], rel=0.03)
 
