@@ -19,9 +19,10 @@ from tabtranselu import (
     load_model,
     save_model,
 )
+from tabtranselu.blending import Blend
 from tabtranselu.inspect.embeddings import category_embeddings, column_embeddings
 from tabtranselu.losses import USUAL
-from tabtranselu.training import stages
+from tabtranselu.training import members, stages
 from tabtranselu.training.shares import choose_blend
 from tests.tables import listings
 
@@ -69,9 +70,12 @@ def model():
 
 @pytest.fixture(scope="module")
 def classifier():
-    """A blend of a network that reads the generated features, and one that does not."""
-    fitted = TabTranSELUClassifier(companions=["plain"], **QUICK).fit(X, noisy_classes(X, Y))
-    assert list(fitted.blend_.shares) == ["main", "plain"] and fitted.generated_features_
+    """Its blend is fixed, so that it keeps every network."""
+    blend = Blend({"main": 0.125, "plain": 0.25, "smooth": 0.5, "linear": 0.125}, temperature=0.8)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(members, "choose_blend", lambda *arguments, **options: blend)
+        fitted = TabTranSELUClassifier(**QUICK).fit(X, np.digitize(Y, [0, 1]))
+    assert len(fitted.companions_) == 3 and "region & plan" in fitted.generated_features_
     return fitted
 
 

@@ -183,7 +183,7 @@ def test_printed_commands_are_safe_to_paste(name, churn, cli):
     words = ["--target", "Churn", "--models", "linear,majority", "--seeds", 2, "--no-mlflow"]
     printed = cli("compare", f"t{name}.csv", *words, "--name", "x")
     assert printed.replace("\n", "").replace("\r", "").isprintable()
-    hint = as_the_shell_reads(re.search(r"use (--type.*)", printed)[1])
+    hint = as_the_shell_reads(re.search(r"prediction time, use (.*)", printed)[1])
     assert "gives the target away" not in cli(
         "compare", f"t{name}.csv", *words, *hint, "--name", "x"
     )
@@ -207,4 +207,4 @@ def test_control_characters_are_shown_as_text(churn, cli, monkeypatch):
     printed += repr(tabtranselu.evaluate(Predictor.load("m.tts"), table, by="1"))
     assert printed.replace("\n", "").isprintable()
     figures = list(Path("m-explained").glob("*.svg"))
-    assert len(figures) == 5 and all(map(xml.etree.ElementTree.parse, figures))
+    assert len(figures) == 4 and all(map(xml.etree.ElementTree.parse, figures))
