@@ -40,4 +40,4 @@ def test_fit_says_once_what_it_can_promise_for_new_entities(tmp_path, capsys):
     (warning,) = [str(entry.message) for entry in caught if "too few" in str(entry.message)]
     assert "too few groups" in warning
     assert predictor.threshold.promised < 0.9  # twenty shops have all of the positive rows
-    assert f"a recall of {predictor.threshold.promised:g} or more" in capsys.readouterr().out
+    assert f"new rows is {predictor.threshold.promised:g} or more" in capsys.readouterr().out

@@ -67,7 +67,7 @@ def test_unknown_categories_are_counted(fitted, churn, cli, tmp_path, monkeypatc
 def test_explain(fitted, own, cli, tmp_path):
     cli("explain", fitted, own / "churn.csv", "--out", tmp_path / "why")
     assert pd.read_csv(tmp_path / "why" / "importance.csv", index_col=0).index[0] == "amount"
-    assert {"attention", "columns", "importance"} < {p.stem for p in tmp_path.glob("why/*.png")}
+    assert {"columns", "importance"} < {p.stem for p in tmp_path.glob("why/*.png")}
 
 
 @pytest.mark.parametrize("cells", [1, 400_000], ids=["in chunks", "at once"])

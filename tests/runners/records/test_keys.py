@@ -138,7 +138,7 @@ def our_network_and_training(copy):
     copy.edit("nn/layers.py", "functional.selu", "functional.elu")
     copy.edit("training/steps.py", "_SPEED = 5.0", "_SPEED = 6.0")
     copy.edit("training/optimizer.py", "range(4)", "range(5)")
-    copy.edit("recipes.py", "default=0.016", "default=0.017")
+    copy.edit("recipes.py", "default=0.125", "default=0.126")
 
 
 @pytest.mark.parametrize(
