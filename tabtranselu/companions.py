@@ -5,11 +5,8 @@ change an entry that has been released: add one under a new name.
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
-
-if TYPE_CHECKING:
-    from .recipes import Recipe
+from dataclasses import dataclass
+from typing import Any
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -72,8 +69,3 @@ COMPANIONS = {
         reads_generated=False,
     ),
 }
-
-
-def companion_recipe(recipe: "Recipe", name: str) -> "Recipe":
-    """The recipe by which this companion is built and trained."""
-    return replace(recipe, companions=(), neighbours=0, **COMPANIONS[name].settings)

@@ -468,6 +468,10 @@ class Recipe(RecipeFields):
         """The fields as keyword arguments for an estimator."""
         return {field.name: getattr(self, field.name) for field in fields(RecipeFields)}
 
+    def of_companion(self, name: str) -> "Recipe":
+        """The recipe by which this companion is built and trained."""
+        return replace(self, companions=(), neighbours=0, **COMPANIONS[name].settings)
+
     @property
     def training_loss(self) -> Loss:
         return Loss.named(self.loss, self.quantile)

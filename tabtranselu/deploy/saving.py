@@ -14,7 +14,6 @@ from sklearn.utils.validation import check_is_fitted
 
 from .. import metrics, migrations
 from ..blending import MAIN, Blend, NamedNetwork, features_read_by
-from ..companions import companion_recipe
 from ..errors import InputError, shown
 from ..estimators import TabTranSELUClassifier, TabTranSELURegressor
 from ..hardware import torch_defaults
@@ -211,9 +210,7 @@ def restore(description: dict[str, Any], tensors: bytes) -> Model:
     model.companions_ = []
     for name, temperature in description["companions"].items():
         encoding = features_read_by(name, model.encoding_)
-        network = _network(
-            model, companion_recipe(recipe, name), encoding, weights_by_network[name]
-        )
+        network = _network(model, recipe.of_companion(name), encoding, weights_by_network[name])
         model.companions_.append(NamedNetwork(name=name, network=network, temperature=temperature))
     model.blend_ = Blend(**description["blend"])
     return model

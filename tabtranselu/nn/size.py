@@ -2,7 +2,6 @@
 
 from itertools import pairwise
 
-from ..companions import companion_recipe
 from ..errors import InputError
 from ..recipes import Recipe
 from ..table.encoding import Encoding
@@ -38,7 +37,7 @@ def weight_count(recipe: Recipe, encoding: Encoding, outputs: int) -> int:
 def check_size(recipe: Recipe, encoding: Encoding, outputs: int) -> None:
     if recipe.members > MOST_MEMBERS:
         raise InputError(f"members can be {MOST_MEMBERS:,} at most; got {recipe.members:,}.")
-    recipes = [recipe, *(companion_recipe(recipe, name) for name in recipe.companions)]
+    recipes = [recipe, *(recipe.of_companion(name) for name in recipe.companions)]
     weights = sum(weight_count(of_network, encoding, outputs) for of_network in recipes)
     if weights > MOST_WEIGHTS:
         raise InputError(

@@ -10,7 +10,7 @@ from torch import Tensor
 
 from .. import hardware
 from ..blending import MAIN, Blend, NamedNetwork
-from ..companions import COMPANIONS, companion_recipe
+from ..companions import COMPANIONS
 from ..deadline import Deadline
 from ..engine import library, portable
 from ..errors import TooLittleTimeError, warn
@@ -141,7 +141,7 @@ def _validated_companions(
         if data.encoding.formulas and not COMPANIONS[name].reads_generated:
             data = data.without_generated()
             rows = EncodedRows.of(data.arrays, rows.weights.device)
-        recipe = companion_recipe(main.recipe, name)
+        recipe = main.recipe.of_companion(name)
         fit = NetworkFit(recipe, data, rows, precision=main.precision, verbose=main.verbose)
         try:
             fit.validate(folds, deadline)

@@ -170,11 +170,11 @@ def _residuals(
     """Train the scout on the first rows, and return its weighted residuals on all of them."""
     if not encoding.columns:
         return _residuals_of_constant(rows, outputs)
-    assert rows.weights is not None
     if rows.target.dtype.kind == "f":
         centred = rows.target - rows.target.mean(dtype=float)
         rows = replace(rows, target=(centred / (centred.std() or 1)).astype(np.float32))
     numbers, codes = encoding.apply(rows.features, _SCOUT.scalings)
+    assert rows.weights is not None
     weights = (rows.weights / rows.weights.mean()).astype(np.float32)
     arrays = EncodedArrays(numbers=numbers, codes=codes, targets=rows.target, weights=weights)
     training_rows = np.arange(min(len(rows), _MOST_ROWS))
