@@ -1,4 +1,4 @@
-"""The default recipe's fit on two cores against one, alone and beside a busy process."""
+"""One network's fit on two cores against one, alone and beside a busy process."""
 
 import subprocess
 import sys
@@ -18,7 +18,7 @@ MAX_ROWS = 15_000
 
 
 def _seconds_on_one_and_two_threads(X: pd.DataFrame, y: np.ndarray) -> list[float]:
-    model = TabTranSELUClassifier(device="cpu", random_state=100)
+    model = TabTranSELUClassifier.from_recipe("compact", device="cpu", random_state=100)
 
     def fit_seconds(threads: int) -> float:
         torch.set_num_threads(threads)

@@ -28,7 +28,7 @@ X = pandas.read_parquet(sys.argv[1])
 y = X.pop("y")
 torch.set_num_threads(1)
 start = time.process_time()
-TabTranSELUClassifier(epochs=1, device="cpu").fit(X, y)
+TabTranSELUClassifier.from_recipe("compact", epochs=1, device="cpu").fit(X, y)
 open(sys.argv[2], "w").write(str(time.process_time() - start))
 """
 

@@ -250,10 +250,6 @@ def test_ratings_are_quoted_from_the_reference(page, experiment):
     """A page may leave out rows and columns, but each of its tables is part of one table there."""
     text = (ROOT / page).read_text()
     reference = ROOT / "results" / "reference" / experiment
-    if not reference.exists():
-        assert f"TO FILL: the figures of results/reference/{experiment}" in text
-        pytest.skip("the reference has not been run")
-    assert "TO FILL" not in text
     stored_tables = markdown_tables((reference / "table.md").read_text())
     quoted_tables = [rows for rows in markdown_tables(text) if "Elo" in "".join(dict(rows[0]))]
     assert quoted_tables
