@@ -24,6 +24,7 @@ from tabtranselu.inspect.embeddings import category_embeddings, column_embedding
 from tabtranselu.losses import USUAL
 from tabtranselu.training import members, stages
 from tabtranselu.training.shares import choose_blend
+from tests.processes import SAMPLES
 from tests.tables import listings
 
 QUICK = {"members": 2, "epochs": 8, "random_state": 100}
@@ -239,6 +240,15 @@ def test_a_saved_or_pickled_blend_predicts_the_same(classifier, tmp_path):
     for restored in (load_model(tmp_path / "m.tts"), pickle.loads(pickle.dumps(classifier))):
         assert np.array_equal(restored.predict_proba(X_NEW), expected)
         assert restored.generated_features_ == classifier.generated_features_
+
+
+def test_a_stored_blend_opens():
+    """It has all four networks and both kinds of generated feature."""
+    rows = pd.read_csv(SAMPLES / "quartet-v4.csv")
+    stored = load_model(SAMPLES / "quartet-v4.tts")
+    assert len(stored.blend_.shares) == 4
+    assert {"income - costs", "region & plan"} <= set(stored.generated_features_)
+    np.testing.assert_allclose(stored.predict(rows), rows["prediction"], atol=1e-5)
 
 
 def test_an_exported_blend_predicts_the_same(classifier, tmp_path):
