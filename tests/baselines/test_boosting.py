@@ -28,7 +28,12 @@ def halves(target):
     ("estimator", "target", "params"),
     [
         (CatBoostRegressor, NUMBER, {}),
-        (CatBoostRegressor, NUMBER, {"loss_function": "Quantile:alpha=0.8"}),
+        # With weights and no method named, we would choose one that uses the weights.
+        (
+            CatBoostRegressor,
+            NUMBER,
+            {"loss_function": "Quantile:alpha=0.8", "leaf_estimation_method": "Exact"},
+        ),
         (CatBoostClassifier, np.digitize(NUMBER, [0]), {}),
         (CatBoostClassifier, np.digitize(NUMBER, [0]), {"eval_metric": "AUC:use_weights=true"}),
         (CatBoostClassifier, np.digitize(NUMBER, [-1, 1]), {}),
