@@ -33,7 +33,7 @@ def features_read_by(name: str, encoding: Encoding) -> Encoding:
     """The part of a model's encoding that its network of this name reads."""
     if _reads_generated(name):
         return encoding
-    return encoding.without(encoding.formulas)
+    return encoding.without_generated()
 
 
 def _reads_generated(name: str) -> bool:

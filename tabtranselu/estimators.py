@@ -401,10 +401,8 @@ class _TabTranSELUEstimator(EstimatorParameters, Gated):
 
     @property
     def screened_out_(self) -> list[str]:
-        given = self.encoding_.without(self.encoding_.formulas)
-        return [
-            column for column, features in self.schema_.groups(given.names).items() if not features
-        ]
+        features_by_column = self.schema_.groups(self.encoding_.without_generated().names)
+        return [column for column, features in features_by_column.items() if not features]
 
     @property
     def n_rows_held_(self) -> int:

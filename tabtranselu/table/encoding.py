@@ -268,7 +268,7 @@ class Encoding:
         numbers = list(self.numbers)
         categories = list(self.categories)
         by_name = dict(self.formulas)
-        codes = {column.name: column.codes(table[column.name]) for column in self.categories}
+        given_categories = {column.name: column for column in self.categories}
         for formula in formulas:
             current_preparation().check_time("encoding the table")
             name = str(formula)
@@ -276,7 +276,10 @@ class Encoding:
                 name = f"({name})"
             by_name[name] = formula
             if formula.operation == "&":
-                pairs = paired(*(codes[feature] for feature in formula.features))
+                first, second = formula.features
+                first_codes = given_categories[first].codes(table[first])
+                second_codes = given_categories[second].codes(table[second])
+                pairs = paired(first_codes, second_codes)
                 categories.append(
                     CategoryColumn.fit(name, pairs, fewest_rows=FEWEST_ROWS_OF_A_PAIR)
                 )
@@ -292,6 +295,9 @@ class Encoding:
             categories=[column for column in self.categories if column.name not in names],
             formulas={name: self.formulas[name] for name in self.formulas if name not in names},
         )
+
+    def without_generated(self) -> "Encoding":
+        return self.without(self.formulas)
 
     def inputs_without_generated(self, numbers: Any, codes: Any) -> tuple[Any, Any]:
         """Take the generated features out of what ``apply`` gave, as arrays or as tensors."""
@@ -335,8 +341,8 @@ class Encoding:
                 column = paired(codes_by_name[first], codes_by_name[second])
             else:
                 column = table[category.name]
-            codes_by_name[category.name] = category.codes(column)
-            codes[:, token] = codes_by_name[category.name]
+            codes[:, token] = category.codes(column)
+            codes_by_name[category.name] = codes[:, token]
         return numbers, codes
 
 

@@ -101,7 +101,7 @@ def train(
 
     outcome = Outcome()
     progress = Progress()
-    best_state = _snapshot(network)
+    best_state = snapshot(network)
     reserve = _Reserve(held_out_rows=held_out_index.shape[1])
     with _progress_bar(schedule.epochs, verbose=verbose) as show:
         for epoch in range(1, schedule.epochs + 1):
@@ -124,7 +124,7 @@ def train(
                     )
                 progress.record(epoch, validated)
                 if progress.best_epoch == epoch:
-                    best_state = _snapshot(network)
+                    best_state = snapshot(network)
             if progress.best_epoch == epoch and validated is not None:
                 outcome.temperature = validated.temperature
                 outcome.held_out = validated.predictions
@@ -236,5 +236,5 @@ def _check_finite(losses: dict[str, float], weights: Tensor, *, epoch: int) -> N
         )
 
 
-def _snapshot(network: nn.Module) -> dict[str, Tensor]:
+def snapshot(network: nn.Module) -> dict[str, Tensor]:
     return {name: value.clone() for name, value in network.state_dict().items()}

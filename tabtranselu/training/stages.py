@@ -11,7 +11,7 @@ from ..errors import TooLittleTimeError
 from ..nn.network import build
 from ..recipes import Recipe
 from ..splits import Fold
-from .loop import Outcome, train
+from .loop import Outcome, snapshot, train
 from .ranking import column_orders
 from .remembering import remember, remember_as
 from .rows import EncodedRows
@@ -112,7 +112,7 @@ class NetworkFit:
         )
         if schedule.epochs == 0:
             return
-        before = {name: value.clone() for name, value in self.network.state_dict().items()}
+        before = snapshot(self.network)
         all_rows = [Fold(train=trained_on, held_out=trained_on[:0])] * self.recipe.members
         try:
             timed_out = deadline.passed or self._train(all_rows, schedule).timed_out

@@ -44,8 +44,8 @@ class TrainingSet:
     validates_on_weighted_rows: bool
 
     def without_generated(self) -> "TrainingSet":
-        """The same rows, with only the table's own features."""
+        """The same rows, without the generated features."""
         encoding = self.encoding
         numbers, codes = encoding.inputs_without_generated(self.arrays.numbers, self.arrays.codes)
         arrays = self.arrays._replace(numbers=numbers, codes=codes)
-        return replace(self, arrays=arrays, encoding=encoding.without(encoding.formulas))
+        return replace(self, arrays=arrays, encoding=encoding.without_generated())
