@@ -17,8 +17,13 @@ from .code import Reach, reach
 from .definitions import PACKAGE, metric_entry
 from .specs import Cell, Code, Experiment, Setup
 
-# The harness's code that has a share in every result, and that which has one in a tuned result.
-_HARNESS = {f"{PACKAGE}.runners.trials.trial.run_trial", f"{PACKAGE}.runners.data.dataset.Dataset"}
+# The harness's code that every trial depends on. A tuned trial also depends on `_TUNING`.
+_HARNESS = {
+    f"{PACKAGE}.runners.trials.trial.run_trial",
+    f"{PACKAGE}.runners.data.dataset.Dataset",
+    # Copies of a row decide the split, and a table's fingerprint does not cover them.
+    f"{PACKAGE}.runners.data.splits.with_copies_found",
+}
 _TUNING = f"{PACKAGE}.runners.trials.tuning.tune"
 _METRICS = f"{PACKAGE}.metrics"
 # In a config as JSON, the module before the name of a class of ours.

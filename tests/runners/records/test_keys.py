@@ -233,3 +233,7 @@ def test_a_cells_id_changes_with_each_thing_that_it_covers():
     ]
     assert len(set(ids)) == len(ids)
     assert keys.computed_id(cell.model_copy(update={"model": "renamed"})) == ids[0]
+
+
+def test_every_key_covers_the_rule_that_finds_copies():
+    assert "def find_copies(" in "".join(code.reach(frozenset(keys._HARNESS)).texts)
