@@ -35,7 +35,7 @@ class Answer:
         return [result for result in self.ranked if not result.cell.ours]
 
     @property
-    def contest(self) -> Standing | None:
+    def ours_against_rival(self) -> Standing | None:
         """Of our best model and the best rival, the standing of whichever is behind."""
         if self.ours is None or not self.rivals:
             return None
@@ -44,7 +44,7 @@ class Answer:
         return self.standings[self.ours]
 
     @property
-    def ours_will_do(self) -> bool:
+    def ours_is_as_good(self) -> bool:
         return self.ours is not None and self.standings[self.ours].is_good
 
     @property
@@ -58,9 +58,9 @@ class Answer:
     @property
     def blend_leads(self) -> bool:
         """Whether the blend ranks above the best single model, however slightly."""
-        if self.blend is None or self.blend.duel is None:
+        if self.blend is None or self.blend.comparison is None:
             return False
-        return self.blend.duel.first is not self.best
+        return self.blend.comparison.first is not self.best
 
     @property
     def blend_is_better(self) -> bool:

@@ -15,9 +15,8 @@ from ..records.specs import Cell
 from ..records.store import Record, Store, scores_of
 from . import statistics
 from .gaps import Evidence, Gap, gap_between, plan_of
-from .influence import TEST_ARRAYS, Influence, influence_of
+from .influence import TEST_ARRAYS, Arrays, Influence, influence_of
 
-Arrays = dict[str, np.ndarray]  # a trial's targets, predictions and any weights, by name
 ARENA_ERROR = "error"  # as an experiment's metric, it stands for TabArena's on each dataset
 PUBLISHED_METRIC = "accuracy"  # the one that the paper's tables give
 

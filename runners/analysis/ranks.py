@@ -14,8 +14,8 @@ _FEWEST_TO_TEST = 3  # datasets, and models
 
 
 @dataclass(frozen=True, kw_only=True)
-class Field:
-    """Some models, on the trials that all of them finished.
+class ScoreMatrix:
+    """The scores of some models, on the trials that all of them finished.
 
     The frames have a row for each dataset, and a column for each model.
     """
@@ -37,8 +37,8 @@ class Field:
         return f"{self.model_count} models on {len(self.losses)} datasets"
 
 
-def fields(results: Results) -> Iterator[Field]:
-    """For each set of datasets that some model covers, give all of the models that cover it.
+def score_matrices(results: Results) -> Iterator[ScoreMatrix]:
+    """For each set of datasets that some model covers, yield the scores of all that cover it.
 
     The largest set of datasets comes first.
     """
@@ -51,12 +51,12 @@ def fields(results: Results) -> Iterator[Field]:
     for datasets in sorted(distinct_sets, key=lambda names: (-len(names), sorted(names))):
         models = [model for model in results.models if covered[model] >= datasets]
         in_order = [dataset for dataset in results.by_dataset if dataset in datasets]
-        field = _field(results, models, in_order)
-        if len(models) > 1 and field.seeds:
-            yield field
+        matrix = _score_matrix(results, models, in_order)
+        if len(models) > 1 and matrix.seeds:
+            yield matrix
 
 
-def _field(results: Results, models: Sequence[str], datasets: Sequence[str]) -> Field:
+def _score_matrix(results: Results, models: Sequence[str], datasets: Sequence[str]) -> ScoreMatrix:
     losses = {}
     seconds = {}
     seeds = {}
@@ -69,7 +69,7 @@ def _field(results: Results, models: Sequence[str], datasets: Sequence[str]) -> 
         losses[dataset] = [_mean_loss(result, shared_seeds) for result in cells]
         seconds[dataset] = [result.seconds(seeds=shared_seeds) for result in cells]
         seeds[dataset] = shared_seeds
-    return Field(
+    return ScoreMatrix(
         losses=pd.DataFrame(losses, index=models).T,
         seconds=pd.DataFrame(seconds, index=models).T,
         seeds=seeds,
@@ -81,15 +81,19 @@ def _mean_loss(result: CellResult, seeds: Sequence[int]) -> float:
     return -result.sign * float(np.mean([scores[seed] for seed in seeds]))
 
 
-def best_rival(results: Results, field: Field) -> str:
+def best_rival(results: Results, matrix: ScoreMatrix) -> str:
     """The model with the best mean rank, other than ``results.against``."""
-    mean_ranks = field.ranks.mean().drop(results.against, errors="ignore")
+    mean_ranks = matrix.ranks.mean().drop(results.against, errors="ignore")
     return str(mean_ranks.idxmin())
 
 
-def duels_with(results: Results, rival: str) -> list[Comparison]:
+def comparisons_with(results: Results, rival: str) -> list[Comparison]:
     """On each dataset, ``results.against`` minus the rival."""
-    return [duel for other, duel in results.against_each.items() if other.cell.model == rival]
+    return [
+        comparison
+        for other, comparison in results.against_each.items()
+        if other.cell.model == rival
+    ]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -100,14 +104,14 @@ class RankTest:
     critical_difference: float  # the least gap in mean rank that is significant
 
 
-def rank_test(field: Field) -> RankTest | None:
-    """Test the field's ranks. It gives None with too few datasets or models."""
-    dataset_count, model_count = field.losses.shape
+def rank_test(matrix: ScoreMatrix) -> RankTest | None:
+    """Test whether the mean ranks differ. It gives None with too few datasets or models."""
+    dataset_count, model_count = matrix.losses.shape
     if min(dataset_count, model_count) < _FEWEST_TO_TEST:
         return None
     from scipy.stats import friedmanchisquare, studentized_range  # slow to import
 
-    losses_by_model = field.losses.to_numpy().T
+    losses_by_model = matrix.losses.to_numpy().T
     standard_error = np.sqrt(model_count * (model_count + 1) / (12 * dataset_count))
     quantile = studentized_range.ppf(1 - SIGNIFICANCE, model_count, np.inf)
     return RankTest(

@@ -30,9 +30,9 @@ def open_standings(results: Results, dataset: str) -> list[Standing]:
     standings = []
     for result in results.ranked(dataset):
         standing = results.standings[result]
-        if standing.mark != "cannot tell" or standing.duel is None or not standing.gap_needed:
+        if standing.mark != "cannot tell" or standing.comparison is None or not standing.gap_needed:
             continue
-        if result.is_rival and standing.duel.first.is_rival and standing.duel.lead >= 0:
+        if result.is_rival and standing.comparison.first.is_rival and standing.comparison.lead >= 0:
             standings.append(standing)
     return standings
 
@@ -56,11 +56,11 @@ def remedy(results: Results, dataset: str) -> Remedy | None:
 
 def _is_settled(standing: Standing, margin: float, *, row_factor: float) -> bool:
     """Whether the same test would then mark the model as worse, or as good."""
-    duel = standing.duel
-    if duel is None or duel.gap is None:
+    comparison = standing.comparison
+    if comparison is None or comparison.gap is None:
         return False
-    gap = duel.gap.with_more_rows(row_factor)
-    plan = _fuller_plan(gap, by_time=duel.first.cell.split.kind == "time")
+    gap = comparison.gap.with_more_rows(row_factor)
+    plan = _fuller_plan(gap, by_time=comparison.first.cell.split.kind == "time")
     if plan is None or (row_factor == 1 and plan.splits <= gap.plan.splits):
         return False
     estimate = gap.with_splits(plan).estimate
@@ -71,8 +71,8 @@ def _is_settled(standing: Standing, margin: float, *, row_factor: float) -> bool
     luck = 0.0
     if row_factor > 1:  # new rows show another gap
         luck = _FOUR_IN_FIVE * estimate.error
-    is_worse = duel.lead - luck > needed
-    is_as_good = upper_bound(estimate, duel.lead + luck) < margin * duel.first.error
+    is_worse = comparison.lead - luck > needed
+    is_as_good = upper_bound(estimate, comparison.lead + luck) < margin * comparison.first.error
     return is_worse or is_as_good
 
 

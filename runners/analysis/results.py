@@ -1,17 +1,15 @@
 """An experiment joined with its records: what every table, plot and MLflow run is made from."""
 
 from collections import defaultdict
-from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 
 from ... import metrics
-from ...errors import InputError
 from ...metrics import Metric
-from ..records.specs import FORMAT_VERSION, Cell, Experiment
-from ..records.store import Record, Store
+from ..records.specs import Experiment
+from ..records.store import Store
 from . import statistics
 from .blends import Blend, blend_of
 from .cells import Arrays, CellResult, Comparison, cell_result, compare
@@ -132,9 +130,11 @@ class Results:
         def place(result: CellResult) -> float:
             if len(result.values()) == most_seeds:
                 return sum(losses[other] < losses[result] for other in complete)
-            duels = [compare(other, result) for other in complete]
-            not_beaten = sum(duel is None or duel.lead >= 0 for duel in duels)
-            return max(not_beaten, 1) - 0.5  # between two complete cells, and after the first
+            comparisons = [compare(other, result) for other in complete]
+            models_ahead = sum(
+                comparison is None or comparison.lead >= 0 for comparison in comparisons
+            )
+            return max(models_ahead, 1) - 0.5  # between two complete cells, and after the first
 
         return sorted(scored, key=lambda result: (place(result), losses[result]))
 
@@ -171,14 +171,14 @@ class Results:
         """The comparisons behind the standings. That with ``base`` is turned to put it first."""
         comparisons = []
         for result in ranked:
-            duel = self.standings[result].duel
-            if duel is None:
+            comparison = self.standings[result].comparison
+            if comparison is None:
                 continue
             if result is base:
-                turned = compare(duel.second, duel.first)
+                turned = compare(comparison.second, comparison.first)
                 assert turned is not None  # they share the same seeds either way round
-                duel = replace(turned, p_holm=duel.p_holm)
-            comparisons.append(duel)
+                comparison = replace(turned, p_holm=comparison.p_holm)
+            comparisons.append(comparison)
         return comparisons
 
     @cached_property
@@ -217,78 +217,3 @@ def _compare_with_each(base: CellResult, others: list[CellResult]) -> list[Compa
     return [
         replace(comparison, p_holm=p) for comparison, p in zip(comparisons, adjusted, strict=True)
     ]
-
-
-def joined(name: str, parts: Sequence[Experiment]) -> Experiment:
-    """Make one experiment of several, with the first one's settings.
-
-    Each cell keeps the records of the code that ran it. A later part's cell replaces an earlier
-    one of the same model and dataset, unless it only has other seeds.
-    """
-    cells: dict[tuple[str, str], Cell] = {}
-    first_by_dataset: dict[str, Cell] = {}
-    splits: dict[str, dict[int, str]] = defaultdict(dict)
-    unavailable: dict[str, str] = {}
-    readings: dict[str, tuple[str, ...]] = {}
-    for part in parts:
-        for cell in part.cells:
-            first = first_by_dataset.setdefault(cell.dataset, cell)
-            if cell.data.fingerprint != first.data.fingerprint or cell.split != first.split:
-                raise InputError(
-                    f"{part.name} has other rows or another split of {cell.dataset} than an "
-                    "experiment before it, so they cannot be joined. Run one of them again."
-                )
-            cells[cell.dataset, cell.model] = _with_seeds_of(cells, cell)
-        for dataset, digests in part.splits.items():
-            splits[dataset] |= digests
-        unavailable |= part.unavailable
-        readings |= part.readings
-    for dataset in first_by_dataset:
-        unavailable.pop(dataset, None)
-    changes = {
-        "format_version": FORMAT_VERSION,
-        "name": name,
-        "command": "; ".join(part.command for part in parts),
-        "cells": tuple(cells.values()),
-        "splits": dict(splits),
-        "unavailable": unavailable,
-        "readings": readings,
-    }
-    return parts[0].model_copy(update=changes)
-
-
-def _with_seeds_of(cells: dict[tuple[str, str], Cell], cell: Cell) -> Cell:
-    earlier = cells.get((cell.dataset, cell.model))
-    if earlier is None or earlier.id != cell.id:
-        return cell
-    return cell.model_copy(update={"seeds": tuple(sorted({*earlier.seeds, *cell.seeds}))})
-
-
-def gathered(name: str, records: list[Record]) -> Experiment:
-    """Make an experiment of whatever these records hold.
-
-    The newest cells keep their labels. An older one with other data, splits or code gets a
-    longer label, and so a row or a column of its own.
-    """
-    by_cell_id: dict[str, list[Record]] = defaultdict(list)
-    for record in sorted(records, key=lambda record: -record.finished_at):
-        cell_id = record.key.rpartition("-")[0]
-        by_cell_id[cell_id].append(record)
-
-    cells: dict[tuple[str, str], Cell] = {}
-    newest_by_dataset: dict[str, Cell] = {}
-    for cell_id, cell_records in by_cell_id.items():
-        cell = cell_records[0].cell
-        dataset = cell.dataset
-        newest = newest_by_dataset.setdefault(dataset, cell)
-        if cell.data != newest.data or cell.split != newest.split:
-            split = cell.split
-            dataset += f" (data {cell.data.fingerprint[:8]}, {split.kind} {split.test_size})"
-        model = cell.model
-        if (dataset, model) in cells:
-            model += f" (older: {cell_id[:4]}-{cell_id[-4:]})"
-        seeds = tuple(sorted(record.seed for record in cell_records))
-        cells[dataset, model] = cell.model_copy(
-            update={"dataset": dataset, "model": model, "seeds": seeds}
-        )
-    return Experiment(name=name, cells=tuple(cells[labels] for labels in sorted(cells)))

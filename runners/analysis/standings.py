@@ -16,15 +16,15 @@ _TIE = 1e-12  # a gap within this share of the error is rounding
 @dataclass(frozen=True)
 class Standing:
     mark: Mark
-    duel: Comparison | None = None  # the best, minus this one
-    level: float = SIGNIFICANCE  # that the duel was held to, given the number of models
+    comparison: Comparison | None = None  # the best, minus this one
+    level: float = SIGNIFICANCE  # that the comparison was held to, given the number of models
 
     @property
     def gap_needed(self) -> float | None:
         """The least lead, in the metric's unit, that would mark this model as worse."""
-        if self.duel is None:
+        if self.comparison is None:
             return None
-        return self.duel.estimate.margin(self.level)
+        return self.comparison.estimate.margin(self.level)
 
     @property
     def is_good(self) -> bool:
@@ -41,22 +41,26 @@ def standings(ranked: Sequence[CellResult], margin: float) -> dict[CellResult, S
         return {}
     best, *others = ranked
     by_cell = {best: Standing("best")}
-    duels = []
+    comparisons = []
     for other in others:
         by_cell[other] = Standing("cannot tell")  # it stays so if they share no seed
-        duel = compare(best, other)
-        if duel is not None:
-            duels.append(duel)
+        comparison = compare(best, other)
+        if comparison is not None:
+            comparisons.append(comparison)
     adjust = adjustments.by_pairs  # for a test of the splits alone, as the paper's pages have
-    if all(duel.gap is not None or duel.estimate.p is None for duel in duels):
+    if all(
+        comparison.gap is not None or comparison.estimate.p is None for comparison in comparisons
+    ):
         adjust = adjustments.by_range
-    for duel, adjusted in zip(duels, adjust([duel.estimate for duel in duels]), strict=True):
-        tested = duel
+    for comparison, adjusted in zip(
+        comparisons, adjust([comparison.estimate for comparison in comparisons]), strict=True
+    ):
+        tested = comparison
         level = SIGNIFICANCE
         if adjusted is not None:
-            tested = replace(duel, p_holm=adjusted.p)
+            tested = replace(comparison, p_holm=adjusted.p)
             level = adjusted.level
-        by_cell[duel.second] = Standing(_mark(tested, margin * best.error), tested, level)
+        by_cell[comparison.second] = Standing(_mark(tested, margin * best.error), tested, level)
     return by_cell
 
 
@@ -68,12 +72,12 @@ def upper_bound(estimate: Estimate, lead: float) -> float:
     return lead + one_sided_margin
 
 
-def _mark(duel: Comparison, allowed_gap: float) -> Mark:
-    is_tied = abs(duel.lead) <= _TIE * duel.first.error
-    if is_tied and len(duel.second.records) == len(duel.first.records):
+def _mark(comparison: Comparison, allowed_gap: float) -> Mark:
+    is_tied = abs(comparison.lead) <= _TIE * comparison.first.error
+    if is_tied and len(comparison.second.records) == len(comparison.first.records):
         return "best"
-    if upper_bound(duel.estimate, duel.lead) < allowed_gap:
+    if upper_bound(comparison.estimate, comparison.lead) < allowed_gap:
         return "as good"
-    if duel.distinguishable and duel.lead > 0:
+    if comparison.distinguishable and comparison.lead > 0:
         return "worse"
     return "cannot tell"

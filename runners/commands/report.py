@@ -6,7 +6,8 @@ from pathlib import Path
 
 from ...errors import InputError
 from .. import environment
-from ..analysis.results import Results, gathered, joined
+from ..analysis.joining import gathered, joined
+from ..analysis.results import Results
 from ..data.specs import SplitSpec
 from ..records import keys
 from ..records.specs import Experiment

@@ -13,10 +13,10 @@ from ..data import tabarena
 from . import arena_tables
 from .arena_plot import time_plot
 from .formats import as_csv
-from .main_table import protocol_text
 from .methods import method
 from .names import Names
 from .plots import Plot
+from .protocols import protocol_text
 from .tables import Table
 from .wording import counted, listed
 
@@ -48,9 +48,9 @@ class Arena:
             f"{names.model(model)} is {_place_text(rating)}, among TabArena's published methods "
             f"on {arena_tables.coverage_text(coverage)}."
         ]
-        yardsticks = arena_tables.yardsticks(rating)
-        for yardstick in yardsticks:
-            sentences.append(f"It is {_lead_text(rating, yardstick)}.")
+        baseline_methods = arena_tables.baseline_methods(rating)
+        for baseline in baseline_methods:
+            sentences.append(f"It is {_lead_text(rating, baseline)}.")
         for tier in ratings.TIERS:
             if tier not in coverage.by_tier:
                 continue
@@ -58,7 +58,7 @@ class Arena:
             tables = counted(len(rating.errors), f"{tier} table")
             sentences.append(f"On the {tables} it is {_place_text(rating)}.")
             if tier == "confirmation":
-                sentences[-1] += f" There it is {_lead_text(rating, yardsticks[0])}."
+                sentences[-1] += f" There it is {_lead_text(rating, baseline_methods[0])}."
         return sentences
 
     def warnings(self, names: Names) -> list[str]:
@@ -151,7 +151,7 @@ class Arena:
         tables = [arena_tables.ratings_table(first, names, further_caption=protocols)]
         tables += [arena_tables.ratings_table(coverage, names) for coverage in others]
         if first.split_numbers == [0]:
-            tables.append(arena_tables.landmarks_table(first, names))
+            tables.append(arena_tables.well_known_methods_table(first, names))
         for coverage in self.coverages:
             is_first = coverage is first
             tables.append(arena_tables.changes_table(coverage, names, in_terminal=is_first))
@@ -172,10 +172,10 @@ def _place_text(rating: Rating) -> str:
     return f"{text} (95% interval {row['low']:.0f} to {row['high']:.0f})"
 
 
-def _lead_text(rating: Rating, yardstick: str) -> str:
-    lead = ratings.lead_over_method(rating, yardstick)
+def _lead_text(rating: Rating, baseline: str) -> str:
+    lead = ratings.lead_over_method(rating, baseline)
     return (
-        f"{_gap_text(lead)} {method(yardstick).phrase}{_interval_text(lead)}, and has the lower "
+        f"{_gap_text(lead)} {method(baseline).phrase}{_interval_text(lead)}, and has the lower "
         f"error on {lead.wins} of {counted(lead.tables, 'table')}"
     )
 

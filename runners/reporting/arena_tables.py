@@ -14,7 +14,7 @@ from .tables import Table, number
 from .wording import listed
 
 # The methods that the terminal shows, with the first of the pool.
-_LANDMARKS = (
+_WELL_KNOWN_METHODS = (
     "(Prep)TabM (tuned + ensemble)",
     "REALMLP_GPU (tuned + ensemble)",
     ENSEMBLED_CATBOOST,
@@ -38,7 +38,7 @@ _CHANGE_KEY = {
 }
 
 
-def yardsticks(rating: Rating) -> list[str]:
+def baseline_methods(rating: Rating) -> list[str]:
     """The published methods that a model's lead is given over."""
     if DEFAULT_CATBOOST in rating.pool.index:
         return [DEFAULT_CATBOOST, TUNED_CATBOOST]
@@ -58,8 +58,8 @@ def ratings_table(coverage: Coverage, names: Names, *, further_caption: str = ""
     """A row for each tier and model."""
     first_rating = coverage.first_rating
     header = ["model", "tables", "place", "Elo"]
-    for yardstick in yardsticks(first_rating):
-        header += [f"lead over {method(yardstick).phrase}", "won"]
+    for baseline in baseline_methods(first_rating):
+        header += [f"lead over {method(baseline).phrase}", "won"]
     header.append("seconds")
 
     rows = []
@@ -68,8 +68,8 @@ def ratings_table(coverage: Coverage, names: Names, *, further_caption: str = ""
             rating = by_model[model]
             row = [names.model(model), _tier_text(tier, rating), f"{rating.ours['place']:.0f}"]
             row.append(_elo_text(rating.ours))
-            for yardstick in yardsticks(rating):
-                row += _change_figures(ratings.lead_over_method(rating, yardstick))[:2]
+            for baseline in baseline_methods(rating):
+                row += _change_figures(ratings.lead_over_method(rating, baseline))[:2]
             rows.append([*row, _seconds_text(rating.ours)])
 
     key = {
@@ -169,10 +169,10 @@ def changes_table(coverage: Coverage, names: Names, *, in_terminal: bool) -> Tab
     return Table(title, header, rows, key=_CHANGE_KEY, in_terminal=in_terminal)
 
 
-def landmarks_table(coverage: Coverage, names: Names) -> Table:
+def well_known_methods_table(coverage: Coverage, names: Names) -> Table:
     """The first model beside the best method and some well-known ones."""
     pool = coverage.first_rating.pool
-    shown = pool.index[pool.index.isin([pool.index[0], OURS, *_LANDMARKS])]
+    shown = pool.index[pool.index.isin([pool.index[0], OURS, *_WELL_KNOWN_METHODS])]
     table = _methods_table(coverage, names, list(shown))
     return replace(table, title=f"{names.model(coverage.models[0])} beside well-known methods")
 
@@ -227,7 +227,7 @@ def errors_table(coverage: Coverage, names: Names) -> Table:
     first, *other_models = coverage.models
     by_model = coverage.by_tier["all"]
     published = coverage.first_rating.errors.drop(columns=OURS)
-    yardstick = yardsticks(coverage.first_rating)[0]
+    baseline = baseline_methods(coverage.first_rating)[0]
 
     rows = []
     for table in coverage.tables:
@@ -235,11 +235,11 @@ def errors_table(coverage: Coverage, names: Names) -> Table:
         name = table
         if tabarena.tables()[table].tier == "confirmation":
             name += " (confirmation)"
-        row = [name, _error_text(by_model[first], table), number(errors[yardstick])]
+        row = [name, _error_text(by_model[first], table), number(errors[baseline])]
         row += [number(errors.min()), method(str(errors.idxmin())).title]
         rows.append(row + [_error_text(by_model[model], table) for model in other_models])
 
-    header = ["table", names.model(first), method(yardstick).title, "best published", "best method"]
+    header = ["table", names.model(first), method(baseline).title, "best published", "best method"]
     header += [names.model(model) for model in other_models]
     key = {}
     if any(text.endswith("†") for row in rows for text in row):

@@ -12,7 +12,7 @@ from ..analysis.remedies import open_standings, remedy
 from ..analysis.results import RANK_RULE, Results
 from ..records.specs import Experiment
 from .names import Names
-from .reproduction import promise_notes
+from .reproduction import portability_notes
 from .wording import gap_needed_text, gap_text, listed
 
 _WARNING_PREFIX = "Warning: "
@@ -105,22 +105,27 @@ def _about_few_rows(results: Results, names: Names) -> list[str]:
         standings = open_standings(results, dataset)
         if not standings:
             continue
-        duel = standings[0].duel
+        comparison = standings[0].comparison
         needed = standings[0].gap_needed
-        assert duel is not None and needed is not None
-        if needed <= _COARSEST_USEFUL_GAP * duel.first.error:
+        assert comparison is not None and needed is not None
+        if needed <= _COARSEST_USEFUL_GAP * comparison.first.error:
             continue
-        first = names.model(duel.first.cell.model)
-        second = names.model(duel.second.cell.model)
+        first = names.model(comparison.first.cell.model)
+        second = names.model(comparison.second.cell.model)
+        gap = gap_text(comparison)
+        gap_needed = gap_needed_text(comparison, needed)
         message = (
             f"These splits cannot tell {first} from {second} on {names.dataset(dataset)}: the gap "
-            f"is {gap_text(duel)}, and it would have to be {gap_needed_text(duel, needed)} for the "
-            "test to detect it."
+            f"is {gap}, and it would have to be {gap_needed} for the test to detect it."
         )
-        cure = remedy(results, dataset)
-        if cure is not None and standings[0] in cure.settles and cure.row_factor == 1:
+        suggestion = remedy(results, dataset)
+        if (
+            suggestion is not None
+            and standings[0] in suggestion.settles
+            and suggestion.row_factor == 1
+        ):
             message += " More splits should settle it."
-        elif duel.gap is not None:
+        elif comparison.gap is not None:
             message += " More splits alone are unlikely to settle it."
         messages.append(message)
     return messages
@@ -186,7 +191,7 @@ def notes(results: Results, names: Names) -> list[str]:
                 )
     if any(results.lacks_seeds(result) for result in results.standings):
         messages.append(RANK_RULE)
-    return messages + promise_notes(results, names)
+    return messages + portability_notes(results, names)
 
 
 def _about_unstable_cells(results: Results, names: Names) -> list[str]:

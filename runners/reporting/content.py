@@ -56,9 +56,9 @@ class Content:
         if "agreement" in self.sections:
             self.agreements = agreements(self.scores.rows)
         self._effects = effects.effects_of(results)
-        self._fields = []
+        self._matrices = []
         if "ranking" in self.sections:
-            self._fields = list(ranks.fields(results))
+            self._matrices = list(ranks.score_matrices(results))
 
     @cached_property
     def readable_text(self) -> Text:
@@ -87,7 +87,7 @@ class Content:
         if "embeddings" in self.sections:
             opening_plots = _EMBEDDINGS
         return Text(
-            headline=self._headline(names),
+            headline=self.headline(names),
             steps=next_steps(self.results, names),
             warnings=warnings,
             opening_table=self._opening_table(names),
@@ -105,7 +105,8 @@ class Content:
             return self.arena
         return None
 
-    def _headline(self, names: Names) -> list[str]:
+    def headline(self, names: Names) -> list[str]:
+        """The sentences that open the report."""
         if self.agreements:
             return agreement.headline(self.agreements, names)
         if self._rated_arena is not None:
@@ -124,8 +125,8 @@ class Content:
             return None
         if self._effects is not None:
             return effects.effects_table(self.results, self._effects, names)
-        if self._fields:
-            return ranking.ranking_table(self._fields[0], names)
+        if self._matrices:
+            return ranking.ranking_table(self._matrices[0], names)
         return None
 
     def _tables(self, names: Names) -> list[Table]:
@@ -150,17 +151,20 @@ class Content:
         return all_tables
 
     def _ranking_tables(self, names: Names) -> list[Table]:
-        if self._fields:  # the first field's ranking opens the report
-            duel = ranking.duel_table(self.results, self._fields[0], names)
-            return [duel, *(ranking.ranking_table(field, names) for field in self._fields[1:])]
+        if self._matrices:  # the ranking on the most datasets opens the report
+            comparison = ranking.head_to_head_table(self.results, self._matrices[0], names)
+            return [
+                comparison,
+                *(ranking.ranking_table(matrix, names) for matrix in self._matrices[1:]),
+            ]
         is_one_table = len(self.results.by_dataset) == 1 or self.results.experiment.entities
         has_other_answer = self._rated_arena is not None or set(self.sections) - {"ratings"}
         if has_other_answer or is_one_table:
             return []
-        widest_field = next(ranks.fields(self.results), None)  # which the headline quotes
-        if widest_field is None:
+        widest_matrix = next(ranks.score_matrices(self.results), None)  # which the headline quotes
+        if widest_matrix is None:
             return []
-        return [ranking.ranking_table(widest_field, names)]
+        return [ranking.ranking_table(widest_matrix, names)]
 
     def plots(self, names: Names) -> Iterator[tuple[str, Plot]]:
         """Each plot with the heading that it stands under. They are made one at a time."""
@@ -175,8 +179,8 @@ class Content:
             for name, figure in embeddings.figures(results.by_label, results.store).items():
                 title, caption = embeddings.CAPTIONS[name]
                 yield _EMBEDDINGS, Plot(name, title, caption, figure)
-        for field in self._fields:
-            for plot in ranking.ranking_plots(field, names):
+        for matrix in self._matrices:
+            for plot in ranking.ranking_plots(matrix, names):
                 yield "Ranking", plot
         yield from self._plots_by_dataset(names)
 

@@ -3,10 +3,11 @@
 Such a report judges every model against that baseline, and none against the best.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ..analysis.cells import CellResult, Comparison, compare
 from ..analysis.results import Results
+from ..analysis.statistics import Estimate
 from ..paper.claims import SELU_PAIR
 from .names import Names, metric_name
 from .tables import Table
@@ -20,45 +21,51 @@ _MOST_DATASETS_ON_A_PHONE = 3
 class Effect:
     """One change on one dataset."""
 
-    duel: Comparison  # the baseline, minus the changed model
+    comparison: Comparison  # the baseline, minus the changed model
     is_clear: bool
 
     @classmethod
-    def by_interval(cls, duel: Comparison) -> "Effect":
+    def by_interval(cls, comparison: Comparison) -> "Effect":
         """An effect that is clear if its 95% interval excludes zero."""
-        if duel.estimate.interval is None:
-            return cls(duel, is_clear=False)
-        low, high = duel.estimate.interval
-        return cls(duel, is_clear=low > 0 or high < 0)
+        if comparison.estimate.interval is None:
+            return cls(comparison, is_clear=False)
+        low, high = comparison.estimate.interval
+        return cls(comparison, is_clear=low > 0 or high < 0)
 
     @property
     def model(self) -> str:
-        return self.duel.second.cell.model
+        return self.comparison.second.cell.model
 
     @property
     def dataset(self) -> str:
-        return self.duel.first.cell.dataset
+        return self.comparison.first.cell.dataset
+
+    @property
+    def change(self) -> Estimate:
+        """The changed model's score minus the baseline's."""
+        estimate = self.comparison.estimate
+        return replace(estimate, mean=0 - estimate.mean)  # subtracting avoids a negative zero
 
     @property
     def is_gain(self) -> bool:
-        return self.duel.lead < 0
+        return self.comparison.lead < 0
 
     @property
     def relative_size(self) -> float:
-        return abs(self.duel.lead) / (self.duel.first.error or 1)
+        return abs(self.comparison.lead) / (self.comparison.first.error or 1)
 
     @property
     def text(self) -> str:
         """Such as "0.45 points better"."""
-        if self.duel.lead == 0:
+        if self.comparison.lead == 0:
             return "no change"
         if self.is_gain:
-            return f"{gap_text(self.duel)} better"
-        return f"{gap_text(self.duel)} worse"
+            return f"{gap_text(self.comparison)} better"
+        return f"{gap_text(self.comparison)} worse"
 
     @property
     def marked_text(self) -> str:
-        if self.is_clear or self.duel.lead == 0:
+        if self.is_clear or self.comparison.lead == 0:
             return self.text
         return f"{self.text} ?"
 
@@ -89,7 +96,10 @@ def effects_of(results: Results) -> Effects | None:
     """The experiment's effects, or None if it has no baseline to measure them from."""
     sections = results.experiment.sections
     if "changes" in sections and results.against_each:
-        effects = [Effect(duel, duel.distinguishable) for duel in results.against_each.values()]
+        effects = [
+            Effect(comparison, comparison.distinguishable)
+            for comparison in results.against_each.values()
+        ]
         return Effects(baseline=results.against, effects=effects, is_adjusted=True)
     if "units" in sections and "claims" in sections:
         return _selu_effects(results)
@@ -104,9 +114,9 @@ def _selu_effects(results: Results) -> Effects | None:
         baseline = results.by_label.get((dataset, without_selu))
         if baseline is None or model == without_selu:
             continue
-        duel = compare(baseline, result)
-        if duel is not None:
-            effects.append(Effect.by_interval(duel))
+        comparison = compare(baseline, result)
+        if comparison is not None:
+            effects.append(Effect.by_interval(comparison))
     if all(effect.model != with_selu for effect in effects):
         return None
     return Effects(baseline=without_selu, effects=effects, is_adjusted=False)
@@ -120,9 +130,9 @@ def tuning_effects(results: Results) -> dict[CellResult, Effect]:
         untuned = results.by_label.get((tuned.cell.dataset, untuned_model))
         if untuned is None or untuned.cell.setup.tune or untuned is tuned:
             continue
-        duel = compare(untuned, tuned)
-        if duel is not None:
-            effects[tuned] = Effect.by_interval(duel)
+        comparison = compare(untuned, tuned)
+        if comparison is not None:
+            effects[tuned] = Effect.by_interval(comparison)
     return effects
 
 
@@ -191,7 +201,9 @@ def effects_table(results: Results, measured: Effects, names: Names) -> Table:
 
 
 def _units_text(measured: Effects) -> str:
-    signs = {effect.duel.first.metric: effect.duel.first.sign for effect in measured.effects}
+    signs = {
+        effect.comparison.first.metric: effect.comparison.first.sign for effect in measured.effects
+    }
     scores = [metric_name(metric) for metric, sign in signs.items() if sign > 0]
     losses = [metric_name(metric) for metric, sign in signs.items() if sign < 0]
     sentences = ["Each figure is the mean difference on the same splits."]

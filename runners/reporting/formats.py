@@ -77,7 +77,7 @@ def as_text(table: Table) -> str:
         lines.append("  ".join(padded).rstrip())
     for term, meaning in table.key.items():
         lines.append(wrapped(f"{term.replace('Bold', '*')}: {meaning}."))
-    lines.append(wrapped(table.caption.replace("Bold:", "*:")))
+    lines.append(wrapped(table.caption))
     return "\n".join(lines).rstrip() + "\n"
 
 

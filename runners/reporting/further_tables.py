@@ -26,9 +26,9 @@ def differences_tables(results: Results, names: Names) -> list[Table]:
     for dataset in results.by_dataset:
         for result in results.ranked(dataset):
             standing = results.standings[result]
-            if standing.duel is not None:
-                needed = number(standing.gap_needed, like=standing.duel.first.mean())
-                rows.append([*_difference_row(standing.duel, names), needed, standing.mark])
+            if standing.comparison is not None:
+                needed = number(standing.gap_needed, like=standing.comparison.first.mean())
+                rows.append([*_difference_row(standing.comparison, names), needed, standing.mark])
     key = _differences_key("the best model", rows) | {"gap needed": _GAP_NEEDED}
     key |= standing_meanings(results)
     deciding = (2, 7) if len(results.by_dataset) == 1 else (1, 7)
@@ -46,7 +46,7 @@ def differences_tables(results: Results, names: Names) -> list[Table]:
     ]
 
     if results.experiment.against:
-        rows = [_difference_row(duel, names) for duel in results.against_each.values()]
+        rows = [_difference_row(comparison, names) for comparison in results.against_each.values()]
         model = names.model(results.against)
         key = _differences_key(model, rows)
         title = f"Each model's gap to {model}"
@@ -59,20 +59,15 @@ def effect_tests_table(measured: Effects, names: Names) -> Table:
     header = ["variant", "dataset", "difference", "95% interval", "adjusted p", "finding"]
     rows = []
     for effect in measured.effects:
-        estimate = effect.duel.estimate
-        score = effect.duel.first.mean()
-        interval = None
-        if estimate.interval is not None:
-            low, high = estimate.interval
-            interval = (-high, -low)
+        score = effect.comparison.first.mean()
         row = [
             names.model(effect.model),
             names.dataset(effect.dataset),
-            number(0 - estimate.mean, like=score, signed=True),
-            _interval_text(interval, like=score),
+            number(effect.change.mean, like=score, signed=True),
+            _interval_text(effect.change.interval, like=score),
         ]
         if measured.is_adjusted:
-            row.append(p_text(effect.duel.p_holm))
+            row.append(p_text(effect.comparison.p_holm))
         rows.append([*row, effect.finding])
 
     key = {
@@ -87,7 +82,7 @@ def effect_tests_table(measured: Effects, names: Names) -> Table:
     key |= _untested_key(rows)
     deciding = (1, len(header) - 1)
     title = "The test of each effect"
-    caption = _test_text([effect.duel for effect in measured.effects])
+    caption = _test_text([effect.comparison for effect in measured.effects])
     return Table(title, header, rows, caption, key=key, deciding=deciding, in_terminal=False)
 
 

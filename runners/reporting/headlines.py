@@ -14,7 +14,7 @@ from .names import Names, metric_name
 from .tables import number
 from .wording import as_sentence, gap_text, listed
 
-_CONTEST_VERDICTS = ("clearly ahead", "as good", "clearly behind", "too close to call")
+_VERDICTS_ON_OURS = ("clearly ahead", "as good", "clearly behind", "too close to call")
 _LEAST_SECONDS = 1e-3  # to divide by
 
 
@@ -81,15 +81,15 @@ def _about_best(outcome: Answer, names: Names, margin: str) -> str:
         opening = f"Of the single models, {opening}"
     runner_up = names.model(outcome.ranked[1].cell.model)
     standing = outcome.standings[outcome.ranked[1]]
-    if standing.duel is None:
+    if standing.comparison is None:
         return f"{opening}."
     if standing.mark == "best":
         return f"{opening}, but first place is a tie: {runner_up} has the same score."
 
-    lead = f"its lead over {runner_up}, {gap_text(standing.duel, with_interval=True)},"
+    lead = f"its lead over {runner_up}, {gap_text(standing.comparison, with_interval=True)},"
     if standing.mark == "worse":
         return f"{opening}; {lead} is clear."
-    if standing.duel.estimate.interval is None:
+    if standing.comparison.estimate.interval is None:
         return f"{opening}; {lead} could not be tested."
     reason = "could be chance"
     if standing.mark == "as good":
@@ -99,22 +99,22 @@ def _about_best(outcome: Answer, names: Names, margin: str) -> str:
 
 def _about_ours(outcome: Answer, names: Names, margin: str) -> list[str]:
     """Say whether our best model beats the best rival."""
-    contest = outcome.contest
-    if contest is None or contest.duel is None or outcome.ours is None:
+    standing = outcome.ours_against_rival
+    if standing is None or standing.comparison is None or outcome.ours is None:
         return []
     ours = names.model(outcome.ours.cell.model)
     rival = names.model(outcome.rivals[0].cell.model)
-    gap = gap_text(contest.duel)
+    gap = gap_text(standing.comparison)
 
-    if contest.mark == "best":
+    if standing.mark == "best":
         verdict = f"is not shown to help: {ours} has the same score as {rival}"
-    elif contest.mark == "as good":
+    elif standing.mark == "as good":
         verdict = f"is as good as {rival} here: they differ by less than {margin}"
-    elif outcome.ours is outcome.best and contest.mark == "worse":
+    elif outcome.ours is outcome.best and standing.mark == "worse":
         verdict = f"helps on this table: {ours} is {gap} ahead of {rival}"
     elif outcome.ours is outcome.best:
         verdict = f"may help: {ours} is {gap} ahead of {rival}, perhaps by chance"
-    elif contest.mark == "worse":
+    elif standing.mark == "worse":
         verdict = f"does not help on this table: {ours} is {gap} behind {rival}"
     else:
         verdict = f"is not shown to help: {ours} is {gap} behind {rival}, perhaps by chance"
@@ -132,7 +132,7 @@ def _about_alternatives(outcome: Answer, names: Names) -> list[str]:
         clauses.append(f"{model} is as good, and {speedup:.0f} times as fast")
     elif outcome.cheaper:
         clauses.append("none of the much faster models is shown to be as good")
-    if outcome.blend is not None and outcome.blend.duel is not None:
+    if outcome.blend is not None and outcome.blend.comparison is not None:
         clauses.append(f"a blend of the models {_blend_verdict(outcome, outcome.blend)}")
 
     if cheap_and_good:
@@ -143,11 +143,11 @@ def _about_alternatives(outcome: Answer, names: Names) -> list[str]:
 
 
 def _blend_verdict(outcome: Answer, standing: Standing) -> str:
-    if standing.duel is None or not outcome.blend_leads or standing.is_good:
+    if standing.comparison is None or not outcome.blend_leads or standing.is_good:
         return "does not improve on the best one by enough to matter"
     if outcome.blend_is_better:
-        return f"is clearly better still, by {gap_text(standing.duel)}"
-    return f"is {gap_text(standing.duel)} ahead of the best one, which could be chance"
+        return f"is clearly better still, by {gap_text(standing.comparison)}"
+    return f"is {gap_text(standing.comparison)} ahead of the best one, which could be chance"
 
 
 def _about_tuning(results: Results, names: Names) -> list[str]:
@@ -157,7 +157,9 @@ def _about_tuning(results: Results, names: Names) -> list[str]:
         return []
     clauses = []
     for finding, verb in {"better": "helps", "worse": "harms"}.items():
-        untuned = [effect.duel.first.cell.model for effect in effects if effect.finding == finding]
+        untuned = [
+            effect.comparison.first.cell.model for effect in effects if effect.finding == finding
+        ]
         if untuned:
             models = [names.model(model) for model in dict.fromkeys(untuned)]
             clauses.append(f"tuning clearly {verb} {listed(models)}")
@@ -187,21 +189,21 @@ def _about_sweep(results: Results, names: Names) -> list[str]:
 
 
 def _about_many_datasets(results: Results, names: Names) -> list[str]:
-    field = next(ranks.fields(results), None)
-    if field is None:
+    matrix = next(ranks.score_matrices(results), None)
+    if matrix is None:
         return _about_first_model(results, names)
 
-    sentences = ranking.headline(field, names)
+    sentences = ranking.headline(matrix, names)
 
     verdicts: Counter[str] = Counter()
     for dataset in results.by_dataset:
         outcome = answer(results, dataset)
-        if outcome is not None and outcome.contest is not None:
-            verdicts[_contest_verdict(outcome, outcome.contest)] += 1
+        if outcome is not None and outcome.ours_against_rival is not None:
+            verdicts[_verdict_on_ours(outcome, outcome.ours_against_rival)] += 1
     if verdicts:
         counts = [
             f"{verdict} on {verdicts[verdict]}"
-            for verdict in _CONTEST_VERDICTS
+            for verdict in _VERDICTS_ON_OURS
             if verdicts[verdict]
         ]
         sentences.append(
@@ -223,10 +225,10 @@ def _about_first_model(results: Results, names: Names) -> list[str]:
     return [f"{names.model(results.order[0])} has {listed(scores)}."]
 
 
-def _contest_verdict(outcome: Answer, contest: Standing) -> str:
-    if contest.is_good:
+def _verdict_on_ours(outcome: Answer, standing: Standing) -> str:
+    if standing.is_good:
         return "as good"
-    if contest.mark == "cannot tell":
+    if standing.mark == "cannot tell":
         return "too close to call"
     if outcome.ours is outcome.best:
         return "clearly ahead"

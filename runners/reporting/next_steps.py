@@ -75,9 +75,11 @@ def _settling_steps(results: Results, outcome: Answer, names: Names) -> list[Ste
     remedy = remedies.remedy(results, cell.dataset)
     if remedy is None:
         return []
-    duels = [standing.duel for standing in remedy.settles if standing.duel is not None]
-    others = listed([names.model(duel.second.cell.model) for duel in duels])
-    question = f"To settle {names.model(duels[0].first.cell.model)} against {others}"
+    comparisons = [
+        standing.comparison for standing in remedy.settles if standing.comparison is not None
+    ]
+    others = listed([names.model(comparison.second.cell.model) for comparison in comparisons])
+    question = f"To settle {names.model(comparisons[0].first.cell.model)} against {others}"
     if remedy.row_factor == 1:
         return [Step(f"{question}, run more splits", command)]
     units = "groups" if cell.split.kind == "group" else "rows"
@@ -117,7 +119,7 @@ def _comparing_steps(experiment: Experiment, outcome: Answer) -> list[Step]:
     if protocol == "bagged" and experiment.blend is None and len(contenders) > 1:
         command = shell_command(["tabtranselu", "report", experiment.name, "--blend"])
         steps.append(Step("To test a blend of the models, with no more training", command))
-    if protocol == "bagged" and contenders and not outcome.ours_will_do:
+    if protocol == "bagged" and contenders and not outcome.ours_is_as_good:
         command = shell_command([*compare, "--protocol", "tuned"])
         steps.append(Step("To tune the best models alike", command))
     return steps

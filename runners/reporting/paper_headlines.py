@@ -117,7 +117,7 @@ def _about_selu(effects: list[Effect], judged: list[Claim], names: Names) -> lis
 
 def _selu_effect(effect: Effect, names: Names) -> str:
     verb = "adds" if effect.is_gain else "costs"
-    gap = gap_text(effect.duel, with_interval=True)
+    gap = gap_text(effect.comparison, with_interval=True)
     text = f"On {names.dataset(effect.dataset)} it {verb} {gap}"
     if effect.is_clear:
         return f"{text}."

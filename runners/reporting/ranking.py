@@ -7,7 +7,7 @@ import pandas as pd
 
 from ..analysis import ranks
 from ..analysis.cells import PUBLISHED_METRIC, Comparison
-from ..analysis.ranks import Field, RankTest
+from ..analysis.ranks import RankTest, ScoreMatrix
 from ..analysis.results import Results
 from .names import Names
 from .plots import Plot, TimedScore, against_time, row_axes
@@ -22,10 +22,10 @@ _STANDINGS = {
 }
 
 
-def _standings(field: Field) -> dict[str, str]:
+def _standings(matrix: ScoreMatrix) -> dict[str, str]:
     """Each model's standing by mean rank, best first: "best", "tied", "behind" or "untested"."""
-    mean_ranks = field.ranks.mean().sort_values(kind="stable")
-    test = ranks.rank_test(field)
+    mean_ranks = matrix.ranks.mean().sort_values(kind="stable")
+    test = ranks.rank_test(matrix)
     standings: dict[str, str] = {}
     for model, gap in (mean_ranks - mean_ranks.iloc[0]).items():
         if not standings:
@@ -40,20 +40,22 @@ def _standings(field: Field) -> dict[str, str]:
     return standings
 
 
-def headline(field: Field, names: Names) -> list[str]:
+def headline(matrix: ScoreMatrix, names: Names) -> list[str]:
     """Name the model with the best mean rank, and say whether its lead is clear."""
-    standings = _standings(field)
-    mean_ranks = field.ranks.mean()
+    standings = _standings(matrix)
+    mean_ranks = matrix.ranks.mean()
     best, runner_up, *_ = standings
     tied = [names.model(model) for model, standing in standings.items() if standing == "tied"]
-    opening = f"{names.model(best)} has the best mean rank of {field.title}, {mean_ranks[best]:.2f}"
+    opening = (
+        f"{names.model(best)} has the best mean rank of {matrix.title}, {mean_ranks[best]:.2f}"
+    )
     if mean_ranks[best] == mean_ranks[runner_up]:
         return [f"{opening}, but first place is a tie with {listed(tied)}."]
 
     ranks_text = f"{opening}; {names.model(runner_up)} is next, at {mean_ranks[runner_up]:.2f}."
     if tied:
         judgement = (
-            f"First place is in effect a tie: on {len(field.losses)} datasets, its lead in rank "
+            f"First place is in effect a tie: on {len(matrix.losses)} datasets, its lead in rank "
             f"over {listed(tied)} could be chance."
         )
     elif standings[runner_up] == "untested":
@@ -63,15 +65,15 @@ def headline(field: Field, names: Names) -> list[str]:
     return [ranks_text, judgement]
 
 
-def ranking_table(field: Field, names: Names) -> Table:
-    rival_count = field.model_count - 1
-    standings = _standings(field)
+def ranking_table(matrix: ScoreMatrix, names: Names) -> Table:
+    rival_count = matrix.model_count - 1
+    standings = _standings(matrix)
     rows = []
     for model, standing in standings.items():
-        mean_rank = field.ranks[model].mean()
-        win_rate = (field.model_count - mean_rank) / rival_count
-        firsts = (field.ranks[model] == 1).sum()
-        seconds = field.seconds[model].sum()
+        mean_rank = matrix.ranks[model].mean()
+        win_rate = (matrix.model_count - mean_rank) / rival_count
+        firsts = (matrix.ranks[model] == 1).sum()
+        seconds = matrix.seconds[model].sum()
         figures = [f"{win_rate:.0%}", str(firsts), f"{seconds:.1f}"]
         rows.append([names.model(model), f"{mean_rank:.2f}", standing, *figures])
 
@@ -80,16 +82,16 @@ def ranking_table(field: Field, names: Names) -> Table:
     key |= {
         "win rate": "how often it beats another model on a dataset",
         "firsts": "the number of datasets on which it alone is best",
-        "seconds": f"the processor time of one trial, summed over the {len(field.losses)} datasets",
+        "seconds": "the processor time of one trial, summed over the datasets",
     }
     header = ["model", "mean rank", "standing", "win rate", "firsts", "seconds"]
-    caption = _shared_splits_text(field, names)
-    return Table(f"Ranking of {field.title}", header, rows, caption, key=key, deciding=(1, 2, 5))
+    caption = _shared_splits_text(matrix, names)
+    return Table(f"Ranking of {matrix.title}", header, rows, caption, key=key, deciding=(1, 2, 5))
 
 
-def _shared_splits_text(field: Field, names: Names) -> str:
+def _shared_splits_text(matrix: ScoreMatrix, names: Names) -> str:
     datasets_by_count = defaultdict(list)
-    for dataset, seeds in field.seeds.items():
+    for dataset, seeds in matrix.seeds.items():
         datasets_by_count[len(seeds)].append(names.dataset(dataset))
     parts = [
         f"{counted(count, 'split')} of {listed(datasets, most=len(datasets))}"
@@ -98,21 +100,21 @@ def _shared_splits_text(field: Field, names: Names) -> str:
     return f"All of these models ran on the same {'; '.join(parts)}."
 
 
-def duel_table(results: Results, field: Field, names: Names) -> Table:
+def head_to_head_table(results: Results, matrix: ScoreMatrix, names: Names) -> Table:
     """Set ``results.against`` beside the best-ranked other model, dataset by dataset."""
-    rival = ranks.best_rival(results, field)
-    duels = ranks.duels_with(results, rival)
+    rival = ranks.best_rival(results, matrix)
+    comparisons = ranks.comparisons_with(results, rival)
     model = names.model(results.against)
     title = f"{model} against {names.model(rival)}, the best-ranked other model"
     header = ["dataset", "score", "difference", "splits won", PUBLISHED_METRIC, "seconds"]
-    rows = [_duel_row(duel, names) for duel in duels]
+    rows = [_head_to_head_row(comparison, names) for comparison in comparisons]
 
-    wins = sum(duel.lead > 0 for duel in duels)
-    seconds = sum(duel.first.seconds() for duel in duels)
-    rival_seconds = sum(duel.second.seconds() for duel in duels)
+    wins = sum(comparison.lead > 0 for comparison in comparisons)
+    seconds = sum(comparison.first.seconds() for comparison in comparisons)
+    rival_seconds = sum(comparison.second.seconds() for comparison in comparisons)
     caption = (
-        f"{model} is ahead on {wins} of {len(duels)} datasets, in {seconds:.1f} processor seconds "
-        f"against {rival_seconds:.1f}."
+        f"{model} is ahead on {wins} of {len(comparisons)} datasets, in {seconds:.1f} processor "
+        f"seconds against {rival_seconds:.1f}."
     )
     key = {
         "a / b": f"the figure of {model}, and then that of {names.model(rival)}",
@@ -123,50 +125,50 @@ def duel_table(results: Results, field: Field, names: Names) -> Table:
     return Table(title, header, rows, caption, key=key, deciding=(2, 3))
 
 
-def _duel_row(duel: Comparison, names: Names) -> list[str]:
-    _, rival_score = duel.means()
+def _head_to_head_row(comparison: Comparison, names: Names) -> list[str]:
+    _, rival_score = comparison.means()
     difference = "n/a"
     if rival_score:
-        difference = f"{duel.estimate.mean / abs(rival_score):+.1%}"
+        difference = f"{comparison.estimate.mean / abs(rival_score):+.1%}"
     return [
-        names.score_on(duel.first.cell.dataset, duel.first.metric),
-        _both_means(duel, duel.first.metric),
+        names.score_on(comparison.first.cell.dataset, comparison.first.metric),
+        _both_means(comparison, comparison.first.metric),
         difference,
-        f"{duel.wins} of {duel.estimate.n}",
-        _both_means(duel, PUBLISHED_METRIC),
-        f"{duel.first.seconds():.1f} / {duel.second.seconds():.1f}",
+        f"{comparison.wins} of {comparison.estimate.n}",
+        _both_means(comparison, PUBLISHED_METRIC),
+        f"{comparison.first.seconds():.1f} / {comparison.second.seconds():.1f}",
     ]
 
 
-def _both_means(duel: Comparison, metric: str) -> str:
-    first, second = duel.means(metric)
+def _both_means(comparison: Comparison, metric: str) -> str:
+    first, second = comparison.means(metric)
     if first is None:
         return ""
     return f"{number(first)} / {number(second)}"
 
 
-def ranking_plots(field: Field, names: Names) -> Iterator[Plot]:
-    mean_ranks = field.ranks.mean().sort_values()
-    yield _time_plot(field, mean_ranks, names)
-    test = ranks.rank_test(field)
+def ranking_plots(matrix: ScoreMatrix, names: Names) -> Iterator[Plot]:
+    mean_ranks = matrix.ranks.mean().sort_values()
+    yield _time_plot(matrix, mean_ranks, names)
+    test = ranks.rank_test(matrix)
     if test is not None:
-        yield _critical_difference_plot(field, mean_ranks, test, names)
+        yield _critical_difference_plot(matrix, mean_ranks, test, names)
 
 
-def _time_plot(field: Field, mean_ranks: pd.Series, names: Names) -> Plot:
+def _time_plot(matrix: ScoreMatrix, mean_ranks: pd.Series, names: Names) -> Plot:
     points = [
-        TimedScore(str(model), seconds=field.seconds[model].sum(), score=rank)
+        TimedScore(str(model), seconds=matrix.seconds[model].sum(), score=rank)
         for model, rank in mean_ranks.items()
     ]
     figure = against_time(points, names, score_label="mean rank (1 is best)")
-    figure.axes[0].set_ylim(field.model_count + _RANK_AXIS_MARGIN, 1 - _RANK_AXIS_MARGIN)
-    title = f"Rank against time, for {field.title}."
+    figure.axes[0].set_ylim(matrix.model_count + _RANK_AXIS_MARGIN, 1 - _RANK_AXIS_MARGIN)
+    title = f"Rank against time, for {matrix.title}."
     caption = "Up and to the left is better. Times are summed over the datasets."
-    return Plot(f"time-{field.model_count}-models", title, caption, figure)
+    return Plot(f"time-{matrix.model_count}-models", title, caption, figure)
 
 
 def _critical_difference_plot(
-    field: Field, mean_ranks: pd.Series, test: RankTest, names: Names
+    matrix: ScoreMatrix, mean_ranks: pd.Series, test: RankTest, names: Names
 ) -> Plot:
     axes = row_axes([names.model(model) for model in mean_ranks.index])
     best_rank = mean_ranks.iloc[0]
@@ -174,11 +176,11 @@ def _critical_difference_plot(
     for row, (model, rank) in enumerate(mean_ranks.items()):
         axes.plot(rank, row, ms=7, **names.look(str(model)))
     axes.set_xlabel("mean rank")
-    axes.set_xlim(1 - _RANK_AXIS_MARGIN, field.model_count + _RANK_AXIS_MARGIN)
-    title = f"Mean ranks of {field.title}."
+    axes.set_xlim(1 - _RANK_AXIS_MARGIN, matrix.model_count + _RANK_AXIS_MARGIN)
+    title = f"Mean ranks of {matrix.title}."
     caption = (
         "Further left is better. Models in the grey band are tied with the first, and those beyond "
         "it are clearly behind (Nemenyi's test, at 5%). Friedman's test that all models rank alike "
         f"gives p = {test.p:.2g}."
     )
-    return Plot(f"ranks-{field.model_count}-models", title, caption, axes.figure)
+    return Plot(f"ranks-{matrix.model_count}-models", title, caption, axes.figure)

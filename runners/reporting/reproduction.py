@@ -15,7 +15,7 @@ from .wording import listed
 _MOST_NAMED = 6
 
 
-def promise_notes(results: Results, names: Names) -> list[str]:
+def portability_notes(results: Results, names: Names) -> list[str]:
     """Name the models whose predictions are the same on any processor, and say why others vary."""
     models: dict[str, list[str]] = defaultdict(list)  # by their arithmetic
     blas_kernels = set()

@@ -31,22 +31,24 @@ def as_sentence(clauses: Sequence[str]) -> str:
     return f"{text[:1].upper()}{text[1:]}."
 
 
-def gap_text(duel: Comparison, *, with_interval: bool = False) -> str:
+def gap_text(comparison: Comparison, *, with_interval: bool = False) -> str:
     """The size of the lead: in points where greater is better, or else as a share of the loss."""
-    scale, unit = _gap_unit(duel)
-    gap = abs(duel.lead) * scale
+    scale, unit = _gap_unit(comparison)
+    gap = abs(comparison.lead) * scale
     decimals = 2 if gap < 0.95 else 1
     text = f"{gap:.{decimals}f}{unit}"
-    if with_interval and duel.estimate.interval is not None:
-        direction = math.copysign(1, duel.estimate.mean or duel.first.sign)  # that of the gap
-        low, high = sorted(direction * scale * end for end in duel.estimate.interval)
+    if with_interval and comparison.estimate.interval is not None:
+        direction = math.copysign(
+            1, comparison.estimate.mean or comparison.first.sign
+        )  # that of the gap
+        low, high = sorted(direction * scale * end for end in comparison.estimate.interval)
         text += f" (95% interval {low:.{decimals}f} to {high:.{decimals}f})"
     return text
 
 
-def gap_needed_text(duel: Comparison, needed: float) -> str:
-    """A lead that the duel would need, in the unit of ``gap_text``."""
-    scale, unit = _gap_unit(duel)
+def gap_needed_text(comparison: Comparison, needed: float) -> str:
+    """A lead that the comparison would need, in the unit of ``gap_text``."""
+    scale, unit = _gap_unit(comparison)
     gap = needed * scale
     if gap >= 100:
         return f"over 100{unit}"
@@ -54,11 +56,11 @@ def gap_needed_text(duel: Comparison, needed: float) -> str:
     return f"{gap:.{decimals}f}{unit}"
 
 
-def _gap_unit(duel: Comparison) -> tuple[float, str]:
+def _gap_unit(comparison: Comparison) -> tuple[float, str]:
     """The factor by which a gap is multiplied to be shown, and the unit that follows it."""
-    if duel.first.sign > 0:
+    if comparison.first.sign > 0:
         return 100.0, " points"
-    larger_loss = max(mean or 0 for mean in duel.means())
+    larger_loss = max(mean or 0 for mean in comparison.means())
     return 100 / (larger_loss or 1), "%"
 
 

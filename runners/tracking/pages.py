@@ -28,7 +28,8 @@ def answer(results: Results) -> list[str]:
     if incomplete:
         share = f"{len(incomplete)} of {len(results.cells)}"
         sentences.append(f"Trials failed or were not run in {share} cells.")
-    sentences += Content(results).readable_text.headline
+    content = Content(results)
+    sentences += content.headline(content.readable_names)
     if any(result.cell.swept for result in results.cells):
         sentences.append(
             "The best of a sweep is picked on test scores, so its score is optimistic."
@@ -124,7 +125,7 @@ def _difference(result: CellResult, measured: Effects) -> str:
     if result.cell.model == measured.baseline:
         return "baseline"
     for effect in measured.effects:
-        if effect.duel.second is not result:
+        if effect.comparison.second is not result:
             continue
         if effect.is_clear:
             return f"**{_effect_text(effect)}**"
@@ -133,20 +134,19 @@ def _difference(result: CellResult, measured: Effects) -> str:
 
 
 def _effect_text(effect: Effect) -> str:
-    """Such as "+0.45 (-0.10 to 1.00)". The duel is the baseline minus the model: it is turned."""
-    baseline = effect.duel.first
+    """Return the model's score minus the baseline's, such as "+0.45 (-0.10 to 1.00)"."""
+    baseline = effect.comparison.first
 
-    def written(duel_value: float) -> str:
+    def written(difference: float) -> str:
         if baseline.sign > 0:
-            return f"{-duel_value * _POINTS + 0:+.2f}"
-        return number(-duel_value + 0, like=baseline.mean(), signed=True)
+            return f"{difference * _POINTS:+.2f}"
+        return number(difference, like=baseline.mean(), signed=True)
 
-    estimate = effect.duel.estimate
-    if estimate.interval is None:
-        return written(estimate.mean)
-    low, high = estimate.interval
-    ends = [written(end).removeprefix("+") for end in (high, low)]
-    return f"{written(estimate.mean)} ({' to '.join(ends)})"
+    change = effect.change
+    if change.interval is None:
+        return written(change.mean)
+    ends = [written(end).removeprefix("+") for end in change.interval]
+    return f"{written(change.mean)} ({' to '.join(ends)})"
 
 
 def cell_page(result: CellResult) -> str:

@@ -66,8 +66,10 @@ def compared(tmp_path, cli, results, monkeypatch):
         store = Store(results)
         standings = Results(store.experiment("c"), store).standings
         for standing in standings.values():
-            if standing.mark in ("worse", "cannot tell") and standing.duel:
-                assert (standing.duel.lead > standing.gap_needed) == (standing.mark == "worse")
+            if standing.mark in ("worse", "cannot tell") and standing.comparison:
+                assert (standing.comparison.lead > standing.gap_needed) == (
+                    standing.mark == "worse"
+                )
         return printed, {result.cell.model: standing for result, standing in standings.items()}
 
     return run
@@ -93,4 +95,4 @@ def test_groups_and_times_reach_the_test(compared, kind):
     )
     assert standings["majority"].mark == "worse"
     expected_blocks = {"time": 20, "group": 120}[kind]
-    assert standings["majority"].duel.gap.plan.blocks == pytest.approx(expected_blocks)
+    assert standings["majority"].comparison.gap.plan.blocks == pytest.approx(expected_blocks)

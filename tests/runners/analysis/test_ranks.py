@@ -4,7 +4,7 @@ import re
 import pandas as pd
 import pytest
 
-from tabtranselu.runners.analysis.ranks import Field, rank_test
+from tabtranselu.runners.analysis.ranks import ScoreMatrix, rank_test
 from tabtranselu.runners.analysis.results import Results
 from tabtranselu.runners.records.store import Store
 from tabtranselu.runners.tracking.runs import cell_run
@@ -52,6 +52,6 @@ def test_the_critical_difference_by_hand():
     # Three models in the same order on six datasets. Friedman's statistic is 12 on 2 degrees of
     # freedom, so p = exp(-6). Nemenyi's q for three models is 2.343, times sqrt(3 * 4 / (6 * 6)).
     losses = pd.DataFrame([[1, 2, 3]] * 6)
-    test = rank_test(Field(losses=losses, seconds=losses, seeds={}))
+    test = rank_test(ScoreMatrix(losses=losses, seconds=losses, seeds={}))
     assert test.p == pytest.approx(0.002479, abs=1e-6)
     assert test.critical_difference == pytest.approx(1.353, abs=1e-3)

@@ -23,7 +23,7 @@ def test_a_gap_that_the_rows_hide_needs_more_rows(tmp_path):
     # five, it must fall to about 0.05 / 2.9, which takes 23 times the rows.
     advised = remedy(results_of(tmp_path), "t")
     assert advised.row_factor == 50
-    assert advised.settles[0].duel.second.cell.model == "wild"
+    assert advised.settles[0].comparison.second.cell.model == "wild"
 
 
 def test_a_gap_that_two_splits_hide_needs_only_more_splits(tmp_path):
