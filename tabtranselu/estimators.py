@@ -1,12 +1,12 @@
 """TabTranSELU as scikit-learn estimators.
 
-Their parameters are declared in ``options.py`` and ``recipes.py``.
+Their parameters are declared in ``options.py`` and ``recipes.py``. ``training/preparing.py``
+encodes the rows of a fit, and ``training/members.py`` trains the networks.
 """
 
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
@@ -17,36 +17,25 @@ from sklearn.utils.validation import check_is_fitted
 from torch import Tensor
 
 from . import hardware, metrics
-from .blending import MAIN, Blend, NamedNetwork, features_read_by
-from .copies import count_copies, describe_copies, distinct_rows, find_copies
+from .blending import MAIN, Blend, NamedNetwork
 from .deadline import Deadline, preparing
 from .engine import library, portable
-from .errors import InputError, TableWarning, unknown, warn
+from .errors import InputError, unknown
 from .inference import answers, member_values
 from .inspect import internals
-from .losses import USUAL
+from .losses import USUAL, Scale
 from .manual import REFERENCE
 from .nn.network import TabTranSELU
 from .options import EstimatorParameters, FitOptions
 from .parameters import check, draw_seed, rules_of
 from .recipes import RECIPES, Recipe, Scaling
 from .rows import Rows, without_unit
-from .splits import Validation
 from .table import target
-from .table.encoding import Encoding
-from .table.frames import as_frame
 from .table.gated import Gated, all_or_nothing
-from .training import repeats
 from .training.members import Trained, fit_members
+from .training.preparing import Preparer, checked_rows, checked_validation_rows
 from .training.repeats import Sample
-from .training.rows import EncodedArrays
-from .training.scouting import scouted_encoding
-from .training.seen import SeenRows
-from .training.stopping import StopMetric
-from .training.training_set import TrainingSet
-
-_VALIDATION_ROWS_MISUSED = "Give X_val and y_val together, and without cv or groups."
-_COPIES_WORTH_TELLING = 0.02  # as a share of the rows
+from .training.targets import ClassCoding, NumberCoding, TargetCoding
 
 
 class _TabTranSELUEstimator(EstimatorParameters, Gated):
@@ -164,11 +153,24 @@ class _TabTranSELUEstimator(EstimatorParameters, Gated):
             library.available()  # a checkout compiles it once, which is not this fit's work
         deadline = Deadline(self.time_limit)
         recipe = self._recipe()
-        rows = _checked_rows(X, y, weights=sample_weight, groups=groups)
-        validation_rows = _checked_validation_rows(X_val, y_val, weights=sample_weight_val)
+        rows = checked_rows(X, y, weights=sample_weight, groups=groups)
+        has_folds = self.cv is not None or groups is not None
+        validation_rows = checked_validation_rows(
+            X_val, y_val, weights=sample_weight_val, has_folds=has_folds
+        )
         seed = draw_seed(self.random_state)
         with preparing(deadline) as preparation:
-            data = self._prepare(recipe, rows, validation_rows, seed=seed)
+            sample = self._fit_sample(rows, recipe)
+            preparer = Preparer(
+                parameters=self,
+                recipe=recipe,
+                schema=self.schema_,
+                read_features=self._read,
+                coding=self._target_coding(recipe),
+                seed=seed,
+            )
+            data, self._seen_rows_ = preparer.prepare(rows, sample, validation_rows)
+            self.encoding_ = data.encoding
             trained = fit_members(
                 recipe,
                 data,
@@ -180,82 +182,20 @@ class _TabTranSELUEstimator(EstimatorParameters, Gated):
         self._keep(trained)
         self.timed_out_ |= preparation.was_hurried
         with hardware.threads_for_engine(when=self.runtime_["kernels"] == "compiled"):
-            self.feature_importances_ = self._importances(data.arrays)
-        return self
-
-    def _importances(self, arrays: EncodedArrays) -> np.ndarray:
-        """Each input column's share of the influence in all networks of the blend."""
-        influence = pd.Series(0.0, index=self.encoding_.names)
-        for part in self.blended_networks():
-            inputs = part.inputs(self.encoding_, arrays.numbers, arrays.codes)
-            of_tokens = internals.token_influence(part.network, *inputs)
-            names = features_read_by(part.name, self.encoding_).names
-            influence[names] += self.blend_.shares[part.name] * of_tokens
-        return internals.column_shares(influence, self.encoding_, self.schema_)
-
-    def _prepare(
-        self, recipe: Recipe, rows: Rows, validation_rows: Rows | None, *, seed: int
-    ) -> TrainingSet:
-        """Learn the schema, the classes or scale, and the encoding; and encode all the rows."""
-        has_folds = self.cv is not None or rows.groups is not None
-        if has_folds and validation_rows is not None:
-            raise InputError(_VALIDATION_ROWS_MISUSED)
-        sample = self._fit_sample(rows, recipe)
-        rule = self._validation_rule(rows, sample)
-        has_validation = recipe.validation_fraction > 0 or len(rule.given) > 0
-        holds_out = has_validation and validation_rows is None
-        chose_loss = recipe.loss != self.loss
-        if self.stop_on and not (chose_loss or has_validation or validation_rows is not None):
-            warn("stop_on has no effect, since no rows are held out. Set validation_fraction.")
-
-        if holds_out and rule.keys is None and not rule.given:
-            sample = repeats.divided_if_aggregated(sample)
-        self._fit_encoding(sample, recipe, rule, seed=seed)
-        if holds_out:
-            sample = repeats.merged_if_tiny(sample)
-        if sample.is_tiny and has_folds:
-            warn(
-                "The table has too few distinct rows to hold any out, so cv and groups have no "
-                "effect. Collect more rows to get early stopping and out-of-fold predictions."
+            self.feature_importances_ = internals.column_importances(
+                self.blended_networks(),
+                (data.arrays.numbers, data.arrays.codes),
+                blend=self.blend_,
+                encoding=self.encoding_,
+                schema=self.schema_,
             )
-        if holds_out and not sample.is_tiny and not isinstance(self.cv, Validation):
-            _tell_of_copies(rule)
-        class_weights = self._class_weights(sample)
-        arrays = self._encode_sample(sample, recipe, class_weights)
-
-        validation = None
-        if not sample.is_tiny:
-            validation = rule.take(sample.origins)
-        data = TrainingSet(
-            arrays=arrays,
-            encoding=self.encoding_,
-            outputs=self.n_outputs_,
-            validation=validation,
-            stop_metric=self._stop_metric(sample.target),
-            origins=sample.origins,
-            origin_count=len(rows),
-            validates_on_weighted_rows=holds_out and bool(np.ptp(sample.weights) > 0),
-        )
-        if validation_rows is None:
-            self._seen_rows_ = SeenRows.of(sample, rule)
-            return data
-        held_out = self._read_validation_sample(validation_rows)
-        recipe.training_loss.check_targets(held_out.target)
-        self._seen_rows_ = SeenRows.of(sample, rule, held_out)
-        return replace(
-            data,
-            arrays=arrays.followed_by(self._encode_sample(held_out, recipe, class_weights)),
-            validation=_hold_out_last(len(held_out), after=len(sample)),
-            stop_metric=self._stop_metric(np.concatenate([sample.target, held_out.target])),
-            origins=np.concatenate([sample.origins, held_out.origins]),
-            origin_count=len(validation_rows),
-        )
+        return self
 
     def _fit_sample(self, rows: Rows, recipe: Recipe) -> Sample:
         """Learn the schema, and the classes or scale, from the rows of data that have weight."""
         is_data = self._is_data(rows.features, rows.target)
-        weights = target.check_weights(rows.weights, len(rows))
-        weights = without_unit(target.check_weights(weights * is_data, len(rows)))
+        weights = target.check_weights(rows.weights, len(rows)) * is_data
+        weights = without_unit(target.check_weights(weights, len(rows)))  # some must be left
         origins = np.flatnonzero(weights)
         if len(origins) == len(rows):
             features = self._fit_schema(rows.features)  # saves a copy of the table
@@ -269,79 +209,6 @@ class _TabTranSELUEstimator(EstimatorParameters, Gated):
         )
         return replace(sample, target=self._fit_targets(sample, recipe))
 
-    def _validation_rule(self, rows: Rows, sample: Sample) -> Validation:
-        """The rule for the caller's rows. Unless they have chosen it, it keeps copies together."""
-        copies = None
-        leaves_rows_open = self.cv is None or isinstance(self.cv, Integral)
-        if leaves_rows_open and rows.groups is None:
-            among_sample = find_copies(sample.features, sample.target)
-            if among_sample is not None:
-                copies = np.arange(len(rows))
-                copies[sample.origins] = sample.origins[among_sample]
-        return Validation.of(
-            self.cv,
-            as_frame(rows.features),
-            rows.target,
-            groups=rows.groups,
-            classifier=is_classifier(self),
-            copies=copies,
-        )
-
-    def _read_validation_sample(self, rows: Rows) -> Sample:
-        """The rows of ``X_val`` that have weight, as the fitted schema and classes read them."""
-        weights = without_unit(target.check_weights(rows.weights, len(rows)))
-        origins = np.flatnonzero(weights)
-        return Sample(
-            features=self._read(rows.features).iloc[origins],
-            target=self._read_targets(rows.target[origins]),
-            weights=weights[origins],
-            origins=origins,
-        )
-
-    def _fit_encoding(self, sample: Sample, recipe: Recipe, rule: Validation, *, seed: int) -> None:
-        rows = sample
-        # A value is trusted by the number of its rows, and copies are no further evidence.
-        if rule.copies is not None and recipe.tokens == "views":
-            originals, _ = distinct_rows(rule.copies[sample.origins])
-            rows = sample.reweighted(originals, sample.weights[originals])
-        targets = self._loss_targets(rows.target)
-        scouted = Rows(features=rows.features, target=targets, weights=rows.weights)
-        if rule.given and not rule.is_by_time:  # the caller may keep some rows out of training
-            trained_on = np.concatenate([fold.train for fold in rule.given])
-            scouted = scouted.take(np.flatnonzero(np.isin(rows.origins, trained_on)))
-        self.encoding_ = scouted_encoding(
-            Encoding.fit(rows.features, targets, rows.weights),
-            scouted,
-            schema=self.schema_,
-            recipe=recipe,
-            outputs=self.n_outputs_,
-            seed=seed,
-        )
-
-    def _class_weights(self, sample: Sample) -> np.ndarray | None:
-        if self.class_weight is None:
-            return None
-        return target.class_weights(self.class_weight, self.classes_, sample.target, sample.weights)
-
-    def _encode_sample(
-        self, sample: Sample, recipe: Recipe, class_weights: np.ndarray | None
-    ) -> EncodedArrays:
-        numbers, codes = self.encoding_.apply(sample.features, recipe.scalings)
-        weights = sample.weights / sample.weights.mean()
-        if class_weights is not None:
-            weights = weights * class_weights[sample.target]
-        return EncodedArrays(
-            numbers=numbers,
-            codes=codes,
-            targets=self._loss_targets(sample.target),
-            weights=weights.astype(np.float32),
-        )
-
-    def _stop_metric(self, targets: np.ndarray) -> StopMetric | None:
-        if self.stop_on is None:
-            return None
-        return StopMetric(metric=metrics.get(self.stop_on), targets=targets, decode=self._decode)
-
     def _keep(self, trained: Trained) -> None:
         self.recipe_ = trained.recipe
         self.network_ = trained.network
@@ -351,23 +218,15 @@ class _TabTranSELUEstimator(EstimatorParameters, Gated):
         self.history_ = trained.outcome.history
         self.temperature_ = trained.outcome.temperature
         self.timed_out_ = trained.outcome.timed_out
-        self.oof_predictions_ = self._decode(trained.out_of_fold)
+        self.oof_predictions_ = self._target_coding(trained.recipe).decode(trained.out_of_fold)
 
     def _fit_targets(self, sample: Sample, recipe: Recipe) -> np.ndarray:
         """Learn the classes or the scale, set ``n_outputs_``, and return the targets as read."""
         raise NotImplementedError
 
-    def _read_targets(self, y: np.ndarray) -> np.ndarray:
-        """The targets as metrics take them: positions among the classes, or numbers."""
+    def _target_coding(self, recipe: Recipe) -> TargetCoding:
+        """The conversions of the target that follow from what ``_fit_targets`` has learned."""
         raise NotImplementedError
-
-    def _loss_targets(self, targets: np.ndarray) -> np.ndarray:
-        """Turn the targets that metrics take into those that the network is trained on."""
-        return targets
-
-    def _decode(self, predictions: np.ndarray) -> np.ndarray:
-        """Turn the members' held-out predictions (rows, K) into the target's own units."""
-        return predictions
 
     def combine(self, outputs: Tensor, *, temperature: float) -> Tensor:
         """Combine one network's outputs (M, B, heads, K) into one answer a row, (B, K)."""
@@ -463,40 +322,6 @@ class _TabTranSELUEstimator(EstimatorParameters, Gated):
         return hasattr(self, "network_")
 
 
-def _checked_rows(X: Any, y: Any, *, weights: Any, groups: Any = None) -> Rows:
-    row_count = len(as_frame(X))
-    return Rows(
-        features=X,
-        target=target.check_targets(y, row_count),
-        weights=target.check_weights(weights, row_count),
-        groups=groups,
-    )
-
-
-def _checked_validation_rows(X: Any, y: Any, *, weights: Any) -> Rows | None:
-    if X is None and y is None:
-        if weights is not None:
-            raise InputError("sample_weight_val weights the rows of X_val. Give X_val and y_val.")
-        return None
-    if X is None or y is None:
-        raise InputError(_VALIDATION_ROWS_MISUSED)
-    try:
-        return _checked_rows(X, y, weights=weights)
-    except InputError as error:
-        raise InputError(f"In the validation rows: {error}") from None
-
-
-def _tell_of_copies(rule: Validation) -> None:
-    copies = rule.copies
-    if copies is not None and count_copies(copies) >= _COPIES_WORTH_TELLING * len(copies):
-        warn(describe_copies(copies), TableWarning)
-
-
-def _hold_out_last(count: int, *, after: int) -> Validation:
-    """One fold, which trains on the first ``after`` rows and holds out the next ``count``."""
-    return Validation.explicit([(np.arange(after), np.arange(after, after + count))])
-
-
 class TabTranSELUClassifier(ClassifierMixin, _TabTranSELUEstimator):
     __doc__ = f"""Binary and multiclass classification.
     {REFERENCE}
@@ -513,8 +338,8 @@ class TabTranSELUClassifier(ClassifierMixin, _TabTranSELUEstimator):
         self.n_outputs_ = len(self.classes_)
         return positions
 
-    def _read_targets(self, y: np.ndarray) -> np.ndarray:
-        return target.codes_among(self.classes_, y)
+    def _target_coding(self, recipe: Recipe) -> TargetCoding:
+        return ClassCoding(self.classes_)
 
     def combine(self, outputs: Tensor, *, temperature: float) -> Tensor:
         probabilities = portable.mean(portable.softmax(outputs), 2)  # (M, B, K)
@@ -553,7 +378,7 @@ class TabTranSELURegressor(RegressorMixin, _TabTranSELUEstimator):
     """
 
     def _fit_targets(self, sample: Sample, recipe: Recipe) -> np.ndarray:
-        targets = self._read_targets(sample.target)
+        targets = target.as_numbers(sample.target)
         recipe.training_loss.check_targets(targets)
         self.n_outputs_ = 1
         self.target_mean_ = 0.0
@@ -568,17 +393,9 @@ class TabTranSELURegressor(RegressorMixin, _TabTranSELUEstimator):
         self.target_scale_ *= trained.rate_factor
         super()._keep(trained)
 
-    def _read_targets(self, y: np.ndarray) -> np.ndarray:
-        return target.as_numbers(y)
-
-    def _loss_targets(self, targets: np.ndarray) -> np.ndarray:
-        standardised = targets - self.target_mean_
-        if self.target_scale_ != 0:
-            standardised /= self.target_scale_
-        return standardised.astype(np.float32)
-
-    def _decode(self, predictions: np.ndarray) -> np.ndarray:
-        return predictions[:, 0] * self.target_scale_ + self.target_mean_
+    def _target_coding(self, recipe: Recipe) -> TargetCoding:
+        scale = Scale(centre=self.target_mean_, unit=self.target_scale_)
+        return NumberCoding(scale=scale, loss=recipe.training_loss)
 
     def combine(self, outputs: Tensor, *, temperature: float) -> Tensor:
         by_member = member_values(outputs, self.recipe_.training_loss)  # (M, B, 1)

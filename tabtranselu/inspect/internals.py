@@ -3,7 +3,7 @@
 Shapes: M members, B rows, T tokens, D the width of a token.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,7 @@ import pandas as pd
 import torch
 from torch import Tensor
 
+from ..blending import Blend, NamedNetwork, features_read_by
 from ..inference import for_members
 from ..nn.layers import FeedForward
 from ..nn.network import TabTranSELU
@@ -90,7 +91,24 @@ def _is_flat(layer: FeedForward, activations: Tensor) -> Tensor:
     return activations <= 0
 
 
-def token_influence(network: TabTranSELU, numbers: np.ndarray, codes: np.ndarray) -> np.ndarray:
+def column_importances(
+    networks: Sequence[NamedNetwork],
+    inputs: tuple[np.ndarray, np.ndarray],
+    *,
+    blend: Blend,
+    encoding: Encoding,
+    schema: Schema,
+) -> np.ndarray:
+    """Each input column's share of the influence in the blend's networks, on these encoded rows."""
+    influence = pd.Series(0.0, index=encoding.names)
+    for part in networks:
+        of_tokens = _token_influence(part.network, *part.inputs(encoding, *inputs))
+        names = features_read_by(part.name, encoding).names
+        influence[names] += blend.shares[part.name] * of_tokens
+    return _column_shares(influence, encoding, schema)
+
+
+def _token_influence(network: TabTranSELU, numbers: np.ndarray, codes: np.ndarray) -> np.ndarray:
     """How far the outputs would move, to first order, if each token were its column's mean.
 
     It is averaged over a fixed random sample of the rows.
@@ -106,7 +124,7 @@ def token_influence(network: TabTranSELU, numbers: np.ndarray, codes: np.ndarray
     return moves.abs().mean(0).double().numpy()
 
 
-def column_shares(influence: pd.Series, encoding: Encoding, schema: Schema) -> np.ndarray:
+def _column_shares(influence: pd.Series, encoding: Encoding, schema: Schema) -> np.ndarray:
     """Each input column's share of all tokens' influence, which is given by the tokens' names.
 
     A date or a text has several tokens. A generated feature counts for the two that it is made of.
