@@ -62,6 +62,9 @@ def unit_activity(network: TabTranSELU, numbers: np.ndarray, codes: np.ndarray) 
     if not layers:
         return {}
     flat_counts: dict[FeedForward, list[Tensor]] = {}
+    token_count = codes.shape[1]
+    if network.grouping is not None:  # a wide table has fewer tokens than columns
+        token_count = network.grouping.unshared + network.grouping.shared
 
     def count_flat(layer: Any, inputs: tuple[Tensor, ...]) -> None:
         hidden = layer.hidden(inputs[0])  # (M, B, T, units)
@@ -78,7 +81,7 @@ def unit_activity(network: TabTranSELU, numbers: np.ndarray, codes: np.ndarray) 
             hook.remove()
 
     totals = [torch.stack(counts).sum(0) for counts in flat_counts.values()]
-    flat_shares = torch.cat(totals).double() / codes.size  # for each unit
+    flat_shares = torch.cat(totals).double() / (len(codes) * token_count)  # for each unit
     return {
         "dead_units": float((flat_shares == 1).double().mean()),
         "flat_activations": float(flat_shares.mean()),
