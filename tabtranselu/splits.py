@@ -11,7 +11,7 @@ whose stream is the same in every version of NumPy.
 
 import hashlib
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sized
 from dataclasses import dataclass, replace
 from typing import Any, Literal, NamedTuple
 
@@ -249,7 +249,8 @@ class Validation:
 
         The ``copies`` are kept together if ``cv`` is None or a number of folds.
         """
-        if groups is not None and len(groups) != len(y):
+        has_group_for_each_row = isinstance(groups, Sized) and len(groups) == len(y)
+        if groups is not None and not has_group_for_each_row:
             raise InputError(f"groups needs one value for each of {len(y)} rows.")
         if isinstance(cv, Validation):
             if groups is not None:

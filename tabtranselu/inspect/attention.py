@@ -8,6 +8,7 @@ from typing import Any
 import pandas as pd
 import torch
 from matplotlib.figure import Figure
+from sklearn.utils.validation import check_is_fitted
 from torch import Tensor
 
 from ..errors import InputError
@@ -39,6 +40,7 @@ def attention(model: Any, X: Any) -> pd.DataFrame:
     >>> attention(model, X).sum(axis=1).round(3).tolist()
     [1.0, 1.0, 1.0, 1.0, 1.0]
     """
+    check_is_fitted(model)
     reading = Reading()
     values = model.schema_.read(X, reading)
     reading.warn()

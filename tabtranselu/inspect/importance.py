@@ -5,12 +5,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
+from sklearn.utils.validation import check_is_fitted
 
 from .. import metrics
 from ..parameters import check, whole
 from ..rows import Rows
 from ..table.reading import Reading
-from ..table.target import check_targets, check_weights, codes_among
+from ..table.target import as_numbers, check_targets, check_weights, codes_among
 from .plotting import BLUE, literal, new_axes
 
 _MOST_SHOWN = 30
@@ -58,13 +59,16 @@ def permutation_importance(
         classes = model.classes
         model = model.model
     else:
+        check_is_fitted(model)
         classes = getattr(model, "classes_", None)
     reading = Reading()
     values = model.schema_.read(X, reading)
     reading.warn()
 
     target = check_targets(y, len(values))
-    if classes is not None:
+    if classes is None:
+        target = as_numbers(target)
+    else:
         target = codes_among(classes, target)
     rows = Rows(features=values, target=target, weights=check_weights(sample_weight, len(values)))
     return importance_on(model, rows, metric=metric, repeats=repeats, random_state=random_state)

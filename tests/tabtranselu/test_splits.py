@@ -142,3 +142,8 @@ def test_times_must_be_times():
 def test_more_folds_than_rows_are_refused():
     with pytest.raises(InputError, match="50 folds of only 40 rows"):
         Validation.of(50, None, np.zeros(40), groups=None, classifier=False)
+
+
+def test_a_single_number_is_refused_as_groups(rows):
+    with pytest.raises(InputError, match="groups needs one value for each"):
+        Classifier(**QUICK).fit(*rows, groups=5)

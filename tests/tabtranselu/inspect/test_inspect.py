@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 from matplotlib.text import Text
 from sklearn.decomposition import PCA
+from sklearn.exceptions import NotFittedError
 from sklearn.metrics import root_mean_squared_error
 
 from tabtranselu import InputError, TabTranSELUClassifier, TabTranSELURegressor, inspect
@@ -86,3 +87,24 @@ def test_importance_is_the_rise_in_the_weighted_loss():
     assert result.loc["a", "importance"] == pytest.approx(rise)
     with pytest.raises(InputError, match="repeats"):
         importance.permutation_importance(model, X, y, repeats=0)
+
+
+def test_dead_units_are_counted_where_columns_share_tokens():
+    X = np.random.RandomState(0).randn(20, 12)
+    model = TabTranSELURegressor.paper(activation="relu", decoder=False, most_tokens=4, epochs=0)
+    expand = model.fit(X, X[:, 0]).network_.feed_forward.expand
+    expand.weight.data[:] = 0
+    expand.bias.data[:] = 1
+    expand.bias.data[:, :32] = -1  # 32 of the 128 units
+    assert model.unit_activity(X) == {"dead_units": 0.25, "flat_activations": 0.25}
+
+
+def test_an_unfitted_model_and_a_target_of_words_are_refused():
+    X = np.random.RandomState(0).randn(20, 2)
+    model = TabTranSELURegressor.paper(epochs=0)
+    with pytest.raises(NotFittedError):
+        attention.attention(model, X)
+    with pytest.raises(NotFittedError):
+        importance.permutation_importance(model, X, X[:, 0])
+    with pytest.raises(InputError, match="y must hold numbers"):
+        importance.permutation_importance(model.fit(X, X[:, 0]), X, ["high"] * 20)
