@@ -73,8 +73,7 @@ def answers(
     ``combine`` turns the members' outputs (M, B, heads, K) into one answer a row. Without
     ``aided``, the network's memory is left out.
     """
-    numbers = torch.from_numpy(inputs[0]).to(device)
-    codes = torch.from_numpy(inputs[1]).to(device)
+    numbers, codes = (torch.from_numpy(array).to(device) for array in inputs)
     network = hardware.on_device(network, device)
     program = admit(network, TABTRANSELU, numbers, codes)
     with torch.inference_mode(), hardware.threads_for_engine(when=program is not None):
@@ -95,13 +94,16 @@ def answers(
 def _outputs_in_engine(
     network: TabTranSELU, program: Program, numbers: Tensor, codes: Tensor, *, aided: bool
 ) -> Iterator[Tensor]:
-    uses_memory = aided and network.memory is not None
-    for batch in _engine_batches(program, _all_rows(network, codes), features=uses_memory):
-        outputs = program.run(numbers, codes, batch, features=uses_memory)
-        if uses_memory and network.memory is not None:
-            yield network.memory(outputs.features, outputs.heads, neighbours.nearest)
-        else:
+    memory = None
+    if aided:
+        memory = network.memory
+    needs_features = memory is not None
+    for batch in _engine_batches(program, _all_rows(network, codes), features=needs_features):
+        outputs = program.run(numbers, codes, batch, features=needs_features)
+        if memory is None:
             yield outputs.heads
+        else:
+            yield memory(outputs.features, outputs.heads, neighbours.nearest)
 
 
 def _outputs_in_torch(

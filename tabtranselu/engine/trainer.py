@@ -3,6 +3,7 @@
 Shapes: M members, B rows, N rows of the table.
 """
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Protocol
@@ -108,7 +109,7 @@ class Trainer:
 
         Returns the rows' weighted losses, summed over all members.
         """
-        if len(rates) != -(-order.shape[1] // batch_size):
+        if len(rates) != math.ceil(order.shape[1] / batch_size):
             raise ValueError("Each batch needs one learning rate.")
         if rows.targets.is_floating_point():
             targets = {"values": rows.targets.float().contiguous()}

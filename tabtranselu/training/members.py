@@ -85,17 +85,13 @@ def fit_members(
             fits = {name: fit for name, fit in tried.items() if name in blend.shares}
             if MAIN not in fits:
                 main.network.memory = None  # it would store rows that no prediction reads
-            for done, fit in enumerate(fits.values()):
-                if is_by_time:
-                    share_of_time = 1 / (len(fits) - done)
-                    fit.repeat_on_all_rows(deadline.scaled(share_of_time))
-                else:
+            if is_by_time:
+                _repeat_on_all_rows(list(fits.values()), deadline)
+            else:
+                for fit in fits.values():
                     fit.cool_down(folds, deadline)
-
-            # A network that was trained further has learned the rows that would correct its rates.
-            uncorrected = [name for name, fit in fits.items() if not fit.has_learned_held_out_rows]
-            share_to_correct = sum(blend.shares[name] for name in uncorrected)
-            rate_factor = 1 + share_to_correct * (_rate_factor(recipe, held_out, rows, folds) - 1)
+            held_out_factor = _rate_factor(recipe, held_out, rows, folds)
+            rate_factor = 1 + _share_to_correct(fits, blend) * (held_out_factor - 1)
 
     if data.validates_on_weighted_rows:
         _warn_if_weights_defeat_validation(main.outcome, data.arrays, recipe.training_loss)
@@ -171,6 +167,13 @@ def _blended(fits: dict[str, NetworkFit], folds: list[Fold]) -> tuple[Blend, Ten
     return blend, blend.of(predictions)
 
 
+def _repeat_on_all_rows(fits: list[NetworkFit], deadline: Deadline) -> None:
+    """Train each network again, with an equal share of the time that is left when it starts."""
+    for done, fit in enumerate(fits):
+        share_of_time = 1 / (len(fits) - done)
+        fit.repeat_on_all_rows(deadline.scaled(share_of_time))
+
+
 def _draw_folds(recipe: Recipe, data: TrainingSet) -> list[Fold]:
     """A fold for each member. If the rule gives fewer, the members take them in turn."""
     targets = data.arrays.targets
@@ -201,6 +204,15 @@ def _rate_factor(
     predicted = portable.total(weights * predictions[..., 0])
     share_held_out = len(np.unique(np.concatenate(held_out))) / len(rows.weights)
     return 1 + share_held_out * (observed / predicted - 1)
+
+
+def _share_to_correct(fits: dict[str, NetworkFit], blend: Blend) -> float:
+    """The share of the blend that the rate factor applies to.
+
+    A network that was trained further has already learned the rows that the factor comes from.
+    """
+    uncorrected = [name for name, fit in fits.items() if not fit.has_learned_held_out_rows]
+    return sum(blend.shares[name] for name in uncorrected)
 
 
 def _out_of_fold(held_out: Tensor | None, folds: list[Fold], data: TrainingSet) -> np.ndarray:

@@ -100,7 +100,8 @@ def remember(
     joined = _rescale_distances(memory, _joined(reader.neighbours(judged, memory, hidden)))
     judge = _Judge(rows.targets[judged], rows.weights[judged], loss)
     _choose_heads(memory, joined, outcome.held_out[:, sample], judge)
-    if not memory.heads[:, 2].any():  # neither head has a share
+    _, _, head_shares = memory.heads.T
+    if not head_shares.any():
         return
 
     corrected = []
@@ -125,7 +126,8 @@ def remember_as(
 ) -> None:
     """Give a network that has no held-out rows a memory with the ``validated`` one's settings."""
     reader = _Reader(network, rows, deadline)
-    stored = rows.padded([_rows_to_store(rows, folds, outputs=validated.targets.shape[-1])])[0]
+    positions = _rows_to_store(rows, folds, outputs=validated.targets.shape[-1])
+    stored = rows.padded([positions])[0]
     memory = _idle_memory(
         reader,
         stored,

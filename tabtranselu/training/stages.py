@@ -157,10 +157,12 @@ class NetworkFit:
 
 
 def _epochs_to_repeat(history: list[dict[str, float]]) -> int:
-    """Up to the last one whose held-out error was near the lowest; twice as many if that is all.
+    """The number of epochs to train on all rows, from the history of a validation by time.
 
-    What is new in the latest rows, such as a shop that has just opened, costs the same in every
-    epoch, and leaves the very best one to chance. It is learned only by training on it for long.
+    It is the last epoch whose held-out error was near the lowest, or twice that if it was also the
+    final epoch. The very best epoch would often be too early: something new in the latest rows,
+    such as a shop that has just opened, adds the same error to every epoch of the validation, and
+    the second training needs long enough to learn it.
     """
     name = "validation_loss"
     if any("validation_error" in entry for entry in history):
