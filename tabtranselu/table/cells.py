@@ -82,10 +82,10 @@ class Cells:
         """Each distinct value as text."""
         distinct = self._factors.distinct
         if isinstance(distinct.dtype, pd.StringDtype):
-            return pd.Series(distinct, dtype=values.TEXT)
+            return values.as_texts(pd.Series(distinct))
         if distinct.dtype.kind == "f":
             distinct = distinct.to_numpy()  # a float32 then prints with its own few digits
-        return pd.Series([_spell(value) for value in distinct], dtype=values.TEXT)
+        return values.as_texts(pd.Series([_spell(value) for value in distinct], dtype=object))
 
     @cached_property
     def texts(self) -> pd.Series:

@@ -75,8 +75,9 @@ class NumberColumn:
             present = np.zeros(1)
         distinct, counts = np.unique(present, return_counts=True)
         inverse_scale = 0.0
-        if len(distinct) > 1:
-            inverse_scale = float(1 / present.std())
+        spread = present.std()  # it underflows to 0 if all values are below about 1e-160
+        if len(distinct) > 1 and spread > 0:
+            inverse_scale = float(1 / spread)
 
         knots = np.unique(np.quantile(present, np.linspace(0, 1, _KNOTS), method="nearest"))
         # Ranking among the distinct values too keeps one very common value from taking the range.

@@ -4,13 +4,14 @@
 text is text. ``features`` turns those into the floats and categories that models get.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from .. import parameters as rules
 from ..deadline import current_preparation
 from ..errors import InputError, shown, unknown
 from ..migrations import Migrated
@@ -31,6 +32,13 @@ _MOST_COLUMNS_NAMED = 10
 _FEWEST_COMPONENTS = 4  # of a text column
 _MOST_COMPONENTS = 30
 _COMPONENTS_PER_TABLE = 240
+_OPTION_RULES = {
+    "types": rules.or_none(
+        rules.Rule("a dict of kinds by column", lambda value: isinstance(value, Mapping))
+    ),
+    "decimal": rules.one_of(None, ".", ","),
+    "date_order": rules.one_of(None, "dmy", "mdy", "ymd"),
+}
 
 Parts = dict[str, Any]  # a column's parts by name, as ``Kind.read`` gives them
 
@@ -68,7 +76,17 @@ class Schema(Migrated):
     unreadable_as_missing: bool = False
 
     @classmethod
-    def infer(cls, X: Any, **options: Any) -> "Schema":
+    def infer(
+        cls,
+        X: Any,
+        *,
+        types: Mapping[str, str] | None = None,
+        decimal: str | None = None,
+        date_order: str | None = None,
+        missing: Iterable[str | float] | str | float = (),
+        keep_case: bool = False,
+        unreadable_as_missing: bool = False,
+    ) -> "Schema":
         """Learn a schema from training rows.
 
         Parameters
@@ -81,14 +99,24 @@ class Schema(Migrated):
             The decimal mark, where the table does not show it.
         date_order : "dmy", "mdy" or "ymd", optional
             The order in dates such as 01/02/24, where the table does not show it.
-        missing : tuple of str
+        missing : str or list of str
             Further spellings of a gap, such as "-999".
         keep_case : bool
             Whether categories that differ only in letter case stay apart.
         unreadable_as_missing : bool
             Whether a stray word among numbers or dates is a gap, in place of an error.
         """
-        reading = Reading(**options)
+        rules.check({"types": types, "decimal": decimal, "date_order": date_order}, _OPTION_RULES)
+        if isinstance(missing, str) or not isinstance(missing, Iterable):
+            missing = [missing]
+        reading = Reading(
+            types=types or {},
+            decimal=decimal,
+            date_order=date_order,
+            missing=tuple(str(spelling) for spelling in missing),
+            keep_case=keep_case,
+            unreadable_as_missing=unreadable_as_missing,
+        )
         schema, values = cls.learn(X, reading)
         reading.warn()
         return schema.fitted(values)

@@ -32,6 +32,11 @@ def check_targets(y: Any, rows: int) -> np.ndarray:
     y = column_or_1d(np.asarray(y), warn=True)
     if len(y) != rows:
         raise InputError(f"X has {rows} rows but y has {len(y)}: inconsistent numbers of samples.")
+    _require_finite(y)
+    return y
+
+
+def _require_finite(y: np.ndarray) -> None:
     is_infinite = pd.Series(y).isin([np.inf, -np.inf]).to_numpy()
     is_bad = pd.isna(y) | is_infinite
     if is_bad.any():
@@ -39,7 +44,6 @@ def check_targets(y: Any, rows: int) -> np.ndarray:
             f"y is NaN or infinite in {is_bad.sum()} rows, first in row {is_bad.argmax() + 1}. "
             "Leave those rows out."
         )
-    return y
 
 
 def check_weights(sample_weight: Any, rows: int) -> np.ndarray:
@@ -122,9 +126,11 @@ def codes_among(classes: np.ndarray, y: np.ndarray) -> np.ndarray:
 def as_numbers(y: np.ndarray) -> np.ndarray:
     """A regressor's target as floats."""
     try:
-        return y.astype(np.float64)
+        numbers = y.astype(np.float64)
     except (TypeError, ValueError) as error:
         raise InputError(f"y must hold numbers ({error}). Use a classifier.") from None
+    _require_finite(numbers)  # the text "nan" has only now become a NaN
+    return numbers
 
 
 def read_target(cells: Cells, *, classify: bool | None) -> tuple[pd.Series, Kind]:

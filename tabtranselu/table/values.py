@@ -52,6 +52,18 @@ _AMOUNT = (
 )
 
 
+def as_texts(cells: pd.Series) -> pd.Series:
+    """Convert any cells to ``TEXT``. What is not valid Unicode gets backslash escapes."""
+    try:
+        return cells.astype(TEXT)
+    except UnicodeError:  # binary data, or half of a surrogate pair
+        return cells.astype(object).map(_escaped, na_action="ignore").astype(TEXT)
+
+
+def _escaped(cell: object) -> str:
+    return str(cell).encode(errors="backslashreplace").decode()
+
+
 def matches(texts: Texts, pattern: str) -> np.ndarray:
     """For each text, whether all of it matches the pattern. A gap does not match."""
     if not len(texts):  # compiling a pattern can take longer than a column's whole reading

@@ -140,7 +140,7 @@ class Chunk:
         """How many complete rows have this text in this column."""
         if column not in self._complete_rows_by_text:
             cells = self.columns[column][self.gap_counts == 0]
-            self._complete_rows_by_text[column] = cells.astype(str).str.strip().value_counts()
+            self._complete_rows_by_text[column] = values.as_texts(cells).str.strip().value_counts()
         return self._complete_rows_by_text[column].get(text, 0)
 
     def is_ordinary(self, row: int, column: int) -> bool:
@@ -200,7 +200,7 @@ class Chunk:
         if column not in self._factors:
             cells = self.columns[column]
             if cells.dtype == object:
-                cells = cells.astype(values.TEXT)
+                cells = values.as_texts(cells)
             codes, texts = pd.factorize(cells)
             self._factors[column] = _Factors(codes, np.asarray(texts, object))
         return self._factors[column]
@@ -211,7 +211,7 @@ def _have_word(words: str, codes: np.ndarray, texts: np.ndarray) -> np.ndarray:
     rows_by_code = np.bincount(codes + 1)[1:]  # without the gaps
     codes_to_search = np.flatnonzero(rows_by_code)
     if len(codes_to_search) > _FEW_TEXTS:
-        many_texts = pd.Series(texts[codes_to_search], dtype=values.TEXT)
+        many_texts = values.as_texts(pd.Series(texts[codes_to_search], dtype=object))
         codes_to_search = codes_to_search[values.matches(many_texts, rf"(?is).*(?:{words}).*")]
 
     whole_word = re.compile(rf"(?i)\b(?:{words})\b")

@@ -6,7 +6,7 @@ import numpy as np
 
 from ...errors import shown
 from ..frames import fold
-from ..values import GAPS, TEXT
+from ..values import GAPS, as_texts
 from .chunk import Chunk, holds_text, shape
 
 # These are matched against folded text. No value starts as the first does, even in free text.
@@ -112,7 +112,7 @@ def _lines_of_dashes(chunk: Chunk, left_column: int) -> list[int]:
     cells = chunk.columns[left_column]
     if not holds_text(cells):
         return []
-    starts = cells.astype(TEXT).str[:3]
+    starts = as_texts(cells).str[:3]
     candidates = np.flatnonzero(starts.isin(_STARTS_OF_DASHES).to_numpy(bool)).tolist()
     return [row for row in candidates if all(map(_DASHES.fullmatch, chunk.cells(row).values()))]
 

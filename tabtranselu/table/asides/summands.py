@@ -14,7 +14,7 @@ import pyarrow
 
 from ..cells import Cells
 from ..reading import Reading
-from ..values import TEXT
+from ..values import as_texts
 from .chunk import NUMBER, SAMPLE_ROWS, Chunk, filled_texts, holds_text, share_matching
 
 _COLUMNS_AT_EACH_END = 6
@@ -48,7 +48,7 @@ def read_numbers(chunk: Chunk, columns: list[int], decimal: str | None) -> np.nd
         if column.dtype.kind in "iuf":
             floats = column.to_numpy(float, na_value=np.nan)
         else:
-            texts = column.astype(TEXT)
+            texts = as_texts(column)
             if chunk.is_blank[:, position].any():
                 texts = texts.mask(texts == "")
             floats = _parse(texts, decimal)

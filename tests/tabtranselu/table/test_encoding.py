@@ -23,3 +23,9 @@ def test_roughness_follows_the_rows_that_have_the_weight(dtype):
     by_hand = 80 / 1.5
     assert roughness(targets, np.where(IS_FIRST_HALF, 1e6, 1)) == pytest.approx(by_hand, rel=1e-3)
     assert roughness(targets, np.where(IS_FIRST_HALF, 1, 1e6)) == pytest.approx(1, abs=0.5)
+
+
+def test_a_column_whose_spread_underflows_is_standardised_to_zeros():
+    table = pd.DataFrame({"p": [1e-200, 2e-200, 3e-200]})
+    numbers, _ = Encoding.fit(table).apply(table, ("standard",))
+    assert numbers.ravel().tolist() == [0, 0, 0]

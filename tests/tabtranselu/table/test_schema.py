@@ -6,9 +6,10 @@ import polars as pl
 import pyarrow as pa
 import pytest
 
-from tabtranselu import InputError, TableWarning, load_model, save_model
+from tabtranselu import InputError, Schema, TableWarning, load_model, save_model
 from tabtranselu import TabTranSELUClassifier as Classifier
 from tabtranselu import TabTranSELURegressor as Regressor
+from tabtranselu.table import asides
 from tests.tables import listings
 
 QUICK = {"epochs": 3, "members": 1, "random_state": 0}
@@ -72,3 +73,28 @@ def test_text_is_learned_from_and_saved_without_pickle(tmp_path):
     save_model(read, tmp_path / "m")
     test.loc[0, "description"] = None
     assert (load_model(tmp_path / "m").predict(test) == read.predict(test)).all()
+
+
+@pytest.mark.parametrize("missing", ["-999", -999, ["-999"], (-999,)])
+def test_a_spelling_of_a_gap_may_be_given_alone_or_as_a_number(missing):
+    X = pd.DataFrame({"age": ["9", "-999"], "shop": ["9", "-999"]})
+    schema = Schema.infer(X, types={"shop": "category"}, missing=missing)
+    assert schema.apply(X).isna().to_numpy().tolist() == [[False, False], [True, True]]
+
+
+@pytest.mark.parametrize("option", [{"date_order": "MDY"}, {"decimal": ";"}, {"types": ["day"]}])
+def test_a_mistyped_reading_option_is_refused(option):
+    with pytest.raises(InputError, match="must be"):
+        Schema.infer(pd.DataFrame({"day": ["01/02/2024"]}), **option)
+
+
+@pytest.mark.parametrize("odd_value", [b"\xff", "a\udc80"], ids=["bytes", "surrogate"])
+def test_a_value_that_is_not_unicode_is_a_category_like_any_other(odd_value):
+    X = pd.DataFrame({"c": pd.Series([odd_value, "b"] * 10, dtype=object), "x": np.sin(range(20))})
+    assert asides.in_frame(X) == {}
+    assert Schema.infer(X).apply(X)["c"].value_counts().tolist() == [10, 10]
+
+
+def test_a_regressor_refuses_a_target_that_spells_nan():
+    with pytest.raises(InputError, match="first in row 2"):
+        Regressor(**QUICK).fit([[1.0], [2.0], [3.0]], ["1", "nan", "3"])
