@@ -129,10 +129,10 @@ def fit_catboost(
 
 
 def _steps_for_weighted_quantiles(params: dict[str, Any], train: Rows) -> dict[str, Any]:
-    """CatBoost sets a leaf to its rows' median or quantile without their weights.
+    """Return the parameters that make CatBoost use the weights in a median or quantile loss.
 
-    Its gradient steps do use them. Such a step knows only the errors' signs, so it is given the
-    target's scale.
+    By default it sets a leaf to its rows' unweighted quantile. Its gradient steps do use the
+    weights. Such a step knows only the errors' signs, so its rate is scaled by the target's spread.
     """
     is_quantile = _loss_of(params).startswith(("MAE", "Quantile"))
     if train.weights is None or not is_quantile or "leaf_estimation_method" in params:
@@ -190,7 +190,7 @@ def _categorical_columns(features: Any) -> list[str]:
 
 
 class _LightGBMCallback:
-    """LightGBM's own early stopping forgets its best round if another callback ends the fit."""
+    """Ends a fit at its best round, which LightGBM's own callback forgets at a deadline."""
 
     def __init__(self, stopping: _EarlyStopping) -> None:
         self.stopping = stopping

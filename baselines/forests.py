@@ -23,7 +23,7 @@ _FORESTS = (
 
 
 def is_forest(estimator: Any) -> bool:
-    """A subclass does not count, since its ``fit`` may not add to the trees that it has."""
+    """Whether ``grow`` can fit it. A subclass does not count: it may ignore ``warm_start``."""
     return type(estimator) in _FORESTS
 
 

@@ -86,12 +86,12 @@ class _EarlyStopping:
         self.loss_to_beat = math.inf
         self.epochs_without_gain = 0
 
-    def update(self, network: nn.Module, validation_loss: float) -> None:
-        if validation_loss < self.best_loss:
-            self.best_loss = validation_loss
+    def update(self, network: nn.Module, loss: float) -> None:
+        if loss < self.best_loss:
+            self.best_loss = loss
             self.best_state = copy.deepcopy(network.state_dict())
-        if validation_loss < self.loss_to_beat:
-            self.loss_to_beat = validation_loss - self.min_gain
+        if loss < self.loss_to_beat:
+            self.loss_to_beat = loss - self.min_gain
             self.epochs_without_gain = 0
         else:
             self.epochs_without_gain += 1
@@ -409,7 +409,7 @@ class NeuralRival(Gated):
 
 
 def shuffled_batches(row_count: int, batch_size: int) -> list[Tensor]:
-    """Return the positions of each batch's rows. None is alone, because batch norm needs two."""
+    """Return the positions of each batch's rows: at least two, which batch norm needs."""
     batches = list(torch.randperm(row_count).split(batch_size))
     if len(batches[-1]) == 1:
         batches[-2:] = [torch.cat(batches[-2:])]

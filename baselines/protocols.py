@@ -72,7 +72,7 @@ class Member:
 
 @dataclass(frozen=True, kw_only=True)
 class Bag:
-    """What a protocol gives: one member or several, whose predictions are averaged."""
+    """The result of a protocol: one member or several, whose predictions are averaged."""
 
     members: list[Member]
     out_of_fold: np.ndarray | None  # for each training row; NaN where no member held it out
@@ -84,7 +84,7 @@ class Bag:
 
 @dataclass(frozen=True, kw_only=True)
 class Learner:
-    """A model before its training."""
+    """How to build a model's estimators, and how to fit one of them."""
 
     make: Callable[[int, Validation], Any]  # an estimator, from a member's number and its ``cv``
     class_count: int  # 0 for regression
@@ -123,7 +123,7 @@ class Learner:
 
 
 def _with_unitless_weights(rows: Rows) -> Rows:
-    """Ridge's ``alpha`` and a booster's ``min_child_weight`` are in the unit of the weights."""
+    """Scale the weights to a mean of 1, since their unit would change what ``alpha`` means."""
     if rows.weights is None:
         return rows
     return replace(rows, weights=without_unit(rows.weights))
@@ -147,7 +147,10 @@ def _with_encoded_target(
 def _fit_estimator(
     model: Any, train: Rows, held_out: Rows | None, deadline: Deadline, *, stop_on: str | None
 ) -> bool:
-    """Fit it with as many as it takes of the weights, ``X_val``, ``time_limit`` and ``stop_on``."""
+    """Fit the model with whichever it accepts of weights, ``X_val``, a time limit and ``stop_on``.
+
+    Return whether time ran out.
+    """
     params = model.get_params(deep=False)
     unset_params = {name for name, value in params.items() if value is None}
     fit_parameters = inspect.signature(model.fit).parameters
@@ -198,7 +201,9 @@ def _weight_argument(estimator: Any) -> str | None:
     if isinstance(estimator, Pipeline):
         step_name, last_step = estimator.steps[-1]
         argument = _weight_argument(last_step)
-        return argument and f"{step_name}__{argument}"
+        if argument is None:
+            return None
+        return f"{step_name}__{argument}"
     parameters = inspect.signature(estimator.fit).parameters
     if "sample_weight" in parameters:
         return "sample_weight"
@@ -248,7 +253,8 @@ def bagged(learner: Learner, rows: Rows, cv: Validation, *, seconds: float | Non
     """The ``bagged`` protocol: one fit for each fold, stopped early on the rows that it holds out.
 
     Each fit gets an equal share of the time that is left. A model that cannot be stopped goes
-    without the folds that there is no time for. By time, each is fitted again to all of the rows.
+    without the folds that there is no time for. If the folds are by time, each member is then
+    fitted again to all of the rows.
     """
     folds = shared_folds(cv, rows.target)
     if learner.bags:

@@ -37,7 +37,8 @@ def best_length(fitted: Any, *, row_count: int) -> dict[str, int] | None:
     """
     if hasattr(fitted, "tree_count_"):  # CatBoost, whose rounds have several names
         names = {"n_estimators", "num_boost_round", "num_trees"} & set(fitted.get_params())
-        return {next(iter(names), "iterations"): fitted.tree_count_}
+        name = min(names, default="iterations")
+        return {name: fitted.tree_count_}
     if hasattr(fitted, "booster_"):  # LightGBM
         return {"n_estimators": fitted.best_iteration_ or fitted.booster_.current_iteration()}
     if hasattr(fitted, "get_booster"):  # XGBoost

@@ -273,11 +273,29 @@ class _TabTransformerEstimator(NeuralRival):
 
 
 class TabTransformerClassifier(NeuralClassifier, _TabTransformerEstimator):
-    """TabTransformer for two or more classes."""
+    """TabTransformer for classification.
+
+    Parameters
+    ----------
+    width, blocks, heads : int
+        The size of a token, and the numbers of layers and of attention heads.
+    dropout : float
+        The share of units that is dropped in training.
+    keras_attention : bool
+        Whether each head has the full width, as in Keras. Otherwise the heads share it.
+    scaling : "none", "standard" or "quantile"
+        How the numbers are scaled.
+    epochs, batch_size : int
+        It trains for all of these epochs, unless ``fit`` gets ``X_val``.
+    learning_rate, weight_decay : float
+        AdamW's settings.
+    time_limit, column_types, device, random_state
+        As in ``TabTranSELUClassifier``.
+    """
 
     def _average_heads(self, outputs: Tensor) -> Tensor:
         return portable.mean(portable.softmax(outputs), 1)
 
 
 class TabTransformerRegressor(NeuralRegressor, _TabTransformerEstimator):
-    """TabTransformer for regression."""
+    """TabTransformer for regression, with the parameters of ``TabTransformerClassifier``."""

@@ -69,7 +69,7 @@ def _read_as(kind: str, column: pd.Series, reading: Reading) -> pd.Series:
         unreadable_as_missing=reading.unreadable_as_missing,
     )
     for (_, option), clues in reading.column_clues.items():
-        column_reading.clear[option] |= clues
+        column_reading.table_clues[option] |= clues
     _, values = Schema.learn(column.to_frame(), column_reading)
     return values.iloc[:, 0]
 

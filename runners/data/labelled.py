@@ -261,7 +261,7 @@ def _read_values(raw: RawTable, spec: DatasetSpec, roles: _Roles) -> _Values:
     target_cells = Cells(target_column, reading)
     if spec.task == "regression" or guess_kind(target_cells) is Number:
         # The target may be the only column that shows the decimal mark.
-        reading.clear["decimal"] |= Number.clues(target_cells)["decimal"]
+        reading.table_clues["decimal"] |= Number.clues(target_cells)["decimal"]
 
     is_classification = None  # let the target show it
     if spec.task:

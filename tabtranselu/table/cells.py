@@ -194,26 +194,28 @@ class Cells:
         unreadable = self.candidates[read.isna()]
         if self.reading.unreadable_as_missing:
             self.doubt(
-                f"has …? or a similar value, which is not {what}. It is read as missing.",
+                f"has <text> or a similar value, which is not {what}. It is read as missing.",
                 unreadable,
             )
         else:
             self.refuse(unreadable, f"is not {what}.", unreadable=True)
         return read
 
-    def overruled(self, option: str, usual: str, unclear: pd.Series, evidence: int = 0) -> None:
+    def doubt_convention(
+        self, option: str, usual: str, unclear: pd.Series, evidence: int = 0
+    ) -> None:
         """Warn that ``unclear`` texts were read as other values suggest, and not as ``usual``.
 
         For example, one 1,5 makes 1.200 twelve hundred. ``evidence`` is the number of values that
-        show the new convention. If they are many, or the user has set the option, all is well.
+        show the new convention. There is no warning if they are many, or if the option is set.
         """
         is_set_by_user = getattr(self.reading, option)
         if is_set_by_user or evidence >= max(_LEAST_EVIDENCE, len(unclear) / 4):
             return
         convention = _CONVENTION_NAMES[option]
         problem = (
-            f"has …? or a similar value, which is read with the {convention} of other values in "
-            "this table."
+            f"has <text> or a similar value, which is read with the {convention} of other values "
+            "in this table."
         )
         fix = self.reading.to_set(option, usual)
         self.doubt(f"{problem} If it is {usual!r}, {fix} or correct those values.", unclear)
@@ -221,7 +223,7 @@ class Cells:
     def doubt(self, problem: str, texts: pd.Series | None = None, rows: int | None = None) -> None:
         """Record a warning about some ``texts``, a number of ``rows``, or else the whole column.
 
-        ``problem`` continues a sentence that starts with the column's name, and ``…?`` in it
+        ``problem`` continues a sentence that starts with the column's name, and ``<text>`` in it
         stands for the first text. With no texts in ``texts``, or 0 rows, nothing is recorded.
         """
         key = (self.name, problem)
@@ -236,7 +238,7 @@ class Cells:
 
     def doubt_unknown_values(self, texts: pd.Series) -> None:
         """Record a warning about categories that training did not have."""
-        problem = "has a value that the model does not know, such as …?."
+        problem = "has a value that the model does not know, such as <text>."
         self.doubt(f"{problem} If it is a renamed category, use its name from training.", texts)
 
 
@@ -251,7 +253,7 @@ def _with_proper_dtype(objects: pd.Series) -> pd.Series:
 
 
 def _spell(value: Any) -> str:
-    """One gap turns pandas' integers into floats, so 1.0 is spelled as 1."""
+    """Return the value as text. 1.0 gives "1", since one gap turns pandas' integers into floats."""
     if isinstance(value, _FLOATS) and value.is_integer():
         return str(int(value))
     return str(value)

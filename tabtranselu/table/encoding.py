@@ -19,7 +19,7 @@ UNKNOWN = 0
 MISSING = 1
 FIRST_VALUE = 2
 MAX_CATEGORIES = 10_000
-# A generated feature links the values of two columns, so nothing is stored of a few rows' values.
+# A generated feature links two columns, so what is stored of it must cover at least so many rows.
 FEWEST_ROWS_OF_A_PAIR = 5
 _ROWS_OF_A_GENERATED_KNOT = 8
 _MAX_EXACT_VALUES = 255
@@ -131,7 +131,10 @@ class NumberColumn:
         return np.where(positions >= 0, positions + FIRST_VALUE, other_codes)
 
     def _positions_among_values(self, column: np.ndarray) -> np.ndarray:
-        """0.99 is the same price if it has been a float32, whether in training or in these rows."""
+        """Return each number's position in ``values``, or -1.
+
+        A fraction such as 0.99 also matches if it was a float32 in training, or is one now.
+        """
         values = np.array(self.values, dtype=float)
         positions = _positions(values, column)
         values_32 = values.astype(np.float32)

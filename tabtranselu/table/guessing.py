@@ -16,7 +16,7 @@ from .values import MONTH_OF_YEAR, matches
 # In the order in which they are tried. A column that none of them recognises is a category.
 RECOGNISED_KINDS: tuple[type[Kind], ...] = (Boolean, Date, TimeOfDay, Duration, Number, Text)
 _PLAIN_NUMBER = r"-?(?:\d{1,7}|\d*[.,]\d+)"  # eight digits may be a date
-_FEW_VALUES = 50  # so few numbers and words lose nothing as categories
+_FEW_VALUES = 50  # up to so many numbers and words can be read as categories
 
 
 @dataclass(frozen=True, kw_only=True)

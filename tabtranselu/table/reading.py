@@ -86,7 +86,7 @@ class Reading:
 
     # A value such as 1,5 or 25/12/2024 can be read in only one way, and so is a clue. These are
     # the conventions that clues have shown: by option for the table, and by column and option.
-    clear: dict[str, set[str]] = field(default_factory=lambda: defaultdict(set))
+    table_clues: dict[str, set[str]] = field(default_factory=lambda: defaultdict(set))
     column_clues: dict[tuple[str, str], set[str]] = field(default_factory=lambda: defaultdict(set))
     choices: set[_Choice] = field(default_factory=set)
 
@@ -121,7 +121,7 @@ class Reading:
         set_by_user = getattr(self, option)
         if set_by_user:
             return set_by_user
-        evidence = [self.column_clues[column, option], self.clear[option]]
+        evidence = [self.column_clues[column, option], self.table_clues[option]]
         if default is None:
             evidence.append(self._all_clues(option))
         for clues in evidence:
@@ -131,7 +131,7 @@ class Reading:
 
     def _all_clues(self, option: str) -> set[str]:
         """The table's clues, with those of later rows that only agree with training."""
-        all_clues = set(self.clear[option])
+        all_clues = set(self.table_clues[option])
         for (_, column_option), clues in self.column_clues.items():
             if column_option == option:
                 all_clues |= clues
@@ -205,7 +205,7 @@ class Reading:
         for (column, problem), rows in self.doubts.items():
             example = self.examples.get((column, problem))
             if example is not None:
-                problem = problem.replace("…?", example, 1)
+                problem = problem.replace("<text>", example, 1)
             if rows:
                 messages.append(f"In {rows:,} of the rows, {shown(column)} {problem}")
             else:

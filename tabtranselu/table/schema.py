@@ -223,7 +223,7 @@ class Schema(Migrated):
         )
 
     def _select_by_name(self, frame: pd.DataFrame, used: list[str]) -> pd.DataFrame:
-        """A column's name may have changed in letter case, spaces or dashes."""
+        """Find each used column, even if its name has changed in letter case, spaces or dashes."""
         if list(frame) == used:
             return frame
         new_names = [name for name in frame if name not in self.columns]
@@ -247,7 +247,7 @@ class Schema(Migrated):
         parts = self._read_plain_columns(frame, reading)
         remaining = {name: Cells(frame[name], reading) for name in used if name not in parts}
         for name, cells in remaining.items():
-            _record_clues(reading, used[name].news(cells))
+            _record_clues(reading, used[name].new_clues(cells))
         with reading.collecting_faults():
             for name, cells in remaining.items():
                 current_preparation().check_time("reading the table")
@@ -333,9 +333,9 @@ def _declared_kinds(frame: pd.DataFrame, reading: Reading) -> dict[str, type[Kin
 
 
 def _record_clues(reading: Reading, clues_by_option: dict[str, set[str]]) -> None:
-    """One unambiguous value settles how all of the table's ambiguous ones are read."""
+    """Add a column's clues to the table's, which settle how all ambiguous values are read."""
     for option, clues in clues_by_option.items():
-        reading.clear[option] |= clues
+        reading.table_clues[option] |= clues
 
 
 def _absent_columns_error(names: list[str]) -> InputError:

@@ -163,7 +163,7 @@ def _read_numbers_or_classes(cells: Cells, *, classify: bool | None) -> tuple[pd
     if classify is None:
         classify = _numbers_are_classes(cells, numbers)
         if not classify:
-            problem = "has …?, whose last 0 is lost when it is read as a number."
+            problem = "has <text>, whose last 0 is lost when it is read as a number."
             fix = "If the values are class labels, set the task to classification."
             cells.doubt(f"{problem} {fix}", twins(cells))
     if classify:
@@ -177,7 +177,7 @@ def _are_whole(numbers: pd.Series) -> bool:
 
 
 def _numbers_are_classes(cells: Cells, numbers: pd.Series) -> bool:
-    """They are if there are two, or a few whole ones, or a few names such as 2.1 beside 2.10."""
+    """Whether it has two numbers, a few whole ones, or a few names such as 2.1 beside 2.10."""
     number_count = numbers.nunique()
     if number_count == 2:
         return True
@@ -211,12 +211,12 @@ def _read_classes(cells: Cells) -> tuple[pd.Series, Kind]:
         fix = "leave those rows out."
         if cells.reading.from_file:
             fix = f"use {shell_flag('--missing', words_for_gaps.iloc[0])}"
-        cells.doubt(f"is …?, taken as a class. If that means no label, {fix}", words_for_gaps)
+        cells.doubt(f"is <text>, taken as a class. If that means no label, {fix}", words_for_gaps)
     return labels, kind
 
 
 def _refuse_unclear_case(cells: Cells) -> None:
-    """A wrong guess at whether two spellings are one class would change the task, so ask."""
+    """Refuse labels such as AA and aa, since wrongly merging them would change the task."""
     if cells.reading.keep_case or cells.declared:
         return
     unclear = spellings.unclear_classes(cells.rows_by_text)

@@ -84,10 +84,10 @@ class Date(Kind):
             return {"date_order": set()}
         return {"date_order": _orders_shown(cells.dates)}
 
-    def news(self, cells: Cells) -> dict[str, set[str]]:
+    def new_clues(self, cells: Cells) -> dict[str, set[str]]:
         if self.order == "ymd":  # 24-11-30 would otherwise be a clue to "dmy"
             return {}
-        return super().news(cells)
+        return super().new_clues(cells)
 
     @classmethod
     def learn(cls, cells: Cells) -> "Date":
@@ -109,7 +109,7 @@ class Date(Kind):
     def review(self, cells: Cells) -> None:
         may_be_days = self.first_year and matches(cells.sample, _MONTH_AND_DAY_OR_YEAR).all()
         if may_be_days and cells.dates["year"].nunique() > 12:
-            problem = "has …?, read as a month and a year. If that is a day, add the year."
+            problem = "has <text>, read as a month and a year. If that is a day, add the year."
             cells.doubt(problem, cells.candidates)
 
     def read(self, cells: Cells) -> dict[str, pd.Series]:
@@ -138,7 +138,7 @@ class Date(Kind):
         order = self._settle_order(cells, _orders_shown(parts[~is_year_first]), is_swappable)
 
         if self.first_year is None:
-            problem = "has a two-digit year, as in …?, taken as 1950 to 2049. Give four digits."
+            problem = "has a two-digit year, as in <text>, taken as 1950 to 2049. Give four digits."
             cells.doubt(problem, cells.candidates[parts["short_year"]])
         first_year = self.first_year or _DEFAULT_FIRST_YEAR
         local = wall_clock(parts, order, first_year)
@@ -156,7 +156,7 @@ class Date(Kind):
             shows_order = cells.dates[["day", "month"]].max(axis=1) > 12
             unclear = cells.candidates[is_swappable & ~shows_order]
             evidence = int((is_swappable & shows_order).sum())
-            cells.overruled("date_order", default, unclear, evidence=evidence)
+            cells.doubt_convention("date_order", default, unclear, evidence=evidence)
         if order is None:
             fix = "Convert the column with pandas.to_datetime first"
             if cells.reading.from_file:
@@ -166,8 +166,7 @@ class Date(Kind):
 
     def _compare_with_training(self, cells: Cells, local: pd.Series) -> None:
         """Warn if most dates are far from those of training, or all have lost their hour."""
-        is_fitted = self.missing is not None and self.span
-        if not is_fitted or not len(local):
+        if not (self.has_training_summary and self.span and len(local)):
             return
         days = local.to_numpy("datetime64[D]")
         first, last = np.array(self.span, "datetime64[D]")
@@ -244,7 +243,7 @@ def _learn_order(cells: Cells) -> str | None:
     if cells.reading.date_order or not _looks_year_first(cells.dates):
         return order
     fix = cells.reading.to_set("date_order", "dmy")
-    cells.doubt(f"has …?, read as year, month and day. If it is not, {fix}.", cells.candidates)
+    cells.doubt(f"has <text>, read as year, month and day. If it is not, {fix}.", cells.candidates)
     return "ymd"
 
 
@@ -383,7 +382,9 @@ class Duration(Kind):
         has_two_parts = matches(cells.candidates, _TWO_PARTS)
         minutes_first = bool(has_two_parts.any() and matches(cells.candidates, _THREE_PARTS).any())
         if minutes_first:
-            problem = "has …?, read as minutes and seconds, since others have hours before them."
+            problem = (
+                "has <text>, read as minutes and seconds, since others have hours before them."
+            )
             cells.doubt(
                 f"{problem} If it means hours and minutes, add the seconds, as in 1:30:00.",
                 cells.candidates[has_two_parts],
@@ -411,7 +412,7 @@ class Duration(Kind):
         bare_numbers = cells.amounts["."][cells.amounts["unit"] == ""].dropna()
         lacking_unit = cells.candidates[bare_numbers.index[bare_numbers != 0]]
         if self.bare_seconds is None:
-            cells.doubt("has a bare number, such as …?, read as seconds.", lacking_unit)
+            cells.doubt("has a bare number, such as <text>, read as seconds.", lacking_unit)
         elif not self.bare_seconds:
             cells.refuse(lacking_unit, "is a bare number. Add its unit.")
         seconds = seconds.fillna(bare_numbers)

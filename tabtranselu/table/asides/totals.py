@@ -149,7 +149,10 @@ def _summarises_group(chunk: Chunk, row: int) -> bool:
 
 
 def _has_gaps_of_total(chunk: Chunk, row: int, *, is_outsized: bool) -> bool:
-    """A bare "Total" needs one of two signs. A label such as "Colgate Total" needs both."""
+    """Whether a labelled row is mostly empty, or has far larger numbers than the data.
+
+    A bare "Total" needs one of these two signs. A label such as "Colgate Total" needs both.
+    """
     column = chunk.column_with_label(row, TOTAL)
     if column is None or chunk.is_ordinary(row, column):
         return False

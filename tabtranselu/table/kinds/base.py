@@ -54,7 +54,7 @@ class Kind:
         """The decimal mark or the order of dates that training had."""
         return None
 
-    def news(self, cells: Cells) -> dict[str, set[str]]:
+    def new_clues(self, cells: Cells) -> dict[str, set[str]]:
         """Return the clues in new rows that differ from the convention of training."""
         return {option: clues - {self.convention} for option, clues in self.clues(cells).items()}
 

@@ -108,7 +108,7 @@ class Category(Kind):
         counts = Counter(digits_only_form(name) for name in self.known)
         ambiguous = names[[counts[digits_only_form(name)] > 1 for name in names]]
         cells.doubt(
-            "has …?, which matches several categories, as 2.1 matches '2.1' and "
+            "has <text>, which matches several categories, as 2.1 matches '2.1' and "
             "'2.10'. Give the column as text.",
             ambiguous,
         )
@@ -143,7 +143,7 @@ def _doubt_merged_spellings(cells: Cells, merged: set[str]) -> None:
     if cells.reading.from_file:
         option = "--keep-case"
     problem = (
-        "has …? or a similar value, which is merged with a spelling that differs only in case."
+        "has <text> or a similar value, which is merged with a spelling that differs only in case."
     )
     cells.doubt(f"{problem} {option} keeps them apart.", cells.texts[cells.texts.isin(merged)])
 

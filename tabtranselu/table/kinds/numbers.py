@@ -85,8 +85,8 @@ class Number(Kind):
     def review(self, cells: Cells) -> None:
         fix = cells.reading.to_type(cells.name, "category")
         problem = (
-            "has …?, whose last 0 is lost when it is read as a number. If the values are codes, "
-            f"use {fix}."
+            "has <text>, whose last 0 is lost when it is read as a number. If the values are "
+            f"codes, use {fix}."
         )
         cells.doubt(problem, twins(cells))
 
@@ -158,7 +158,8 @@ class Number(Kind):
             cells.refuse(ambiguous, f"can be read two ways. {fix}")
         elif self.decimal and decimal != self.decimal:
             needs_new_mark = cells.amounts[decimal].notna() & cells.amounts[self.decimal].isna()
-            cells.overruled("decimal", self.decimal, ambiguous, evidence=int(needs_new_mark.sum()))
+            evidence = int(needs_new_mark.sum())
+            cells.doubt_convention("decimal", self.decimal, ambiguous, evidence=evidence)
         return decimal
 
     def _without_other_units(self, cells: Cells, values: pd.Series, units: pd.Series) -> pd.Series:
@@ -188,7 +189,7 @@ class Number(Kind):
             cells.refuse(cells.candidates[units == "%"], problem)
 
     def _require_shares(self, cells: Cells) -> None:
-        """Where training had 12%, a workbook gives 0.12. A bare 12 could mean either."""
+        """Refuse a bare 12 where training had percentages. A workbook gives 12% as 0.12."""
         limit = max(1, 3 * self.high)
         if "%" in self.units and (cells.raw.abs() > limit).any():
             cells.refuse(cells.candidates[cells.amounts["."].abs() > limit], _NO_PERCENT_SIGN)
@@ -278,14 +279,14 @@ def _has_padded_codes(cells: Cells) -> bool:
 
 
 def _learn_decimal(cells: Cells, clues: set[str]) -> str | None:
-    """The mark is a point unless the table shows otherwise, or could well have either."""
+    """Return the decimal mark: a point by default, or None if the table could have either."""
     separator = cells.reading.separator
     has_commas = separator != "," and matches(cells.candidates, _WITH_COMMA).any()
     if has_commas or separator == ";":
         return cells.settle("decimal", clues, default=None)
     decimal = cells.settle("decimal", clues, default=".")
     if decimal != "." and not clues:
-        cells.overruled("decimal", ".", _ambiguous_texts(cells))
+        cells.doubt_convention("decimal", ".", _ambiguous_texts(cells))
     return decimal
 
 
