@@ -1,1 +1,1 @@
-"""Bytes to grids of cells, and back. What the cells mean is the gate's business."""
+"""Bytes to grids of cells, and back. ``table`` decides what the cells mean."""

@@ -7,7 +7,7 @@ import lzma
 import zipfile
 import zlib
 from collections.abc import Collection, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
 from itertools import chain, islice
 from pathlib import Path, PurePath
@@ -30,6 +30,7 @@ from .options import ReadOptions
 from .parquet import Parquet
 
 _PARQUET = (".parquet", ".pq")
+_START_OF_PARQUET = b"PAR1\x15"  # its magic number, and the first byte of a page's header
 _WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 _TABLES = (*_PARQUET, *_WORKBOOKS, ".arff", ".csv", ".tsv", ".data")
 _NOT_READ = (".json", ".jsonl", ".numbers", ".feather", ".pkl", ".tar", ".tgz", ".7z", ".rar")
@@ -40,6 +41,7 @@ _ERRORS_OF_DAMAGED_FILES = (
     zlib.error,
     lzma.LZMAError,
     pyarrow.ArrowException,
+    json.JSONDecodeError,  # in what pandas notes in a Parquet file
     calamine.CalamineError,
     RuntimeError,  # a zip with a password, or with a compression that Python lacks
 )
@@ -102,6 +104,7 @@ class TableFile:
             unreadable_as_missing=self.options.unreadable_as_missing,
             from_file=True,
         )
+        self._is_text = False
 
     def chunks(self) -> Iterator[pd.DataFrame]:
         """Read the file from its start. Rows are indexed by line, or by number if it has no lines.
@@ -120,9 +123,9 @@ class TableFile:
                 if self.finds_asides:
                     chunks = self._noting_asides(chunks)
                 yield from chunks
-        except UnicodeError:
-            raise self._encoding_error() from None
-        except _ERRORS_OF_DAMAGED_FILES as error:
+        except (UnicodeError, *_ERRORS_OF_DAMAGED_FILES) as error:
+            if isinstance(error, UnicodeError) and self._is_text:
+                raise self._encoding_error() from None
             reason = " ".join(str(error).split())[:200]
             raise InputError(f"{self.path} cannot be read ({reason}). Save it again.") from None
 
@@ -133,7 +136,7 @@ class TableFile:
         suffix, stream = stack.enter_context(self._unpacked())
         if suffix in _NOT_READ:
             raise InputError(f"{suffix} files are not read. Save it as CSV, xlsx or Parquet.")
-        if suffix in _PARQUET:
+        if suffix in _PARQUET or stream.peek(8).startswith(_START_OF_PARQUET):
             return self._parquet_frames(Parquet.of_file(stream))
         if suffix == ".arff":
             arff = read_arff(self._as_text(stream).read())
@@ -221,17 +224,26 @@ class TableFile:
 
     def _as_text(self, stream: Any, errors: str = "strict") -> IO[str]:
         """Decode in the user's encoding, or else in UTF-8, UTF-16 or UTF-32, as JSON is."""
+        self._is_text = True
         encoding = self.options.encoding or json.detect_encoding(stream.peek(4)[:4])
         try:
             return io.TextIOWrapper(stream, encoding=codecs.lookup(encoding).name, errors=errors)
         except LookupError:
             raise unknown("encoding", encoding, ["utf-8", "cp1252", "utf-16"]) from None
 
+    def _first_undecodable_line(self) -> int:
+        """Read the file again to find it."""
+        # UTF-16 without a byte-order mark fails at once, even when bad bytes are replaced.
+        with self._unpacked() as unpacked, suppress(UnicodeError):
+            lines = self._as_text(unpacked.stream, errors="replace")
+            for number, text in enumerate(lines, start=1):
+                if "\ufffd" in text:
+                    return number
+        return 1
+
     def _encoding_error(self) -> InputError:
-        """The error for a byte that the encoding lacks. The file is read again to find its line."""
-        with self._unpacked() as unpacked:
-            lines = enumerate(self._as_text(unpacked.stream, errors="replace"), start=1)
-            line = next((number for number, text in lines if "\ufffd" in text), 1)
+        """The error for a byte that the encoding lacks."""
+        line = self._first_undecodable_line()
         given = self.options.encoding
         advice = (
             "Name its encoding: --encoding cp1252 is usual for files from Windows in Western "
@@ -239,6 +251,8 @@ class TableFile:
         )
         if given and codecs.lookup(given).name == "cp1252":
             advice = "Correct that line, or name another encoding, such as latin-1 or cp850."
+        if given and codecs.lookup(given).name == "utf-16":
+            advice = "If it is UTF-16 without a byte-order mark, leave --encoding out."
         return InputError(f"Line {line} of {self.path} is not {given or 'UTF-8'} text. {advice}")
 
 

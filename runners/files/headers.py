@@ -62,6 +62,8 @@ def find_top(
         if filled(cells):
             lines.append(line)
             rows.append([str(cell) for cell in cells])
+    if not rows and options.skip_rows:
+        raise InputError(f"The file is empty below line {options.skip_rows:,}. Lower --skip-rows.")
     if not rows:
         raise InputError("The file is empty. Give a table with a header and rows.")
     check_width(usual_width(rows))
@@ -163,7 +165,7 @@ def _looks_like_title(cells: list[str], width: int) -> bool:
 
 
 def _looks_like_header(first: list[str], body: list[list[str]]) -> bool:
-    """A header has words over numbers. Without numbers, it has values that its columns lack."""
+    """Whether the row has words over numbers or, without numbers, values that its columns lack."""
     texts = [fold(cell) for cell in first]
     numbered_by_pandas = [str(position) for position in range(len(texts))]
     if len(texts) > 2 and texts == numbered_by_pandas:

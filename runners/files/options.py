@@ -54,7 +54,7 @@ class ReadOptions(Spec):
     separator: str | None = None
     decimal: Literal[".", ","] | None = None
     header: bool | None = None
-    skip_rows: Annotated[int, Field(ge=0)] | None = None
+    skip_rows: Annotated[int, Field(ge=0, le=10**9)] | None = None
     sheet: str | None = None
     member: str | None = None
     date_order: Literal["dmy", "mdy", "ymd"] | None = None

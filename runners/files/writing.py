@@ -48,7 +48,7 @@ def write_chunks(chunks: Iterable[pd.DataFrame], destination: output.File) -> in
         raise InputError(f"--out must end in .csv, .tsv or .parquet; got {path.name!r}.")
     parents = Path(os.path.realpath(path)).parents
     nearest_folder = next(parent for parent in parents if parent.exists())
-    # The chunks may take hours to come. A file without a name leaves nothing, however that ends.
+    # The chunks may take hours to come. An unnamed file leaves nothing behind if the run is killed.
     with tempfile.TemporaryFile(dir=nearest_folder) as stream:
         if suffix == ".parquet":
             row_count = _write_parquet(chunks, stream)

@@ -64,10 +64,7 @@ def _from_named_columns(X: Any) -> pd.DataFrame:
     try:
         table = narwhals.from_native(X).lazy().collect().to_arrow()
     except pyarrow.ArrowException as error:
-        raise InputError(
-            f"A column has a type that cannot be read ({error}). Cast it to numbers, text or dates "
-            "first."
-        ) from None
+        raise _unreadable_column_error(error) from None
     return _from_arrow(table)
 
 
@@ -78,7 +75,18 @@ def _from_arrow(table: pyarrow.Table | pyarrow.RecordBatch) -> pd.DataFrame:
     pandas_dtypes = {arrow_type: pd.ArrowDtype(arrow_type) for arrow_type in integer_types}
     index_names = (schema.pandas_metadata or {}).get("index_columns", ())
     positions = [position for position, name in enumerate(schema.names) if name not in index_names]
-    return table.select(positions).to_pandas(ignore_metadata=True, types_mapper=pandas_dtypes.get)
+    table = table.select(positions)
+    try:
+        return table.to_pandas(ignore_metadata=True, types_mapper=pandas_dtypes.get)
+    except (ValueError, OverflowError) as error:  # such as a date after the year 9999
+        raise _unreadable_column_error(error) from None
+
+
+def _unreadable_column_error(cause: Exception) -> InputError:
+    return InputError(
+        f"A column has a type that cannot be read ({cause}). Cast it to numbers, text or dates "
+        "first."
+    )
 
 
 def fold(text: str) -> str:

@@ -4,6 +4,8 @@ import zipfile
 
 import openpyxl
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from openpyxl.chart import BarChart
 
@@ -136,3 +138,34 @@ def test_arff_as_weka_reads_it(tmp_path):
         (tmp_path / "t.arff").write_text(ARFF + line)
         with pytest.raises(InputError, match=f"Line 11.*{re.escape(problem)}"):
             cells(tmp_path / "t.arff")
+
+
+@pytest.mark.parametrize("name", ["t.parquet.gzip", "part-00000"])
+def test_parquet_is_recognised_under_any_name(tmp_path, name):
+    pd.DataFrame({"a": [1, 7], "b": [b"\xff", b"x"]}).to_parquet(tmp_path / name)
+    assert cells(tmp_path / name)["a"].tolist() == [1, 7]
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        pa.table({"a": pa.array([b"\xff", b"x"]).view(pa.string())}),
+        pa.table({"a": pa.array([2**30, 1], pa.date32())}),
+        pa.table({"a": [1, 2]}, metadata={"pandas": "{"}),
+    ],
+    ids=["not UTF-8", "far date", "damaged metadata"],
+)
+def test_parquet_that_cannot_be_converted_is_refused(tmp_path, table):
+    pq.write_table(table, tmp_path / "t.parquet")
+    for path in (tmp_path / "t.parquet", tmp_path):
+        with pytest.raises(InputError, match="cannot be read"):
+            cells(path)
+
+
+@pytest.mark.parametrize(
+    ("options", "advice"),
+    [({"encoding": "utf-16"}, "leave --encoding out"), ({"skip_rows": 500}, "Lower --skip-rows")],
+)
+def test_an_option_that_does_not_fit_the_file_is_named(csv, options, advice):
+    with pytest.raises(InputError, match=advice):
+        cells(csv(LINES), **options)
