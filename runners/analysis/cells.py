@@ -79,10 +79,7 @@ class CellResult:
     @property
     def total_seconds(self) -> float:
         """The mean processor time of a trial, with its tuning."""
-        tuning_seconds = self.seconds("tuning_seconds")
-        if tuning_seconds and self.cell.setup.protocol == "tuned":
-            return tuning_seconds  # the final bag is one of the study's candidates
-        return tuning_seconds + self.seconds()
+        return float(np.mean([record.total_seconds for record in self.records]))
 
     @property
     def sign(self) -> int:

@@ -31,7 +31,7 @@ class CellStatus:
     cell: Cell
     seeds: dict[str, list[int]]  # by state
     failures: list[str]
-    seconds_left: float  # on one core
+    seconds_left: float | None  # on one core; None if no trial of the cell has been timed
 
 
 def cell_statuses(experiment: Experiment, store: Store) -> list[CellStatus]:
@@ -72,17 +72,28 @@ def _cell_status(cell_as_run: Cell, store: Store, stored_keys: dict[str, str]) -
             seeds["missing"].append(seed)
 
     trials_left = len(cell.seeds) - len(seeds["finished"])
-    seconds_left = trials_left * _seconds_per_trial(cell, records)
+    seconds_left = _seconds_for(trials_left, records)
     return CellStatus(cell=cell, seeds=seeds, failures=failures, seconds_left=seconds_left)
 
 
-def _seconds_per_trial(cell: Cell, records: list[Record]) -> float:
-    """Return the mean of the records, even of stale ones, or else the config's rough cost."""
+def _seconds_for(trial_count: int, records: list[Record]) -> float | None:
+    """Estimate the time of a cell's further trials from its records, even if those are stale."""
+    if trial_count == 0:
+        return 0.0
     if not records:
-        return Trial(cell, seed=0, key="").cost
-    return statistics.fmean(
-        record.times["cpu_seconds"] + record.times.get("tuning_seconds", 0) for record in records
-    )
+        return None
+    return trial_count * statistics.fmean(record.total_seconds for record in records)
+
+
+def _time_to_go(statuses: list[CellStatus]) -> str:
+    """The words that introduce the command which runs the rest."""
+    seconds_left = 0.0
+    for cell_status in statuses:
+        if cell_status.seconds_left is None:
+            return "To run the rest:"
+        seconds_left += cell_status.seconds_left
+    cores = environment.cores()
+    return f"About {math.ceil(seconds_left / cores / 60)} min to go on {cores} cores:"
 
 
 def _text(experiment: Experiment, statuses: list[CellStatus]) -> str:
@@ -93,10 +104,8 @@ def _text(experiment: Experiment, statuses: list[CellStatus]) -> str:
     caption = ", ".join(totals) + "."
 
     lines = []
-    seconds_left = sum(cell_status.seconds_left for cell_status in statuses)
-    if seconds_left:
-        cores = environment.cores()
-        caption += f" About {math.ceil(seconds_left / cores / 60)} min to go on {cores} cores:"
+    if any(cell_status.seconds_left != 0 for cell_status in statuses):
+        caption += f" {_time_to_go(statuses)}"
         lines.append(f"  {experiment.command}")  # a caption is wrapped, which would break it
     for cell_status in statuses:
         lines += cell_status.failures

@@ -57,6 +57,14 @@ class Record(BaseModel, frozen=True):
     arrays_sha256: str = ""
     arrays_bytes: int = 0
 
+    @property
+    def total_seconds(self) -> float:
+        """The trial's processor time, with its tuning."""
+        tuning_seconds = self.times.get("tuning_seconds", 0.0)
+        if tuning_seconds and self.cell.setup.protocol == "tuned":
+            return tuning_seconds  # the final bag is one of the study's candidates
+        return tuning_seconds + self.times.get("cpu_seconds", 0.0)
+
 
 def scores_of(arrays: dict[str, np.ndarray]) -> dict[str, float]:
     """Score a trial's test rows with every metric, from its arrays."""

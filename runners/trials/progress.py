@@ -19,8 +19,9 @@ _REDRAW_SECONDS_IN_LOG = 30.0
 class TimeLeft:
     """Estimate how long the remaining trials will take, from the times of the finished ones.
 
-    A trial is expected to take as long as the others of its cell. Until one of those has finished,
-    its config's rough cost is scaled by how far the costs of finished trials were out.
+    A trial is expected to take as long as the others of its cell. So there is no estimate until
+    each remaining cell has been timed. A config's rough cost orders the trials well enough, but
+    as an estimate it can be ten times too low.
     """
 
     def __init__(
@@ -35,38 +36,31 @@ class TimeLeft:
         self._remaining = {trial.key: trial for trial in trials}
         self._start_times: dict[str, float] = {}
         self._seconds_by_cell: dict[str, list[float]] = defaultdict(list)
-        self._finished_seconds = 0.0
-        self._finished_cost = 0.0
 
     def start(self, trial: "Trial") -> None:
         self._start_times[trial.key] = self._clock()
 
     def finish(self, trial: "Trial") -> None:
-        """Count a trial that a worker has run to its end."""
+        """Count a trial that a worker has finished or failed."""
         seconds = self._clock() - self._start_times[trial.key]
         self._seconds_by_cell[trial.cell.id].append(seconds)
-        self._finished_seconds += seconds
-        self._finished_cost += trial.cost
         self.drop(trial)
 
     def drop(self, trial: "Trial") -> None:
-        """Forget a trial whose time says nothing of others: it failed, or ran elsewhere."""
+        """Forget a trial that another command has run."""
         del self._remaining[trial.key]
 
     def seconds(self) -> float | None:
-        """Return the seconds on the clock until the last trial ends, or None before any has."""
+        """Return the seconds on the clock until the last trial ends, or None if it is unknown."""
         if not self._remaining:
             return 0.0
-        if not self._finished_cost:
-            return None
         now = self._clock()
-        seconds_per_cost = self._finished_seconds / self._finished_cost
         means = {cell: statistics.fmean(times) for cell, times in self._seconds_by_cell.items()}
         seconds_of_each = []
         for key, trial in self._remaining.items():
             expected = means.get(trial.cell.id)
             if expected is None:
-                expected = trial.cost * seconds_per_cost
+                return None
             spent = now - self._start_times.get(key, now)
             seconds_of_each.append(max(expected - spent, 0.0))
         # The workers share the trials, but no two of them can share one.
@@ -109,7 +103,7 @@ class Progress:
     def fail(self, trial: "Trial", reason: str) -> None:
         if self._shown:
             self._bar.write(f"Failed: {trial}: {reason}", file=sys.stderr)
-        self.skip(trial)
+        self.finish(trial)  # the cell's other trials are likely to fail as quickly
 
     def close(self) -> None:
         self._describe()
@@ -127,6 +121,7 @@ class Progress:
         self._bar.set_description_str(f"{self._ended}/{self._total} trials", refresh=False)
         seconds_left = self._time_left.seconds()
         if seconds_left is None:
+            self._bar.n = self._ended / self._total
             return
         elapsed = time.monotonic() - self._began
         self._bar.n = elapsed / (elapsed + seconds_left)

@@ -49,3 +49,8 @@ def test_status_tells_stale_trials_from_missing_ones_and_times_them(store, cli, 
     shutil.rmtree(store.folder / "trials" / second)
     printed = " ".join(cli("status").split())
     assert "0 finished, 0 failed, 1 stale, 1 missing. About 5 min to go on 4 cores" in printed
+
+
+def test_status_gives_no_time_for_a_cell_that_has_no_record(store, cli):
+    shutil.rmtree(store.folder / "trials")
+    assert "2 missing. To run the rest: tabtranselu run" in " ".join(cli("status").split())

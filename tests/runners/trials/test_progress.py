@@ -64,11 +64,11 @@ def replay(trials, seconds, workers):
     [{}, {"tabtransformer": 3}, {"tabtransformer": 0.3}],
     ids=["as run", "one cost is far too low", "one cost is far too high"],
 )
-def test_from_a_tenth_of_the_run_the_estimate_is_within_30_percent(workers, slowness):
+def test_from_a_fifth_of_the_run_the_estimate_is_within_30_percent(workers, slowness):
     estimates = replay(*table_2(slowness), workers)
     end, last_estimate = estimates[-1]
     assert last_estimate == 0
-    ratios = [left / (end - now) for now, left in estimates if 0.1 * end <= now <= 0.8 * end]
+    ratios = [left / (end - now) for now, left in estimates if 0.2 * end <= now <= 0.8 * end]
     assert len(ratios) > 30
     assert ratios == pytest.approx([1] * len(ratios), abs=0.3)
 
@@ -81,12 +81,22 @@ def test_the_estimate_by_hand():
     time_left.start(slow[0])
     assert time_left.seconds() is None
 
+    time_left.start(quick)
     clock.now = 20
+    time_left.finish(quick)
     time_left.start(slow[1])
+    assert time_left.seconds() is None  # no slow trial has been timed yet
+
     clock.now = 30
-    time_left.finish(slow[0])  # three times its cost
-    assert time_left.seconds() == (20 + 30 + 30 + 3) / 2
+    time_left.finish(slow[0])
+    assert time_left.seconds() == (20 + 30 + 30) / 2
 
     time_left.drop(slow[1])
     time_left.drop(slow[2])
     assert time_left.seconds() == 30  # the two workers cannot share the last slow trial
+
+
+def test_cells_of_one_seed_get_no_estimate():
+    trials = [trial_of(f"table {rows}", 0, cost=1, rows=rows) for rows in (100, 1_000, 100_000)]
+    seconds = {trial.key: 10 for trial in trials}  # the costs say nothing of these
+    assert [left for _, left in replay(trials, seconds, workers=1)] == [None, None, 0]
