@@ -157,7 +157,10 @@ class Contest:
 
         changes: dict[str, Any] = {"title": f"{spec.name}: predicting {spec.target}"}
         if self.has_default_name:
-            changes["name"] = free_name(self.settings.name, spec, dataset, workspace.store)
+            splits = [question.settings.split for question in self._questions(self.settings)]
+            changes["name"] = free_name(
+                self.settings.name, spec, dataset, workspace.store, splits=splits
+            )
         if self.scorer:
             changes["metric"] = self.scorer.name
         has_objects = self.scorer or any(entrant.is_object for entrant in self.entrants)

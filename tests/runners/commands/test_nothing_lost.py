@@ -190,3 +190,15 @@ def test_a_signal_during_predict_leaves_no_partial_file(number, tmp_path_factory
     status, printed = command.finish(20)
     assert status == (-number if number == signal.SIGKILL else 128 + number)
     assert "Traceback" not in printed and files() == before
+
+
+def test_the_report_on_another_kind_of_split_is_kept():
+    def folder_name(**split):
+        comparison = tabtranselu.compare("t.csv", "Churn", models=["majority"], seeds=1, **split)
+        return comparison.folder.name
+
+    by_branch = {"split": "group", "split_column": "branch"}
+    assert folder_name() == "compare-t"
+    assert folder_name(**by_branch) == "compare-t-2"
+    assert folder_name(split="stratified") == "compare-t"
+    assert folder_name(**by_branch) == "compare-t-2"
