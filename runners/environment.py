@@ -4,6 +4,7 @@ import functools
 import os
 import platform
 import subprocess
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
@@ -17,6 +18,7 @@ from .. import errors
 KEYED = False  # see records/code.py
 _PACKAGE = Path(__file__).parents[1]
 CONF = _PACKAGE / "conf"
+_LONGEST_DOWNLOAD = 1_000_000  # seconds; `subprocess` cannot wait much longer
 
 
 @functools.cache
@@ -64,7 +66,14 @@ def openml_cache() -> Path:
 
 def download_limit() -> float:
     """Return the seconds that a download from one source may take."""
-    return float(os.environ.get("TABTRANSELU_DOWNLOAD_TIMEOUT") or 120)
+    text = os.environ.get("TABTRANSELU_DOWNLOAD_TIMEOUT") or "120"
+    with suppress(ValueError):
+        if 0 < float(text) <= _LONGEST_DOWNLOAD:
+            return float(text)
+    raise errors.InputError(
+        f"TABTRANSELU_DOWNLOAD_TIMEOUT must be a number of seconds, above 0 and at most "
+        f"{_LONGEST_DOWNLOAD}; got {text!r}."
+    )
 
 
 def cores() -> int:

@@ -4,7 +4,7 @@ import math
 import random
 from argparse import Namespace
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -108,13 +108,20 @@ def _check(record: Record, arrays: Arrays, datasets: _Datasets, *, retrain: bool
         dataset = datasets.of(record.cell)
     except InputError as error:
         return Check(label=label, faults=[*faults, str(error)])
-    if "test_copies" not in arrays:  # up to 0.3.0, a split took no notice of copies
-        dataset = replace(dataset, copies=None)
+    dataset = migrations.dataset_as_split(dataset, arrays)
     faults += _split_faults(record, arrays, dataset)
-    retrain = retrain and not record.cell.setup.is_object  # the object itself is not stored
+    retrain = retrain and _can_be_repeated(record)
     if retrain:
         faults += _retraining_faults(record, arrays, dataset)
     return Check(label=label, faults=faults, is_retrained=retrain)
+
+
+def _can_be_repeated(record: Record) -> bool:
+    """An estimator object is not stored, and a time limit never stops at the same point twice."""
+    setup = record.cell.setup
+    if setup.is_object or record.timed_out:
+        return False
+    return record.tuning is None or len(record.tuning["candidates"]) == setup.tune
 
 
 def _key_faults(record: Record) -> Iterator[str]:
@@ -149,7 +156,12 @@ def _split_faults(record: Record, arrays: Arrays, dataset: Dataset) -> Iterator[
 def _retraining_faults(record: Record, arrays: Arrays, dataset: Dataset) -> Iterator[str]:
     cell = record.cell
     devices.gpu_slots(cell.code.device)  # it refuses a device that this machine lacks
-    outcome = run_trial(cell, record.seed, dataset, device=cell.code.device)
+    try:
+        outcome = run_trial(cell, record.seed, dataset, device=cell.code.device)
+    except Exception as error:  # whatever the model raises, as when its library has been removed
+        reason = " ".join(str(error).split())
+        yield f"it cannot be retrained: {type(error).__name__}: {reason}"
+        return
     largest_change = np.abs(outcome.arrays["predictions"] - arrays["predictions"]).max()
     if largest_change == 0:
         return

@@ -2,7 +2,7 @@
 
 This is the only module of the harness that knows an earlier format. It spells out old names and
 rules in full, so that a change to the live code cannot alter them. ``tests/samples/`` has a sample
-of each format. The library's own files are converted in ``tabtranselu/migrations.py``.
+of each format. The library's own files are converted in ``tabtranselu/migrations/``.
 
 A served model imports this module, so it must not import Hydra, MLflow or any rival.
 """
@@ -10,6 +10,8 @@ A served model imports this module, so it must not import Hydra, MLflow or any r
 import hashlib
 import json
 import re
+from collections.abc import Container
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +21,7 @@ from ...output import first_bytes
 from ...table.cells import Cells
 from ...table.kinds import Number
 from ...table.reading import Reading
+from ..data.dataset import Dataset
 from ..spec import STORED
 from . import keys
 from .specs import Cell
@@ -51,6 +54,13 @@ def expected_cell_id(cell: Cell, format_version: int) -> str:
     if format_version == 1:
         return _format_1_id(cell)
     return keys.computed_id(cell)
+
+
+def dataset_as_split(dataset: Dataset, array_names: Container[str]) -> Dataset:
+    """Return the dataset as a record's split saw it. Up to 0.3.0, splits ignored copies of rows."""
+    if "test_copies" in array_names:
+        return dataset
+    return replace(dataset, copies=None)
 
 
 def _cell_from_format_1(stored: Any) -> Cell:

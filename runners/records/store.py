@@ -98,7 +98,7 @@ class Store:
     # Records
 
     def all_keys(self) -> list[str]:
-        names = [path.name for path in self.folder.glob("trials/*")]
+        names = [path.name for path in self.folder.glob("trials/*") if path.is_dir()]
         return sorted(name for name in names if not name.startswith("."))
 
     def read(self, key: str, *, thorough: bool = False) -> Record | None:

@@ -54,3 +54,15 @@ def test_status_tells_stale_trials_from_missing_ones_and_times_them(store, cli, 
 def test_status_gives_no_time_for_a_cell_that_has_no_record(store, cli):
     shutil.rmtree(store.folder / "trials")
     assert "2 missing. To run the rest: tabtranselu run" in " ".join(cli("status").split())
+
+
+def test_verify_passes_over_what_it_cannot_retrain(store, cli):
+    first, second = store.all_keys()
+    (store.folder / "trials" / "notes.txt").write_text("This is no record.")
+    rewrite(store, first, timed_out=True)
+    cell = store.read(second).cell
+    setup = cell.setup.with_params({"_target_": "removed_library.Model"})
+    rewrite(store, second, cell=cell.model_copy(update={"setup": setup}))
+    printed = cli("verify", "--retrain", 2, status=1)
+    assert "it cannot be retrained" in printed
+    assert "2 records checked, 1 retrained, 1 with faults." in printed

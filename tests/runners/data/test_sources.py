@@ -206,3 +206,11 @@ def hurried(download, monkeypatch):
             return download(kind, url, *more)
 
     return run
+
+
+@pytest.mark.parametrize("limit", ["2m", "0", "inf"])
+def test_a_download_timeout_that_is_no_number_of_seconds_is_refused(limit, cli, monkeypatch):
+    monkeypatch.setenv("TABTRANSELU_DOWNLOAD_TIMEOUT", limit)
+    monkeypatch.setattr("subprocess.run", None)  # it is refused before any download starts
+    printed = cli("compare", "openml:31", "--target", "class", status=2)
+    assert "must be a number of seconds" in printed
