@@ -1,1 +1,1 @@
-"""``compare``, ``fit`` and ``evaluate``: the Python functions that the commands call."""
+"""The Python functions that the commands call, such as ``compare``, ``fit`` and ``evaluate``."""

@@ -5,11 +5,11 @@ import pandas as pd
 import pytest
 
 from tabtranselu import Predictor, TabTranSELURegressor
-from tabtranselu.runners.commands import explain
+from tabtranselu.runners.api import explaining
 
 
 def test_rows_of_weight_zero_play_no_part_in_the_importance(cli, tmp_path, monkeypatch):
-    monkeypatch.setattr(explain, "render", lambda figure, suffix: b"")  # drawing is slow
+    monkeypatch.setattr(explaining, "render", lambda figure, suffix: b"")  # drawing is slow
     features = pd.DataFrame(np.random.default_rng(0).normal(size=(60, 2)), columns=["a", "b"])
     model = TabTranSELURegressor(epochs=3, members=1, random_state=0).fit(features, features["a"])
     replace(Predictor.of(model), target="y", weight_column="w").save(tmp_path / "m.tts")
@@ -26,7 +26,7 @@ def test_rows_of_weight_zero_play_no_part_in_the_importance(cli, tmp_path, monke
 
 
 def test_a_file_sorted_by_its_target_is_sampled_as_a_whole(cli, tmp_path, monkeypatch):
-    monkeypatch.setattr(explain, "render", lambda figure, suffix: b"")
+    monkeypatch.setattr(explaining, "render", lambda figure, suffix: b"")
     table = pd.DataFrame({"a": np.linspace(0, 1, 8_000)})
     model = TabTranSELURegressor(epochs=10, members=1, random_state=100)
     model.fit(table[::20], table["a"][::20])
