@@ -28,6 +28,7 @@ from .splits import groups_of
 
 _MOST_ROWS = 300_000  # that are searched
 _MOST_PROBES = 4
+_CLOSE_TO_BEST_GAIN = 0.8  # candidates with this share of the best one's gain count as its equals
 _LEAST_REPEATED_SHARE = 0.1  # of the rows, whose entity an earlier row has
 _MOST_COLUMNS_NAMED = 6  # unless more are needed to tell the entities apart
 _NEARLY_ALL = 0.9
@@ -224,7 +225,10 @@ class _Probed:
 
 
 def _most_flattering(probes: list[_Probed]) -> _Candidate | None:
-    """Only the candidates that say most of the target by themselves are worth a forest."""
+    """Return the candidate whose entities a model gains most by recognising, if any passes.
+
+    The forest is fitted only for the few candidates that best predict the target by themselves.
+    """
     promise = [probed.probe.ratio_without_features() for probed in probes]
     order = [number for number in np.argsort(promise)[::-1] if promise[number] > 1]
     # Ids go first. Each column of a set can pass for a lone measurement, so those go last.
@@ -241,9 +245,14 @@ def _most_flattering(probes: list[_Probed]) -> _Candidate | None:
             gains.append(1 - ratio**-2)
     if not passed:
         return None
-    # Of those that do about as much, larger entities are the safer.
-    close = [one for one, gain in zip(passed, gains, strict=True) if gain >= 0.8 * max(gains)]
-    return min(close, key=lambda one: (_PREFERENCE.index(one.needs), one.entities.max()))
+    least_gain = _CLOSE_TO_BEST_GAIN * max(gains)
+    close = [candidate for candidate, gain in zip(passed, gains, strict=True) if gain >= least_gain]
+    return min(close, key=_order_of_preference)
+
+
+def _order_of_preference(candidate: _Candidate) -> tuple[int, int]:
+    """Prefer the plainest kind, and then fewer and larger entities, which make the safer split."""
+    return _PREFERENCE.index(candidate.needs), int(candidate.entities.max())
 
 
 def _without_spare_columns(values: pd.DataFrame) -> tuple[str, ...]:

@@ -11,7 +11,7 @@ from typing import Any
 import pandas as pd
 
 from ...errors import InputError
-from .specs import Cell
+from .specs import Cell, SplitDigests
 
 TRIAL = ["dataset", "model", "protocol", "fold"]  # the columns that identify a trial
 _COLUMN_TYPES = {
@@ -25,7 +25,6 @@ _COLUMN_TYPES = {
     "error": float,
     "cpu_seconds": float,
 }
-Splits = dict[str, dict[int, str]]  # for each dataset and seed, the fingerprint of the split
 
 
 def read(folder: str) -> pd.DataFrame:
@@ -59,7 +58,7 @@ def provenance(folder: str) -> dict[str, Any]:
         raise InputError(f"{path} cannot be read ({error}). Restore it, or delete it.") from None
 
 
-def agreeing(scores: pd.DataFrame, cell: Cell, splits: Splits) -> pd.DataFrame:
+def agreeing(scores: pd.DataFrame, cell: Cell, splits: SplitDigests) -> pd.DataFrame:
     """Return all models' scores on this cell's data and splits."""
     is_same_dataset = scores["dataset"] == cell.dataset
     is_same_data = scores["fingerprint"] == cell.data.fingerprint
@@ -70,7 +69,7 @@ def agreeing(scores: pd.DataFrame, cell: Cell, splits: Splits) -> pd.DataFrame:
     return scores[is_same_dataset & is_same_data & is_same_split]
 
 
-def lacking(scores: pd.DataFrame, cell: Cell, splits: Splits) -> Cell:
+def lacking(scores: pd.DataFrame, cell: Cell, splits: SplitDigests) -> Cell:
     """Return the cell with only those seeds that the reference has no score for."""
     scores = agreeing(scores, cell, splits).dropna(subset="error")
     is_same_model = scores["model"] == cell.bare_model

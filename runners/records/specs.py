@@ -11,6 +11,8 @@ from ..spec import STORED, Spec
 
 FORMAT_VERSION = 2  # of records and experiment files
 Protocol = Literal["default", "bagged", "tuned"]
+# For each dataset's label and each seed, a digest of the rows on both sides of the split.
+SplitDigests = dict[str, dict[int, str]]
 
 
 class Range(Spec):
@@ -147,7 +149,7 @@ class Experiment(Spec):
     unavailable: dict[str, str] = {}  # dataset -> why
     notes: tuple[str, ...] = ()
     readings: dict[str, tuple[str, ...]] = {}  # dataset -> how its file was read
-    splits: dict[str, dict[int, str]] = {}  # dataset -> seed -> a digest of its rows on each side
+    splits: SplitDigests = {}
     margin: float = 0.02  # within this share of the best's error, a model is as good
     table_flags: tuple[str, ...] = ()  # the flags that read the table, for suggested commands
     # With entities, the first dataset is the table split at random, and the second by entity.

@@ -115,7 +115,7 @@ def _column_parameters(config: Mapping[str, Any]) -> list[str]:
 
 
 def _are_signs_as_text(name: str, value: Any) -> bool:
-    """As in ``monotone_constraints="(1,0,-1)"``."""
+    """Whether the constraints are given as text, as in ``monotone_constraints="(1,0,-1)"``."""
     is_text = name == "monotone_constraints" and isinstance(value, str)
     return is_text and re.fullmatch(r"[-01, ()]+", value) is not None
 
@@ -153,7 +153,7 @@ def _positions_in(value: Any, columns: list[str]) -> Any:
 
 
 def _check_ordered(signs: list[int], columns: list[str], inputs: Any) -> None:
-    """LightGBM would abort the whole process."""
+    """Refuse a constraint on a category, on which LightGBM would abort the whole process."""
     for sign, column, dtype in zip(signs, columns, pd.DataFrame(inputs).dtypes, strict=False):
         if sign and isinstance(dtype, pd.CategoricalDtype):
             raise InputError(

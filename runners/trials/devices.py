@@ -61,7 +61,7 @@ def start_method() -> str:
 
 
 def use_one_thread() -> None:
-    """A notebook may have started threads, which a forked process would wait on for ever."""
+    """Limit this worker to one thread. After a fork it would hang on its parent's thread pools."""
     os.environ["OMP_NUM_THREADS"] = "1"
     os.environ["MKL_NUM_THREADS"] = "1"
     threadpool_limits(1)

@@ -61,12 +61,12 @@ def build(setup: Setup, seed: int, **defaults: Any) -> Any:
 
 
 def stops_by_itself(setup: Setup) -> bool:
-    """Whether it ends at its time limit and keeps its best so far. Any other has to be killed."""
+    """Whether the model ends at its time limit with its best so far. Others must be killed."""
     return bool(setup.stopping) or protocols.keeps_time(build(setup, seed=0))
 
 
 def hard_limit(setup: Setup, seconds: float | None) -> HardLimit:
-    """When to kill its training. A search may have to finish the try that it has begun."""
+    """Return when to kill the model's training. Tuning gets longer, to finish its current try."""
     if seconds is None or setup.tune or stops_by_itself(setup):
         return HardLimit.loose(seconds)
     return HardLimit.tight(seconds)
@@ -124,7 +124,7 @@ class Monitor:
             warnings.catch_warnings(record=True) as caught,
         ):
             warnings.simplefilter("default")
-            warnings.simplefilter("ignore", TableWarning)  # new categories in test rows are no news
+            warnings.simplefilter("ignore", TableWarning)  # test rows may have new categories
             start = time.perf_counter()
             cpu_start = time.process_time()
             yield
@@ -137,7 +137,7 @@ class Monitor:
 
 @contextmanager
 def _seeded_globally(seed: int) -> Iterator[None]:
-    """For models that draw from the global generators. The caller's streams are put back."""
+    """Seed the global generators, which some models draw from, and restore them afterwards."""
     python_state = random.getstate()
     numpy_state = np.random.get_state()
     random.seed(seed)
@@ -188,7 +188,7 @@ def fit(setup: Setup, training: Training) -> Fit:
     if setup.protocol == "default":
         protocol = protocols.one_fit
     seconds = setup.time_limit
-    if seconds is not None and training.threads is not None:  # many threads go by the clock
+    if seconds is not None and training.threads is not None:  # otherwise it is wall-clock time
         seconds = ProcessorSeconds(seconds)
 
     monitor = Monitor(seed=training.seed, threads=training.threads)
@@ -211,7 +211,7 @@ def fit(setup: Setup, training: Training) -> Fit:
 
 
 def _reading_deadline(deadline: Deadline, training: Training) -> Deadline:
-    """Only free text takes long enough to be worth a refusal."""
+    """Limit the time for reading the columns only if there is free text, which alone is slow."""
     if training.texts:
         return deadline
     return Deadline(None)

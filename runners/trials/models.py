@@ -72,9 +72,9 @@ def resolve(model: ModelSpec, task: Task, budget: Budget = ONE_FIT) -> Setup:
         search.pop(model.dry_run, None)  # early stopping finds the number of rounds
     if is_bagged:
         estimator = estimator | model.bagged
+    params = boosters.with_usual_names(model.params, boosters.library_of(estimator))
     return Setup(
-        estimator=estimator
-        | boosters.with_usual_names(model.params, boosters.library_of(estimator)),
+        estimator=estimator | params,
         pickled=model.pickled if isinstance(model, ObjectSpec) else None,
         input=conf_file("inputs")[model.input],
         scale_target=model.scale_target and task == "regression",
@@ -234,7 +234,7 @@ def _check_values(estimator: Any, model: ModelSpec, setup: Setup, task: Task) ->
 
 
 def _dry_run(model: ModelSpec, setup: Setup, task: Task) -> None:
-    """Its made-up rows have other columns, so a parameter for each column is left to the fit."""
+    """Fit one round on made-up rows, without the parameters that refer to the real columns."""
     names = _known_names(model, setup)
     config = {
         name: value
@@ -246,5 +246,6 @@ def _dry_run(model: ModelSpec, setup: Setup, task: Task) -> None:
         rounds_parameter=str(model.dry_run),
         is_classifier=task == "classification",
     )
-    for name in sorted(unused_names - names):
-        raise unknown("parameter", name, sorted(names))
+    unknown_names = unused_names - names
+    if unknown_names:
+        raise unknown("parameter", min(unknown_names), sorted(names))

@@ -14,14 +14,12 @@ from ..data.splits import split_of
 from ..data.tabarena_tables import TabArenaDataset
 from ..environment import conf_file
 from ..records import keys, reference
-from ..records.specs import Cell, Experiment, ModelSpec
+from ..records.specs import Cell, Experiment, ModelSpec, SplitDigests
 from ..records.store import Store
 from . import devices
 from .models import BrokenLibraryError, check, resolve
 from .pool import Trial
 from .settings import Request, Settings
-
-Digests = dict[str, dict[int, str]]  # of each split's rows, by the dataset's label and the seed
 
 
 @dataclass
@@ -140,7 +138,7 @@ def _shared_settings(requests: Sequence[Request]) -> Settings:
 
 
 def _models_to_blend(settings: Settings) -> tuple[str, ...] | None:
-    """As an experiment stores them: None for no blend, and no names for all models."""
+    """Return None for no blend, and an empty tuple for a blend of all the models."""
     if settings.blend is True:
         return ()
     return settings.blend or None
@@ -208,16 +206,16 @@ def _seeds(settings: Settings, dataset: Dataset) -> tuple[int, ...]:
     return seeds
 
 
-def _split_digests(cells: Sequence[Cell], tables: Tables) -> Digests:
+def _split_digests(cells: Sequence[Cell], tables: Tables) -> SplitDigests:
     splits = {(cell.dataset, seed): cell.split for cell in cells for seed in cell.seeds}
-    digests: Digests = {}
+    digests: SplitDigests = {}
     for (label, seed), split in splits.items():
         digests.setdefault(label, {})[seed] = split_of(tables.loaded[label], split, seed).digest()
     return digests
 
 
 def _reference_scores(settings: Settings) -> pd.DataFrame:
-    """They are read now, so that a fault in the reference shows before the training."""
+    """Read the reference now, so that a fault in it shows before any training."""
     if not settings.reference:
         if settings.fill_reference:
             raise InputError("fill_reference needs a reference. Add reference=<folder>.")
@@ -231,7 +229,7 @@ def _reference_scores(settings: Settings) -> pd.DataFrame:
 def _unfinished_trials(
     cells: Sequence[Cell], models: dict[str, ModelSpec], store: Store
 ) -> tuple[list[Trial], dict[str, str]]:
-    """Those that can run; and the keys of those that cannot, with the reason."""
+    """Return the unfinished trials that can run, and for each of the others why it cannot."""
     pending: dict[str, Trial] = {}
     hopeless: dict[str, str] = {}
     faults: dict[str, str | None] = {}  # by setup, which is checked once for all datasets

@@ -76,7 +76,7 @@ def tune(
 
 
 def _earlier_tries(progress_file: Path | None) -> list[_Try]:
-    """Those of a study that was interrupted."""
+    """Read the tries of a study that was interrupted."""
     if progress_file is None:
         return []
     try:
@@ -90,7 +90,7 @@ def _best(tries: list[_Try]) -> _Try:
 
 
 def _next_try(setup: Setup, tries: list[_Try], seed: int) -> _Try:
-    """It depends only on the seed and the earlier tries, so a resumed study is the same."""
+    """Propose a setting from the seed and the earlier tries alone, so a study can be resumed."""
     if not tries:
         return _Try(point={}, params={})
     spaces = {name: _distribution(setup.search[name]) for name in sorted(setup.search)}
