@@ -127,7 +127,7 @@ def compare(
         The table's name in the report. By default it is the file's name, or "table".
     experiment_name : str, optional
         The name of the report's folder. By default it is `compare-<name>`, numbered if another
-        table has that name.
+        table, or another kind of split of this one, has that name.
     folder : path, optional
         Where trials and reports are kept, `results/` by default.
     config_dir : path, optional
