@@ -32,7 +32,8 @@ COMPANIONS = {
         },
         reads_generated=False,
     ),
-    # For noisy tables: coarse curves, heavy dropout and no Muon. It is done early or not at all.
+    # For noisy tables: coarse curves, heavy dropout and no Muon. Where it helps, it needs few
+    # epochs.
     "smooth": Difference(
         settings={
             "learning_rate": 0.015,

@@ -161,7 +161,7 @@ def _periods(moments: np.ndarray, count: int) -> np.ndarray:
     return period_of_moment[moments]
 
 
-# Inner folds. A model chooses their number and their size apart, so they may overlap.
+# Inner folds. A model chooses their number and their size separately, so they may overlap.
 
 
 def inner_folds(rows: Rows, seed: int | None) -> "Validation":

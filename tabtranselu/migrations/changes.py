@@ -167,7 +167,7 @@ CHANGES: list[Moved | StateChange] = [
     Added(_TABTRANSFORMERS, {"keras_attention": False, "column_types": None, "time_limit": None}),
     Added(["baselines.tabtransformer.Block"], {"keras": False}),
     Converted(["baselines.tabtransformer.Block"], _add_feed_forward_norm),
-    # Since 0.3.0 (format 4)
+    # Between 0.3.0 and 0.4.0 (format 4)
     Moved("training.validation", "splits", ["Fold", "Validation"]),
     Added(["table.schema.Schema"], {"unreadable_as_missing": False}),
     Added(["table.kinds.numbers.Number"], {"shortened": False}),

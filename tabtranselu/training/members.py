@@ -57,10 +57,11 @@ def fit_members(
 ) -> Trained:
     """Train the main network and its companions on the same folds, and blend them.
 
-    The main network comes first, so a time limit that is too short for all costs the companions.
+    The main network is trained first, so a short time limit leaves out companions.
 
-    Folds by time teach no member the latest rows. They then only find the number of epochs, the
-    blend, the calibration and the out-of-fold predictions, and new networks learn all the rows.
+    With folds by time, no member trains on the latest rows. The folds then only give the number of
+    epochs, the blend, the calibration and the out-of-fold predictions, and new networks are trained
+    on all the rows.
     """
     deadline = deadline.scaled(_FITTING_SHARE)
     device = hardware.choose_device(device_name)

@@ -46,7 +46,7 @@ class Sample(Rows):
 
 
 def divided_if_aggregated(sample: Sample) -> Sample:
-    """If each row stands for many cases, the parts that folds should take one by one."""
+    """If each row stands for many cases, divide it into parts, which may go to different folds."""
     parts = parts_if_aggregated(sample.features, sample.target, sample.weights)
     if parts is None:
         return sample
@@ -54,7 +54,7 @@ def divided_if_aggregated(sample: Sample) -> Sample:
 
 
 def merged_if_tiny(sample: Sample) -> Sample:
-    """If the sample is too small to validate on, its distinct rows with their summed weights."""
+    """If the sample is too small to validate on, merge equal rows and sum their weights."""
     if len(sample) > _MOST_ROWS_OF_TINY_TABLE:
         return sample
     feature_hashes = pd.util.hash_pandas_object(sample.features, index=False).to_numpy()

@@ -13,7 +13,9 @@ KEYED = False  # it changes no result: see runners/records/code.py
 
 @dataclass(frozen=True, kw_only=True)
 class SeenRows:
-    """What ``deploy.expectation.summarise`` reads. No pickle and no file holds it.
+    """The rows from which ``deploy.expectation.summarise`` estimates the model's score.
+
+    No pickle and no file holds them.
 
     Attributes
     ----------
