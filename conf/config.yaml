@@ -31,7 +31,7 @@ mlflow: true
 datasets: null
 models: null
 sections: []       # further parts of the report: claims, units, embeddings, ranking, ratings, changes, agreement
-notes: []
+notes: []          # paragraphs for the report. {text: ..., models: [...], datasets: [...]} needs such a cell
 reference: null    # for ratings: a folder whose trials.csv holds more models to rate
 fill_reference: false  # run only the trials that the reference lacks, and take the rest from it
 

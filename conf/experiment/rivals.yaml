@@ -49,15 +49,22 @@ models:
       - tabarena:QSAR_fish_toxicity
   - {model: tabm, name: tabm, params: {random_state: 0}, datasets: *cheapest}
 notes:
-  - >-
-    A forest can give the true class a probability of 0. TabArena raises that to 1e-7 and our log
-    loss to 1e-15, so each such row adds more to our error on a table of several classes.
-  - >-
-    TabArena's forest reads a missing number as 0, and ours as the column's median. On
-    polish_companies_bankruptcy, whether a number is missing predicts the target, and the median
-    hides that.
-  - >-
-    TabArena trained RealMLP and TabM on a GPU, with other random numbers. They can agree only as
-    well as two seeds do, and those can differ by a few percent on a small table. On
-    blood-transfusion-service-center RealMLP's gap is larger than that, and docs/rivals.md says
-    what is known of it.
+  - models: [random_forest]
+    text: >-
+      A forest can give the true class a probability of 0. TabArena raises that to 1e-7 and our log
+      loss to 1e-15, so each such row adds more to our error on a table of several classes.
+  - models: [random_forest]
+    datasets: [tabarena:polish_companies_bankruptcy]
+    text: >-
+      TabArena's forest reads a missing number as 0, and ours as the column's median. On
+      polish_companies_bankruptcy, whether a number is missing predicts the target, and the median
+      hides that.
+  - models: [realmlp, tabm]
+    text: >-
+      TabArena trained RealMLP and TabM on a GPU, with other random numbers. They can agree only as
+      well as two seeds do, and those can differ by a few percent on a small table.
+  - models: [realmlp]
+    datasets: [tabarena:blood-transfusion-service-center]
+    text: >-
+      On blood-transfusion-service-center, RealMLP's gap is larger than that between two seeds.
+      docs/rivals.md says what is known of it.

@@ -9,7 +9,8 @@ models:
   - {model: tabtranselu_selu_norm, datasets: *paper}
 sections: [claims, units]
 notes:
-  - >-
-    Bank Marketing appears twice. The paper names its 45,211 rows, but every score that it prints
-    is below that of always answering "no" on them. We infer that it used the balanced subset, so
-    only that has verdicts.
+  - datasets: [bank_balanced, bank]
+    text: >-
+      Bank Marketing has two forms: all 45,211 rows, and a balanced subset. The paper describes the
+      first, but every score that it prints is below that of always answering "no" on those rows.
+      We infer that it used the balanced subset, so only that is compared with the paper.

@@ -19,6 +19,7 @@ from .influence import TEST_ARRAYS, Arrays, Influence, influence_of
 
 ARENA_ERROR = "error"  # as an experiment's metric, it stands for TabArena's on each dataset
 PUBLISHED_METRIC = "accuracy"  # the one that the paper's tables give
+FAILED = "failed: "  # how a failure starts in `CellResult.problems`
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,12 +70,14 @@ class CellResult:
             return None
         return float(np.std(scores, ddof=1))
 
-    def seconds(self, name: str = "cpu_seconds", seeds: Container[int] | None = None) -> float:
-        """The mean of one of the recorded times, over these seeds or over all."""
-        records = self.records
-        if seeds is not None:
-            records = [record for record in records if record.seed in seeds]
-        return float(np.mean([record.times.get(name, 0) for record in records]))
+    def seconds(self, name: str) -> float:
+        """The mean of one of the recorded times."""
+        return float(np.mean([record.times.get(name, 0) for record in self.records]))
+
+    def trial_seconds(self, seeds: Container[int]) -> float:
+        """The mean processor time of the trials with these seeds, with their tuning."""
+        records = [record for record in self.records if record.seed in seeds]
+        return float(np.mean([record.total_seconds for record in records]))
 
     @property
     def total_seconds(self) -> float:
@@ -93,7 +96,7 @@ class CellResult:
 
     @property
     def failed(self) -> list[int]:
-        return [seed for seed, reason in self.problems.items() if reason.startswith("failed")]
+        return [seed for seed, reason in self.problems.items() if reason.startswith(FAILED)]
 
     @property
     def timed_out(self) -> list[int]:
@@ -174,7 +177,7 @@ def cell_result(
             continue
         failure = store.failure(key)
         if failure:
-            problems[seed] = f"failed: {failure}"
+            problems[seed] = FAILED + failure
         else:
             problems[seed] = "not run"
 

@@ -133,10 +133,10 @@ def evaluate(
         )
         overlap = predictor.profile.overlap(labelled.rows.features)
     are_training_rows = overlap is not None and np.sum(~overlap.is_suspect) < FEWEST_ROWS
-    overlap_warnings = []
+    warnings = []
     if overlap is not None and not are_training_rows:
         labelled = _without_suspects(labelled, overlap)
-        overlap_warnings.append(_overlap_warning(overlap))
+        warnings.append(_overlap_warning(overlap))
     rows = labelled.rows
 
     predicted = _predict(predictor, rows)
@@ -146,6 +146,11 @@ def evaluate(
     scores["constant"] = pd.Series(_constant_scores(predictor, rows, all_metrics))
     defined_metrics = [candidate for candidate in all_metrics if candidate.name in scores.index]
     main_metric = _main_metric(defined_metrics, requested_metric, predictor)
+    if requested_metric is not None and requested_metric not in defined_metrics:
+        warnings.append(
+            f"These rows do not define {requested_metric.title}, so the verdict is by "
+            f"{main_metric.title}."
+        )
     constant = _constant_baseline(predictor, rows, main_metric)
 
     expectation = expectation_for(predictor, labelled, raw)
@@ -186,7 +191,7 @@ def evaluate(
         weight_column=labelled.weight_column,
         group_columns=labelled.group_columns,
         units=predicted.units,
-        warnings=[*overlap_warnings, *_warnings(predictor, labelled), *reading.warnings()],
+        warnings=[*warnings, *_warnings(predictor, labelled), *reading.warnings()],
         notes=_notes(predictor, labelled.weight_column),
     )
     if are_training_rows:
@@ -202,7 +207,10 @@ def _id_column(predictor: Predictor, labelled: LabelledRows) -> str | None:
 
 
 def _without_suspects(labelled: LabelledRows, overlap: Overlap) -> LabelledRows:
-    """The new rows that go too are a random sample, so the scores of the rest are fair."""
+    """Drop the rows that may be training rows.
+
+    Some new rows are dropped with them, but at random, so the scores of the rest are unbiased.
+    """
     kept = np.flatnonzero(~overlap.is_suspect)
     return replace(labelled, rows=labelled.rows.take(kept), positions=labelled.positions[kept])
 

@@ -2,8 +2,10 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from typing import Any
 
 from ...errors import InputError
+from ..data.specs import SplitSpec
 from ..records.specs import FORMAT_VERSION, Cell, Experiment
 from ..records.store import Record
 
@@ -34,7 +36,7 @@ def joined(name: str, parts: Sequence[Experiment]) -> Experiment:
         readings |= part.readings
     for dataset in first_by_dataset:
         unavailable.pop(dataset, None)
-    changes = {
+    changes: dict[str, Any] = {
         "format_version": FORMAT_VERSION,
         "name": name,
         "command": "; ".join(part.command for part in parts),
@@ -43,6 +45,8 @@ def joined(name: str, parts: Sequence[Experiment]) -> Experiment:
         "unavailable": unavailable,
         "readings": readings,
     }
+    if first_by_dataset.keys() != {cell.dataset for cell in parts[0].cells}:
+        changes |= {"table_flags": (), "entities": None}  # these describe the first part's table
     return parts[0].model_copy(update=changes)
 
 
@@ -71,8 +75,7 @@ def gathered(name: str, records: list[Record]) -> Experiment:
         dataset = cell.dataset
         newest = newest_by_dataset.setdefault(dataset, cell)
         if cell.data != newest.data or cell.split != newest.split:
-            split = cell.split
-            dataset += f" (data {cell.data.fingerprint[:8]}, {split.kind} {split.test_size})"
+            dataset += f" (data {cell.data.fingerprint[:8]}, {_split_label(cell.split)})"
         model = cell.model
         if (dataset, model) in cells:
             model += f" (older: {cell_id[:4]}-{cell_id[-4:]})"
@@ -81,3 +84,13 @@ def gathered(name: str, records: list[Record]) -> Experiment:
             update={"dataset": dataset, "model": model, "seeds": seeds}
         )
     return Experiment(name=name, cells=tuple(cells[labels] for labels in sorted(cells)))
+
+
+def _split_label(split: SplitSpec) -> str:
+    """Name every setting of the split, so that cells with different test rows are never paired."""
+    label = f"{split.kind} {split.test_size}"
+    if split.folds:
+        label += f", {split.folds} folds"
+    if split.columns:
+        label += f", by {' and '.join(split.columns)}"
+    return label

@@ -21,7 +21,7 @@ class ScoreMatrix:
     """
 
     losses: pd.DataFrame  # the mean score over the shared seeds, signed so that lower is better
-    seconds: pd.DataFrame
+    seconds: pd.DataFrame  # the processor time of a trial, with any tuning
     seeds: dict[str, list[int]]  # the shared seeds of each dataset
 
     @property
@@ -67,7 +67,7 @@ def _score_matrix(results: Results, models: Sequence[str], datasets: Sequence[st
         if not shared_seeds:
             continue
         losses[dataset] = [_mean_loss(result, shared_seeds) for result in cells]
-        seconds[dataset] = [result.seconds(seeds=shared_seeds) for result in cells]
+        seconds[dataset] = [result.trial_seconds(shared_seeds) for result in cells]
         seeds[dataset] = shared_seeds
     return ScoreMatrix(
         losses=pd.DataFrame(losses, index=models).T,
@@ -111,10 +111,9 @@ def rank_test(matrix: ScoreMatrix) -> RankTest | None:
         return None
     from scipy.stats import friedmanchisquare, studentized_range  # slow to import
 
-    losses_by_model = matrix.losses.to_numpy().T
+    p = 1.0  # if all models tie on every dataset, where Friedman's statistic is 0 / 0
+    if matrix.losses.nunique(axis="columns").max() > 1:
+        p = friedmanchisquare(*matrix.losses.to_numpy().T).pvalue
     standard_error = np.sqrt(model_count * (model_count + 1) / (12 * dataset_count))
     quantile = studentized_range.ppf(1 - SIGNIFICANCE, model_count, np.inf)
-    return RankTest(
-        p=friedmanchisquare(*losses_by_model).pvalue,
-        critical_difference=quantile * standard_error,
-    )
+    return RankTest(p=p, critical_difference=quantile * standard_error)

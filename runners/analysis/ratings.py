@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from ..data import tabarena
+from ..records.store import with_tuning
 from . import elo
 from .statistics import LOWER_QUANTILE, UPPER_QUANTILE
 
@@ -170,12 +171,14 @@ def _rating(trials: pd.DataFrame, published: pd.DataFrame) -> Rating:
 
 def _total_seconds(trials: pd.DataFrame) -> pd.Series:
     """Return each trial's processor time with any tuning, which the published times include."""
-    seconds = trials["cpu_seconds"].astype(float)
-    if "tuning_seconds" not in trials:
-        return seconds
-    tuning_seconds = trials["tuning_seconds"].astype(float).fillna(0)
-    is_part_of_tuning = trials["protocol"].eq("tuned") & tuning_seconds.gt(0)
-    return tuning_seconds + seconds.mask(is_part_of_tuning, 0)
+    times = trials.reindex(columns=["cpu_seconds", "tuning_seconds"]).astype(float)
+    totals = [
+        with_tuning(seconds, tuning_seconds=tuning_seconds, protocol=protocol)
+        for seconds, tuning_seconds, protocol in zip(
+            times["cpu_seconds"], times["tuning_seconds"].fillna(0), trials["protocol"], strict=True
+        )
+    ]
+    return pd.Series(totals, index=trials.index)
 
 
 def _pool_table(

@@ -24,9 +24,9 @@ def segments_of(
 ) -> pd.Series:
     """Label each row with its segment. The categories are in the order in which to list them.
 
-    Many numbers or dates make five ranges with as many rows each, unless the model takes them for
-    categories. Any other column makes a segment of each of its commonest values, and of the few
-    rarer ones whose ``losses`` are most clearly high. A row that is not scored has the loss NaN.
+    Many numbers or dates make up to five ranges of about equal size, unless the model takes them
+    for categories. Any other column makes a segment of each of its commonest values, and of the
+    few rarer ones whose ``losses`` are most clearly high. A row that is not scored has a NaN loss.
     """
     kind = guess_kind(Cells(column, reading)).name
     if kind in _ORDERED_KINDS and column.nunique() > _MOST_VALUES and not is_category:
@@ -76,8 +76,9 @@ def _read_as(kind: str, column: pd.Series, reading: Reading) -> pd.Series:
 
 def _ranges(values: pd.Series) -> tuple[pd.Series, list[str]]:
     """Each row's label, such as "18 to 25", and the labels in order."""
-    ranks = values.rank(method="min")
-    range_numbers = pd.qcut(ranks, _RANGES, labels=False, duplicates="drop")
+    # Equal values share their mean rank, so a very common one gets a range apart from the rest.
+    share_below = (values.rank(method="average") - 0.5) / values.count()
+    range_numbers = np.floor(share_below * _RANGES)
     range_labels = values.groupby(range_numbers).agg(_range_label)
     return range_numbers.map(range_labels).astype(object), list(range_labels)
 

@@ -60,10 +60,18 @@ class Record(BaseModel, frozen=True):
     @property
     def total_seconds(self) -> float:
         """The trial's processor time, with its tuning."""
-        tuning_seconds = self.times.get("tuning_seconds", 0.0)
-        if tuning_seconds and self.cell.setup.protocol == "tuned":
-            return tuning_seconds  # the final bag is one of the study's candidates
-        return tuning_seconds + self.times.get("cpu_seconds", 0.0)
+        return with_tuning(
+            self.times.get("cpu_seconds", 0.0),
+            tuning_seconds=self.times.get("tuning_seconds", 0.0),
+            protocol=self.cell.setup.protocol,
+        )
+
+
+def with_tuning(seconds: float, *, tuning_seconds: float, protocol: str) -> float:
+    """Add the time of any tuning to that of a trial's final model."""
+    if tuning_seconds and protocol == "tuned":
+        return tuning_seconds  # the final bag is one of the study's candidates
+    return seconds + tuning_seconds
 
 
 def scores_of(arrays: dict[str, np.ndarray]) -> dict[str, float]:

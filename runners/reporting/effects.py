@@ -9,6 +9,7 @@ from ..analysis.cells import CellResult, Comparison, compare
 from ..analysis.results import Results
 from ..analysis.statistics import Estimate
 from ..paper.claims import SELU_PAIR
+from ..records.specs import Cell, protocol_mark
 from .names import Names, metric_name
 from .tables import Table
 from .wording import counted, gap_text, listed
@@ -126,14 +127,19 @@ def tuning_effects(results: Results) -> dict[CellResult, Effect]:
     """For each tuned cell whose untuned form was run too, what the tuning did."""
     effects = {}
     for tuned in results.cells:
-        untuned_model = tuned.cell.model.replace(f" tune={tuned.cell.setup.tune}", "")
-        untuned = results.by_label.get((tuned.cell.dataset, untuned_model))
+        untuned = results.by_label.get((tuned.cell.dataset, _untuned_label(tuned.cell)))
         if untuned is None or untuned.cell.setup.tune or untuned is tuned:
             continue
         comparison = compare(untuned, tuned)
         if comparison is not None:
             effects[tuned] = Effect.by_interval(comparison)
     return effects
+
+
+def _untuned_label(cell: Cell) -> str:
+    """The label of the same model without tuning. The protocol "tuned" tunes a bag."""
+    label = cell.model.replace(f" tune={cell.setup.tune}", "")
+    return label.replace(protocol_mark("tuned"), protocol_mark("bagged"))
 
 
 def headline(measured: Effects, names: Names) -> list[str]:

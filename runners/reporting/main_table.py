@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from ..analysis.cells import CellResult
 from ..analysis.results import Results
 from .names import Names
-from .protocols import most_seeds, protocol_text, splits_text
+from .protocols import most_seeds, protocol_text, scores_text
 from .tables import Table, number
 from .wording import listed
 
@@ -54,10 +54,7 @@ def main_table(results: Results, names: Names, *, with_marks: bool = True) -> Ta
         parts = tuple(_table_of([models, *group]) for group in groups)
     table = _table_of([models, *itertools.chain(*groups)])
     key = _marks_key(results, table, with_marks=with_marks) | _columns_key(results, table)
-    sentences = [
-        f"Each score is the mean ± standard deviation over {splits_text(results.experiment)}.",
-        protocol_text(results.experiment),
-    ]
+    sentences = [scores_text(results.experiment), protocol_text(results.experiment)]
     if with_marks:
         sentences = _about_ties(results, names) + sentences
     caption = " ".join(sentences)

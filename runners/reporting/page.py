@@ -98,7 +98,10 @@ def draw(
             continue
         plot.figure.set_layout_engine("none")  # the first rendering has laid it out
         section_number = len(by_heading)
-        files[f"plots/{section_number}-{plot.name}.pdf"] = render(plot.figure, "pdf")
+        path = f"plots/{section_number}-{plot.name}.pdf"
+        if path in files:  # as with two rankings of equally many models
+            path = f"plots/{section_number}-{plot.name}-{len(by_heading[heading])}.pdf"
+        files[path] = render(plot.figure, "pdf")
         if plot.name in as_pictures:
             files[f"{plot.name}.svg"] = svg
             files[f"{plot.name}.png"] = render(plot.figure, "png")

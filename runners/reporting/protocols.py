@@ -1,10 +1,12 @@
 """Sentences on how an experiment split its tables, and how it trained its models."""
 
+from collections.abc import Sequence
+
 from ... import metrics
 from ...losses import USUAL
 from ..records.specs import Cell, Experiment, Setup
 from .names import metric_name
-from .wording import counted, listed
+from .wording import listed
 
 _OTHER_MODELS = "Every other model"
 
@@ -13,20 +15,50 @@ def most_seeds(experiment: Experiment) -> int:
     return max((len(cell.seeds) for cell in experiment.cells), default=0)
 
 
-def splits_text(experiment: Experiment) -> str:
-    """Such as "15 splits of 5-fold cross-validation"; or "10 seeds" if the cells split unalike."""
-    count = most_seeds(experiment)
+def scores_text(experiment: Experiment) -> str:
+    """Say which splits the main table's scores come from."""
+    if most_seeds(experiment) == 1:
+        return "Each score is from a single split."
+    return f"Each score is the mean ± standard deviation over {_splits_text(experiment)}."
+
+
+def _splits_text(experiment: Experiment) -> str:
+    """Such as "10 splits, one for each seed"; or "10 seeds" if the cells are split differently."""
+    seeds = max((cell.seeds for cell in experiment.cells), key=len, default=())
     schemes = {(cell.split.kind == "time", cell.split.folds) for cell in experiment.cells}
     if len(schemes) != 1:
-        return counted(count, "seed")
+        return f"{len(seeds)} seeds"
     is_by_time, folds = schemes.pop()
-    if is_by_time and not folds:
-        return f"{counted(count, 'seed')}, which share one split by time"
-    if not folds:
-        return f"{counted(count, 'split')}, one for each seed"
+    if folds and is_by_time:
+        return _backtest_text(seeds, windows=folds)
+    if folds:
+        return _cross_validation_text(seeds, folds=folds)
     if is_by_time:
-        return f"{counted(count, 'split')} of a rolling backtest in {folds} windows"
-    return f"{counted(count, 'split')} of {folds}-fold cross-validation"
+        return f"{len(seeds)} seeds, which share one split by time"
+    return f"{len(seeds)} splits, one for each seed"
+
+
+def _cross_validation_text(seeds: Sequence[int], *, folds: int) -> str:
+    """Seed s tests fold ``s % folds`` of repeat ``s // folds``."""
+    repeats = len({seed // folds for seed in seeds})
+    if repeats == 1 and len(seeds) == folds:
+        return f"the {folds} folds of a cross-validation"
+    if repeats == 1:
+        return f"{len(seeds)} of the {folds} folds of a cross-validation"
+    if len(seeds) == repeats * folds:
+        return f"{len(seeds)} splits ({folds}-fold cross-validation, repeated {repeats} times)"
+    return f"{len(seeds)} splits (some of the folds of a repeated {folds}-fold cross-validation)"
+
+
+def _backtest_text(seeds: Sequence[int], *, windows: int) -> str:
+    """Seed s tests window ``s % windows``, so further seeds fit the same windows again."""
+    tested = len({seed % windows for seed in seeds})
+    text = f"the {windows} windows of a rolling backtest"
+    if tested < windows:
+        text = f"{tested} of {text}"
+    if len(seeds) > tested:
+        text = f"{len(seeds)} trials on {text}"
+    return text
 
 
 def _stopping_text(experiment: Experiment, metric_titles: str) -> str:

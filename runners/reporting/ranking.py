@@ -82,7 +82,7 @@ def ranking_table(matrix: ScoreMatrix, names: Names) -> Table:
     key |= {
         "win rate": "how often it beats another model on a dataset",
         "firsts": "the number of datasets on which it alone is best",
-        "seconds": "the processor time of one trial, summed over the datasets",
+        "seconds": "the processor time of one trial with any tuning, summed over the datasets",
     }
     header = ["model", "mean rank", "standing", "win rate", "firsts", "seconds"]
     caption = _shared_splits_text(matrix, names)
@@ -110,8 +110,8 @@ def head_to_head_table(results: Results, matrix: ScoreMatrix, names: Names) -> T
     rows = [_head_to_head_row(comparison, names) for comparison in comparisons]
 
     wins = sum(comparison.lead > 0 for comparison in comparisons)
-    seconds = sum(comparison.first.seconds() for comparison in comparisons)
-    rival_seconds = sum(comparison.second.seconds() for comparison in comparisons)
+    seconds = sum(comparison.first.total_seconds for comparison in comparisons)
+    rival_seconds = sum(comparison.second.total_seconds for comparison in comparisons)
     caption = (
         f"{model} is ahead on {wins} of {len(comparisons)} datasets, in {seconds:.1f} processor "
         f"seconds against {rival_seconds:.1f}."
@@ -120,7 +120,7 @@ def head_to_head_table(results: Results, matrix: ScoreMatrix, names: Names) -> T
         "a / b": f"the figure of {model}, and then that of {names.model(rival)}",
         "difference": f"the score of {model} minus the other's, as a share of the other's",
         "splits won": f"those on which {model} has the better score",
-        "seconds": "the processor time of one trial",
+        "seconds": "the processor time of one trial, with any tuning",
     }
     return Table(title, header, rows, caption, key=key, deciding=(2, 3))
 
@@ -136,7 +136,7 @@ def _head_to_head_row(comparison: Comparison, names: Names) -> list[str]:
         difference,
         f"{comparison.wins} of {comparison.estimate.n}",
         _both_means(comparison, PUBLISHED_METRIC),
-        f"{comparison.first.seconds():.1f} / {comparison.second.seconds():.1f}",
+        f"{comparison.first.total_seconds:.1f} / {comparison.second.total_seconds:.1f}",
     ]
 
 

@@ -1,15 +1,26 @@
 """Say how a run differs from a committed reference run."""
 
-import json
+from collections.abc import Hashable
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
 from ...errors import InputError
 from ..analysis.scores import label
 from ..records import migrations
+from ..records.reference import provenance
 from .formats import as_text
 from .tables import Table, number
+
+_COLUMN_TYPES: dict[Hashable, Any] = {
+    "dataset": str,
+    "model": str,
+    "metric": str,
+    "mean": float,
+    "n": int,
+    "verdict": str,
+}
 
 
 def differences(run: Path, reference: Path) -> str:
@@ -33,9 +44,19 @@ def differences(run: Path, reference: Path) -> str:
 
 def _summary(folder: Path) -> pd.DataFrame:
     """Read summary.csv, with each model's protocol in its label."""
-    summary = pd.read_csv(folder / "summary.csv", keep_default_na=False, na_values={"mean": [""]})
+    path = folder / "summary.csv"
+    fix = "Give --reference the folder of a report."
+    try:
+        summary = pd.read_csv(
+            path, dtype=_COLUMN_TYPES, keep_default_na=False, na_values={"mean": [""]}
+        )
+    except ValueError as error:
+        raise InputError(f"{path} cannot be read ({error}). {fix}") from None
+    for column in _COLUMN_TYPES:
+        if column not in summary:
+            raise InputError(f"{path} has no column {column!r}. {fix}")
     summary = migrations.summary(summary)
-    summary["model"] = list(map(label, summary["model"].astype(str), summary["protocol"]))
+    summary["model"] = list(map(label, summary["model"], summary["protocol"]))
     return summary
 
 
@@ -60,11 +81,12 @@ def _figure_text(mean: float, seed_count: float, verdict: str) -> str:
 
 
 def _provenance_differences(run: Path, reference: Path) -> list[str]:
-    here = json.loads((run / "provenance.json").read_text())
-    there = json.loads((reference / "provenance.json").read_text())
+    here = provenance(str(run))
+    there = provenance(str(reference))
     lines = []
     for part in ("environment", "datasets", "models"):
-        for name, value in here[part].items():
-            if name in there[part] and there[part][name] != value:
-                lines.append(f"{name}: {value} here; {there[part][name]} in the reference")
+        reference_values = there.get(part, {})
+        for name, value in here.get(part, {}).items():
+            if reference_values.get(name, value) != value:
+                lines.append(f"{name}: {value} here; {reference_values[name]} in the reference")
     return lines

@@ -9,16 +9,15 @@ from dataclasses import replace
 from typing import Any
 
 from ...metrics import names as metric_names
-from ..analysis.cells import CellResult
+from ..analysis.cells import FAILED, CellResult
 from ..analysis.results import Results
 from ..records import keys
 from ..records.specs import Cell
-from ..records.store import Record
+from ..records.store import Record, with_tuning
 from ..reporting.tables import number
 from .writing import PARENT_TAG, Point, Run, curves, points, without_none
 
-_TRAINING_TIMES = ("fit_seconds", "tuning_seconds")
-_FAILED = "failed: "  # how a failure starts in `CellResult.problems`
+_TIMES = ("fit_seconds", "tuning_seconds", "predict_seconds", "cpu_seconds")
 _PROBLEM_LENGTH = 500
 _SEEDED_PARAMS = ("random_state", "random_seed", "seed", "cv")
 
@@ -31,12 +30,12 @@ def identity(cell: Cell) -> str:
 def as_number(text: str) -> float | None:
     """Return the finite number that a swept setting's text stands for, or None."""
     try:
-        number = float(text)
+        value = float(text)
     except ValueError:
         return None
-    if not math.isfinite(number):
+    if not math.isfinite(value):
         return None
-    return number
+    return value
 
 
 def score_text(result: CellResult) -> str:
@@ -212,8 +211,7 @@ def _retractable_metrics(result: CellResult) -> frozenset[str]:
     """Return the metrics of a cell that are ours to take back. Any other may be a user's."""
     names = {"mean", "std", "rank", "wins", "p", "p_holm"}
     names |= {"difference", "difference_low", "difference_high"}
-    times = [*_TRAINING_TIMES, "predict_seconds", "cpu_seconds"]
-    for name in [*metric_names(), result.metric, *times, "published"]:
+    for name in [*metric_names(), result.metric, *_TIMES, "published"]:
         names |= {f"{name}_mean", f"{name}_std"}
     return frozenset(names)
 
@@ -244,7 +242,7 @@ def trial_runs(result: CellResult, parent_id: str) -> Iterator[Run]:
         )
         if seed in records_by_seed:
             yield _with_record(run, records_by_seed[seed])
-        elif problem.startswith(_FAILED):
+        elif problem.startswith(FAILED):
             yield replace(run, status="FAILED")
 
 
@@ -322,7 +320,11 @@ def as_logged(logged: Any) -> Run:
 
     trial_count = int(metrics["n"])
     status, note = _status_and_reason(trial_count, logged_problems(logged).values())
-    seconds_per_trial = sum(metrics.get(f"{name}_mean", 0) for name in _TRAINING_TIMES)
+    seconds_per_trial = with_tuning(
+        metrics.get("fit_seconds_mean", 0),
+        tuning_seconds=metrics.get("tuning_seconds_mean", 0),
+        protocol=logged.data.tags.get("protocol", ""),
+    )
     return Run(
         tags={"note": note},
         metrics=points(metrics),
@@ -340,9 +342,9 @@ def logged_problems(logged: Any) -> dict[int, str]:
 def _status_and_reason(finished_count: int, problems: Collection[str]) -> tuple[str, str]:
     """Return MLflow's status for these trials, and why if it is not FINISHED."""
     total = finished_count + len(problems)
-    failures = [problem for problem in problems if problem.startswith(_FAILED)]
+    failures = [problem for problem in problems if problem.startswith(FAILED)]
     if failures:
-        causes = dict.fromkeys(failure.removeprefix(_FAILED) for failure in failures)
+        causes = dict.fromkeys(failure.removeprefix(FAILED) for failure in failures)
         return "FAILED", f"{len(failures)} of {total} failed: {'; '.join(causes)}"
     if problems:
         return "SCHEDULED", f"{len(problems)} of {total} not run"
@@ -350,7 +352,11 @@ def _status_and_reason(finished_count: int, problems: Collection[str]) -> tuple[
 
 
 def training_seconds(record: Record) -> float:
-    return sum(record.times.get(name, 0) for name in _TRAINING_TIMES)
+    return with_tuning(
+        record.times.get("fit_seconds", 0),
+        tuning_seconds=record.times.get("tuning_seconds", 0),
+        protocol=record.cell.setup.protocol,
+    )
 
 
 def _start(record: Record) -> float:

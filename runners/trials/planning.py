@@ -99,7 +99,7 @@ def plan(
         config_dir=str(config_dir) if config_dir else None,
         cells=tuple(cells),
         unavailable=tables.unavailable,
-        notes=settings.notes,
+        notes=_notes(settings, requests, tables),
         splits=digests,
         margin=settings.margin,
         table_flags=settings.table_flags,
@@ -118,6 +118,18 @@ def plan(
         hopeless=hopeless,
         device=device,
     )
+
+
+def _notes(settings: Settings, requests: Sequence[Request], tables: Tables) -> tuple[str, ...]:
+    """The texts of the notes that are about some cell of this run."""
+    available = [request for request in requests if request.dataset_label in tables.loaded]
+    texts = []
+    for note in settings.notes:
+        for request in available:
+            if note.is_about(model=request.model.name, dataset=request.dataset.name):
+                texts.append(note.text)
+                break
+    return tuple(texts)
 
 
 def _shared_settings(requests: Sequence[Request]) -> Settings:

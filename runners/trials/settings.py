@@ -35,6 +35,19 @@ class Entry(Spec):
     max_seeds: Annotated[int, Field(ge=1)] | None = None
 
 
+class Note(Spec):
+    """An item of an experiment's ``notes``: a paragraph for the report, perhaps on some cells."""
+
+    text: str
+    models: tuple[str, ...] | None = None
+    datasets: tuple[str, ...] | None = None
+
+    def is_about(self, *, model: str, dataset: str) -> bool:
+        has_model = self.models is None or model in self.models
+        has_dataset = self.datasets is None or dataset in self.datasets
+        return has_model and has_dataset
+
+
 class Settings(Spec):
     """The keys of conf/config.yaml, which explains them and holds their defaults."""
 
@@ -58,7 +71,7 @@ class Settings(Spec):
     datasets: tuple[str, ...] | None
     models: tuple[Entry, ...] | None
     sections: tuple[Section, ...]
-    notes: tuple[str, ...]
+    notes: tuple[Note, ...]
     reference: str | None
     fill_reference: bool
     table_flags: tuple[str, ...] = ()  # of a user's file, for the commands that a report suggests
@@ -116,6 +129,13 @@ class Settings(Spec):
         if not isinstance(models, list):
             return models
         return [{"model": model} if isinstance(model, str) else model for model in models]
+
+    @field_validator("notes", mode="before")
+    @classmethod
+    def _texts_as_notes(cls, notes: Any) -> Any:
+        if not isinstance(notes, list | tuple):
+            return notes
+        return [note if isinstance(note, dict | Note) else {"text": note} for note in notes]
 
     @field_validator("metric")
     @classmethod

@@ -142,6 +142,7 @@ def made_up_experiment(kind, store, cells):
     settings = yaml.safe_load(config.read_text()) if config.exists() else {}
     if kind in ("ranking", "changes"):  # these are named after their section
         settings = {"sections": [kind], "metric": "log_loss"}
+    settings["notes"] = [note["text"] for note in settings.get("notes", [])]
     kept = settings.keys() & {"title", "sections", "metric", "notes"}
     return Experiment(name=kind, cells=chosen, **{name: settings[name] for name in kept})
 

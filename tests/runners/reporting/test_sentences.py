@@ -1,0 +1,88 @@
+"""What a report says of its splits, its times and its notes. Nothing is trained."""
+
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+
+from tabtranselu.errors import InputError
+from tabtranselu.runners.analysis import ranks
+from tabtranselu.runners.analysis.results import Results
+from tabtranselu.runners.data.specs import SplitSpec
+from tabtranselu.runners.records.specs import Setup
+from tabtranselu.runners.records.store import Store
+from tabtranselu.runners.reporting import effects, protocols, reference
+from tabtranselu.runners.tracking.runs import training_seconds
+from tabtranselu.runners.trials import planning
+from tabtranselu.runners.trials.settings import Settings
+from tests.made_up import stored_experiment
+
+TARGET = np.arange(8.0)
+
+
+def with_cells(experiment, *changes):
+    pairs = zip(experiment.cells, changes, strict=True)
+    cells = tuple(cell.model_copy(update=change) for cell, change in pairs)
+    return experiment.model_copy(update={"cells": cells})
+
+
+@pytest.mark.parametrize(
+    ("kind", "folds", "seeds", "ending"),
+    [
+        ("random", None, [0], "is from a single split."),
+        ("random", None, range(3), "over 3 splits, one for each seed."),
+        ("random", 5, range(5), "over the 5 folds of a cross-validation."),
+        ("random", 5, range(100, 103), "over 3 of the 5 folds of a cross-validation."),
+        ("random", 5, range(10), "over 10 splits (5-fold cross-validation, repeated 2 times)."),
+        ("random", 5, range(7), "(some of the folds of a repeated 5-fold cross-validation)."),
+        ("time", 4, range(2), "over 2 of the 4 windows of a rolling backtest."),
+        ("time", 4, range(8), "over 8 trials on the 4 windows of a rolling backtest."),
+    ],
+)
+def test_the_caption_counts_folds_and_repeats(results, kind, folds, seeds, ending):
+    experiment = stored_experiment(Store(results), TARGET, {"near": TARGET + 1})
+    split = SplitSpec(kind=kind, folds=folds, column="day" if kind == "time" else None)
+    experiment = with_cells(experiment, {"split": split, "seeds": tuple(seeds)})
+    assert protocols.scores_text(experiment).endswith(ending)
+
+
+def test_a_tuned_bag_is_set_against_the_untuned_bag_and_timed_once(results):
+    store = Store(results)
+    experiment = stored_experiment(store, TARGET, {"m (bagged)": TARGET + 2, "m (tuned)": TARGET})
+    tuned_setup = Setup(estimator={}, protocol="tuned", tune=8)
+    ranked = Results(with_cells(experiment, {}, {"setup": tuned_setup}), store)
+    _, tuned = ranked.cells
+    for record in tuned.records:
+        record.times.update(fit_seconds=1, tuning_seconds=9)
+
+    assert effects.tuning_effects(ranked)[tuned].change.mean == -2
+    assert training_seconds(tuned.records[0]) == 9
+    (matrix,) = ranks.score_matrices(ranked)
+    assert matrix.seconds.loc["t"].tolist() == [1, 9]
+
+
+def test_a_note_appears_only_with_a_cell_that_it_is_about():
+    notes = [
+        "On all.",
+        {"text": "On the MLP.", "models": ["mlp"]},
+        {"text": "On Bank.", "datasets": ["bank"]},
+        {"text": "On this cell.", "models": ["mlp", "linear"], "datasets": ["adult"]},
+    ]
+    settings = Settings.with_defaults(split=SplitSpec(), notes=notes)
+    request = SimpleNamespace(
+        model=SimpleNamespace(name="linear"),
+        dataset=SimpleNamespace(name="adult"),
+        dataset_label="adult",
+    )
+    tables = planning.Tables(loaded={"adult": None})
+    assert planning._notes(settings, [request], tables) == ("On all.", "On this cell.")
+
+
+def test_a_reference_needs_a_summary_but_no_provenance(tmp_path):
+    summary = tmp_path / "summary.csv"
+    summary.write_text("dataset,model,metric,mean,n,verdict\nt,linear,rmse,1.5,2,\n")
+    assert reference.differences(tmp_path, tmp_path).startswith("1 of 1 figures are identical")
+    for text, message in {"a,b\n1,2\n": "has no column 'dataset'", "": "cannot be read"}.items():
+        summary.write_text(text)
+        with pytest.raises(InputError, match=message):
+            reference.differences(tmp_path, tmp_path)
