@@ -101,7 +101,7 @@ def _standings_without_blend(
 ) -> dict[CellResult, Standing]:
     """Test the single models against the best of them, where the table's marks are against a blend.
 
-    A model is called worse only if the table calls it so too, lest the two seem to disagree.
+    A model is called worse only if the table calls it so too, so that the two never disagree.
     """
     by_cell = standings(ranked, results.experiment.margin)
     for result, standing in by_cell.items():

@@ -12,7 +12,8 @@ import numpy as np
 from .influence import Influence
 from .statistics import Estimate
 
-# A row that is tested also trains the models of other splits. If all are, add this share.
+# A test row also trains the models of other splits. If every row is tested, that adds this share
+# to the variance.
 _REUSE_OF_ROWS = 0.5
 # On a test set of this size, luck in training is allowed to count as much as luck in the rows.
 _UNITS_AT_PAR = 150

@@ -76,9 +76,13 @@ def _read_as(kind: str, column: pd.Series, reading: Reading) -> pd.Series:
 
 def _ranges(values: pd.Series) -> tuple[pd.Series, list[str]]:
     """Each row's label, such as "18 to 25", and the labels in order."""
-    # Equal values share their mean rank, so a very common one gets a range apart from the rest.
-    share_below = (values.rank(method="average") - 0.5) / values.count()
-    range_numbers = np.floor(share_below * _RANGES)
+    ranks = values.rank(method="min")
+    range_numbers = pd.qcut(ranks, _RANGES, labels=False, duplicates="drop")
+    if range_numbers.nunique() < _RANGES:
+        # A very common value spans several quantiles, and qcut merges it with its neighbours.
+        # Its mean rank sets it apart from them.
+        share_below = (values.rank(method="average") - 0.5) / values.count()
+        range_numbers = share_below * _RANGES // 1
     range_labels = values.groupby(range_numbers).agg(_range_label)
     return range_numbers.map(range_labels).astype(object), list(range_labels)
 

@@ -17,7 +17,7 @@ _TIE = 1e-12  # a gap within this share of the error is rounding
 class Standing:
     mark: Mark
     comparison: Comparison | None = None  # the best, minus this one
-    level: float = SIGNIFICANCE  # that the comparison was held to, given the number of models
+    level: float = SIGNIFICANCE  # the significance level, after adjusting for the number of models
 
     @property
     def gap_needed(self) -> float | None:

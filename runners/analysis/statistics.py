@@ -59,7 +59,7 @@ class Estimate:
     mean: float
     n: int
     error: float | None  # None where the seeds give no measure of the spread
-    given_degrees: float | None = None  # read it as ``degrees_of_freedom``
+    given_degrees: float | None = None  # of freedom, if they are not n - 1
 
     @property
     def degrees_of_freedom(self) -> float:

@@ -18,18 +18,19 @@ OUR_MODEL = "tabtranselu"
 SELU = "SELU adds 0.4 points"
 SELU_PAIR = (OUR_MODEL, "tabtranselu_no_selu")
 STATUSES = {
-    "supported": "the trials bear out every part of the claim",
-    "contradicted": "the trials rule out at least one part of it",
-    "not supported": "the trials neither bear it out nor rule it out",
-    "cannot tell": "the trials are too few, or vary too much, to judge it",
-    "not tested": "the trials that it needs have not been run",
+    "supported": "the trials confirm every part of the claim",
+    "contradicted": "the trials rule out at least one part of the claim",
+    "not supported": "the trials neither confirm the claim nor rule it out",
+    "cannot tell": "the trials are too few, or vary too much, to judge the claim",
+    "not tested": "the trials that the claim needs have not been run",
 }
 LEAD_RULE = (
     "A lead is our model's accuracy minus the other's, in points of 0.01, with its 95% interval "
-    "in brackets. A claimed lead is ruled out if the interval lies wholly below it. It is borne "
-    "out if the interval lies wholly above it; or if the interval contains it, lies above zero "
-    "and reaches at most 2 points either way. It must hold on both datasets, except that the "
-    "leads over MLP and TabTransformer are averaged over the two, as in the paper."
+    "in brackets. A claimed lead is contradicted if the interval lies wholly below it, and "
+    "supported if the interval lies wholly above it. An interval that contains the claimed lead "
+    "supports it only if it lies above zero and is at most 4 points wide. A claim must hold on "
+    "both of the paper's datasets, except that the leads over MLP and TabTransformer are averaged "
+    "over the two, as in the paper."
 )
 _WEAKEST_FIRST = ("contradicted", "not supported", "cannot tell", "supported")
 

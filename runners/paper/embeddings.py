@@ -33,13 +33,19 @@ EDUCATION = (
     "Doctorate",
 )
 # The two measures, as reports name them, and the claim that each one tests.
-ORDER = "absolute rank correlation of education's first component with education-num"
-NEARNESS = "rank of education-num among education's 13 neighbours (1 is nearest)"
+ORDER = (
+    "absolute rank correlation between the level of education (education-num) and the first "
+    "principal component of education's embeddings"
+)
+NEARNESS = (
+    "rank of education-num among the 13 other columns (1 if its embedding is the nearest to "
+    "education's)"
+)
 CLAIMS = {"The embeddings are ordered": ORDER, "education lies near education-num": NEARNESS}
 RULE = (
-    "A claim about the embeddings is borne out if the trained model clearly beats an untrained "
-    "one, and its mean reaches a correlation of 0.5, or a rank among the three nearest columns. "
-    "It is ruled out if the 95% interval, in brackets, falls short of that."
+    "A claim about the embeddings is supported if the trained model clearly beats an untrained "
+    "one, and its mean reaches the goal: a correlation of 0.5, or a rank among the three nearest "
+    "columns. It is contradicted if the whole 95% interval, in brackets, falls short of the goal."
 )
 CAPTIONS = {
     "figure2": (

@@ -24,35 +24,36 @@ def headline(agreements: Sequence[Agreement], names: Names) -> list[str]:
     matching = [agreement for agreement in agreements if agreement.verdict == "matches"]
     opening = (
         f"We match TabArena's published errors for {len(matching)} of "
-        f"{counted(len(agreements), 'rival')}, with a median gap under {SMALL_GAP:.0%}."
+        f"{counted(len(agreements), 'rival')}. A match is a gap of under {SMALL_GAP:.0%} on the "
+        "median table."
     )
     sentences = [opening]
-    for verdict, heading in {"close": "Close", "differs": "Different"}.items():
-        models = [
-            f"{names.model(agreement.model)} at {agreement.median_gap:.1%}"
-            for agreement in agreements
-            if agreement.verdict == verdict
-        ]
-        if models:
-            sentences.append(f"{heading}: {listed(models)}.")
+    other_gaps = [
+        f"{agreement.median_gap:.1%} for {names.model(agreement.model)}"
+        for agreement in agreements
+        if agreement.verdict != "matches"
+    ]
+    if other_gaps:
+        sentences.append(f"That gap is {listed(other_gaps)}.")
 
     gaps = [table for agreement in agreements for table in agreement.gaps]
     identical_count = sum(table.is_identical for table in gaps)
     large_count = sum(table.is_large for table in gaps)
     sentences.append(
-        f"Of {counted(len(gaps), 'error')}, we reproduce {identical_count} to five digits, and "
-        f"miss {large_count or 'none'} by over {LARGE_GAP:.0%}."
+        f"Of {counted(len(gaps), 'published error')}, one for each rival and table, we reproduce "
+        f"{identical_count} to five digits, and miss {large_count or 'none'} by over "
+        f"{LARGE_GAP:.0%}."
     )
     return sentences
 
 
-def tables(agreements: Sequence[Agreement], names: Names) -> list[Table]:
+def tables(agreements: Sequence[Agreement], names: Names, *, further_caption: str) -> list[Table]:
     """The verdicts, and then each rival's errors."""
     error_tables = [_errors_table(agreement, names) for agreement in agreements]
-    return [_verdicts_table(agreements, names), *error_tables]
+    return [_verdicts_table(agreements, names, further_caption), *error_tables]
 
 
-def _verdicts_table(agreements: Sequence[Agreement], names: Names) -> Table:
+def _verdicts_table(agreements: Sequence[Agreement], names: Names, further_caption: str) -> Table:
     over = f"over {LARGE_GAP:.0%}"
     header = ["model", "median gap", "verdict", "tables", "identical", over, "published as"]
     rows = [
@@ -77,8 +78,13 @@ def _verdicts_table(agreements: Sequence[Agreement], names: Names) -> Table:
             "and differs above that"
         ),
         "identical": f"the tables on which the gap is under {IDENTICAL_GAP:.3%}",
+        over: "the tables on which the gap is larger than that",
+        "published as": "TabArena's name for the method",
     }
-    caption = f"Both errors are on the test rows of TabArena's split 0. {tabarena.CREDIT}"
+    caption = (
+        "Both errors are on the test rows of TabArena's first split of each table (split 0). "
+        f"{further_caption} {tabarena.CREDIT}"
+    )
     return Table("Agreement with the published errors", header, rows, caption, key=key)
 
 

@@ -21,6 +21,10 @@ from .tables import Table
 from .wording import counted, listed
 
 _FEW_TABLES = 15  # with fewer, another choice of tables would give quite another rating
+_TIER_CLAUSES = {
+    "development": "which we used to design our recipes",
+    "confirmation": "which played no part in our design",
+}
 
 
 class Arena:
@@ -56,7 +60,9 @@ class Arena:
                 continue
             rating = coverage.by_tier[tier][model]
             tables = counted(len(rating.errors), f"{tier} table")
-            sentences.append(f"On the {tables} it is {_place_text(rating)}.")
+            sentences.append(
+                f"On the {tables}, {_TIER_CLAUSES[tier]}, it is {_place_text(rating)}."
+            )
             if tier == "confirmation":
                 sentences[-1] += f" There it is {_lead_text(rating, baseline_methods[0])}."
         return sentences
@@ -116,8 +122,8 @@ class Arena:
         table_count = len(self.coverages[0].tables)
         if table_count < _FEW_TABLES:
             message = (
-                f"This rating covers only {counted(table_count, 'table')}, so it does not compare "
-                "with one on other tables."
+                f"This rating covers only {counted(table_count, 'table')}. Do not compare it with "
+                "a rating on other tables."
             )
             if table_count < elo.FEWEST_TABLES_TO_RESAMPLE:
                 message += f" An interval needs {elo.FEWEST_TABLES_TO_RESAMPLE} tables."
@@ -133,9 +139,14 @@ class Arena:
         return messages
 
     def notes(self) -> list[str]:
-        sentences = ["Each model is rated in a pool of its own, with the published methods."]
+        sentences = [
+            "Each model is rated separately, in a pool that holds only itself and TabArena's "
+            "published methods.",
+            "A split is one of TabArena's numbered divisions of a table into training and test "
+            "rows.",
+        ]
         if len(self.coverages) > 1:
-            sentences.append("Compare two ratings only if they stand in the same table.")
+            sentences.append("Compare two ratings only if they are listed under the same heading.")
         filled_counts = self.coverages[0].first_rating.pool["filled"]
         if filled_counts.any():
             sentences.append(

@@ -73,15 +73,19 @@ def ratings_table(coverage: Coverage, names: Names, *, further_caption: str = ""
             rows.append([*row, _seconds_text(rating.ours)])
 
     key = {
-        "place": f"among itself and {len(first_rating.pool) - 1} published methods",
+        "tables": (
+            "how many it is rated on. Development tables were used to design our recipes, and "
+            "confirmation tables were not"
+        ),
+        "place": f"its rank by Elo, beside {len(first_rating.pool) - 1} published methods",
         "Elo": _elo_meaning(first_rating),
         "won": "the tables on which it has a lower error than that method",
-        "seconds": "the processor time to fit and predict, on the median table",
+        "seconds": "the processor time to fit and predict, with any tuning, on the median table",
     }
     if any("-" in row for row in rows):
         key["-"] = _NO_TIME
     tables = listed(coverage.tables, most=len(coverage.tables))
-    caption = f"Every method is rated on just these: {tables}. {further_caption}".rstrip()
+    caption = f"Every method is rated on these tables only: {tables}. {further_caption}".rstrip()
     title = f"Ratings on {coverage_text(coverage)}"
     return Table(title, header, rows, caption, key=key, deciding=(1, 2, 3))
 
@@ -181,14 +185,16 @@ def pool_table(coverage: Coverage, names: Names) -> Table:
     """The first model's whole pool."""
     pool = coverage.first_rating.pool
     table = _methods_table(coverage, names, list(pool.index))
-    key = table.key | {"filled": "the tables on which it has the default random forest's score"}
+    key = table.key | {
+        "filled": "the tables on which it has no score, and gets the random forest's"
+    }
     return replace(
         table,
         title=f"The whole pool, on {coverage_text(coverage)}",
         header=[*table.header, "filled"],
         rows=[[*row, str(count)] for row, count in zip(table.rows, pool["filled"], strict=True)],
         caption=(
-            "Most default methods are bags of eight. TabPrep adds generated "
+            "Most default methods are the mean of eight fits. TabPrep adds generated "
             "features. A tuned method's time includes its search."
         ),
         key=key,
@@ -213,7 +219,7 @@ def _methods_table(coverage: Coverage, names: Names, shown: list[str]) -> Table:
         rows.append([title, f"{figures['place']:.0f}", _elo_text(figures), *tier_texts, seconds])
     header = ["method", "place", "Elo", *(f"Elo, {tier}" for tier in tiers), "seconds"]
     key = {
-        "Bold": "the one model that was run here. The others are published",
+        "Bold": "the one model that was run here. The other rows are published results",
         "‡": "it was timed on other machines, with eight cores or a GPU",
     }
     if any("-" in row for row in rows):
@@ -247,7 +253,7 @@ def errors_table(coverage: Coverage, names: Names) -> Table:
     caption = (
         "The error is 1 - ROC AUC for two classes, log loss for more, and RMSE for regression."
     )
-    title = f"The error on each of {coverage_text(coverage)}"
+    title = f"Errors by table, on {coverage_text(coverage)}"
     return Table(title, header, rows, caption, key=key, deciding=(1, 2, 3), in_terminal=False)
 
 

@@ -13,7 +13,7 @@ from ..analysis.results import RANK_RULE, Results
 from ..records.specs import Experiment
 from .names import Names
 from .reproduction import portability_notes
-from .wording import gap_needed_text, gap_text, listed
+from .wording import counted, gap_needed_text, gap_text, listed
 
 _WARNING_PREFIX = "Warning: "
 _COARSEST_USEFUL_GAP = 0.05  # a share of the best model's error
@@ -84,7 +84,7 @@ def _about_missing_trials(results: Results, names: Names) -> list[str]:
     for reason, places in places_by_reason.items():
         named = places[:_MOST_NAMED]
         if len(places) > _MOST_NAMED:
-            named.append(f"and {len(places) - _MOST_NAMED} more cells")
+            named.append(f"and {counted(len(places) - _MOST_NAMED, 'more cell')}")
         messages.append(f"{'; '.join(named)}: {reason}")
     return messages
 
@@ -195,15 +195,17 @@ def notes(results: Results, names: Names) -> list[str]:
 
 
 def _about_unstable_cells(results: Results, names: Names) -> list[str]:
-    """Where the seeds scatter too widely for a verdict, a mean hides more than it shows."""
+    """Give the median and the range of each cell that varies too much for a verdict."""
     messages = []
     for result in results.cells:
         scores = list(result.values(PUBLISHED_METRIC).values())
         if result.verdict == "cannot tell" and len(scores) >= _FEWEST_FOR_A_RANGE:
+            model = names.model(result.cell.model)
+            dataset = names.dataset(result.cell.dataset)
             messages.append(
-                f"{_cell_name(result, names)} varies too much for a verdict: its median accuracy "
-                f"is {np.median(scores):.3f}, and its seeds range from {min(scores):.3f} to "
-                f"{max(scores):.3f}."
+                f"On {dataset}, {model} varies too much to compare with the paper: its median "
+                f"accuracy is {np.median(scores):.3f}, and its splits range from "
+                f"{min(scores):.3f} to {max(scores):.3f}."
             )
     return messages
 

@@ -27,6 +27,7 @@ from .names import Names
 from .next_steps import next_steps
 from .page import Text
 from .plots import Plot
+from .protocols import protocol_text
 from .tables import Table
 
 _EMBEDDINGS = "Embeddings"  # the heading of the paper's figures
@@ -133,7 +134,8 @@ class Content:
         """The main table and those that follow it. Some of the others may be empty."""
         results = self.results
         if self.agreements:
-            return agreement.tables(self.agreements, names)
+            protocols = protocol_text(results.experiment)
+            return agreement.tables(self.agreements, names, further_caption=protocols)
         if self._rated_arena is not None:
             all_tables = self._rated_arena.tables(names)
         else:

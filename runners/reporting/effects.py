@@ -150,15 +150,19 @@ def headline(measured: Effects, names: Names) -> list[str]:
     opening = f"Of {changes} to {names.model(measured.baseline)}"
 
     if not clear_effects:
-        return [
+        sentences = [
             f"{opening}, none has an effect that these splits can tell from chance.",
             f"The largest differences, which could be chance: {_largest(measured.effects, names)}.",
         ]
-    verb = "has" if clear_count == 1 else "have"
-    return [
-        f"{opening}, {clear_count} {verb} a clear effect on at least one dataset.",
-        f"The largest clear effects: {_largest(clear_effects, names)}.",
-    ]
+    else:
+        verb = "has" if clear_count == 1 else "have"
+        subject = "That effect" if len(clear_effects) == 1 else "The largest clear effects"
+        sentences = [
+            f"{opening}, {clear_count} {verb} a clear effect on at least one dataset.",
+            f"{subject}: {_largest(clear_effects, names)}.",
+        ]
+    sentences[-1] += f" {units_text(measured.effects)}"
+    return sentences
 
 
 def _largest(effects: list[Effect], names: Names) -> str:
@@ -199,20 +203,19 @@ def effects_table(results: Results, measured: Effects, names: Names) -> Table:
         f"Each variant against {names.model(measured.baseline)}",
         ["variant", *(names.dataset(dataset) for dataset in datasets)],
         rows,
-        _units_text(measured),
+        f"Each figure is the mean difference on the same splits. {units_text(measured.effects)}",
         bold=bold,
         key=key,
         deciding=tuple(range(1, 1 + min(len(datasets), _MOST_DATASETS_ON_A_PHONE))),
     )
 
 
-def _units_text(measured: Effects) -> str:
-    signs = {
-        effect.comparison.first.metric: effect.comparison.first.sign for effect in measured.effects
-    }
+def units_text(effects: list[Effect]) -> str:
+    """Say what the points or the percentages in these effects' texts stand for."""
+    signs = {effect.comparison.first.metric: effect.comparison.first.sign for effect in effects}
     scores = [metric_name(metric) for metric, sign in signs.items() if sign > 0]
     losses = [metric_name(metric) for metric, sign in signs.items() if sign < 0]
-    sentences = ["Each figure is the mean difference on the same splits."]
+    sentences = []
     if scores:
         sentences.append(f"A point is 0.01 of {' or '.join(scores)}.")
     if losses:

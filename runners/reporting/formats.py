@@ -93,7 +93,11 @@ def as_markdown(table: Table) -> str:
 
     lines = [f"## {markdown_text(table.title)}", ""]
     lines += [f"| {' | '.join(row)} |" for row in (header, rule, *body)]
-    lines += ["", markdown_text(table.caption_with_key)]
+    if table.key:
+        lines.append("")
+    for term, meaning in table.key.items():
+        lines.append(f"- **{markdown_text(term)}**: {markdown_text(meaning)}.")
+    lines += ["", markdown_text(table.caption)]
     return "\n".join(lines).rstrip() + "\n"
 
 

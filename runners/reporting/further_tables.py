@@ -14,8 +14,8 @@ _TEST_OF_ROWS = (
     "The test is a paired t-test, whose noise is measured on both the test rows and the splits."
 )
 _GAP_NEEDED = (
-    "the least difference that the test would call clear. It is each model's own, since some vary "
-    "more than others"
+    "the smallest difference that would be significant. It is larger for a model whose scores vary "
+    "more"
 )
 _DIFFERENCE_HEADER = ["model", "dataset", "difference", "95% interval", "adjusted p", "splits lost"]
 
@@ -76,7 +76,9 @@ def effect_tests_table(measured: Effects, names: Names) -> Table:
         "cannot tell": "the difference could be chance",
     }
     if measured.is_adjusted:
-        key["95% interval"] = "it is not adjusted, so it can exclude zero beside “cannot tell”"
+        key["95% interval"] = (
+            "it is not adjusted, so it can exclude zero although the finding is “cannot tell”"
+        )
     else:
         header.remove("adjusted p")
     key |= _untested_key(rows)
@@ -96,10 +98,10 @@ def _differences_key(other_model: str, rows: list[list[str]]) -> dict[str, str]:
     key = {
         "difference": f"the score of {other_model} minus this model's",
         "adjusted p": (
-            "the p-value, allowing for the number of models. Under 0.05, the gap is clear. The "
-            "interval makes no such allowance, so it can exclude zero where the gap is not clear"
+            "the p-value, adjusted for the number of models. Under 0.05, the gap is significant. "
+            "The interval is not adjusted, so it can exclude zero for a gap that is not significant"
         ),
-        "splits lost": f"those on which {other_model} has the better score",
+        "splits lost": f"the splits on which {other_model} has the better score",
     }
     return key | _untested_key(rows)
 
@@ -152,8 +154,8 @@ def units_table(results: Results, names: Names) -> Table:
         rows.append(row)
     header = ["model", "dataset", "dead units", "flat activations"]
     caption = (
-        "An activation is flat where its slope is below 0.01. A unit is dead if it is flat on "
-        "every token of about 2,000 training rows."
+        "An activation is flat where its slope is below 0.01. A unit is dead if it is flat for "
+        "every input, over about 2,000 training rows."
     )
     title = "Dead units in the feed-forward layers"
     return Table(title, header, rows, caption, deciding=(1, 2, 3))

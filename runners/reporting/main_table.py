@@ -221,7 +221,7 @@ def standing_meanings(results: Results) -> dict[str, str]:
     margin = f"{100 * results.experiment.margin:g}%"
     meanings = {
         "as good": f"its gap to the best is shown to be under {margin} of the best model's error",
-        "cannot tell": "its gap to the best could be chance, or could matter",
+        "cannot tell": "it is not shown to be worse than the best, nor to be as good",
         "worse": "it is clearly behind the best",
     }
     marks = {standing.mark for standing in results.standings.values()}
@@ -244,7 +244,7 @@ def _standings_key(results: Results, *, in_words: bool) -> dict[str, str]:
 def _columns_key(results: Results, table: Table) -> dict[str, str]:
     key = {}
     if "paper" in table.header:
-        key["paper"] = "the mean ± standard deviation that the paper prints"
+        key["paper"] = "the mean ± standard deviation that the TabTranSELU paper reports"
         verdicts = {result.verdict for result in results.cells if result.published}
         for verdict, meaning in _VERDICTS.items():
             if verdict in verdicts:

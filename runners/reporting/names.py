@@ -38,7 +38,7 @@ def metric_name(metric: str) -> str:
 
 @functools.cache
 def _model_yaml(name: str, config_dir: str | Path | None) -> dict[str, Any]:
-    """Read a model's YAML without what it inherits, lest a variant pass for its parent."""
+    """Read a model's YAML without what it inherits, so that a variant has no parent's title."""
     for folder in (CONF, Path(config_dir or CONF)):
         path = folder / "model" / f"{name}.yaml"
         if path.is_file():

@@ -5,7 +5,7 @@ from collections import Counter
 from ..analysis.results import Results
 from ..paper import claims, embeddings
 from ..paper.claims import Claim, Evidence
-from .effects import Effect, effects_of
+from .effects import Effect, effects_of, units_text
 from .names import Names
 from .page import ClaimsText, StatedClaim
 from .wording import counted, gap_text, listed
@@ -55,7 +55,8 @@ def headline(results: Results, judged: list[Claim], names: Names) -> list[str]:
     sections = results.experiment.sections
     if "units" in sections:
         measured = effects_of(results)
-        if measured is not None and measured.baseline in claims.SELU_PAIR[1:]:
+        _, without_selu = claims.SELU_PAIR
+        if measured is not None and measured.baseline == without_selu:
             of_selu = [effect for effect in measured.effects if effect.model == claims.OUR_MODEL]
             return _about_selu(of_selu, judged, names) + _about_published_scores(results)
     if "embeddings" in sections:
@@ -108,6 +109,7 @@ def _about_selu(effects: list[Effect], judged: list[Claim], names: Names) -> lis
     else:
         verdict = "SELU is not shown to help"
     findings = " ".join(_selu_effect(effect, names) for effect in effects)
+    findings += f" {units_text(effects)}"
     status = next(claim.status for claim in judged if claim.text == claims.SELU)
     judgement = f"is {status}"
     if status == "cannot tell":

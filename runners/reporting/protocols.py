@@ -62,15 +62,15 @@ def _backtest_text(seeds: Sequence[int], *, windows: int) -> str:
 
 
 def _stopping_text(experiment: Experiment, metric_titles: str) -> str:
-    """Name the models that watch the metric, if others that stop early do not."""
+    """Name the models that stop on the metric, if some others stop on their loss."""
     watching = [cell.bare_model for cell in experiment.cells if cell.setup.stop_on]
     others = [cell.setup for cell in experiment.cells if not cell.setup.stop_on]
     if not any(setup.bags or setup.stopping for setup in others):
         return f"Early stopping and tuning use {metric_titles}."
     models = listed(list(dict.fromkeys(watching)))
     return (
-        f"For {models}, early stopping uses {metric_titles} where that applies. Otherwise it uses "
-        "the loss."
+        f"For {models}, early stopping uses {metric_titles} on the tables that have such a score. "
+        "In all other cases it uses the validation loss."
     )
 
 
@@ -88,11 +88,13 @@ def protocol_text(experiment: Experiment) -> str:
         sentences.append(f"{subject} {predicate}.")
     if any(_is_bag_among_single_fits(cell) for cell in experiment.cells):
         sentences.append(
-            "TabTranSELU's recipes still average several networks, which favours them over single "
-            "fits."
+            "One fit of a TabTranSELU recipe is itself the mean of several networks, which gives "
+            "it an advantage over a single model."
         )
     if any(cell.split.kind == "time" for cell in experiment.cells):
-        sentences.append("A fit that holds out the latest rows is then repeated on all rows.")
+        sentences.append(
+            "A model that stops early on the latest training rows is then refitted on all of them."
+        )
     if stopping_metrics:
         titles = " or ".join(metric_name(metric) for metric in stopping_metrics)
         sentences.append(_stopping_text(experiment, titles))
@@ -120,11 +122,13 @@ def _way_of_training(setup: Setup) -> tuple[str, str]:
     if setup.protocol == "tuned":
         return (
             "A tuned model",
-            f"is bagged with up to {setup.tune} settings, and keeps the best on its training rows",
+            f"is the best of up to {setup.tune} bags with different settings, chosen on the "
+            "training rows",
         )
     if setup.tune:
         return (
             f"A model with {setup.tune} tries",
-            f"is tuned: it keeps the best of up to {setup.tune} settings on its training rows",
+            f"is tuned: it keeps the best of up to {setup.tune} settings, chosen on the training "
+            "rows",
         )
     return _OTHER_MODELS, "is trained with its configured settings, without tuning"

@@ -119,7 +119,7 @@ def head_to_head_table(results: Results, matrix: ScoreMatrix, names: Names) -> T
     key = {
         "a / b": f"the figure of {model}, and then that of {names.model(rival)}",
         "difference": f"the score of {model} minus the other's, as a share of the other's",
-        "splits won": f"those on which {model} has the better score",
+        "splits won": f"the splits on which {model} has the better score",
         "seconds": "the processor time of one trial, with any tuning",
     }
     return Table(title, header, rows, caption, key=key, deciding=(2, 3))

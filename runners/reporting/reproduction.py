@@ -27,22 +27,25 @@ def portability_notes(results: Results, names: Names) -> list[str]:
                 models[_arithmetic(record)].append(names.model(result.cell.model))
                 blas_kernels.add(record.runtime.get("blas") or "none")
 
-    sentences = []
-    opening = "On another processor, predictions may vary"
-    if "engine" in models:
-        promised = _listed_once(models["engine"])
-        sentences.append(f"A seed gives the same predictions on any processor for {promised}.")
-        opening = "They may vary"
+    blas = "; ".join(sorted(blas_kernels))
     reasons = {
-        "cuda": "trained on a GPU",
-        "torch": "computed in torch",
-        "clock": "stopped by a time limit",
-        "library": f"computed by other libraries (BLAS: {'; '.join(sorted(blas_kernels))})",
+        "cuda": "were trained on a GPU",
+        "torch": "are computed in torch",
+        "clock": "were stopped by a time limit",
+        "library": f"are computed by other libraries (BLAS: {blas})",
     }
+    sentences = []
+    if "engine" in models:
+        sentences.append(
+            "For the same seed, these models give the same predictions on any processor: "
+            f"{_listed_once(models['engine'])}."
+        )
     for arithmetic, reason in reasons.items():
         if arithmetic in models:
-            sentences.append(f"{opening} for {_listed_once(models[arithmetic])}, {reason}.")
-            opening = "They may vary"
+            sentences.append(
+                f"These models may differ on another processor, because they {reason}: "
+                f"{_listed_once(models[arithmetic])}."
+            )
     if not sentences:
         return []
     return [" ".join(sentences)]

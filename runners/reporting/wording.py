@@ -47,7 +47,7 @@ def gap_text(comparison: Comparison, *, with_interval: bool = False) -> str:
 
 
 def gap_needed_text(comparison: Comparison, needed: float) -> str:
-    """A lead that the comparison would need, in the unit of ``gap_text``."""
+    """The lead that would be significant, in the unit of ``gap_text``."""
     scale, unit = _gap_unit(comparison)
     gap = needed * scale
     if gap >= 100:

@@ -24,7 +24,7 @@ def test_ranks_use_only_shared_trials(cli, results):
     assert re.search(r"majority +3.00 +untested +0% +0 +5.0\n", cli("report"))
 
 
-def test_duel_is_with_the_best_ranked_other_model(cli, results):
+def test_the_head_to_head_is_with_the_best_ranked_other_model(cli, results):
     words = ["datasets=[wine_cultivars,breast_cancer]", "sections=[ranking]", "seeds=2"]
     printed = cli("run", "models=[majority,knn,linear]", *words, "metric=log_loss", "mlflow=false")
     assert "majority against linear, the best-ranked other model" in printed

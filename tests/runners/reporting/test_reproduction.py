@@ -22,8 +22,8 @@ def test_it_counts_identical_trials_and_explains_the_others(reference, cli, resu
     shutil.rmtree(results)
     printed = cli(*WORDS, MODELS)
     assert "4 of 4 trials are identical to the reference" in printed
-    assert "same predictions on any processor for tabtranselu" in " ".join(printed.split())
-    assert "may vary for linear, computed by other libraries (BLAS: " in " ".join(printed.split())
+    assert "same predictions on any processor: tabtranselu" in " ".join(printed.split())
+    assert "they are computed by other libraries (BLAS: " in " ".join(printed.split())
 
     trials = pd.read_csv(reference / "trials.csv")
     trials.loc[(trials["model"] == "linear") & (trials["seed"] == 101), "predictions"] = "other"
@@ -43,7 +43,7 @@ def test_it_counts_identical_trials_and_explains_the_others(reference, cli, resu
 def test_a_trial_in_torch_is_not_promised(reference, cli, monkeypatch):
     monkeypatch.setenv("TABTRANSELU_KERNELS", "torch")
     printed = " ".join(cli(*WORDS, MODELS).split())
-    assert "predictions may vary for tabtranselu epochs=1 width=8, computed in torch" in printed
+    assert "they are computed in torch: tabtranselu epochs=1 width=8" in printed
     assert (
         "2 of 4 trials are identical" in printed
         and "Likely cause: it was computed in torch" in printed
