@@ -171,13 +171,15 @@ def _rating(trials: pd.DataFrame, published: pd.DataFrame) -> Rating:
 
 def _total_seconds(trials: pd.DataFrame) -> pd.Series:
     """Return each trial's processor time with any tuning, which the published times include."""
-    times = trials.reindex(columns=["cpu_seconds", "tuning_seconds"]).astype(float)
-    totals = [
-        with_tuning(seconds, tuning_seconds=tuning_seconds, protocol=protocol)
-        for seconds, tuning_seconds, protocol in zip(
-            times["cpu_seconds"], times["tuning_seconds"].fillna(0), trials["protocol"], strict=True
-        )
-    ]
+    cpu_seconds = trials["cpu_seconds"].astype(float)
+    if "tuning_seconds" not in trials:
+        return cpu_seconds
+    tuning_seconds = trials["tuning_seconds"].astype(float).fillna(0)
+    totals = []
+    for seconds, tuning, protocol in zip(
+        cpu_seconds, tuning_seconds, trials["protocol"], strict=True
+    ):
+        totals.append(with_tuning(seconds, tuning_seconds=tuning, protocol=protocol))
     return pd.Series(totals, index=trials.index)
 
 

@@ -82,3 +82,10 @@ def test_the_weight_column_of_training_is_used_where_the_rows_have_it(fitted):
     assert result.scores.loc["coverage", "score"] == pytest.approx(is_covered.mean())
     assert "These scores are unweighted" in terminal_text(result)
     assert "expected" not in answer(result)
+
+
+def test_a_metric_that_the_rows_do_not_define_is_not_replaced_in_silence(fitted):
+    one_class = NEW[NEW["y"] == "fine"]
+    result = evaluation.evaluate(fitted("y"), one_class, Reading(), metric="roc_auc")
+    assert result.metric.name != "roc_auc"
+    assert result.warnings[0].startswith("These rows do not define ROC AUC")

@@ -55,3 +55,8 @@ def test_the_critical_difference_by_hand():
     test = rank_test(ScoreMatrix(losses=losses, seconds=losses, seeds={}))
     assert test.p == pytest.approx(0.002479, abs=1e-6)
     assert test.critical_difference == pytest.approx(1.353, abs=1e-3)
+
+
+def test_models_that_tie_everywhere_have_a_p_value_of_one():
+    losses = pd.DataFrame(1.0, index=list("abc"), columns=list("xyz"))
+    assert rank_test(ScoreMatrix(losses=losses, seconds=losses, seeds={})).p == 1
