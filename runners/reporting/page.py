@@ -1,6 +1,7 @@
 """Lay out a report's text as one offline page, for a terminal, or as Markdown."""
 
 import base64
+import functools
 import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -117,9 +118,7 @@ def html(
     provenance: Mapping[str, Any] | None = None,
 ) -> str:
     """Fill in the page's template, which escapes all text."""
-    source = _TEMPLATE.read_text(encoding="utf-8")
-    template = jinja2.Template(source, autoescape=True, trim_blocks=True)
-    return template.render(
+    return _template().render(
         unbroken=_unbroken,
         title=title,
         text=text,
@@ -127,6 +126,12 @@ def html(
         readings=readings or {},
         provenance=provenance or {},
     )
+
+
+@functools.cache
+def _template() -> jinja2.Template:
+    source = _TEMPLATE.read_text(encoding="utf-8")
+    return jinja2.Template(source, autoescape=True, trim_blocks=True)
 
 
 def _unbroken(text: str) -> str:
