@@ -1,11 +1,10 @@
+import gc
 import os
 import shutil
 import sys
 
 os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
 
-import numpy as np  # noqa: E402
-import pandas as pd  # noqa: E402
 import pytest  # noqa: E402
 import torch  # noqa: E402
 
@@ -13,9 +12,17 @@ from tabtranselu.engine import library  # noqa: E402
 from tabtranselu.runners.cli import main  # noqa: E402
 from tabtranselu.runners.reporting.content import Content  # noqa: E402
 from tabtranselu.runners.tracking import connection  # noqa: E402
-from tests.processes import ROOT, forget_code  # noqa: E402
+from tests import tables  # noqa: E402
+from tests.processes import ROOT, forget_users_modules  # noqa: E402
 
-connection.configure()
+connection.configure()  # before MLflow is imported
+
+from tests import remembered  # noqa: E402
+
+
+def pytest_collection_finish():
+    """The libraries' objects stay, so no test and no fork needs to search them for garbage."""
+    gc.freeze()
 
 
 @pytest.fixture(autouse=True)
@@ -37,6 +44,12 @@ def no_plots(request, monkeypatch):
         monkeypatch.setattr(Content, "plots", lambda *_: iter(()))
 
 
+@pytest.fixture(autouse=True)
+def remembered_calls(request, monkeypatch):
+    if not request.node.get_closest_marker("from_scratch"):
+        remembered.reuse(monkeypatch)
+
+
 @pytest.fixture
 def cli(capsys):
     """Run a command in this process, check its exit status, and return all that it printed."""
@@ -53,20 +66,7 @@ def cli(capsys):
 
 @pytest.fixture
 def churn():
-    random = np.random.default_rng(0)
-    table = pd.DataFrame(
-        {
-            "id": [f"C{i:04}" for i in range(200)],
-            "joined": pd.Timestamp("2023-01-01")
-            + pd.to_timedelta(random.integers(0, 600, 200), "D"),
-            "country": random.choice(["NA", "DE", "Côte d'Ivoire"], 200),
-            "code": random.choice(["007", "012", "105"], 200),
-            "branch": random.integers(1, 12, 200),
-            "amount": random.uniform(-50, 9000, 200).round(2),
-        }
-    )
-    risk = table["amount"] / 1500 + 2 * (table["country"] == "NA") + random.normal(size=200)
-    return table.assign(Churn=np.where(risk > 3.5, "Yes", "No"))
+    return tables.churn()
 
 
 @pytest.fixture
@@ -82,7 +82,7 @@ def own(tmp_path, churn, monkeypatch):
     yield folder
     for name in ("moody", "my_models"):
         sys.modules.pop(name, None)
-    forget_code()
+    forget_users_modules()
 
 
 @pytest.fixture(params=["compiled", "torch"])

@@ -18,7 +18,7 @@ from packaging.requirements import Requirement
 
 import tabtranselu.runners.commands.run  # noqa: F401  (so that each fork starts at once)
 from tabtranselu.runners.cli import main
-from tabtranselu.runners.records import code, keys
+from tabtranselu.runners.records import code, definitions, keys
 from tabtranselu.runners.records.store import Store
 
 ROOT = Path(__file__).parents[1]
@@ -55,6 +55,12 @@ def forget_code():
     """Read the source again, as a new process would."""
     code.forget()
     keys.scoring_key.cache_clear()
+
+
+def forget_users_modules():
+    """The next test has its own, in another folder. What was parsed of our source stays."""
+    for cached in (definitions.locate, definitions._package_folders, code.reach):
+        cached.cache_clear()
 
 
 def wait_for(condition, seconds=90):

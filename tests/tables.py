@@ -39,3 +39,21 @@ def listings(seed, rows=1500):
     area = random.uniform(40, 200, rows).round(1)
     price = 1000 * (250 + area + has @ list(worth.values()) + random.normal(0, 30, rows))
     return pd.DataFrame({"area": area, "description": texts, "price": price.round()})
+
+
+def churn():
+    """A small table with an id, a date, categories, numbers and two classes."""
+    random = np.random.default_rng(0)
+    table = pd.DataFrame(
+        {
+            "id": [f"C{i:04}" for i in range(200)],
+            "joined": pd.Timestamp("2023-01-01")
+            + pd.to_timedelta(random.integers(0, 600, 200), "D"),
+            "country": random.choice(["NA", "DE", "Côte d'Ivoire"], 200),
+            "code": random.choice(["007", "012", "105"], 200),
+            "branch": random.integers(1, 12, 200),
+            "amount": random.uniform(-50, 9000, 200).round(2),
+        }
+    )
+    risk = table["amount"] / 1500 + 2 * (table["country"] == "NA") + random.normal(size=200)
+    return table.assign(Churn=np.where(risk > 3.5, "Yes", "No"))

@@ -20,7 +20,7 @@ from tabtranselu import TabTranSELUClassifier, TabTranSELURegressor, Validation
 from tabtranselu.runners import command_line
 from tabtranselu.runners.analysis import elo, evaluation
 from tabtranselu.runners.data import tabarena
-from tests.processes import forget_code
+from tests.processes import forget_users_modules
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -110,10 +110,11 @@ def readers_folder(tmp_path, monkeypatch):
     monkeypatch.setattr(sys, "path", list(sys.path))
     yield
     if sys.modules.pop("my_models", None):
-        forget_code()
+        forget_users_modules()
 
 
 @pytest.mark.filterwarnings("ignore:There are too few rows to promise")
+@pytest.mark.slow
 @pytest.mark.parametrize("pages", PAGES_WITH_EXAMPLES, ids=lambda pages: pages[0])
 def test_examples_run_and_print_what_the_page_shows(pages, readers_folder, cli, capsys):
     for page in pages:

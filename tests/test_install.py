@@ -33,6 +33,7 @@ def test_the_script_parses_on_an_old_python():
     ast.parse((ROOT / "scripts" / "install.py").read_text(), feature_version=(3, 6))
 
 
+@pytest.mark.slow
 def test_another_pythons_environment_is_replaced(tmp_path, pip, monkeypatch):
     monkeypatch.setattr(sys, "platform", "linux")
     (tmp_path / "bin").mkdir()

@@ -82,6 +82,7 @@ def test_pickles(stored, rows, expected):
     assert_same_answers(predictor.predict(rows, interval=0.87), pd.read_csv("intervals.csv"))
 
 
+@pytest.mark.slow
 def test_a_logged_model_with_this_code_and_with_its_own(stored, rows, expected):
     given = pd.read_csv("plain.csv")
     shutil.copytree(expected["logged"], "logged")

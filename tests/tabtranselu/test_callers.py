@@ -1,6 +1,8 @@
 """The estimators work, and lose nothing, however the program around them is set up."""
 
 import contextlib
+import functools
+import os
 
 import numpy as np
 import pandas as pd
@@ -18,6 +20,7 @@ from tabtranselu import (
 )
 from tabtranselu.baselines.tabtransformer import TabTransformerClassifier
 from tabtranselu.nn.size import weight_count
+from tests import tables
 
 QUICK = {"epochs": 2, "random_state": 100}
 
@@ -37,7 +40,7 @@ def rows(churn):
     ],
 )
 def test_a_refused_fit_leaves_the_earlier_one(kind, spoil, rows):
-    model = kind(**QUICK).fit(*rows)
+    model = small(kind).fit(*rows)
     before = model.predict_proba(rows[0])
     with pytest.raises(InputError):
         model.fit(*spoil(*rows))
@@ -63,12 +66,25 @@ SETTINGS = [
 ]
 
 
+def small(kind):
+    if kind is TabTranSELUClassifier:
+        return kind(members=2, **QUICK)
+    return kind(**QUICK)
+
+
+@functools.cache
+def undisturbed_probabilities(kind, _kernels):
+    churn = tables.churn()
+    X = churn[["country", "amount"]]
+    return small(kind).fit(X, churn["Churn"]).predict_proba(X)
+
+
 @pytest.mark.parametrize("setting", SETTINGS)
 @pytest.mark.parametrize("kind", [TabTranSELUClassifier, TabTransformerClassifier])
 def test_the_callers_torch_settings_change_nothing(setting, kind, rows, kernels, tmp_path):
-    expected = kind(**QUICK).fit(*rows).predict_proba(rows[0])
+    expected = undisturbed_probabilities(kind, os.environ["TABTRANSELU_KERNELS"])
     with setting():
-        model = kind(**QUICK).fit(*rows)
+        model = small(kind).fit(*rows)
         if kind is TabTranSELUClassifier:
             save_model(model, tmp_path / "m")
             model = load_model(tmp_path / "m")

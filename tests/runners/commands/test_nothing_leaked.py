@@ -22,6 +22,7 @@ import tabtranselu
 from tabtranselu import InputError, Predictor, TabTranSELURegressor
 from tabtranselu.deploy.held_rows import rows_held
 from tabtranselu.quoting import shell_word
+from tabtranselu.runners.api import new_entities
 
 QUICK = ["--set", "epochs=3", "--set", "members=2", "--set", "companions=[]"]
 
@@ -78,13 +79,16 @@ def secrets_in(content, table):
 @pytest.mark.parametrize(
     "model",
     [
-        QUICK,
+        pytest.param(QUICK, marks=pytest.mark.slow),
         pytest.param(["--model", "tabtranselu_quartet", *QUICK], marks=pytest.mark.slow),
         ["--model", "linear"],
     ],
     ids=["the recipe", "the recipe by name", "a rival"],
 )
-def test_no_id_name_or_note_is_in_any_file(model, cli, results):
+def test_no_id_name_or_note_is_in_any_file(model, cli, results, monkeypatch):
+    # One more fit, and not five, then tests the model on new people.
+    monkeypatch.setattr(new_entities, "_ENOUGH_ENTITIES", 1)
+    monkeypatch.setattr(new_entities, "_ENOUGH_ROWS", 1)
     table = payroll()
     table.to_csv("t.csv", index=False)
     cli("fit", "t.csv", "--target", "pay", *model, "--out", "m.tts", "--mlflow")

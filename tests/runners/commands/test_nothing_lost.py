@@ -1,9 +1,11 @@
 """No command destroys what it did not write."""
 
 import os
+import shutil
 import signal
 import stat
 import time
+from contextlib import chdir
 from pathlib import Path
 
 import pandas as pd
@@ -12,11 +14,14 @@ import pytest
 import tabtranselu
 from tabtranselu import InputError, Predictor
 from tabtranselu.runners.analysis import evaluation
+from tabtranselu.runners.cli import main
 from tabtranselu.runners.files.formats import TableFile
 from tabtranselu.runners.reporting import evaluation as reporting
+from tests import tables
 from tests.processes import Command, wait_for
 
-QUICK = ["--set", "epochs=1", "--set", "members=1"]
+QUICK = ["--set", "epochs=1", "--set", "members=1", "--set", "companions=[]"]
+QUICK += ["--set", "generated_features=0", "--set", "screening=false"]
 COMPARE = ["--target", "Churn", "--models", "majority", "--seeds", 1, "--no-mlflow"]
 FIT = ["fit", "t.csv", "--target", "Churn", *QUICK, "--out"]
 
@@ -25,14 +30,23 @@ def files():
     return {path: path.read_bytes() for path in Path().rglob("*") if path.is_file()}
 
 
+@pytest.fixture(scope="module")
+def fitted(tmp_path_factory):
+    """A folder with a table and its model."""
+    folder = tmp_path_factory.mktemp("fitted")
+    with chdir(folder):
+        tables.churn()[["branch", "amount", "Churn"]].to_csv("t.csv", index=False)
+        assert main([*FIT, "m.tts"]) == 0
+    return folder
+
+
 @pytest.fixture(autouse=True)
-def model(churn, cli, tmp_path, monkeypatch, request):
+def in_own_copy(fitted, tmp_path, monkeypatch, request):
+    shutil.copytree(fitted, tmp_path, dirs_exist_ok=True)
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(evaluation, "_RESAMPLES", 6)
     if not request.node.get_closest_marker("plots"):
         monkeypatch.setattr(reporting, "_plots", lambda found: ())
-    churn[["branch", "amount", "Churn"]].to_csv("t.csv", index=False)
-    cli(*FIT, "m.tts")
 
 
 @pytest.mark.plots

@@ -24,8 +24,7 @@ def in_own_folder(tmp_path, monkeypatch):
     monkeypatch.setattr(evaluation, "_RESAMPLES", 6)
 
 
-@pytest.fixture
-def shops():
+def shops_table():
     random = np.random.default_rng(100)
     size = random.uniform(1, 9_000, 400).round(2)
     city = random.choice(["Oslo", "Rome", "Lyon"], 400)
@@ -36,10 +35,20 @@ def shops():
 
 
 @pytest.fixture
-def model(shops):
-    fitted = TabTranSELURegressor(**QUICK).fit(shops.drop(columns="sales"), shops["sales"])
-    tabtranselu.save_model(fitted, "m.tts")
-    return fitted
+def shops():
+    return shops_table()
+
+
+@pytest.fixture(scope="module")
+def shared_model():
+    shops = shops_table()
+    return TabTranSELURegressor(**QUICK).fit(shops.drop(columns="sales"), shops["sales"])
+
+
+@pytest.fixture
+def model(shared_model):
+    tabtranselu.save_model(shared_model, "m.tts")
+    return shared_model
 
 
 def read(path="t.csv", target="sales", split=SplitSpec(), **options):  # noqa: B008

@@ -1,3 +1,5 @@
+import shutil
+
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -5,14 +7,23 @@ import pyarrow.parquet
 import pytest
 
 from tabtranselu import TabTranSELURegressor, load_model, save_model
+from tabtranselu.runners.cli import main
 from tabtranselu.runners.files import grid
+from tests import tables
+
+
+@pytest.fixture(scope="module")
+def shared_model(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("fitted")
+    tables.churn().to_csv(folder / "churn.csv", index=False)
+    words = ["fit", str(folder / "churn.csv"), "--target", "Churn", "--out", str(folder / "m")]
+    assert main([*words, "--set", "epochs=5", "--set", "members=2"]) == 0
+    return folder / "m"
 
 
 @pytest.fixture
-def fitted(own, cli, tmp_path):
-    options = ["--set", "epochs=5", "--set", "members=2"]
-    cli("fit", own / "churn.csv", "--target", "Churn", "--out", tmp_path / "m", *options)
-    return tmp_path / "m"
+def fitted(shared_model, tmp_path):
+    return shutil.copy(shared_model, tmp_path / "m")
 
 
 @pytest.mark.parametrize("gap", [False, True])

@@ -28,6 +28,7 @@ def test_sweep_over_a_setting(cli, results):
     assert "accuracy by max_depth" in (results / "run" / "report.html").read_text()
 
 
+@pytest.mark.slow
 def test_joblib_launcher_equals_a_local_run_and_folders_merge(cli, results, tmp_path, monkeypatch):
     words = [*SMALL, "model=random_forest,linear", "model.params.random_state=1"]
     cli(*words)

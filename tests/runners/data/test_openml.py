@@ -112,7 +112,7 @@ def server(monkeypatch, tmp_path):
         pages["/study/5"] = xml("study", **suite)
         monkeypatch.setenv("TABTRANSELU_OPENML_SERVER", f"{server.base}/api/v1/xml")
         monkeypatch.setenv("TABTRANSELU_CACHE", str(tmp_path / "cache"))
-        threading.Thread(target=http.serve_forever, daemon=True).start()
+        threading.Thread(target=http.serve_forever, args=[0.01], daemon=True).start()
         yield server
         http.shutdown()
 
@@ -151,6 +151,7 @@ def test_a_table_without_its_checksum_is_refused(monkeypatch):
         pass
 
 
+@pytest.mark.slow
 def test_a_wide_task_loads_after_error_107_from_a_file_that_lacks_the_row_ids(server):
     numbers = np.random.default_rng(0).random((40, 1776))
     table = pd.DataFrame(numbers).add_prefix("x").assign(y=["a", "b"] * 20)

@@ -10,7 +10,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pandas as pd
 import pytest
 
-from tabtranselu.runners.data import loading, openml, sources
+from tabtranselu.runners.data import fetching, loading, openml, sources
 from tabtranselu.runners.data.dataset import fingerprint
 from tabtranselu.runners.data.specs import DatasetSpec, SplitSpec
 from tabtranselu.runners.environment import data_folder
@@ -82,7 +82,7 @@ def server(monkeypatch, tmp_path):
         monkeypatch.setenv("TABTRANSELU_CACHE", str(tmp_path / "cache"))
         monkeypatch.setenv("TABTRANSELU_DATA", str(tmp_path))
         monkeypatch.delenv("TABTRANSELU_SOURCES")
-        threading.Thread(target=http.serve_forever, daemon=True).start()
+        threading.Thread(target=http.serve_forever, args=[0.01], daemon=True).start()
         yield base
         http.shutdown()
 
@@ -111,7 +111,19 @@ def test_openml_gives_the_same_table_and_fills_the_cache(server):
     assert labels(toy({"kind": "openml", "id": 7})) == labels(toy()) == [1, 0, 1, 0]
 
 
-def test_bad_sources_are_named_and_passed_over(server, capsys, monkeypatch):
+@pytest.fixture
+def no_pauses(tmp_path, monkeypatch):
+    """A download asks a busy server again at once."""
+    script = tmp_path / "impatient.py"
+    script.write_text(
+        "import runpy, time\n"
+        "time.sleep = lambda seconds: None\n"
+        f"runpy.run_path({fetching._DOWNLOAD_SCRIPT!r}, run_name='__main__')\n"
+    )
+    monkeypatch.setattr(fetching, "_DOWNLOAD_SCRIPT", str(script))
+
+
+def test_bad_sources_are_named_and_passed_over(server, no_pauses, capsys, monkeypatch):
     def url(page):
         return {"kind": "url", "urls": [f"{server}/{page}"]}
 
@@ -150,6 +162,7 @@ def test_wheel_is_read_as_an_archive(server, tmp_path, monkeypatch):
     ]
 
 
+@pytest.mark.slow
 def test_users_openml_table(server, cli, tmp_path):
     printed = cli(
         "fit", "openml:7", "--target", "class", "--out", tmp_path / "m", "--set", "epochs=1"
@@ -168,6 +181,7 @@ def test_other_datasets_run_when_one_is_unavailable(cli, monkeypatch, tmp_path):
 @pytest.mark.skipif(
     not (data_folder() / "bank-balanced.csv").exists(), reason="needs the real data"
 )
+@pytest.mark.slow
 def test_real_data():
     with config.composer() as composer:
         specs = {n: composer.job([f"dataset={n}"]).dataset for n in composer.options("dataset")}
@@ -189,6 +203,7 @@ def test_a_busy_server_is_asked_again(server):
     assert labels(toy({"kind": "url", "urls": [f"{server}/once/toy.csv"]})) == [1, 0, 1, 0]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("parquet", ["stall", "toy.csv"], ids=["stalls", "is no Parquet"])
 def test_openmls_sparse_arff_stands_in_for_its_parquet(server, parquet, cli, tmp_path, monkeypatch):
     monkeypatch.setattr(openml, "download", hurried(openml.download, monkeypatch))

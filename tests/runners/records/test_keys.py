@@ -1,7 +1,7 @@
 import json
+import multiprocessing
 import re
 import shutil
-import subprocess
 import sys
 
 import pandas as pd
@@ -82,9 +82,24 @@ class Copy:
         for name in ("tabtranselu", "baselines", "runners", "conf"):
             shutil.copytree(ROOT / name, self.package / name.removeprefix("tabtranselu"))
 
-    def python(self, *words):
-        options = {"cwd": self.package.parent, "text": True, "stdout": subprocess.PIPE}
-        return subprocess.run([sys.executable, *words], check=True, **options).stdout
+    def run(self, program):
+        """Return what it prints. A fork imports this copy afresh, but keeps the libraries."""
+        log = self.package.with_name("printed")
+
+        def work():
+            for name in list(sys.modules):
+                if definitions.is_ours(name):
+                    del sys.modules[name]
+            sys.path.insert(0, str(self.package.parent))
+            sys.stdout = log.open("w")
+            exec(program, {})
+            assert sys.modules["tabtranselu"].__file__.startswith(str(self.package))
+
+        process = multiprocessing.get_context("fork").Process(target=work)
+        process.start()
+        process.join()
+        assert process.exitcode == 0
+        return log.read_text()
 
     def edit(self, pattern, old, new):
         paths = [path for path in self.package.glob(pattern) if old in path.read_text()]
@@ -93,7 +108,7 @@ class Copy:
             path.write_text(path.read_text().replace(old, new))
 
     def keys(self):
-        return set(json.loads(self.python("-c", KEYS)).items())
+        return set(json.loads(self.run(KEYS)).items())
 
 
 @pytest.fixture(scope="module")
@@ -174,7 +189,8 @@ def test_an_edit_to_a_metric_leaves_no_stale_score(cli, results, tmp_path):
     cli(*words)
     before = pd.read_csv(results / "run" / "trials.csv")["accuracy"]
     copy.edit("metrics.py", "np.average(is_right,", "0.5 * np.average(is_right,")
-    assert "2 finished, 0 to run" in copy.python("-m", "tabtranselu", *words)
+    program = f"from tabtranselu.runners.cli import main\nassert main({words}) == 0"
+    assert "2 finished, 0 to run" in copy.run(program)
     assert pd.read_csv(results / "run" / "trials.csv")["accuracy"].tolist() == pytest.approx(
         before / 2
     )

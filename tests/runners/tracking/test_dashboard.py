@@ -131,6 +131,7 @@ def check_an_ablation_by_mlflows_own_navigation(page, address, folder):
     expect(report).to_contain_text(ODD_NAME, timeout=WAIT_MS)
 
 
+@pytest.mark.slow
 def test_a_new_user_sees_the_results(own, cli, results, page):
     (own / "experiment").mkdir()
     (own / "experiment" / "odd.yaml").write_text(ABLATION)

@@ -51,6 +51,7 @@ def blend(churn):
     return final.train(parts).predictor
 
 
+@pytest.mark.slow
 def test_served_from_its_own_requirements(blend, churn, results, tmp_path, monkeypatch):
     folder, port = Path(unquote(urlparse(log_model(blend, results)).path)), free_port()
     python = environment_of((folder / "requirements.txt").read_text().split(), tmp_path / "fresh")

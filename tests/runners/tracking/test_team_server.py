@@ -17,6 +17,8 @@ from tabtranselu.runners.tracking.tracker import Tracker
 from tests.logged import Logged
 from tests.processes import Command, free_port, listening, serving, wait_for
 
+pytestmark = pytest.mark.slow
+
 WORDS = ["run", "-m", "dataset=wine_cultivars", "seeds=2", "workers=1"]
 EXPECTED = {"cell": 2, "trial": 4, "summary": 1}
 # A model whose second seed ends only once the test lets it.

@@ -20,7 +20,7 @@ UNDISTURBED = {}
 
 
 @pytest.fixture
-def sweep(own, results, tmp_path, monkeypatch):
+def sweep(own, cli, results, tmp_path, monkeypatch):
     class Sweep:
         words = ["run", "-m", "-cd", own, "dataset=wine_cultivars", "model=moody,majority"]
         words += ["seeds=6", "workers=2", "mlflow=false"]
@@ -35,12 +35,11 @@ def sweep(own, results, tmp_path, monkeypatch):
         def ends_undisturbed(self):
             for name in ("MOODY", "MOODY_SECONDS"):
                 monkeypatch.delenv(name, raising=False)
-            status, printed = Command(*self.words).finish()
-            assert status == 0, printed
+            printed = cli(*self.words)
             figures, grid = self.figures(), tuple(self.words[4:])
             if grid not in UNDISTURBED:
                 shutil.rmtree(results)
-                assert Command(*self.words).finish()[0] == 0
+                cli(*self.words)
                 UNDISTURBED[grid] = self.figures()
             assert figures == UNDISTURBED[grid]
             return printed
@@ -140,14 +139,16 @@ def test_read_only_folder(sweep, results):
     sweep.ends_undisturbed()
 
 
-def test_truncated_records_are_set_aside_and_redone(sweep, results):
-    Command(*sweep.words).finish()
+def test_truncated_records_are_set_aside_and_redone(sweep, cli, results):
+    cli(*sweep.words)
     for folder, name in zip(results.glob("trials/*"), ("record.json", "arrays.npz"), strict=False):
         os.truncate(folder / name, 40)
     printed = sweep.ends_undisturbed()
     assert printed.count("is damaged") == 2 and "10 finished, 2 to run" in printed
 
 
+@pytest.mark.slow
+@pytest.mark.from_scratch  # they race to create the MLflow store
 def test_four_commands_at_once(sweep, results):
     grids = ["seeds=4", "seeds=[2,3,4,5]", "seeds=6", "seeds=[1,5]"]
     commands = [Command(*sweep.words, grid, "mlflow=true") for grid in grids]

@@ -9,6 +9,7 @@ from tests.processes import TABTRANSELU, predictions
 @pytest.mark.skipif(
     "TABTRANSELU_TEST_SLURM" not in os.environ, reason="needs the test cluster: see .ci/with-slurm"
 )
+@pytest.mark.slow
 def test_slurm_equals_a_local_run_and_survives_a_failing_job(
     own, cli, results, tmp_path, monkeypatch
 ):

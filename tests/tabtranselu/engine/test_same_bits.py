@@ -51,11 +51,13 @@ def test_with_this_processors_widest_vectors(threads):
 
 
 @pytest.mark.skipif(library.instruction_set() != "AVX512", reason="no AVX-512 to step down from")
+@pytest.mark.slow
 def test_with_avx2():
     assert digests_in_a_new_process(ATEN_CPU_CAPABILITY="avx2") == COMMITTED
 
 
 @x86_only
+@pytest.mark.slow
 def test_with_neons_width_and_without_torchs_vector_kernels():
     # A library's name does not cover CC, so this build has a cache of its own.
     cache = user_cache_path("tabtranselu") / "4-lanes"
