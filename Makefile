@@ -8,7 +8,7 @@ INSTALLED := $(VENV)/.installed-$(TORCH)
 OUTPUT := $(or $(TABTRANSELU_RESULTS),results)
 export TABTRANSELU_DATA ?= $(abspath $(firstword $(wildcard data ../shared/data) data))
 
-.PHONY: install test test-slow test-floors test-arm lint bench demo ui figures sensitivity arena ablation tuned \
+.PHONY: install test test-slow test-all test-floors test-arm lint bench demo ui figures sensitivity arena ablation tuned \
 	reproduce reproduce-table2 reproduce-table3 reproduce-rivals reference
 .NOTPARALLEL:
 
@@ -21,9 +21,12 @@ $(INSTALLED): pyproject.toml requirements.lock
 test: $(INSTALLED)
 	$(BIN)/pytest -n 2 --dist worksteal -m "not slow" $(ARGS)
 
-# The few long tests that CI has no time for.
+# The end-to-end tests that `test` leaves out.
 test-slow: $(INSTALLED)
 	$(BIN)/pytest -n 2 --dist worksteal -m slow $(ARGS)
+
+test-all: $(INSTALLED)
+	$(BIN)/pytest -n 2 --dist worksteal $(ARGS)
 
 # The tests again, with the oldest libraries that pyproject.toml allows. It downloads gigabytes.
 test-floors:
