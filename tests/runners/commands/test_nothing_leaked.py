@@ -66,7 +66,8 @@ def payroll(people=150, months=12):
 
 
 def secrets_in(content, table):
-    content = unpacked(content).lower()
+    # Each secret is six or more printable characters, so the megabytes of weights need no search.
+    content = b"\n".join(re.findall(rb"[ -~]{6,}", unpacked(content))).lower()
     private = table[["employee_id", "badge no", "who", "contact", "note"]].astype(str).stack()
     found = {text for text in set(private) if text.lower().encode() in content}
     whole_numbers = set(re.findall(rb"(?<![\d.])\d{7}(?!\d)", content))  # not a float's digits
@@ -97,6 +98,7 @@ def test_no_id_name_or_note_is_in_any_file(model, cli, results, monkeypatch):
     handed_on = [path for path in logged.rglob("*") if path.is_file() and "code" not in path.parts]
     for path in [Path("m.tts"), Path("m.onnx"), results / "mlflow.db", *handed_on]:
         assert not secrets_in(path.read_bytes(), table), path
+    assert secrets_in(Path("t.csv").read_bytes(), table) >= {*table["employee_id"], *table["note"]}
     assert b"Research" in unpacked(Path("m.tts").read_bytes())
     # It still knows each person.
     answers = Predictor.load("m.tts").predict(table)["prediction"]
