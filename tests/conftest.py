@@ -1,3 +1,4 @@
+import functools
 import gc
 import os
 import shutil
@@ -7,9 +8,14 @@ os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
 
 import pytest  # noqa: E402
 import torch  # noqa: E402
+from matplotlib.figure import Figure  # noqa: E402
 
 from tabtranselu.engine import library  # noqa: E402
+from tabtranselu.inspect.plotting import render  # noqa: E402
+from tabtranselu.runners import environment  # noqa: E402
+from tabtranselu.runners.api import explaining  # noqa: E402
 from tabtranselu.runners.cli import main  # noqa: E402
+from tabtranselu.runners.reporting import page  # noqa: E402
 from tabtranselu.runners.reporting.content import Content  # noqa: E402
 from tabtranselu.runners.tracking import connection  # noqa: E402
 from tests import tables  # noqa: E402
@@ -42,6 +48,25 @@ def no_plots(request, monkeypatch):
     """Drawing is most of a small run's time, so only tests marked `plots` draw."""
     if not request.node.get_closest_marker("plots"):
         monkeypatch.setattr(Content, "plots", lambda *_: iter(()))
+
+
+@pytest.fixture
+def blank_figures(monkeypatch):
+    """For a test that runs `explain` or `evaluate`, and does not look at their figures."""
+    for module in (explaining, page):
+        monkeypatch.setattr(module, "render", lambda _, kind: blank_figure(kind))
+
+
+@functools.cache
+def blank_figure(kind):
+    return render(Figure(figsize=(1, 1)), kind)
+
+
+@pytest.fixture(autouse=True)
+def one_worker(request, monkeypatch):
+    """The tests already use every core. Those that are about several workers ask for them."""
+    if not request.node.get_closest_marker("slow"):
+        monkeypatch.setattr(environment, "cores", lambda: 1)
 
 
 @pytest.fixture(autouse=True)

@@ -10,8 +10,10 @@ import sys
 import tempfile
 import time
 import venv
+import warnings
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 from packaging.requirements import Requirement
@@ -49,6 +51,32 @@ class Command:
         assert self.process.exitcode is not None
         self.log.seek(0)
         return self.process.exitcode, self.log.read()
+
+
+def run_on_copy(program, folder):
+    """Run a program on the copy of the package in this folder, and return what it printed.
+
+    A fork imports that copy afresh but keeps the libraries, which take seconds to import.
+    """
+    out, err = folder / "stdout.txt", folder / "stderr.txt"
+
+    def show_warning(message, *details, **options):
+        print(message, file=sys.stderr)
+
+    def work():
+        sys.stdout, sys.stderr = out.open("w"), err.open("w")
+        warnings.showwarning = show_warning  # pytest would keep them for its summary
+        for name in list(filter(definitions.is_ours, sys.modules)):
+            del sys.modules[name]
+        sys.path.insert(0, str(folder))
+        exec(program, {})
+        assert Path(sys.modules["tabtranselu"].__file__).is_relative_to(folder)
+
+    process = multiprocessing.get_context("fork").Process(target=work)
+    process.start()
+    process.join()
+    assert process.exitcode == 0, err.read_text()
+    return SimpleNamespace(stdout=out.read_text(), stderr=err.read_text())
 
 
 def forget_code():

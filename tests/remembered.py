@@ -13,7 +13,7 @@ from pathlib import Path
 import hydra
 from mlflow.store.db import utils as mlflow_database
 from omegaconf import OmegaConf
-from pyarrow import compute
+from pyarrow import Array, compute
 
 from tabtranselu.runners.environment import CONF
 from tabtranselu.runners.trials import config
@@ -22,13 +22,11 @@ _SEARCH_PATH = 'hydra.searchpath=["file://'
 _MOST_TEXTS = 1_000  # for more, matching takes longer than compiling the pattern
 
 _real_load = OmegaConf.load
-_real_extract_regex = compute.extract_regex
 _real_initialize_tables = mlflow_database._initialize_tables
 _latest_schema_revision = functools.cache(mlflow_database._get_latest_schema_revision)
 
 _configs = {}
 _loaded = {}
-_extracted = {}
 _empty_store = []  # the statements that build one
 
 
@@ -36,6 +34,7 @@ def reuse(monkeypatch):
     monkeypatch.setattr(config, "compose", _compose)
     monkeypatch.setattr(OmegaConf, "load", staticmethod(_load))
     monkeypatch.setattr(compute, "extract_regex", _extract_regex)
+    monkeypatch.setattr(compute, "match_substring_regex", _match_substring_regex)
     monkeypatch.setattr(mlflow_database, "_initialize_tables", _initialize_tables)
     monkeypatch.setattr(mlflow_database, "_get_latest_schema_revision", _latest_schema_revision)
 
@@ -71,14 +70,23 @@ def _load(file):
     return pickle.loads(_loaded[text])
 
 
-def _extract_regex(texts, pattern):
-    """Arrow compiles the pattern at every call, and ours are long."""
-    if len(texts) > _MOST_TEXTS:
-        return _real_extract_regex(texts, pattern)
-    key = (pattern, texts.type, tuple(texts.to_pylist()))
-    if key not in _extracted:
-        _extracted[key] = _real_extract_regex(texts, pattern)
-    return _extracted[key]
+def _remembering(search):
+    """Arrow compiles a pattern at every call, and ours are long."""
+    results = {}
+
+    def remembered_search(texts, pattern, **options):
+        if options or not isinstance(texts, Array) or len(texts) > _MOST_TEXTS:
+            return search(texts, pattern, **options)
+        key = (pattern, texts.type, tuple(texts.to_pylist()))
+        if key not in results:
+            results[key] = search(texts, pattern)
+        return results[key]
+
+    return remembered_search
+
+
+_extract_regex = _remembering(compute.extract_regex)
+_match_substring_regex = _remembering(compute.match_substring_regex)
 
 
 def _initialize_tables(engine):

@@ -74,6 +74,7 @@ def test_its_models_keep_their_values_where_the_defaults_have_changed(stored):
         assert as_built.items() <= model.recipe_.params().items()
 
 
+@pytest.mark.slow
 def test_a_pickle_opens_in_a_program_that_has_not_imported_the_package(stored):
     program = "import pickle, sys; print(pickle.load(open(sys.argv[1], 'rb')).n_members_)"
     assert int(subprocess.check_output([sys.executable, "-c", program, stored / "recipe.pkl"])) > 0

@@ -29,10 +29,17 @@ ASKED = {
 }
 
 
-@pytest.fixture
-def stored(tmp_path, monkeypatch):
+@pytest.fixture(scope="module")
+def unpacked(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("unpacked")
     with tarfile.open(SAMPLES / "release-0.3.0" / "stored.tar.xz") as archive:
-        archive.extractall(tmp_path, filter="data")
+        archive.extractall(folder, filter="data")
+    return folder
+
+
+@pytest.fixture
+def stored(unpacked, tmp_path, monkeypatch):
+    shutil.copytree(unpacked, tmp_path, dirs_exist_ok=True)
     monkeypatch.chdir(tmp_path)
     return tmp_path
 
@@ -136,6 +143,7 @@ def test_its_records_give_their_scores_again(stored, cli, results, expected):
     assert len(faults) == 8 and all(fault.endswith("or is read differently") for fault in faults)
 
 
+@pytest.mark.usefixtures("blank_figures")
 def test_the_same_commands_replace_its_outputs(stored, cli):
     given = pd.read_csv("threshold.csv")
     cli("predict", "threshold.tts", "rows.csv", "--reasons", 2, "--out", "threshold.csv")

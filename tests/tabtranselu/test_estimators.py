@@ -55,6 +55,7 @@ def test_any_unit_of_numbers_and_targets(unit):
 
 def test_grid_search_pipeline_and_pickle(churn):
     model = Classifier(epochs=8, members=1, companions=(), random_state=0)
+    model.set_params(generated_features=0, screening=False)
     pipeline = make_pipeline(FunctionTransformer(), model)
     grid = {"tabtranseluclassifier__learning_rate": [1e-7, 0.02]}
     X, y = churn.drop(columns="Churn"), churn["Churn"]
@@ -83,6 +84,7 @@ def test_fit_leaves_global_state(churn, seed):
     assert state() == before
 
 
+@pytest.mark.slow
 def test_import_loads_neither_hydra_nor_mlflow():
     code = (
         "from tabtranselu import *; import sys; assert not {'hydra', 'mlflow'} & set(sys.modules)"

@@ -251,6 +251,7 @@ def test_a_stored_blend_opens():
     np.testing.assert_allclose(stored.predict(rows), rows["prediction"], atol=1e-5)
 
 
+@pytest.mark.slow
 def test_an_exported_blend_predicts_the_same(classifier, tmp_path):
     export_onnx(classifier, tmp_path / "m.onnx")
     session = onnxruntime.InferenceSession(tmp_path / "m.onnx")

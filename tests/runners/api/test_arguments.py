@@ -29,6 +29,7 @@ def test_each_flag_has_an_argument(command):
     assert {OTHER_NAMES.get(flag, flag) for flag in flags} <= arguments
 
 
+@pytest.mark.usefixtures("blank_figures")
 def test_a_file_gives_what_its_command_gives(churn, cli, tmp_path):
     path = tmp_path / "churn.csv"
     churn.to_csv(path, sep=";", decimal=",", index=False)

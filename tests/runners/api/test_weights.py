@@ -61,6 +61,7 @@ def test_the_unit_of_the_weights_changes_nothing(table):
     assert slopes[0] == pytest.approx(slopes[1])
 
 
+@pytest.mark.usefixtures("blank_figures")
 def test_all_three_commands_take_the_column(table, cli, results, tmp_path):
     path = tmp_path / "claims.csv"
     table.to_csv(path, index=False)

@@ -54,6 +54,7 @@ def test_recipe_keeps_up_where_test_rows_are_new_groups_or_later(kind, cli, resu
 def test_fit_takes_the_split_flags(cli, tmp_path):
     customers(100, 100).to_csv(tmp_path / "t.csv", index=False)
     words = ["fit", tmp_path / "t.csv", "--target", "left", "--out", tmp_path / "m"]
+    words += ["--set", "members=4", "--set", "companions=[]"]
     printed = cli(*words, "--split", "group", "--split-column", "Customer")
     assert "left out: the groups" in printed and "Warning" not in printed
     new = customers(101).drop(columns="customer")

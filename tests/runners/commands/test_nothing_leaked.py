@@ -80,12 +80,13 @@ def secrets_in(content, table):
 @pytest.mark.parametrize(
     "model",
     [
-        pytest.param(QUICK, marks=pytest.mark.slow),
-        pytest.param(["--model", "tabtranselu_quartet", *QUICK], marks=pytest.mark.slow),
+        QUICK,
+        ["--model", "tabtranselu_quartet", *QUICK],
         ["--model", "linear"],
     ],
     ids=["the recipe", "the recipe by name", "a rival"],
 )
+@pytest.mark.slow
 def test_no_id_name_or_note_is_in_any_file(model, cli, results, monkeypatch):
     # One more fit, and not five, then tests the model on new people.
     monkeypatch.setattr(new_entities, "_ENOUGH_ENTITIES", 1)

@@ -95,6 +95,7 @@ def test_python_refuses_too():
     assert files() == before
 
 
+@pytest.mark.usefixtures("blank_figures")
 def test_one_commands_output_is_safe_from_another(cli):
     cli("predict", "m.tts", "t.csv", "--out", "scores.csv")
     cli("explain", "m.tts", "--out", "why")

@@ -354,6 +354,7 @@ def test_a_folder_of_parquet_files(shops, clean, model, cli):
         read(".")
 
 
+@pytest.mark.usefixtures("blank_figures")
 def test_explain_samples_the_whole_file(shops, model, cli, monkeypatch):
     monkeypatch.setattr(grid, "CHUNK_CELLS", 1)
     unlabelled = shops.assign(sales=None)

@@ -63,6 +63,7 @@ def test_predict_refuses_and_leaves_no_file(fitted, churn, cli, tmp_path):
     assert "inputs" in cli(*words[:-1], tmp_path / "new.csv", status=2)
 
 
+@pytest.mark.usefixtures("blank_figures")
 def test_unknown_categories_are_counted(fitted, churn, cli, tmp_path, monkeypatch):
     new = tmp_path / "new.csv"
     predict = ["predict", fitted, new, "--out", tmp_path / "out.csv"]

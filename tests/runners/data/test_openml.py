@@ -165,6 +165,7 @@ def test_a_wide_task_loads_after_error_107_from_a_file_that_lacks_the_row_ids(se
     assert [test.tolist() for _, test in dataset.given] == [list(range(20)), list(range(20, 40))]
 
 
+@pytest.mark.slow
 def test_without_a_folder_or_a_network_the_arena_gives_up_at_its_first_table(
     cli, monkeypatch, tmp_path
 ):

@@ -1,8 +1,6 @@
 import json
-import multiprocessing
 import re
 import shutil
-import sys
 
 import pandas as pd
 import pytest
@@ -11,7 +9,7 @@ from tabtranselu.runners.records import code, definitions, keys
 from tabtranselu.runners.records.specs import Cell, Setup
 from tabtranselu.runners.trials import config
 from tabtranselu.runners.trials.models import resolve
-from tests.processes import ROOT, forget_code
+from tests.processes import ROOT, forget_code, run_on_copy
 
 SMALL = ["run", "-m", "dataset=wine_cultivars", "seeds=2", "mlflow=false"]
 
@@ -83,23 +81,7 @@ class Copy:
             shutil.copytree(ROOT / name, self.package / name.removeprefix("tabtranselu"))
 
     def run(self, program):
-        """Return what it prints. A fork imports this copy afresh, but keeps the libraries."""
-        log = self.package.with_name("printed")
-
-        def work():
-            for name in list(sys.modules):
-                if definitions.is_ours(name):
-                    del sys.modules[name]
-            sys.path.insert(0, str(self.package.parent))
-            sys.stdout = log.open("w")
-            exec(program, {})
-            assert sys.modules["tabtranselu"].__file__.startswith(str(self.package))
-
-        process = multiprocessing.get_context("fork").Process(target=work)
-        process.start()
-        process.join()
-        assert process.exitcode == 0
-        return log.read_text()
+        return run_on_copy(program, self.package.parent).stdout
 
     def edit(self, pattern, old, new):
         paths = [path for path in self.package.glob(pattern) if old in path.read_text()]

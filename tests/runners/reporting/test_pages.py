@@ -20,6 +20,8 @@ from tabtranselu.runners.records.store import Record, Store, scores_of
 from tabtranselu.runners.reporting import report
 from tabtranselu.runners.reporting.content import Content
 
+pytestmark = pytest.mark.slow
+
 LAPTOP = {"width": 1280, "height": 800}
 PHONE = {"width": 390, "height": 720}
 ROWS = 2000

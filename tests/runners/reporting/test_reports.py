@@ -36,6 +36,7 @@ def page():
 
 
 @pytest.mark.plots
+@pytest.mark.slow
 def test_report_on_a_narrow_screen(nasty, page, tmp_path):
     asked = []
     page.on("request", lambda request: asked.append(request.url))

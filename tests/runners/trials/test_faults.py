@@ -90,6 +90,7 @@ def again_and_again(pid, number):
         (again_and_again, signal.SIGINT),
     ],
 )
+@pytest.mark.slow
 def test_stopping_is_quick_and_leaves_no_workers(sweep, monkeypatch, send, number):
     monkeypatch.setenv("MOODY", "hang")
     command = Command(*sweep.words)
@@ -105,6 +106,7 @@ def test_stopping_is_quick_and_leaves_no_workers(sweep, monkeypatch, send, numbe
     ("mood", "cause"),
     [("raise", "not today"), ("kill", "SIGKILL"), ("crash", "SIGSEGV"), ("hang", "time_limit")],
 )
+@pytest.mark.slow
 def test_one_trial_fails_and_the_others_go_on(sweep, cli, monkeypatch, mood, cause):
     monkeypatch.setenv("MOODY", mood)
     sweep.words = [*sweep.words, "time_limit=0.3"]

@@ -66,6 +66,7 @@ def test_workers_are_forked_unless_torch_would_refuse_that(monkeypatch):
     assert devices.start_method() == "spawn"
 
 
+@pytest.mark.slow
 def test_trials_run_where_autograd_refuses_to_work_in_a_fork(run, own, monkeypatch):
     """There is no GPU here. A fork inherits this imitation of torch's refusal; a spawn does not."""
 

@@ -82,7 +82,11 @@ def test_a_blend_of_every_kind_answers_as_it_did(target, specs, churn, tmp_path)
 @pytest.mark.parametrize(
     ("target", "names"),
     [
-        ("Churn", ["lightgbm", "xgboost_native", "random_forest", "tabtranselu"]),
+        pytest.param(
+            "Churn",
+            ["lightgbm", "xgboost_native", "random_forest", "tabtranselu"],
+            marks=pytest.mark.slow,
+        ),
         ("country", ["lightgbm", "xgboost_native", "linear", "mlp_scaled"]),
         ("amount", ["lightgbm", "xgboost_native", "linear", "mlp_scaled"]),
         ("paid", ["catboost"]),

@@ -19,7 +19,12 @@ from tabtranselu import (
             ["amount", "country", "joined"],
             "Churn",
         ),
-        (TabTranSELURegressor.paper(random_state=0), ["country"], "branch"),
+        pytest.param(
+            TabTranSELURegressor.paper(random_state=0),
+            ["country"],
+            "branch",
+            marks=pytest.mark.slow,
+        ),
     ],
 )
 def test_onnx_agrees_with_torch(model, columns, target, churn, tmp_path):
@@ -34,6 +39,7 @@ def test_onnx_agrees_with_torch(model, columns, target, churn, tmp_path):
     assert "encoding" in json.loads(session.get_modelmeta().custom_metadata_map["tabtranselu"])
 
 
+@pytest.mark.slow
 def test_a_target_far_from_zero_keeps_its_digits(tmp_path):
     X = np.random.default_rng(0).random((200, 1))
     model = TabTranSELURegressor(

@@ -1,9 +1,6 @@
 """The torch modules are the model: any change to one changes the answers, and is told once."""
 
-import os
 import shutil
-import subprocess
-import sys
 import warnings
 from pathlib import Path
 
@@ -17,6 +14,7 @@ from tabtranselu import TabTranSELUClassifier
 from tabtranselu.engine import admission, definitions
 from tabtranselu.nn import layers, network, parts, tokens
 from tabtranselu.training import stages, steps
+from tests.processes import run_on_copy
 
 pytestmark = pytest.mark.skipif(not shutil.which("cc"), reason="no C compiler")
 
@@ -214,13 +212,7 @@ def run_edited(file_name, edits, program, folder):
     for old, new in edits.items():
         assert old in source.read_text()
         source.write_text(source.read_text().replace(old, new))
-    return subprocess.run(
-        [sys.executable, "-c", program],
-        env=os.environ | {"PYTHONPATH": str(folder)},
-        cwd=folder,
-        capture_output=True,
-        text=True,
-    )
+    return run_on_copy(program, folder)
 
 
 @pytest.mark.parametrize(

@@ -78,6 +78,7 @@ def test_torch_and_the_memory_promise_nothing(monkeypatch):
     features, target = digests.table(rows=100)
 
     def runtime(**settings):
+        settings |= {"generated_features": 0, "screening": False}
         model = TabTranSELUClassifier(epochs=1, members=1, **settings).fit(features, target > 2)
         return model.runtime_["kernels"], model.runtime_["reproducible"]
 

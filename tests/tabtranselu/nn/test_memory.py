@@ -86,7 +86,7 @@ def test_rows_to_stop_on_are_not_held():
     assert TabTranSELURegressor(**QUICK).fit(X, y, X_val=X_val, y_val=y_val).n_rows_held_ == 600
 
 
-def test_it_answers_alike_in_every_form(fitted, cli, tmp_path):
+def test_it_answers_alike_in_every_form(fitted, tmp_path):
     X = pd.concat([places(1)[0][:20], places(2, 20)[0]])
     wanted = fitted.predict(X)
     save_model(fitted, tmp_path / "m")
@@ -96,6 +96,13 @@ def test_it_answers_alike_in_every_form(fitted, cli, tmp_path):
     np.testing.assert_allclose(
         [fitted.predict(X[i : i + 1])[0] for i in range(40)], wanted, 0, 1e-4
     )
+
+
+@pytest.mark.slow
+def test_it_answers_alike_in_onnx(fitted, cli, tmp_path):
+    X = pd.concat([places(1)[0][:20], places(2, 20)[0]])
+    wanted = fitted.predict(X)
+    save_model(fitted, tmp_path / "m")
     assert "holds 600 training rows" in cli("export", tmp_path / "m")
     inputs = dict(zip(["numbers", "codes"], fitted.encode(X), strict=True))
     (found,) = onnxruntime.InferenceSession(tmp_path / "m.onnx").run(None, inputs)

@@ -30,8 +30,9 @@ def test_columns_go_by_name_in_any_library(library, churn):
         LIBRARIES[library],
     )
     X, y = X[X["branch"] > 1], y[X["branch"] > 1]  # which leaves pandas an index to store
-    expected = Classifier(**QUICK).fit(X, y).predict_proba(X)
-    model = Classifier(**QUICK).fit(convert(X), pl.Series(y.tolist()))
+    settings = QUICK | {"generated_features": 0, "screening": False}
+    expected = Classifier(**settings).fit(X, y).predict_proba(X)
+    model = Classifier(**settings).fit(convert(X), pl.Series(y.tolist()))
     assert list(model.feature_names_in_) == list(X)
     assert (model.predict_proba(convert(X.iloc[:, ::-1])) == expected).all()
     assert (model.predict_proba(X.to_numpy()) == expected).all()
