@@ -12,7 +12,7 @@ import pandas as pd
 
 from ...deadline import Deadline
 from ...deploy.entities import KnownEntities
-from ...deploy.expectation import HeldOut
+from ...deploy.expectation import HeldOut, from_more_fits
 from ...deploy.sketch import Sketch
 from ...errors import InputError, warn
 from ...predicted import PredictedRows
@@ -143,9 +143,7 @@ def _tested_on_new_entities(kept: Kept, final: FinalFit, rows: Rows) -> HeldOut 
         return None
 
     plural = final.table.entities.summary.plural
-    source = f"from {fit_count} more fits, each tested on a fifth of the {plural}"
-    if fit_count == 1:
-        source = f"from one more fit, tested on a fifth of the {plural}"
+    source = from_more_fits(fit_count, f"a fifth of the {plural}")
     return HeldOut(rows=rows, predictions=predictions, source=source)
 
 

@@ -235,7 +235,7 @@ class FinalFit:
         is_small = len(self.rows) < _ROWS_FOR_FAIR_STOPPING
         is_flattered = setup.tune > 0 or (is_small and _members_stop_apart(candidate))
         share = 1.0
-        if is_flattered or (setup.protocol == "default" and not setup.bags):
+        if is_flattered or self._holds_out_too_few(setup):
             share = _KEPT_SHARE
         if self.time_limit is None:
             deadline = SharedDeadline(getattr(candidate.estimator, "time_limit", None))
@@ -245,12 +245,21 @@ class FinalFit:
             fitted = self._fit(candidate, deadline, share=share)
         trained = self._calibrated([candidate], [fitted])
 
-        if trained.out_of_fold is not None and not is_flattered:
-            source = expectation.OUT_OF_FOLD
-            return trained, HeldOut(rows=self.rows, predictions=trained.out_of_fold, source=source)
-        if isinstance(trained.predictor.model, Model) and not is_flattered:
-            return trained, expectation.held_out_by(trained.predictor.model, deadline=deadline)
-        return trained, self._cross_validated(candidate, deadline)
+        model = trained.predictor.model
+        if isinstance(model, Model) and not is_flattered:
+            return trained, expectation.held_out_by(model, deadline=deadline)
+        if trained.out_of_fold is None or is_flattered:
+            return trained, self._cross_validated(candidate, deadline)
+        source = expectation.OUT_OF_FOLD
+        return trained, HeldOut(rows=self.rows, predictions=trained.out_of_fold, source=source)
+
+    def _holds_out_too_few(self, setup: Setup) -> bool:
+        """Whether to expect that the fit's own held-out rows will not do to test it."""
+        if not setup.bags:
+            return setup.protocol == "default"
+        if self.rows.times is not None:  # only about the latest fifth is held out
+            return len(self.rows) < _ROWS_FOR_FAIR_STOPPING
+        return expectation.are_too_few_to_choose_on(self.rows)
 
     def _cross_validated(self, candidate: Candidate, deadline: Deadline) -> HeldOut | None:
         """A search is repeated once, whole. Of any other bag, one member stands for all."""
@@ -265,7 +274,11 @@ class FinalFit:
 
         try:
             return expectation.cross_validated(
-                self.rows, fit_and_predict, seed=self.seed, once=setup.tune > 0, deadline=deadline
+                self.rows,
+                fit_and_predict,
+                rule=inner_folds(self.rows, self.seed),
+                once=setup.tune > 0,
+                deadline=deadline,
             )
         except ValueError:  # a part of the rows, or of the time, is too little for it
             return None

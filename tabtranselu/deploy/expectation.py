@@ -15,13 +15,14 @@ from ..deadline import Deadline
 from ..errors import DivergenceError, InputError
 from ..predicted import PredictedRows
 from ..rows import Rows
-from ..splits import Fold, inner_folds
+from ..splits import Fold, Validation, inner_folds
 from ..training.seen import SeenRows
 from .profile import Profile
 
 OUT_OF_FOLD = "from out-of-fold predictions"
 _CHECK_FOLDS = 5
-_ENOUGH_ROWS = 1_000  # to test on: no further fold is fitted
+# So many rows are enough to test on, and too many to flatter the choices that were made on them.
+_ENOUGH_ROWS = 1_000
 _MOST_TRAINING_ROWS_SCORED = 2_000
 _FEWEST_ROWS = 10  # that an expected score may rest on
 
@@ -133,25 +134,22 @@ def cross_validated(
     rows: Rows,
     fit_and_predict: Callable[[Fold], np.ndarray],
     *,
-    seed: int,
+    rule: Validation,
     once: bool = False,
     deadline: Deadline,
 ) -> HeldOut | None:
     """Train the model again without a fifth of the rows, and predict those.
 
     Further fifths follow until 1,000 rows are predicted, so a large table costs less than one more
-    fit. ``once`` stops after the first. It gives None for too few rows, or too little time.
+    fit. ``once`` stops after the first. A ``rule`` with given folds has those in place of fifths.
+    It gives None for too few rows, or too little time.
     """
     if len(rows) < 2 * _FEWEST_ROWS or deadline.passed:
         return None
-    rule = inner_folds(rows, seed)
-    fold_count = _CHECK_FOLDS
-    if once or rows.times is not None:  # by time, only the latest fifth will do
-        fold_count = 1
     predictions = None
     predicted_rows = 0
     fit_count = 0
-    for fold in rule.folds(rows.target, count=fold_count, fraction=1 / _CHECK_FOLDS):
+    for fold in _folds_to_test(rows, rule, once=once):
         start = time.monotonic()
         values = fit_and_predict(fold)
         if predictions is None:
@@ -163,10 +161,36 @@ def cross_validated(
             break
 
     assert predictions is not None
-    source = f"from {fit_count} more fits, each tested on a fifth of the rows"
+    part = "a fifth of the rows"
+    if rule.given:
+        part = "one fold of cv"
+    return HeldOut(rows=rows, predictions=predictions, source=from_more_fits(fit_count, part))
+
+
+def _folds_to_test(rows: Rows, rule: Validation, *, once: bool) -> list[Fold]:
+    """By time, only the latest fold will do: the earlier ones would train on too little."""
+    if not once and not rule.is_by_time:
+        folds = rule.folds(rows.target, count=_CHECK_FOLDS, fraction=1 / _CHECK_FOLDS)
+        return folds[:_CHECK_FOLDS]  # a rule with given folds may have more
+    folds = rule.folds(rows.target, count=1, fraction=1 / _CHECK_FOLDS)
+    return [max(folds, key=lambda fold: len(fold.train))]
+
+
+def from_more_fits(fit_count: int, part: str) -> str:
+    """The source of predictions by fits that were each tested on one ``part`` of the rows."""
     if fit_count == 1:
-        source = "from one more fit, tested on a fifth of the rows"
-    return HeldOut(rows=rows, predictions=predictions, source=source)
+        return f"from one more fit, tested on {part}"
+    return f"from {fit_count} more fits, each tested on {part}"
+
+
+def are_too_few_to_choose_on(rows: Rows) -> bool:
+    """Whether epochs, a blend or a temperature that these rows chose would score too well on them.
+
+    A copy of a row does not count.
+    """
+    if rows.copies is None:
+        return len(rows) < _ENOUGH_ROWS
+    return len(np.unique(rows.copies)) < _ENOUGH_ROWS
 
 
 def summarise(model: Any) -> None:
@@ -199,22 +223,53 @@ def summarise(model: Any) -> None:
 
 
 def held_out_by(model: Any, *, deadline: Deadline) -> HeldOut | None:
-    """Test an estimator that still has its rows. Only its out-of-fold predictions come free."""
+    """Test an estimator that still has its rows.
+
+    The rows that it held out serve if they are many. Otherwise clones of it are trained and tested.
+    """
     seen: SeenRows = model._seen_rows_
     predictions = model.oof_predictions_[seen.origins]
     try:
         if np.isnan(predictions).all():
-            return _cross_validated_clones(model, seen.training, deadline)
-        if seen.validation is None:
-            return HeldOut(rows=seen.training, predictions=predictions, source=OUT_OF_FOLD)
-        if len(seen.validation) < _ENOUGH_ROWS:  # so few flatter the epoch that they chose
-            return _stopped_on_halves(model, seen.training, seen.validation)
-        return HeldOut(rows=seen.validation, predictions=predictions, source="from X_val")
+            return _tested_with_training_scores(model, seen, deadline)
+        if seen.validation is not None:
+            if are_too_few_to_choose_on(seen.validation):
+                return _stopped_on_halves(model, seen.training, seen.validation)
+            return HeldOut(rows=seen.validation, predictions=predictions, source="from X_val")
+        if are_too_few_to_choose_on(PredictedRows.among(seen.training, predictions).rows):
+            return _cross_validated_clones(model, seen, deadline)
+        return HeldOut(rows=seen.training, predictions=predictions, source=OUT_OF_FOLD)
     except (InputError, DivergenceError):  # as when a part of the rows has one class
         return None
 
 
-def _cross_validated_clones(model: Any, rows: Rows, deadline: Deadline) -> HeldOut | None:
+def _cross_validated_clones(model: Any, seen: SeenRows, deadline: Deadline) -> HeldOut | None:
+    """Each clone makes all of its choices again, without the rows that it is tested on."""
+    rows = seen.training
+
+    def fit_and_predict(fold: Fold) -> np.ndarray:
+        cloned = _fitted_clone(
+            model,
+            rows.take(fold.train),
+            cv=_rule_within(seen.rule, fold),
+            time_limit=deadline.share(),
+        )
+        return _predictions(cloned, rows.take(fold.held_out), like=model)
+
+    return cross_validated(rows, fit_and_predict, rule=seen.rule, deadline=deadline)
+
+
+def _rule_within(rule: Validation, fold: Fold) -> Validation | None:
+    """The rule for a fold's training rows, or None if no given fold divides them."""
+    try:
+        return rule.take(fold.train)
+    except InputError:
+        return None
+
+
+def _tested_with_training_scores(model: Any, seen: SeenRows, deadline: Deadline) -> HeldOut | None:
+    """Test a model that held out no rows. See ``InSample``."""
+    rows = seen.training
     scored_positions = []
     by_clones = []
 
@@ -225,7 +280,7 @@ def _cross_validated_clones(model: Any, rows: Rows, deadline: Deadline) -> HeldO
         by_clones.append(_predictions(cloned, rows.take(positions), like=model))
         return _predictions(cloned, rows.take(fold.held_out), like=model)
 
-    held_out = cross_validated(rows, fit_and_predict, seed=0, deadline=deadline)
+    held_out = cross_validated(rows, fit_and_predict, rule=seen.rule, deadline=deadline)
     if held_out is None:
         return None
     scored = rows.take(np.concatenate(scored_positions))
@@ -248,7 +303,12 @@ def _stopped_on_halves(model: Any, training: Rows, validation: Rows) -> HeldOut 
 
 
 def _fitted_clone(
-    model: Any, rows: Rows, *, stopping: Rows | None = None, time_limit: float | None
+    model: Any,
+    rows: Rows,
+    *,
+    cv: Validation | None = None,
+    stopping: Rows | None = None,
+    time_limit: float | None,
 ) -> Any:
     """The rows have passed the model's schema, so the clone takes each column as it is."""
     types = dict.fromkeys(rows.features, "number")
@@ -256,7 +316,7 @@ def _fitted_clone(
     screened_out = set(rows.features) - set(model.encoding_.names)
     types |= dict.fromkeys(screened_out, "ignore")
     cloned = clone(model).set_params(**model.recipe_.params())
-    cloned.set_params(column_types=types, categorical_features=None, cv=None)
+    cloned.set_params(column_types=types, categorical_features=None, cv=cv)
     cloned.set_params(time_limit=time_limit, verbose=False)
     validation = {}
     if stopping is not None:

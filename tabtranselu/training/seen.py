@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..rows import Rows
-from ..splits import Validation
+from ..splits import Validation, inner_folds
 from .repeats import Sample
 
 KEYED = False  # it changes no result: see runners/records/code.py
@@ -25,11 +25,14 @@ class SeenRows:
         Those of ``X_val``.
     origins : ndarray
         For each validation row, or else each training row, its place in ``oof_predictions_``.
+    rule : Validation
+        Divides the training rows as the fit did: by their groups or times, or into given folds.
     """
 
     training: Rows
     validation: Rows | None
     origins: np.ndarray
+    rule: Validation
 
     @classmethod
     def of(cls, sample: Sample, rule: Validation, held_out: Sample | None = None) -> "SeenRows":
@@ -40,9 +43,14 @@ class SeenRows:
         training = _as_rows(sample, groups=keys.get("group"), times=keys.get("time"))
         if rule.copies is not None:
             training = replace(training, copies=rule.copies[sample.origins])
+        rule_for_sample = inner_folds(training, seed=0)
+        if rule.given and not sample.is_tiny:
+            rule_for_sample = rule.take(sample.origins)
+
+        seen = cls(training=training, validation=None, origins=sample.origins, rule=rule_for_sample)
         if held_out is None:
-            return cls(training=training, validation=None, origins=sample.origins)
-        return cls(training=training, validation=_as_rows(held_out), origins=held_out.origins)
+            return seen
+        return replace(seen, validation=_as_rows(held_out), origins=held_out.origins)
 
 
 def _as_rows(

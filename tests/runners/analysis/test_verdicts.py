@@ -164,8 +164,9 @@ def test_rows_of_one_customer_are_resampled_together(regressor):
 
 
 def test_an_estimator_keeps_its_expectation_and_its_rare_class(tmp_path):
-    rows = labelled(300, 100)[["a", "y"]]
-    model = TabTranSELUClassifier(members=2, epochs=2, random_state=0).fit(rows[["a"]], rows["y"])
+    rows = labelled(2000, 100)[["a", "y"]]
+    model = TabTranSELUClassifier(members=2, validation_fraction=0.3, epochs=2, random_state=0)
+    model.fit(rows[["a"]], rows["y"])
     assert not hasattr(pickle.loads(pickle.dumps(model)), "_seen_rows_")
     tabtranselu.save_model(model, tmp_path / "m.tts")
     is_held_out = ~np.isnan(model.oof_predictions_[:, 0])
