@@ -33,6 +33,7 @@ def report(args: Namespace) -> int:
     for experiment in experiments:
         print(rebuild(experiment, store, against=args.against, blend=blend).text)
         if args.reference:
+            print()
             print(differences(experiment, store, reference_folder=args.reference))
     return 0
 
@@ -102,6 +103,6 @@ def rebuild(
 
 def differences(experiment: Experiment, store: Store, *, reference_folder: Path) -> str:
     """Compare the report with a reference. The folder holds that, or one for each experiment."""
-    if not (reference_folder / "summary.csv").exists():
+    if not (reference_folder / "trials.csv").exists():
         reference_folder = reference_folder / experiment.name
     return reference.differences(store.folder / experiment.name, reference_folder)

@@ -87,8 +87,8 @@ def _json_digest(value: Any) -> str:
 # Reports, which users keep as references.
 
 
-def summary(table: pd.DataFrame) -> pd.DataFrame:
-    """Return a ``summary.csv`` in today's form. Up to 0.2.0 there was only one protocol."""
+def trials(table: pd.DataFrame) -> pd.DataFrame:
+    """Return a ``trials.csv`` in today's form. Up to 0.2.0 there was only one protocol."""
     if "protocol" in table:
         return table
     return table.assign(protocol="default")

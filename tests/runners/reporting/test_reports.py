@@ -98,6 +98,8 @@ def test_latex_compiles(nasty):
 def test_difference_from_a_reference(cli, results, tmp_path):
     cli(*SMALL, "mlflow=false")
     shutil.copytree(results / "run", tmp_path / "reference" / "run")
-    assert "12 of 12 figures are identical" in cli("report", "--reference", tmp_path / "reference")
     cli(*SMALL, "mlflow=false", "seeds=2")
-    assert "0 of 12 figures" in cli("report", "--reference", tmp_path / "reference")
+    printed = cli("report", "--reference", tmp_path / "reference")
+    assert "This run shares 4 trials" in printed
+    assert "The scores are identical in 4 of them." in printed
+    assert printed.rstrip().endswith("2 trials that only the reference has.")

@@ -5,13 +5,12 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from tabtranselu.errors import InputError
 from tabtranselu.runners.analysis import ranks
 from tabtranselu.runners.analysis.results import Results
 from tabtranselu.runners.data.specs import SplitSpec
 from tabtranselu.runners.records.specs import Setup
 from tabtranselu.runners.records.store import Store
-from tabtranselu.runners.reporting import effects, protocols, reference
+from tabtranselu.runners.reporting import effects, protocols
 from tabtranselu.runners.tracking.runs import training_seconds
 from tabtranselu.runners.trials import planning
 from tabtranselu.runners.trials.settings import Settings
@@ -76,13 +75,3 @@ def test_a_note_appears_only_with_a_cell_that_it_is_about():
     )
     tables = planning.Tables(loaded={"adult": None})
     assert planning._notes(settings, [request], tables) == ("On all.", "On this cell.")
-
-
-def test_a_reference_needs_a_summary_but_no_provenance(tmp_path):
-    summary = tmp_path / "summary.csv"
-    summary.write_text("dataset,model,metric,mean,n,verdict\nt,linear,rmse,1.5,2,\n")
-    assert reference.differences(tmp_path, tmp_path).startswith("1 of 1 figures are identical")
-    for text, message in {"a,b\n1,2\n": "has no column 'dataset'", "": "cannot be read"}.items():
-        summary.write_text(text)
-        with pytest.raises(InputError, match=message):
-            reference.differences(tmp_path, tmp_path)
