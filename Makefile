@@ -54,9 +54,10 @@ reproduce-table2 reproduce-table3 reproduce-rivals: reproduce-%: $(INSTALLED)
 demo figures sensitivity arena ablation tuned: $(INSTALLED)
 	$(CLI) reproduce $@ $(ARGS)
 
-# Table 2 comes last, since its list of claims draws on Table 3 and the figures.
+# Table 2 comes last, since its list of claims draws on Table 3 and the figures. The other
+# reports are then rebuilt, since the sensitivity report draws on Table 2's baselines.
 reproduce: figures reproduce-table3 sensitivity reproduce-table2
-	$(CLI) report table3 figures > /dev/null
+	$(CLI) report table3 figures sensitivity > /dev/null
 
 ui: $(INSTALLED)
 	$(CLI) ui $(ARGS)

@@ -16,3 +16,7 @@ notes:
       The MLP is unstable, as it is in the paper, because it gets unscaled columns. Large values,
       such as Adult's fnlwgt, make each step of its optimiser swing the predictions, so a seed's
       score depends on where its last step lands.
+  - models: [majority]
+    text: >-
+      The constant guess, the model "majority", always predicts the commonest class. It is not in
+      the paper, and shows what accuracy needs no learning.

@@ -11,11 +11,10 @@ from typing import Any
 import hydra
 from hydra.core.hydra_config import HydraConfig
 
-from .. import environment
 from ..api.running import run_experiment, train
 from ..api.workspace import Workspace
 from ..reporting import reproduction
-from ..reporting.names import model_title
+from ..reporting.names import Names, model_title
 from ..trials import config, grid
 from ..trials.planning import plan, read_tables
 
@@ -66,8 +65,8 @@ def _run(given_overrides: list[str], *, config_dir: Path | None, multirun: bool)
         launch = functools.partial(_launch, overrides, workspace)
     finished = run_experiment(requests, tables, workspace, launch=launch)
     print(f"\n{finished.text}")
-    reference = environment.reference_folder() / finished.results.experiment.name
-    for line in reproduction.against_reference(finished.results, reference):
+    names = Names(finished.results.experiment, readable=False)
+    for line in reproduction.against_reference(finished.results, names):
         print(line)
     if finished.results.complete:
         return 0

@@ -2,19 +2,20 @@
 
 import math
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..analysis.cells import compare
+from ..analysis.cells import CellResult, compare
 from ..analysis.results import Results
 from ..analysis.statistics import TOLERANCE, Estimate
 from . import embeddings
-from .embeddings import Cells
+from .embeddings import Cells, Label
 
 PAPER_EXPERIMENTS = ("table2", "table3", "figures")
 PAPER_DATASETS = ("adult", "bank_balanced")
 OUR_MODEL = "tabtranselu"
+TRADITIONAL = "Beats the traditional models (logistic regression and random forest)"
 SELU = "SELU adds 0.4 points"
 SELU_PAIR = (OUR_MODEL, "tabtranselu_no_selu")
 STATUSES = {
@@ -51,6 +52,7 @@ class Claim:
     text: str
     status: str  # one of STATUSES
     evidence: list[Evidence]
+    missing: tuple[Label, ...] = ()  # if it is not tested, the cells whose trials it lacks
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -64,7 +66,7 @@ class _ClaimedLead:
 
 
 _CLAIMED_LEADS = (
-    _ClaimedLead(text="Beats the traditional models", rivals=("logreg", "random_forest"), lead=0),
+    _ClaimedLead(text=TRADITIONAL, rivals=("logreg", "random_forest"), lead=0),
     _ClaimedLead(text="Beats MLP by 10 points", rivals=("mlp",), lead=0.10, is_averaged=True),
     _ClaimedLead(
         text="Beats TabTransformer by 2 points",
@@ -80,15 +82,29 @@ _CLAIMED_LEADS = (
 def judge(results: Results) -> list[Claim]:
     """Judge every claim, from these results and the paper's other experiments in their store."""
     cells = _paper_cells(results)
-    claims = [_judge_lead(claimed, cells) for claimed in _CLAIMED_LEADS]
+    claims = [_judge_lead(claimed, OUR_MODEL, cells) for claimed in _CLAIMED_LEADS]
     measures = embeddings.measure(cells, results.store)
     for text, measure_name in embeddings.CLAIMS.items():
         measure = measures.get(measure_name)
         if measure is None:
-            claims.append(Claim(text, "not tested", evidence=[Evidence("Run `make figures`.")]))
+            missing = _missing(embeddings.TRAINED, embeddings.UNTRAINED, cells)
+            claims.append(Claim(text, "not tested", evidence=[], missing=tuple(missing)))
         else:
             claims.append(Claim(text, measure.status, evidence=[Evidence(measure.evidence)]))
     return claims
+
+
+def judge_variants(results: Results) -> dict[str, list[Claim]]:
+    """Judge the claimed leads over the baselines, with each model of these results as ours.
+
+    The claim about SELU is left out, since it would need each variant without SELU too.
+    """
+    cells = _paper_cells(results)
+    over_baselines = [claimed for claimed in _CLAIMED_LEADS if claimed.text != SELU]
+    claims_by_model = {}
+    for model in results.models:
+        claims_by_model[model] = [_judge_lead(claimed, model, cells) for claimed in over_baselines]
+    return claims_by_model
 
 
 def lead_status(lead: Estimate, claimed: float) -> str:
@@ -125,17 +141,20 @@ def _paper_cells(results: Results) -> Cells:
     return {label: result for label, result in cells.items() if result.metric == "accuracy"}
 
 
-def _judge_lead(claimed: _ClaimedLead, cells: Cells) -> Claim:
+def _judge_lead(claimed: _ClaimedLead, model: str, cells: Cells) -> Claim:
     leads = []
     evidence = []
+    missing = []
     for rival in claimed.rivals:
         for dataset in PAPER_DATASETS:
-            lead = _lead_over(rival, dataset, cells)
+            lead = _lead(cells.get((dataset, model)), cells.get((dataset, rival)))
             if lead is None:
-                advice = "Run `make reproduce` for the missing trials."
-                return Claim(claimed.text, "not tested", evidence=[Evidence(advice)])
+                missing += _missing((dataset, model), (dataset, rival), cells)
+                continue
             leads.append(lead)
             evidence.append(Evidence(_in_points(lead), dataset=dataset, rival=rival))
+    if missing:
+        return Claim(claimed.text, "not tested", evidence=[], missing=tuple(missing))
 
     if claimed.is_averaged:
         leads = [_average(leads)]
@@ -144,16 +163,25 @@ def _judge_lead(claimed: _ClaimedLead, cells: Cells) -> Claim:
     return Claim(claimed.text, status, evidence=evidence)
 
 
-def _lead_over(rival: str, dataset: str, cells: Cells) -> Estimate | None:
-    """Return our accuracy minus the rival's, or None if no seed has both."""
-    ours = cells.get((dataset, OUR_MODEL))
-    theirs = cells.get((dataset, rival))
-    if ours is None or theirs is None:
+def _lead(ours: CellResult | None, theirs: CellResult | None) -> Estimate | None:
+    """Return our accuracy minus the rival's, or None if no split has both."""
+    if ours is None or theirs is None or ours.cell.split != theirs.cell.split:
         return None
-    comparison = compare(ours, theirs)
+    # Claims are tested by the splits alone, whichever experiment a cell comes from.
+    comparison = compare(replace(ours, read_test_rows=None), theirs)
     if comparison is None:
         return None
     return comparison.estimate
+
+
+def _missing(ours: Label, other: Label, cells: Cells) -> list[Label]:
+    """Of two cells that could not be compared, return those that need trials."""
+    without_scores = [
+        label for label in (ours, other) if label not in cells or not cells[label].values()
+    ]
+    if without_scores:
+        return without_scores
+    return [other]  # it has trials, but on none of our splits
 
 
 def _average(estimates: list[Estimate]) -> Estimate:

@@ -11,7 +11,8 @@ from ..analysis.cells import CellResult
 from ..analysis.statistics import Estimate, corrected
 from ..records.store import Record, Store
 
-Cells = dict[tuple[str, str], CellResult]  # by dataset and model
+Label = tuple[str, str]  # a cell's dataset and model
+Cells = dict[Label, CellResult]
 
 # Adult's education levels, in the order of their `education-num`.
 EDUCATION = (
@@ -57,8 +58,8 @@ CAPTIONS = {
         "Their first two principal components. Columns that are used alike should lie close.",
     ),
 }
-_TRAINED = ("adult", "tabtranselu")
-_UNTRAINED = ("adult", "tabtranselu_untrained")
+TRAINED = ("adult", "tabtranselu")
+UNTRAINED = ("adult", "tabtranselu_untrained")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -130,15 +131,15 @@ def numbers(levels: pd.DataFrame, columns: pd.DataFrame) -> dict[str, float]:
 
 def measure(cells: Cells, store: Store) -> dict[str, Measure]:
     """Return each measure by its name, or none if no seed has both the model and its control."""
-    if _TRAINED not in cells or _UNTRAINED not in cells:
+    if TRAINED not in cells or UNTRAINED not in cells:
         return {}
-    trained_by_seed = _numbers_by_seed(cells[_TRAINED], store)
-    control_by_seed = _numbers_by_seed(cells[_UNTRAINED], store)
+    trained_by_seed = _numbers_by_seed(cells[TRAINED], store)
+    control_by_seed = _numbers_by_seed(cells[UNTRAINED], store)
     seeds = [seed for seed in trained_by_seed if seed in control_by_seed]
     if not seeds:
         return {}
 
-    test_to_train = cells[_TRAINED].test_to_train
+    test_to_train = cells[TRAINED].test_to_train
     measures = {}
     for name in _GOALS:
         trained = [trained_by_seed[seed][name] for seed in seeds]
@@ -155,9 +156,9 @@ def measure(cells: Cells, store: Store) -> dict[str, Measure]:
 
 def figures(cells: Cells, store: Store) -> dict[str, Any]:
     """Draw both figures from the first seed, so that no seed is picked for its looks."""
-    if _TRAINED not in cells or not cells[_TRAINED].records:
+    if TRAINED not in cells or not cells[TRAINED].records:
         return {}
-    record = cells[_TRAINED].records[0]
+    record = cells[TRAINED].records[0]
     levels, columns = _stored_embeddings(record, store)
     order = pd.Series(range(1, len(EDUCATION) + 1), index=EDUCATION, name="education-num")
     source = f"on Adult, seed {record.seed}"

@@ -10,6 +10,7 @@ from ...errors import RUNS_IN_TORCH, TAKES_NO_WEIGHTS, shown
 from ..analysis.cells import ARENA_ERROR, PUBLISHED_METRIC, CellResult
 from ..analysis.remedies import open_standings, remedy
 from ..analysis.results import RANK_RULE, Results
+from ..analysis.statistics import PUBLISHED_REPEATS
 from ..records.specs import Experiment
 from .names import Names
 from .reproduction import portability_notes
@@ -179,6 +180,7 @@ def _from_the_trials(results: Results) -> list[str]:
 
 def notes(results: Results, names: Names) -> list[str]:
     messages = _about_weights(results, names)
+    messages += _about_verdicts_on_few_seeds(results)
     messages += _about_unstable_cells(results, names)
     messages += results.experiment.notes
     for result in results.cells:
@@ -192,6 +194,19 @@ def notes(results: Results, names: Names) -> list[str]:
     if any(results.lacks_seeds(result) for result in results.standings):
         messages.append(RANK_RULE)
     return messages + portability_notes(results, names)
+
+
+def _about_verdicts_on_few_seeds(results: Results) -> list[str]:
+    seed_counts = [
+        len(result.values()) for result in results.cells if result.published and result.verdict
+    ]
+    if not seed_counts or max(seed_counts) >= PUBLISHED_REPEATS:
+        return []
+    return [
+        f"These verdicts rest on {max(seed_counts)} seeds, and those of the full Table 2 on "
+        f"{PUBLISHED_REPEATS}. Fewer seeds give a wider interval, so a score can be “matches” or "
+        "“cannot tell” here, and “higher” or “lower” there."
+    ]
 
 
 def _about_unstable_cells(results: Results, names: Names) -> list[str]:

@@ -20,6 +20,8 @@ from . import (
     paper_headlines,
     plots,
     ranking,
+    reproduction,
+    variant_claims,
 )
 from .arena import Arena
 from .main_table import main_table
@@ -57,6 +59,7 @@ class Content:
         if "agreement" in self.sections:
             self.agreements = agreements(self.scores.rows)
         self._effects = effects.effects_of(results)
+        self._claims_by_model = variant_claims.claims_by_model(results)
         self._matrices = []
         if "ranking" in self.sections:
             self._matrices = list(ranks.score_matrices(results))
@@ -69,6 +72,11 @@ class Content:
     @cached_property
     def provenance(self) -> dict[str, Any]:
         return outputs.provenance(self.results)
+
+    @cached_property
+    def against_reference(self) -> list[str]:
+        """What the page says of the trials that the committed reference has too."""
+        return reproduction.against_reference(self.results, self.readable_names)
 
     def text(self, names: Names) -> Text:
         warnings = cautions.warnings(self.results, self.scores.rows, names)
@@ -117,7 +125,8 @@ class Content:
         if self.claims:
             return paper_headlines.headline(self.results, self.claims, names)
         if self._effects is not None:
-            return effects.headline(self._effects, names)
+            about_claims = variant_claims.summary(self._claims_by_model, self.results, names)
+            return effects.headline(self._effects, names) + about_claims
         return headlines.headline(self.results, names)
 
     def _opening_table(self, names: Names) -> Table | None:
@@ -141,6 +150,7 @@ class Content:
         else:
             all_tables = [main_table(results, names, with_marks=self._effects is None)]
         all_tables += self._ranking_tables(names)
+        all_tables.append(variant_claims.claims_table(self._claims_by_model, names))
         if "units" in self.sections:
             all_tables.append(further_tables.units_table(results, names))
         all_tables.append(further_tables.blends_table(results, names))

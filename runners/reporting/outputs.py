@@ -163,6 +163,7 @@ def _environment(results: Results) -> dict[str, str]:
         for record in result.records:
             for name, value in (record.runtime | result.cell.code.libraries).items():
                 values_by_name[name].add(value)
+    values_by_name.pop("reproducible", None)  # it is a model's, and the report's notes give it
     return {name: ", ".join(sorted(values_by_name[name])) for name in sorted(values_by_name)}
 
 

@@ -116,6 +116,7 @@ def html(
     *,
     readings: Mapping[str, Sequence[str]] | None = None,
     provenance: Mapping[str, Any] | None = None,
+    against_reference: Sequence[str] = (),
 ) -> str:
     """Fill in the page's template, which escapes all text."""
     return _template().render(
@@ -125,6 +126,7 @@ def html(
         plots=drawings.by_heading,
         readings=readings or {},
         provenance=provenance or {},
+        against_reference=against_reference,
     )
 
 

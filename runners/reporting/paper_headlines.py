@@ -1,16 +1,26 @@
 """What the reports on the paper say of its claims and its published scores."""
 
 from collections import Counter
+from collections.abc import Iterable
 
 from ..analysis.results import Results
+from ..analysis.statistics import PUBLISHED_REPEATS
 from ..paper import claims, embeddings
 from ..paper.claims import Claim, Evidence
+from ..paper.embeddings import Label
 from .effects import Effect, effects_of, units_text
 from .names import Names
 from .page import ClaimsText, StatedClaim
 from .wording import counted, gap_text, listed
 
 _MOST_CLAIMS_LISTED = 9
+_MOST_MISSING_MODELS_LISTED = 4
+_STATUS_HEADINGS = {
+    "supported": "Supported",
+    "contradicted": "Contradicted",
+    "not supported": "Not supported, but not ruled out either",
+    "cannot tell": "Too noisy to judge",
+}
 
 
 def claims_of(results: Results) -> list[Claim]:
@@ -30,7 +40,7 @@ def claims_text(judged: list[Claim], names: Names) -> ClaimsText:
         StatedClaim(
             text=claim.text,
             status=claim.status,
-            evidence=[_evidence_text(evidence, names) for evidence in claim.evidence],
+            evidence=_evidence_lines(claim, names),
         )
         for claim in judged
     ]
@@ -44,6 +54,24 @@ def claims_text(judged: list[Claim], names: Names) -> ClaimsText:
     return ClaimsText(claims=stated, key=key, rule=" ".join(rules))
 
 
+def _evidence_lines(claim: Claim, names: Names) -> list[str]:
+    if claim.missing:
+        return [f"It needs {_missing_text(claim.missing, names)}"]
+    return [_evidence_text(evidence, names) for evidence in claim.evidence]
+
+
+def _missing_text(missing: Iterable[Label], names: Names) -> str:
+    """Name the missing trials, and the command that runs them."""
+    models_by_dataset: dict[str, list[str]] = {}
+    for dataset, model in dict.fromkeys(missing):
+        models_by_dataset.setdefault(dataset, []).append(names.model(model))
+    clauses = [
+        f"of {listed(models, most=_MOST_MISSING_MODELS_LISTED)} on {names.dataset(dataset)}"
+        for dataset, models in models_by_dataset.items()
+    ]
+    return f"trials {', and '.join(clauses)}. Run `make reproduce` to add them."
+
+
 def _evidence_text(evidence: Evidence, names: Names) -> str:
     if not evidence.rival:
         return evidence.finding
@@ -52,6 +80,19 @@ def _evidence_text(evidence: Evidence, names: Names) -> str:
 
 
 def headline(results: Results, judged: list[Claim], names: Names) -> list[str]:
+    return _findings(results, judged, names) + _about_untested(judged, names)
+
+
+def _about_untested(judged: list[Claim], names: Names) -> list[str]:
+    missing: list[Label] = []
+    for claim in judged:
+        missing += claim.missing
+    if not missing:
+        return []
+    return [f"What is not tested needs {_missing_text(missing, names)}"]
+
+
+def _findings(results: Results, judged: list[Claim], names: Names) -> list[str]:
     sections = results.experiment.sections
     if "units" in sections:
         measured = effects_of(results)
@@ -65,11 +106,14 @@ def headline(results: Results, judged: list[Claim], names: Names) -> list[str]:
 
 
 def _about_published_scores(results: Results) -> list[str]:
-    verdicts = Counter(
-        result.verdict for result in results.cells if result.published and result.verdict
-    )
-    if not verdicts:
+    published = [result for result in results.cells if result.published and result.values()]
+    if not published:
         return []
+    verdicts = Counter(result.verdict for result in published if result.verdict)
+    seed_count = max(len(result.values()) for result in published)
+    if seed_count < PUBLISHED_REPEATS:
+        return _about_small_run(seed_count, verdicts)
+
     sentence = f"We match {verdicts['matches']} of {counted(verdicts.total(), 'published score')}"
     others = [f"{side} on {verdicts[side]}" for side in ("higher", "lower") if verdicts[side]]
     if verdicts["cannot tell"]:
@@ -79,10 +123,23 @@ def _about_published_scores(results: Results) -> list[str]:
     return [f"{sentence}."]
 
 
+def _about_small_run(seed_count: int, verdicts: Counter[str]) -> list[str]:
+    """Few seeds seldom give a match, so the count of matches does not open such a report."""
+    sentences = [
+        f"This run has {counted(seed_count, 'seed')} where the paper has {PUBLISHED_REPEATS}, so "
+        f"its findings are provisional. For the full check, run it with seeds={PUBLISHED_REPEATS}."
+    ]
+    if verdicts:
+        counts = [f"“{verdict}” on {count}" for verdict, count in verdicts.most_common()]
+        scores = counted(verdicts.total(), "published score")
+        sentences.append(f"Against {scores}, the verdict so far is {listed(counts)}.")
+    return sentences
+
+
 def _about_claims(judged: list[Claim], *, topic: str) -> list[str]:
-    """Count the claims by status, and name those that are settled either way."""
+    """Count the claims by status, and name those that were tested."""
     if all(claim.status == "not tested" for claim in judged):
-        return ["None of the paper's claims can be judged from these trials."]
+        return ["These trials test none of the paper's claims."]
 
     counts = []
     named = []
@@ -95,8 +152,8 @@ def _about_claims(judged: list[Claim], *, topic: str) -> list[str]:
         else:
             verb = "is" if len(quoted) == 1 else "are"
             counts.append(f"{len(quoted)} {verb} {status}")
-        if status in ("supported", "contradicted"):
-            named.append(f"{status.capitalize()}: {listed(quoted, most=_MOST_CLAIMS_LISTED)}.")
+        if status in _STATUS_HEADINGS:
+            named.append(f"{_STATUS_HEADINGS[status]}: {listed(quoted, most=_MOST_CLAIMS_LISTED)}.")
     return [f"Of the paper's {len(judged)} claims about {topic}, {listed(counts)}.", *named]
 
 

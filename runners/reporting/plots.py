@@ -154,13 +154,16 @@ def training_plots(ranked: Sequence[CellResult], names: Names) -> Iterator[Plot]
         return
     axes = column_axes()
     handles = []
+    has_validation = False
     for result in with_history:
         history = result.records[0].history
         epochs = [entry["epoch"] for entry in history]
         validation_losses = [entry.get("validation_loss", np.nan) for entry in history]
         training_losses = [entry.get("train_loss", np.nan) for entry in history]
         look = names.look(result.cell.model)
-        axes.plot(epochs, validation_losses, "--", color=look["color"])
+        if any("validation_loss" in entry for entry in history):
+            has_validation = True
+            axes.plot(epochs, validation_losses, "--", color=look["color"])
         handles += axes.plot(epochs, training_losses, markevery=[-1], ms=5, **look)
 
     lowest, highest = axes.dataLim.intervaly
@@ -169,10 +172,11 @@ def training_plots(ranked: Sequence[CellResult], names: Names) -> Iterator[Plot]
     axes.set(xlabel="epoch", ylabel="loss")
     axes.xaxis.set_major_locator(MaxNLocator(5, integer=True))
     legend(axes, handles, [names.model(result.cell.model) for result in with_history])
-    caption = (
-        "On the first split. Solid: training rows. Dashed: held-out rows; where it turns up, "
-        "the model overfits."
-    )
+    caption = "The loss on the training rows of the first split."
+    if has_validation:
+        caption += (
+            " A dashed line is the loss on validation rows. Where it rises, the model overfits."
+        )
     yield Plot("training", "Loss in training.", caption, axes.figure)
 
 

@@ -66,7 +66,7 @@ def publish(
     plain_text = content.text(Names(experiment, readable=False))
     files = _text_files(content, plain_text)
 
-    inputs = (experiment.model_dump_json(), files)
+    inputs = (experiment.model_dump_json(), files, content.against_reference)
     seal = Seal(folder / ".drawn", inputs, lambda: store.outputs(experiment.name))
     if keep_unchanged and seal.holds:
         earlier_html = (folder / _PAGE).read_text(encoding="utf-8")
@@ -110,6 +110,7 @@ def _html(content: Content, drawings: Drawings) -> str:
         drawings,
         readings=experiment.readings,
         provenance=content.provenance,
+        against_reference=content.against_reference,
     )
 
 

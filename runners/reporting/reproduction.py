@@ -5,8 +5,10 @@ from pathlib import Path
 
 import pandas as pd
 
+from ...errors import InputError
 from ..analysis.cells import CellResult
 from ..analysis.results import Results
+from ..environment import reference_folder
 from ..records import reference
 from ..records.store import Record
 from .names import Names
@@ -68,13 +70,21 @@ def _arithmetic(record: Record) -> str:
     return "library"
 
 
-def against_reference(results: Results, folder: Path) -> list[str]:
+def against_reference(results: Results, names: Names) -> list[str]:
     """Count the trials whose predictions are the reference's to the bit, and explain the others.
 
-    There is nothing to say if the folder holds none of the same trials.
+    There is nothing to say if the committed reference holds none of the same trials.
     """
+    folder = reference_folder() / results.experiment.name
     if not (folder / "trials.csv").exists():
         return []
+    try:
+        return _against_folder(results, folder, names)
+    except InputError as error:  # a damaged reference must not cost the report
+        return [str(error)]
+
+
+def _against_folder(results: Results, folder: Path, names: Names) -> list[str]:
     stored = reference.read(str(folder))
     if "predictions" not in stored:
         return []
@@ -91,16 +101,19 @@ def against_reference(results: Results, folder: Path) -> list[str]:
         differing_count += len(differing)
         if differing:
             cause = _likely_cause(*differing[0], environment)
+            dataset = names.dataset(result.cell.dataset)
+            model = names.model(result.cell.model)
             explanations.append(
-                f"  {result.cell.dataset} / {result.cell.model}: {len(differing)} of {len(pairs)} "
+                f"  {dataset} / {model}: {len(differing)} of {len(pairs)} "
                 f"differ. Likely cause: {cause}."
             )
     if shared_count == 0:
         return []
     identical_count = shared_count - differing_count
-    summary = (
-        f"{identical_count} of {shared_count} trials are identical to the reference in {folder}."
-    )
+    source = f"the reference in {folder}"
+    if names.readable:  # a page is passed on, so it names no path of this machine
+        source = "the reference, which is the run that is committed with the project"
+    summary = f"{identical_count} of {shared_count} trials are identical to {source}."
     return [summary, *explanations]
 
 

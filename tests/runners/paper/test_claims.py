@@ -44,17 +44,43 @@ def test_a_claim_is_as_weak_as_its_weakest_condition():
     assert [claims.weakest(statuses[:count]) for count in (1, 2, 3, 4)] == statuses
 
 
-def test_the_opening_counts_what_noise_leaves_open():
-    verdicts = ["matches", "higher", "cannot tell", "cannot tell"]
-    cells = [SimpleNamespace(published=(0.8, 0.01), verdict=verdict) for verdict in verdicts]
+def opening(verdicts, judged, *, seed_count):
+    scores = dict.fromkeys(range(seed_count), 0.8)
+    cells = [
+        SimpleNamespace(published=(0.8, 0.01), verdict=verdict, values=lambda: scores)
+        for verdict in verdicts
+    ]
     experiment = Experiment(name="t", sections=("claims",))
     results = SimpleNamespace(experiment=experiment, cells=cells)
-    judged = [claims.Claim("A", "supported", []), claims.Claim("B", "cannot tell", [])]
-    assert headline(results, judged, Names(experiment, readable=False)) == [
+    return headline(results, judged, Names(experiment, readable=False))
+
+
+def test_the_opening_counts_what_noise_leaves_open():
+    verdicts = ["matches", "higher", "cannot tell", "cannot tell"]
+    statuses = {"A": "supported", "B": "cannot tell", "C": "not supported"}
+    judged = [claims.Claim(text, status, []) for text, status in statuses.items()]
+    assert opening(verdicts, judged, seed_count=10) == [
         "We match 1 of 4 published scores; ours are higher on 1 and too noisy to tell on 2.",
-        "Of the paper's 2 claims about TabTranSELU, 1 is supported and 1 cannot be judged.",
+        "Of the paper's 3 claims about TabTranSELU, 1 is supported, 1 is not supported and 1 "
+        "cannot be judged.",
         "Supported: “A”.",
+        "Not supported, but not ruled out either: “C”.",
+        "Too noisy to judge: “B”.",
     ]
+
+
+def test_a_small_run_says_that_it_is_small_and_what_it_lacks():
+    missing = (("adult", "tabtranselu"), ("adult", "mlp"), ("bank_balanced", "mlp"))
+    judged = [claims.Claim("A", "not tested", [], missing=missing)]
+    assert opening(["lower", "cannot tell", "cannot tell"], judged, seed_count=3) == [
+        "This run has 3 seeds where the paper has 10, so its findings are provisional. For the "
+        "full check, run it with seeds=10.",
+        "Against 3 published scores, the verdict so far is “cannot tell” on 2 and “lower” on 1.",
+        "These trials test none of the paper's claims.",
+        "What is not tested needs trials of tabtranselu and mlp on adult, and of mlp on "
+        "bank_balanced. Run `make reproduce` to add them.",
+    ]
+    assert opening([""], judged, seed_count=1)[0].startswith("This run has 1 seed where")
 
 
 WOBBLE = np.tile([0.001, -0.001], 5)  # its corrected 95% interval is 0.0014 either way
@@ -83,21 +109,21 @@ def judged(cell):
     ("claim", "leads", "status"),
     [
         (
-            "Beats the traditional models",
+            claims.TRADITIONAL,
             {"logreg": (0.05, 0.04), "random_forest": (0.01, 0.002)},
             "supported",
         ),
         (
-            "Beats the traditional models",
+            claims.TRADITIONAL,
             {"logreg": (0.05, 0.04), "random_forest": (0.01, 0.001)},
             "not supported",
         ),
         (
-            "Beats the traditional models",
+            claims.TRADITIONAL,
             {"logreg": (0.05, 0.04), "random_forest": (0.3, -0.002)},
             "contradicted",
         ),
-        ("Beats the traditional models", {"logreg": (0.05, 0.04)}, "not tested"),
+        (claims.TRADITIONAL, {"logreg": (0.05, 0.04)}, "not tested"),
         ("Beats MLP by 10 points", {"mlp": (0.16, 0.05)}, "supported"),  # on average
         ("Beats MLP by 10 points", {"mlp": (0.14, 0.05)}, "contradicted"),
         ("Beats TabTransformer by 2 points", {"tabtransformer": (0.0195, 0.0195)}, "supported"),
@@ -110,6 +136,12 @@ def judged(cell):
 )
 def test_claims_are_judged_from_the_records(judged, claim, leads, status):
     assert judged(**leads)[claim].status == status
+
+
+def test_an_untested_claim_names_the_cells_that_it_lacks(judged):
+    by_text = judged(tabtranselu_no_selu=(0.01,))
+    assert by_text[claims.SELU].missing == (("bank_balanced", "tabtranselu_no_selu"),)
+    assert by_text["The embeddings are ordered"].missing == (("adult", "tabtranselu_untrained"),)
 
 
 def test_evidence_by_hand(judged):

@@ -4,7 +4,7 @@ import shutil
 import pandas as pd
 import pytest
 
-from tabtranselu.runners import environment
+from tabtranselu.runners.reporting import reproduction
 
 WORDS = ["reproduce", "table2", "dataset=breast_cancer", "seeds=[100,101]", "mlflow=false"]
 MODELS = "models=[{model:tabtranselu,params:{epochs:1,width:8}},linear]"
@@ -13,7 +13,7 @@ MODELS = "models=[{model:tabtranselu,params:{epochs:1,width:8}},linear]"
 @pytest.fixture
 def reference(cli, results, tmp_path, monkeypatch):
     """A reference that this very code has made."""
-    monkeypatch.setattr(environment, "reference_folder", lambda: tmp_path / "reference")
+    monkeypatch.setattr(reproduction, "reference_folder", lambda: tmp_path / "reference")
     assert "identical to the reference" not in cli(*WORDS, MODELS)
     return shutil.copytree(results / "table2", tmp_path / "reference" / "table2")
 
