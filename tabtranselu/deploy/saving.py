@@ -56,9 +56,9 @@ _PLAIN_ATTRIBUTES = (
 def save_model(model: Model, path: str | PathLike[str]) -> None:
     """Write a fitted TabTranSELU estimator to one file, atomically.
 
-    The file also gets the scores to expect on new rows, for ``evaluate``. A model that held out under
-    1,000 rows is cross-validated for that, the first time that it is saved. That takes up to five
-    more fits.
+    The file also gets the scores to expect on new rows, for ``evaluate``. A model that held out
+    under 1,000 rows is cross-validated for that, the first time that it is saved. That takes up to
+    five more fits.
 
     Parameters
     ----------

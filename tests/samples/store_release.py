@@ -19,6 +19,7 @@ import pandas as pd
 import tabtranselu
 
 SMALL = ["--set", "members=2", "--set", "head_copies=1", "--set", "head_layers=[16]"]
+AT_RANDOM = ["--split", "random"]
 NOTES = ["asked about the {} bill", "wants a call on the {} day", "moved to the {} branch"]
 
 
@@ -52,26 +53,19 @@ def run(*words):
 
 def store_with_commands():
     churn = ["train.csv", "--target", "churn", "--type", "price=ignore", "--type", "note=ignore"]
-    price = ["train.csv", "--target", "price", "--type", "churn=ignore"]
+    churn += AT_RANDOM
+    price = ["train.csv", "--target", "price", "--type", "churn=ignore", *AT_RANDOM]
+    places = ["places.csv", "--target", "price", *AT_RANDOM]
     models = ["--models", "linear,lightgbm,knn", "--protocol", "bagged"]
     run("compare", *churn, *models, "--folds", "2", "--repeats", "1")
     run("fit", *churn, "--model", "blend", "--threshold", "recall=0.9", "--out", "threshold.tts")
     price_models = ["--models", "linear,knn", "--type", "note=ignore"]
     run("fit", *price, "--model", "blend", *price_models, "--out", "intervals.tts")
-    run("fit", *price, *SMALL, "--set", "neighbours=0", "--out", "plain.tts", "--mlflow")
-    run(
-        "fit",
-        "places.csv",
-        "--target",
-        "price",
-        *SMALL,
-        "--recipe",
-        "memory",
-        "--out",
-        "memory.tts",
-    )
+    run("fit", *price, *SMALL, "--set", "epochs=3", "--out", "plain.tts", "--mlflow")
+    run("fit", *places, *SMALL, "--recipe", "memory", "--out", "memory.tts")
+    run("fit", "agents.csv", "--target", "price", "--model", "linear", "--out", "entities.tts")
     run("predict", "threshold.tts", "rows.csv", "--reasons", "2", "--out", "threshold.csv")
-    for name in ("intervals", "plain", "memory"):
+    for name in ("intervals", "plain", "memory", "entities"):
         run("predict", f"{name}.tts", "rows.csv", "--interval", "0.87", "--out", f"{name}.csv")
     run("evaluate", "threshold.tts", "rows.csv", "--by", "country")
     run("explain", "memory.tts", "rows.csv")
@@ -103,6 +97,9 @@ def main(archive_path):
         rows = make_table(40, seed=101)
         train.to_csv("train.csv", index=False)
         train[["x", "z", "price"]].to_csv("places.csv", index=False)
+        agents = train[["agent", "x", "price"]].copy()
+        agents["price"] += 10 * pd.factorize(agents["agent"])[0]
+        agents.to_csv("agents.csv", index=False)
         rows.to_csv("rows.csv", index=False)
         logged = store_with_commands()
         expected = store_pickles(train, rows) | {"logged": str(logged), "folder": folder}
