@@ -1,6 +1,7 @@
 """A greedy blend of models (Caruana et al. 2004), from their records. Nothing is trained."""
 
 import hashlib
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -11,7 +12,7 @@ from ...losses import USUAL, Loss
 from ...predicted import PredictedRows
 from ...rows import Rows
 from ..records.specs import Cell, Setup
-from ..records.store import Record, Store
+from ..records.store import Record, Store, with_tuning
 from .cells import Arrays, CellResult, score_test_rows
 
 NAME = "blend"
@@ -179,6 +180,21 @@ def _blend_cell(members: Sequence[CellResult]) -> Cell:
     )
 
 
+def _summed_times(member_records: Sequence[Record]) -> dict[str, float]:
+    """Add up the members' times. A fit that was a part of the tuning counts only as tuning."""
+    sums: dict[str, float] = defaultdict(float)
+    for record in member_records:
+        tuning_seconds = record.times.get("tuning_seconds", 0.0)
+        protocol = record.cell.setup.protocol
+        for name, seconds in record.times.items():
+            if name in ("fit_seconds", "cpu_seconds"):
+                total = with_tuning(seconds, tuning_seconds=tuning_seconds, protocol=protocol)
+                sums[name] += total - tuning_seconds
+            else:
+                sums[name] += seconds
+    return dict(sums)
+
+
 def _blend_record(
     cell: Cell,
     member_records: Sequence[Record],
@@ -188,15 +204,12 @@ def _blend_record(
 ) -> Record:
     """A record for one seed of the blend. It lives in memory only."""
     first = member_records[0]
-    times = {}
-    for name in first.times:
-        times[name] = sum(record.times.get(name, 0) for record in member_records)
     return first.model_copy(
         update={
             "key": f"{cell.id}-{first.seed}",
             "cell": cell,
             "metrics": scores,
-            "times": times,
+            "times": _summed_times(member_records),
             "params": model_weights,
             "history": [],
             "diagnostics": {},

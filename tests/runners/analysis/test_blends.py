@@ -3,8 +3,11 @@ import pandas as pd
 import pytest
 
 from tabtranselu.rows import Rows
-from tabtranselu.runners.analysis.blends import greedy_weights
+from tabtranselu.runners.analysis.blends import blend_of, greedy_weights
+from tabtranselu.runners.analysis.results import Results
+from tabtranselu.runners.records.specs import Setup
 from tabtranselu.runners.records.store import Store
+from tests.made_up import stored_experiment
 
 
 def test_weights_cancel_opposite_errors_and_pass_over_gaps():
@@ -38,3 +41,24 @@ def test_a_blend_comes_from_records_and_sees_no_test_label(cli, results):
     blended = sum(weight * own["predictions"] for weight, own in zip(weights, parts, strict=True))
     loss = -np.log(blended[np.arange(len(blended)), parts[0]["y_true"]]).mean()
     assert trials.loc["blend", "log_loss"] == pytest.approx(loss) and store.all_keys() == before
+
+
+@pytest.mark.parametrize(
+    ("protocols", "seconds"),
+    [(["tuned", "tuned"], 9 + 9), (["bagged", "tuned"], 1 + 9), (["default", "tuned"], 10 + 9)],
+)
+def test_a_blend_takes_as_long_as_its_members_together(results, protocols, seconds):
+    """Each fit takes 1 second and each search 9. A tuned bag is one of its search's candidates."""
+    store = Store(results)
+    target = np.arange(8.0)
+    experiment = stored_experiment(store, target, {"high": target + 1, "low": target - 1})
+    cells = [
+        cell.model_copy(update={"setup": Setup(estimator={}, protocol=protocol)})
+        for cell, protocol in zip(experiment.cells, protocols, strict=True)
+    ]
+    members = Results(experiment.model_copy(update={"cells": tuple(cells)}), store).cells
+    for member in members:
+        if member.cell.setup.protocol != "bagged":
+            for record in member.records:
+                record.times["tuning_seconds"] = 9
+    assert blend_of(members, [], store).result.total_seconds == seconds
