@@ -10,7 +10,7 @@ import pyarrow
 
 from ...errors import InputError
 from ...table.values import TEXT
-from .headers import Row, Top, filled, find_top
+from .headers import NoDataNote, Row, Top, filled, find_top
 from .options import ReadOptions
 from .short_rows import ShortRows, wrong_width
 
@@ -152,16 +152,18 @@ class _Body:
 
     def notes(self) -> list[str]:
         """Name the lines that were skipped."""
-        notes = []
-        for lines, reason in (
-            (self._empty_lines, "empty"),
-            (self._header_lines, "the header again"),
-        ):
-            if len(lines) == 1:
-                notes.append(f"Skipped line {lines[0]} as {reason}.")
-            elif lines:
-                notes.append(f"Skipped line {lines[0]} and {len(lines) - 1:,} more as {reason}.")
+        notes: list[str] = []
+        if self._empty_lines:
+            notes.append(NoDataNote(_skipped_text(self._empty_lines, reason="empty")))
+        if self._header_lines:
+            notes.append(_skipped_text(self._header_lines, reason="the header again"))
         return notes
+
+
+def _skipped_text(lines: list[int], *, reason: str) -> str:
+    if len(lines) == 1:
+        return f"Skipped line {lines[0]} as {reason}."
+    return f"Skipped line {lines[0]} and {len(lines) - 1:,} more as {reason}."
 
 
 def _frame_of_objects(flat_cells: list[Any], index: pd.Index, names: list[str]) -> pd.DataFrame:

@@ -21,6 +21,10 @@ _MOST_TITLES_WITHOUT_NAMES = 10
 _NEARLY_FULL = 0.6  # as a share of a row's cells
 
 
+class NoDataNote(str):
+    """A note on skipped lines that held no data, such as a title. The rows are not in doubt."""
+
+
 @dataclass(frozen=True)
 class Top:
     """A table's first row, which is its header or else its first row of data."""
@@ -70,10 +74,11 @@ def find_top(
 
     title_count = _count_titles(rows, options, expected)
     for line, cells in zip(lines[:title_count], rows[:title_count], strict=True):
-        notes.append(
+        note = (
             f"Skipped line {line} as a title: {shown(filled(cells)[0])}. If that is wrong, set "
             "--skip-rows."
         )
+        notes.append(NoDataNote(note))
     first, *body = rows[title_count:]
     check_width(len(first))
 

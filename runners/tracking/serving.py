@@ -19,6 +19,7 @@ from ...errors import InputError
 from ...rows import Rows
 from ...table.reading import Reading
 from ..files.formats import TableFile
+from ..files.headers import NoDataNote
 from ..files.options import ReadOptions
 from ..records import migrations
 from . import connection, fitted, requirements
@@ -221,8 +222,7 @@ def _read_csv(content: bytes, *, known_columns: list[str]) -> pd.DataFrame:
         rows = pd.concat(file.chunks())
     # A reply has no place for the reader's notes, and its rows must line up with those sent.
     for note in file.notes:
-        is_harmless = note.endswith("as empty.") or " as a title: " in note
-        if not is_harmless:
+        if not isinstance(note, NoDataNote):
             raise InputError(f"{note} Send only a header and data rows, or send JSON.")
     return rows.reset_index(drop=True)
 

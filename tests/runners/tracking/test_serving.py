@@ -12,11 +12,12 @@ import requests
 from mlflow import MlflowClient
 
 from tabtranselu import Predictor, TableWarning
+from tabtranselu.errors import InputError
 from tabtranselu.runners.data.labelled import own_frame
 from tabtranselu.runners.data.own import FRAME
 from tabtranselu.runners.data.specs import DatasetSpec, SplitSpec
 from tabtranselu.runners.tracking.connection import local_uri
-from tabtranselu.runners.tracking.serving import log_model
+from tabtranselu.runners.tracking.serving import _read_csv, log_model
 from tabtranselu.runners.trials import config, models
 from tabtranselu.runners.trials.final import Candidate, FinalFit
 from tests.processes import environment_of, free_port, serving
@@ -36,6 +37,13 @@ def test_a_fit_is_logged_with_its_settings_and_curve(own, cli, results, tmp_path
     assert f"| oof_roc_auc | {run.data.metrics['oof_roc_auc']:.4f} |" in page
     curve = client.get_metric_history(run.info.run_id, "train_loss")
     assert [point.value for point in curve] == [entry["train_loss"] for entry in model.history_]
+
+
+def test_a_csv_request_may_have_titles_and_empty_lines_but_no_row_that_would_be_lost():
+    rows = _read_csv(b"Orders\na,b,c\n1,2,3\n\n4,5,6\n", known_columns=["a", "b", "c"])
+    assert rows["a"].tolist() == ["1", "4"]
+    with pytest.raises(InputError, match="line 3 as the header again"):
+        _read_csv(b"a,b,c\n1,2,3\na,b,c\n4,5,6\n", known_columns=["a", "b", "c"])
 
 
 @pytest.fixture
