@@ -76,15 +76,16 @@ def _about_best(outcome: Answer, names: Names, margin: str) -> str:
     if len(outcome.ranked) == 1:
         return f"{best} has {score}, and no other model to compare with."
 
+    leaders = [names.model(result.cell.model) for result in _leaders(outcome)]
     opening = f"{best} is best, with {score}"
+    if len(leaders) > 1:
+        opening = f"{listed(leaders)} tie for first place, with {score}"
     if outcome.blend_leads:  # the blend heads the table
         opening = f"Of the single models, {opening}"
     runner_up = names.model(outcome.ranked[1].cell.model)
     standing = outcome.standings[outcome.ranked[1]]
-    if standing.comparison is None:
+    if standing.comparison is None or len(leaders) > 1:
         return f"{opening}."
-    if standing.mark == "best":
-        return f"{opening}, but first place is a tie: {runner_up} has the same score."
 
     lead = f"its lead over {runner_up}, {gap_text(standing.comparison, with_interval=True)},"
     if standing.mark == "worse":
@@ -95,6 +96,11 @@ def _about_best(outcome: Answer, names: Names, margin: str) -> str:
     if standing.mark == "as good":
         reason = f"is under {margin}, which is too small to matter"
     return f"{opening}, but first place is in effect a tie: {lead} {reason}."
+
+
+def _leaders(outcome: Answer) -> list[CellResult]:
+    """The best model, and any that have the same score."""
+    return [result for result in outcome.ranked if outcome.standings[result].mark == "best"]
 
 
 def _about_ours(outcome: Answer, names: Names, margin: str) -> list[str]:
@@ -171,7 +177,7 @@ def _about_tuning(results: Results, names: Names) -> list[str]:
 
 
 def _about_sweep(results: Results, names: Names) -> list[str]:
-    """Name the best of the swept settings on each dataset."""
+    """Name the best of the swept settings on each dataset, or all that have the best score."""
     rankings = [results.ranked(dataset) for dataset in results.by_dataset]
     winners = [ranked[0].cell for ranked in rankings if ranked]
     descriptions = []
@@ -179,13 +185,26 @@ def _about_sweep(results: Results, names: Names) -> list[str]:
         rivals = results.by_dataset[winner.dataset]
         if not winner.swept or all(rival.cell.swept == winner.swept for rival in rivals):
             continue
-        description = " ".join(f"{name}={value}" for name, value in winner.swept.items())
+        settings = _best_settings(results, winner.dataset)
+        description = settings[0]
+        if len(settings) > 1:
+            description = f"a tie between {listed(settings)}"
         if len(winners) > 1:
             description += f" on {names.dataset(winner.dataset)}"
         descriptions.append(description)
     if not descriptions:
         return []
     return [f"The best of the swept settings: {listed(descriptions)}."]
+
+
+def _best_settings(results: Results, dataset: str) -> list[str]:
+    """The swept settings of each cell that has the dataset's best score."""
+    settings = []
+    for result in results.ranked(dataset):
+        swept = result.cell.swept
+        if swept and results.standings[result].mark == "best":
+            settings.append(" ".join(f"{name}={value}" for name, value in swept.items()))
+    return list(dict.fromkeys(settings))
 
 
 def _about_many_datasets(results: Results, names: Names) -> list[str]:

@@ -28,9 +28,9 @@ def _standings(matrix: ScoreMatrix) -> dict[str, str]:
     test = ranks.rank_test(matrix)
     standings: dict[str, str] = {}
     for model, gap in (mean_ranks - mean_ranks.iloc[0]).items():
-        if not standings:
+        if gap == 0:
             standing = "best"
-        elif gap == 0 or (test is not None and gap <= test.critical_difference):
+        elif test is not None and gap <= test.critical_difference:
             standing = "tied"
         elif test is None:
             standing = "untested"
@@ -41,18 +41,21 @@ def _standings(matrix: ScoreMatrix) -> dict[str, str]:
 
 
 def headline(matrix: ScoreMatrix, names: Names) -> list[str]:
-    """Name the model with the best mean rank, and say whether its lead is clear."""
+    """Name the model with the best mean rank, and say whether its lead is clear.
+
+    The two are one item, since a page may show only the first item above its tables.
+    """
     standings = _standings(matrix)
     mean_ranks = matrix.ranks.mean()
     best, runner_up, *_ = standings
     tied = [names.model(model) for model, standing in standings.items() if standing == "tied"]
-    opening = (
-        f"{names.model(best)} has the best mean rank of {matrix.title}, {mean_ranks[best]:.2f}"
-    )
-    if mean_ranks[best] == mean_ranks[runner_up]:
-        return [f"{opening}, but first place is a tie with {listed(tied)}."]
+    leaders = [names.model(model) for model, standing in standings.items() if standing == "best"]
+    best_rank = f"the best mean rank of {matrix.title}, {mean_ranks[best]:.2f}"
+    if len(leaders) > 1:
+        return [f"{listed(leaders)} tie for {best_rank}."]
 
-    ranks_text = f"{opening}; {names.model(runner_up)} is next, at {mean_ranks[runner_up]:.2f}."
+    next_rank = f"{names.model(runner_up)} is next, at {mean_ranks[runner_up]:.2f}"
+    ranks_text = f"{names.model(best)} has {best_rank}; {next_rank}."
     if tied:
         judgement = (
             f"First place is in effect a tie: on {len(matrix.losses)} datasets, its lead in rank "
@@ -62,7 +65,7 @@ def headline(matrix: ScoreMatrix, names: Names) -> list[str]:
         judgement = "That lead is untested: a test of ranks needs three datasets and three models."
     else:
         judgement = "That lead is clear."
-    return [ranks_text, judgement]
+    return [f"{ranks_text} {judgement}"]
 
 
 def ranking_table(matrix: ScoreMatrix, names: Names) -> Table:

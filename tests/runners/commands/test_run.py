@@ -23,8 +23,10 @@ def test_sweep_over_a_setting(cli, results):
     printed = cli(*SMALL, "model=xgboost", "model.params.max_depth=1,2")
     assert "xgboost max_depth=1" in printed and "xgboost max_depth=2" in printed
     summary = pd.read_csv(results / "run" / "summary.csv").query("metric == 'accuracy'")
-    best = summary.loc[summary["mean"].idxmax(), "max_depth"]
-    assert "optimistic" in printed and f"swept settings: max_depth={best}." in printed
+    best = summary.loc[summary["standing"] == "best", "max_depth"]
+    (sentence,) = [line for line in printed.splitlines() if "swept settings:" in line]
+    assert "optimistic" in printed and sentence.count("max_depth=") == len(best)
+    assert all(f"max_depth={depth}" in sentence for depth in best)
     assert "accuracy by max_depth" in (results / "run" / "report.html").read_text()
 
 

@@ -10,7 +10,9 @@ from tabtranselu.runners.analysis.results import Results
 from tabtranselu.runners.data.specs import SplitSpec
 from tabtranselu.runners.records.specs import Setup
 from tabtranselu.runners.records.store import Store
-from tabtranselu.runners.reporting import effects, protocols
+from tabtranselu.runners.reporting import effects, headlines, protocols
+from tabtranselu.runners.reporting.names import Names
+from tabtranselu.runners.tracking import pages
 from tabtranselu.runners.tracking.runs import training_seconds
 from tabtranselu.runners.trials import planning
 from tabtranselu.runners.trials.settings import Settings
@@ -58,6 +60,38 @@ def test_a_tuned_bag_is_set_against_the_untuned_bag_and_timed_once(results):
     assert training_seconds(tuned.records[0]) == 9
     (matrix,) = ranks.score_matrices(ranked)
     assert matrix.seconds.loc["t"].tolist() == [1, 9]
+
+
+def test_a_sweep_names_no_winner_on_an_exact_tie(results):
+    store = Store(results)
+    predictions = {"m k=1": TARGET + 0.1, "m k=2": TARGET + 0.1, "m k=3": TARGET + 0.2}
+    experiment = stored_experiment(store, TARGET, predictions)
+    experiment = with_cells(experiment, *({"swept": {"k": value}} for value in "123"))
+    swept = Results(experiment, store)
+    assert headlines.headline(swept, Names(experiment, readable=False)) == [
+        "m k=1 and m k=2 tie for first place, with RMSE 0.1000.",
+        "The best of the swept settings: a tie between k=1 and k=2.",
+    ]
+
+
+def on_two_datasets(store, predictions):
+    experiment = stored_experiment(store, TARGET, predictions)
+    copies = tuple(cell.model_copy(update={"dataset": "u"}) for cell in experiment.cells)
+    return Results(experiment.model_copy(update={"cells": experiment.cells + copies}), store)
+
+
+def test_equal_mean_ranks_are_a_tie(results):
+    tied = on_two_datasets(Store(results), {"a": TARGET + 1, "b": TARGET + 1})
+    assert pages.answer(tied) == [
+        "a and b tie for the best mean rank of 2 models on 2 datasets, 1.50."
+    ]
+
+
+def test_mlflows_page_keeps_a_lead_and_its_caveat_together(results):
+    ranked = on_two_datasets(Store(results), {"a": TARGET + 1, "b": TARGET + 2})
+    page = pages.ResultsPage(ranked, "1", dict.fromkeys(ranked.cells, "run"))
+    opening = page.text(pages.answer(ranked), "summary").splitlines()[0]
+    assert "b is next, at 2.00. That lead is untested" in opening
 
 
 def test_a_note_appears_only_with_a_cell_that_it_is_about():
