@@ -1,5 +1,6 @@
 """Rate each of an experiment's models in a pool of its own, with TabArena's published methods."""
 
+from collections import defaultdict
 from dataclasses import dataclass
 
 import numpy as np
@@ -59,6 +60,8 @@ class Coverage:
     splits : frozenset of (table, split)
     models : list of str
         Their labels. The first is the one that the report is about.
+    rated_again : list of str
+        Those of the models that were run on further splits too, and so have a wider coverage.
     by_tier : dict
         Each model's rating on "all" of the tables, and on each of ``TIERS`` that is only a part
         of them.
@@ -66,6 +69,7 @@ class Coverage:
 
     splits: Splits
     models: list[str]
+    rated_again: list[str]
     by_tier: dict[str, dict[str, Rating]]
 
     @property
@@ -75,6 +79,11 @@ class Coverage:
     @property
     def split_numbers(self) -> list[int]:
         return sorted({split for _, split in self.splits})
+
+    @property
+    def exact_models(self) -> list[str]:
+        """The models that were run on just these splits, and are the reason for this coverage."""
+        return [model for model in self.models if model not in self.rated_again]
 
     @property
     def first_rating(self) -> Rating:
@@ -102,16 +111,21 @@ def coverages(trials: pd.DataFrame, *, first_model: str) -> list[Coverage]:
     models = sorted(trials["label"].unique(), key=lambda model: model != first_model)
     by_model = {model: trials[trials["label"] == model] for model in models}
 
-    split_sets = []
-    for model_trials in by_model.values():
+    models_by_splits: dict[Splits, list[str]] = defaultdict(list)
+    for model, model_trials in by_model.items():
         reported = frozenset(split for split in model_trials.index if split[1] == 0)
         later = frozenset(model_trials.index) - reported
-        split_sets += [splits for splits in (reported, later) if splits]
-    if not split_sets:
+        for splits in (reported, later):
+            if splits:
+                models_by_splits[splits].append(model)
+    if not models_by_splits:
         return []
 
     published = tabarena.published().set_index(_SPLIT).sort_index()
-    rated = [_coverage(splits, by_model, published) for splits in dict.fromkeys(split_sets)]
+    rated = [
+        _coverage(splits, by_model, published, exact_models=exact_models)
+        for splits, exact_models in models_by_splits.items()
+    ]
 
     def position(coverage: Coverage) -> tuple[bool, bool, int]:
         lacks_first_model = first_model not in coverage.models
@@ -121,8 +135,13 @@ def coverages(trials: pd.DataFrame, *, first_model: str) -> list[Coverage]:
 
 
 def _coverage(
-    splits: Splits, by_model: dict[str, pd.DataFrame], published: pd.DataFrame
+    splits: Splits,
+    by_model: dict[str, pd.DataFrame],
+    published: pd.DataFrame,
+    *,
+    exact_models: list[str],
 ) -> Coverage:
+    """Rate every model that has these splits. ``exact_models`` have no more than these."""
     models = [model for model, trials in by_model.items() if splits <= set(trials.index)]
     tiers = {"all": sorted(splits)}
     for tier in TIERS:
@@ -134,7 +153,8 @@ def _coverage(
         by_tier[tier] = {
             model: _rating(by_model[model].loc[tier_splits], published) for model in models
         }
-    return Coverage(splits=splits, models=models, by_tier=by_tier)
+    rated_again = [model for model in models if model not in exact_models]
+    return Coverage(splits=splits, models=models, rated_again=rated_again, by_tier=by_tier)
 
 
 def _rating(trials: pd.DataFrame, published: pd.DataFrame) -> Rating:

@@ -8,7 +8,7 @@ import numpy as np
 
 from ... import metrics
 from ...metrics import Metric
-from ..records.specs import Experiment
+from ..records.specs import Experiment, find_label
 from ..records.store import Store
 from . import statistics
 from .blends import Blend, blend_of
@@ -112,13 +112,7 @@ class Results:
 
         The start of a label is enough to choose a model. It is empty if none starts so.
         """
-        prefix = self.experiment.against or ""
-        if prefix in self.models:
-            return prefix
-        for model in self.models:
-            if model.startswith(prefix):
-                return model
-        return ""
+        return find_label(self.experiment.against or "", self.models) or ""
 
     def ranked(self, dataset: str) -> list[CellResult]:
         """The dataset's cells that have a score, best first: see ``RANK_RULE``."""

@@ -8,7 +8,7 @@ import pandas as pd
 from ... import metrics
 from ..data import tabarena
 from ..records import reference
-from ..records.specs import Cell, Experiment, protocol_mark
+from ..records.specs import Cell, Experiment, find_label, label
 from ..records.store import Record
 from .cells import CellResult
 from .results import Results
@@ -117,16 +117,6 @@ class Scores:
     refused: tuple[str, ...] = ()
 
 
-def label(model: str, protocol: str) -> str:
-    """Label a model as its cell is labelled: the protocol stands before any changed settings."""
-    words = model.split(" ")
-    name_length = 1
-    while name_length < len(words) and "=" not in words[name_length]:
-        name_length += 1
-    name = " ".join(words[:name_length])
-    return " ".join([name + protocol_mark(protocol), *words[name_length:]])
-
-
 def with_reference(results: Results) -> Scores:
     """Join the experiment's trials with those of its reference that have the same data and split.
 
@@ -155,6 +145,12 @@ def with_reference(results: Results) -> Scores:
     rows["label"] = list(map(label, rows["model"], rows["protocol"]))
     borrowed = int((rows["source"] == "reference").sum())
     return Scores(rows, borrowed=borrowed, refused=tuple(refused))
+
+
+def against(results: Results, scores: Scores) -> str:
+    """As ``Results.against``, but it may be a model that only the reference has."""
+    labels = dict.fromkeys([*results.models, *scores.rows["label"]])
+    return find_label(results.experiment.against or "", labels) or ""
 
 
 def _is_refused(

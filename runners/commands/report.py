@@ -6,6 +6,7 @@ from pathlib import Path
 
 from ...errors import InputError
 from .. import environment
+from ..analysis import scores
 from ..analysis.joining import gathered, joined
 from ..analysis.results import Results
 from ..data.specs import SplitSpec
@@ -84,10 +85,8 @@ def rebuild(
         experiment = experiment.model_copy(update={"blend": tuple(blend)})
         experiment.check_blend()
     results = Results(experiment, store)
-    if against and not results.against:
-        raise InputError(
-            f"{experiment.name} has no model {against!r}. Choose from: {', '.join(results.models)}."
-        )
+    if against:
+        _check_against(results)
 
     stale_models = {cell.model for cell in experiment.cells if keys.today(cell).code != cell.code}
     warnings = []
@@ -99,6 +98,17 @@ def rebuild(
             "again to update them."
         )
     return publish(results, extra_warnings=warnings)
+
+
+def _check_against(results: Results) -> None:
+    all_scores = scores.with_reference(results)
+    if scores.against(results, all_scores):
+        return
+    experiment = results.experiment
+    models = ", ".join(dict.fromkeys([*results.models, *all_scores.rows["label"]]))
+    raise InputError(
+        f"{experiment.name} has no model {experiment.against!r}. Choose from: {models}."
+    )
 
 
 def differences(experiment: Experiment, store: Store, *, reference_folder: Path) -> str:

@@ -5,13 +5,14 @@ Copies of one of TabArena's tables count as the same data, as they do for the pu
 """
 
 import json
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from ...errors import InputError
-from .specs import Cell, SplitDigests
+from .specs import Cell, SplitDigests, label
 
 TRIAL = ["dataset", "model", "protocol", "fold"]  # the columns that identify a trial
 _COLUMN_TYPES = {
@@ -67,6 +68,17 @@ def agreeing(scores: pd.DataFrame, cell: Cell, splits: SplitDigests) -> pd.DataF
     our_splits = scores["fold"].map(splits.get(cell.dataset, {}))
     is_same_split = scores["split"] == our_splits
     return scores[is_same_dataset & is_same_data & is_same_split]
+
+
+def labels(scores: pd.DataFrame, cells: Sequence[Cell], splits: SplitDigests) -> list[str]:
+    """Return the label of each model that has a score on some of these cells' data and splits."""
+    if scores.empty:
+        return []
+    model_labels: list[str] = []
+    for cell in cells:
+        rows = agreeing(scores, cell, splits)
+        model_labels += map(label, rows["model"], rows["protocol"])
+    return list(dict.fromkeys(model_labels))
 
 
 def lacking(scores: pd.DataFrame, cell: Cell, splits: SplitDigests) -> Cell:

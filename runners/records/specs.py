@@ -1,5 +1,6 @@
 """What a trial is: its model, its code, its cell and its experiment."""
 
+from collections.abc import Collection
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, ValidationInfo, model_validator
@@ -104,6 +105,30 @@ def protocol_mark(protocol: str) -> str:
     if protocol == "default":
         return ""
     return f" ({protocol})"
+
+
+def label(model: str, protocol: str) -> str:
+    """Label a model as its cell is labelled: the protocol stands before any changed settings."""
+    words = model.split(" ")
+    name_length = 1
+    while name_length < len(words) and "=" not in words[name_length]:
+        name_length += 1
+    name = " ".join(words[:name_length])
+    return " ".join([name + protocol_mark(protocol), *words[name_length:]])
+
+
+def find_label(name: str, labels: Collection[str]) -> str | None:
+    """Return the label that a user means: the same one, or else the first that starts so.
+
+    A whole name comes before a part of one, so "mlp" finds "mlp (bagged)" before "mlp_scaled".
+    """
+    if name in labels:
+        return name
+    for start in (f"{name} ", name):
+        for candidate in labels:
+            if candidate.startswith(start):
+                return candidate
+    return None
 
 
 class Cell(Spec):

@@ -1,14 +1,14 @@
 """An experiment's ratings among TabArena's methods, as sentences, tables, plots and files."""
 
-import math
 from collections.abc import Iterator
+from dataclasses import replace
 
 import pandas as pd
 
 from ..analysis import elo, ratings
 from ..analysis.ratings import OURS, Coverage, Lead, Rating
 from ..analysis.results import Results
-from ..analysis.scores import Scores
+from ..analysis.scores import Scores, against
 from ..data import tabarena
 from . import arena_tables
 from .arena_plot import time_plot
@@ -20,7 +20,6 @@ from .protocols import protocol_text
 from .tables import Table
 from .wording import counted, listed
 
-_FEW_TABLES = 15  # with fewer, another choice of tables would give quite another rating
 _TIER_CLAUSES = {
     "development": "which we used to design our recipes",
     "confirmation": "which played no part in our design",
@@ -33,7 +32,11 @@ class Arena:
     def __init__(self, results: Results, scores: Scores) -> None:
         self.results = results
         self.scores = scores
-        self.coverages = ratings.coverages(scores.rows, first_model=results.against)
+        self.against = against(results, scores)
+        first_model = self.against
+        if results.models and self.against not in results.models:  # it is the reference's
+            first_model = results.models[0]
+        self.coverages = ratings.coverages(scores.rows, first_model=first_model)
 
     def files(self) -> dict[str, str]:
         """The contents of ratings.csv, and of a trials.csv that includes the reference's."""
@@ -44,7 +47,7 @@ class Arena:
         return files
 
     def headline(self, names: Names) -> list[str]:
-        """Place the first model, and set it beside CatBoost."""
+        """Place the first model, and set it beside CatBoost and any model named by ``against``."""
         coverage = self.coverages[0]
         model = coverage.models[0]
         rating = coverage.first_rating
@@ -52,9 +55,10 @@ class Arena:
             f"{names.model(model)} is {_place_text(rating)}, among TabArena's published methods "
             f"on {arena_tables.coverage_text(coverage)}."
         ]
+        sentences += self._lead_over_against(model, names)
         baseline_methods = arena_tables.baseline_methods(rating)
         for baseline in baseline_methods:
-            sentences.append(f"It is {_lead_text(rating, baseline)}.")
+            sentences.append(f"Its {_method_lead_text(rating, baseline)}.")
         for tier in ratings.TIERS:
             if tier not in coverage.by_tier:
                 continue
@@ -64,8 +68,19 @@ class Arena:
                 f"On the {tables}, {_TIER_CLAUSES[tier]}, it is {_place_text(rating)}."
             )
             if tier == "confirmation":
-                sentences[-1] += f" There it is {_lead_text(rating, baseline_methods[0])}."
+                sentences[-1] += f" There its {_method_lead_text(rating, baseline_methods[0])}."
         return sentences
+
+    def _lead_over_against(self, model: str, names: Names) -> list[str]:
+        """Compare the two on the most tables that both were run on."""
+        if model == self.against:
+            return []
+        for coverage in self.coverages:
+            by_model = coverage.by_tier["all"]
+            if model in by_model and self.against in by_model:
+                lead = ratings.lead_over_model(by_model[model], by_model[self.against])
+                return [f"Its {_lead_text(lead, names.model(self.against))}."]
+        return []
 
     def warnings(self, names: Names) -> list[str]:
         messages = self._about_the_reference(names) + self._about_other_tables(names)
@@ -120,14 +135,14 @@ class Arena:
     def _about_the_coverage(self) -> list[str]:
         messages = []
         table_count = len(self.coverages[0].tables)
-        if table_count < _FEW_TABLES:
-            message = (
-                f"This rating covers only {counted(table_count, 'table')}. Do not compare it with "
-                "a rating on other tables."
-            )
+        if table_count < arena_tables.FEW_TABLES:
+            caveat = "its intervals may be too narrow"
             if table_count < elo.FEWEST_TABLES_TO_RESAMPLE:
-                message += f" An interval needs {elo.FEWEST_TABLES_TO_RESAMPLE} tables."
-            messages.append(message)
+                caveat = f"an interval needs {elo.FEWEST_TABLES_TO_RESAMPLE}"
+            messages.append(
+                f"This rating covers only {counted(table_count, 'table')}: {caveat}. Compare it "
+                "only on the same tables."
+            )
         later = [coverage for coverage in self.coverages if coverage.split_numbers != [0]]
         if later:
             rating = later[0].first_rating
@@ -138,7 +153,7 @@ class Arena:
             )
         return messages
 
-    def notes(self) -> list[str]:
+    def notes(self, names: Names) -> list[str]:
         sentences = [
             "Each model is rated separately, in a pool that holds only itself and TabArena's "
             "published methods.",
@@ -147,6 +162,15 @@ class Arena:
         ]
         if len(self.coverages) > 1:
             sentences.append("Compare two ratings only if they are listed under the same heading.")
+        narrow_models = []
+        for coverage in self.coverages:
+            if self._is_only_for_the_reference(coverage):
+                narrow_models += [names.model(model) for model in coverage.exact_models]
+        if narrow_models:
+            sentences.append(
+                f"The reference has {listed(narrow_models)} on only some of these tables or "
+                "splits. Those ratings are listed apart, in report.html and table.md."
+            )
         filled_counts = self.coverages[0].first_rating.pool["filled"]
         if filled_counts.any():
             sentences.append(
@@ -155,17 +179,30 @@ class Arena:
             )
         return [" ".join([*sentences, tabarena.CREDIT])]
 
+    def _is_only_for_the_reference(self, coverage: Coverage) -> bool:
+        """Whether it is a part of another coverage, for models that the command did not name."""
+        named_models = {*self.results.models, self.against}
+        return bool(coverage.rated_again) and named_models.isdisjoint(coverage.exact_models)
+
+    def _protocol_text(self) -> str:
+        rows = self.scores.rows
+        is_other_model = ~rows["label"].isin(self.results.models)
+        borrowed = rows[is_other_model & (rows["source"] == "reference")]
+        return protocol_text(self.results.experiment, reference_protocols=set(borrowed["protocol"]))
+
     def tables(self, names: Names) -> list[Table]:
         """The ratings on each coverage come first, then the pool, and then each table's errors."""
         first, *others = self.coverages
-        protocols = protocol_text(self.results.experiment)
-        tables = [arena_tables.ratings_table(first, names, further_caption=protocols)]
-        tables += [arena_tables.ratings_table(coverage, names) for coverage in others]
+        tables = [arena_tables.ratings_table(first, names, further_caption=self._protocol_text())]
+        for coverage in others:
+            reason = _reason_for_a_table(coverage, names)
+            table = arena_tables.ratings_table(coverage, names, further_caption=reason)
+            tables.append(replace(table, in_terminal=not self._is_only_for_the_reference(coverage)))
         if first.split_numbers == [0]:
             tables.append(arena_tables.well_known_methods_table(first, names))
         for coverage in self.coverages:
-            is_first = coverage is first
-            tables.append(arena_tables.changes_table(coverage, names, in_terminal=is_first))
+            table = arena_tables.changes_table(coverage, names, against=self.against)
+            tables.append(replace(table, in_terminal=coverage is first))
         tables.append(arena_tables.leads_table(first, names))
         tables += [arena_tables.errors_table(coverage, names) for coverage in self.coverages]
         tables.append(arena_tables.pool_table(first, names))
@@ -175,37 +212,45 @@ class Arena:
         yield time_plot(self.coverages[0], names)
 
 
-def _place_text(rating: Rating) -> str:
-    row = rating.ours
-    text = f"in place {row['place']:.0f} of {len(rating.pool)}, with Elo {row['elo']:.0f}"
-    if pd.isna(row["low"]):
-        return text
-    return f"{text} (95% interval {row['low']:.0f} to {row['high']:.0f})"
-
-
-def _lead_text(rating: Rating, baseline: str) -> str:
-    lead = ratings.lead_over_method(rating, baseline)
+def _reason_for_a_table(coverage: Coverage, names: Names) -> str:
+    """Say why some models are rated a second time, if they are."""
+    if not coverage.rated_again:
+        return ""
+    models = listed([names.model(model) for model in coverage.exact_models])
     return (
-        f"{_gap_text(lead)} {method(baseline).phrase}{_interval_text(lead)}, and has the lower "
-        f"error on {lead.wins} of {counted(lead.tables, 'table')}"
+        f"This separate table is for {models}, which ran on fewer tables or splits. The other "
+        "models are rated again on the same ones."
     )
 
 
-def _gap_text(lead: Lead) -> str:
-    if lead.elo < 0:
-        return f"{-lead.elo:.0f} Elo behind"
-    return f"{lead.elo:.0f} Elo ahead of"
+def _place_text(rating: Rating) -> str:
+    row = rating.ours
+    text = f"in place {row['place']:.0f} of {len(rating.pool)}"
+    if pd.isna(row["low"]):
+        return f"{text}, with a rough Elo of {row['elo']:.0f}"
+    return f"{text}, with Elo {row['elo']:.0f} (95% interval {row['low']:.0f} to {row['high']:.0f})"
+
+
+def _method_lead_text(rating: Rating, baseline: str) -> str:
+    return _lead_text(ratings.lead_over_method(rating, baseline), method(baseline).phrase)
+
+
+def _lead_text(lead: Lead, other: str) -> str:
+    """The figures have the signs that they have in the tables."""
+    return (
+        f"lead over {other} is {lead.elo:+z.0f} Elo ({_interval_text(lead)}); it wins on "
+        f"{lead.wins} of {counted(lead.tables, 'table')}"
+    )
 
 
 def _interval_text(lead: Lead) -> str:
-    """The interval of the gap, in the gap's own direction."""
     if lead.interval is None:
-        return ""
-    low, high = sorted(math.copysign(1, lead.elo) * end for end in lead.interval)
-    text = f"95% interval {low:z.0f} to {high:z.0f}"
-    if low <= 0:
+        return "perhaps by chance"
+    low, high = lead.interval
+    text = f"95% interval {low:+z.0f} to {high:+z.0f}"
+    if low <= 0 <= high:
         text += ", so it could be chance"
-    return f" ({text})"
+    return text
 
 
 def _csv_rows(coverage: Coverage) -> list[dict[str, object]]:

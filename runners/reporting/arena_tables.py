@@ -13,6 +13,7 @@ from .names import Names
 from .tables import Table, number
 from .wording import listed
 
+FEW_TABLES = 15  # with fewer, another choice of tables would give quite another rating
 # The methods that the terminal shows, with the first of the pool.
 _WELL_KNOWN_METHODS = (
     "(Prep)TabM (tuned + ensemble)",
@@ -28,13 +29,16 @@ _WELL_KNOWN_METHODS = (
     "LR (default)",
 )
 _NO_TIME = "it lacks a score on one of these tables, so its time would not compare"
-_CHANGE_HEADER = ["Elo lead", "lower error on", "median error", "worst error"]
+_OUR_MODELS = {
+    "tabtranselu_quartet": "the default recipe of this package",
+    "tabtranselu": "the model as the paper publishes it",
+    "tabtranselu_memory": "a recipe that also attends to its training rows",
+}
+_CHANGE_HEADER = ["Elo lead", "lower error on", "error, median table", "error, worst table"]
 _CHANGE_KEY = {
     "Elo lead": "its Elo minus the other's, with the 95% interval over the same resamples",
-    "median error, worst error": (
-        "how far its error is above (+) or below (-) the other's, on the median table and on its "
-        "worst one"
-    ),
+    "error": "how much higher or lower its error is, in percent of the other's error",
+    "worst table": "the one on which it does least well against the other",
 }
 
 
@@ -79,15 +83,29 @@ def ratings_table(coverage: Coverage, names: Names, *, further_caption: str = ""
         ),
         "place": f"its rank by Elo, beside {len(first_rating.pool) - 1} published methods",
         "Elo": _elo_meaning(first_rating),
+        "lead": "its Elo minus that method's, so a negative lead means that it is behind",
         "won": "the tables on which it has a lower error than that method",
         "seconds": "the processor time to fit and predict, with any tuning, on the median table",
     }
+    key = _our_models_key(coverage, names) | key | _tabprep_key(header)
     if any("-" in row for row in rows):
         key["-"] = _NO_TIME
     tables = listed(coverage.tables, most=len(coverage.tables))
     caption = f"Every method is rated on these tables only: {tables}. {further_caption}".rstrip()
     title = f"Ratings on {coverage_text(coverage)}"
     return Table(title, header, rows, caption, key=key, deciding=(1, 2, 3))
+
+
+def _our_models_key(coverage: Coverage, names: Names) -> dict[str, str]:
+    """Say which of our models is which."""
+    models = {rating.trials["model"].iloc[0] for rating in coverage.by_tier["all"].values()}
+    return {names.model(model): text for model, text in _OUR_MODELS.items() if model in models}
+
+
+def _tabprep_key(texts: list[str]) -> dict[str, str]:
+    if any("TabPrep" in text for text in texts):
+        return {"TabPrep": "a step that adds generated features, such as ratios of columns"}
+    return {}
 
 
 def _best_first(by_model: dict[str, Rating]) -> list[str]:
@@ -106,7 +124,8 @@ def _elo_meaning(rating: Rating) -> str:
     return (
         f"a rating from wins and losses, with {method(rating.anchor).phrase} at {elo.ANCHOR_ELO}. "
         "A lead of 400 means ten wins for each loss. Brackets hold 95% intervals, from resampling "
-        f"the tables if there are at least {elo.FEWEST_TABLES_TO_RESAMPLE}"
+        f"the tables if there are at least {elo.FEWEST_TABLES_TO_RESAMPLE}. On fewer than "
+        f"{FEW_TABLES} tables they tend to be too narrow, and a figure without one is only rough"
     )
 
 
@@ -137,8 +156,12 @@ def _change_figures(lead: Lead) -> list[str]:
 
 def _change_text(change: float) -> str:
     if np.isinf(change):
-        return "infinite"
-    return f"{change:+z.1%}"
+        return "infinitely higher"
+    if change > 0:
+        return f"{change:.1%} higher"
+    if change < 0:
+        return f"{-change:.1%} lower"
+    return "the same"
 
 
 def leads_table(coverage: Coverage, names: Names) -> Table:
@@ -158,19 +181,24 @@ def leads_table(coverage: Coverage, names: Names) -> Table:
     return Table(title, header, rows, key=_CHANGE_KEY, in_terminal=False)
 
 
-def changes_table(coverage: Coverage, names: Names, *, in_terminal: bool) -> Table:
-    """Each other model against the first, as for an ablation. With one model, it has no rows."""
-    first = coverage.models[0]
+def changes_table(coverage: Coverage, names: Names, *, against: str) -> Table:
+    """Each other model against one, as for an ablation. With one model, it has no rows.
+
+    If the coverage lacks the model ``against``, its first model takes that place.
+    """
+    baseline = against
+    if against not in coverage.models:
+        baseline = coverage.models[0]
     rows = []
     for tier, by_model in coverage.by_tier.items():
         for model in _best_first(by_model):
-            if model != first:
-                lead = ratings.lead_over_model(by_model[model], by_model[first])
+            if model != baseline:
+                lead = ratings.lead_over_model(by_model[model], by_model[baseline])
                 tables = _tier_text(tier, by_model[model])
                 rows.append([names.model(model), tables, *_change_figures(lead)])
-    title = f"Each model against {names.model(first)}, on {coverage_text(coverage)}"
+    title = f"Each model against {names.model(baseline)}, on {coverage_text(coverage)}"
     header = ["model", "tables", *_CHANGE_HEADER]
-    return Table(title, header, rows, key=_CHANGE_KEY, in_terminal=in_terminal)
+    return Table(title, header, rows, key=_CHANGE_KEY)
 
 
 def well_known_methods_table(coverage: Coverage, names: Names) -> Table:
@@ -194,8 +222,8 @@ def pool_table(coverage: Coverage, names: Names) -> Table:
         header=[*table.header, "filled"],
         rows=[[*row, str(count)] for row, count in zip(table.rows, pool["filled"], strict=True)],
         caption=(
-            "Most default methods are the mean of eight fits. TabPrep adds generated "
-            "features. A tuned method's time includes its search."
+            "Most default methods are the mean of eight fits. A tuned method's time includes its "
+            "search."
         ),
         key=key,
         in_terminal=False,
@@ -219,9 +247,10 @@ def _methods_table(coverage: Coverage, names: Names, shown: list[str]) -> Table:
         rows.append([title, f"{figures['place']:.0f}", _elo_text(figures), *tier_texts, seconds])
     header = ["method", "place", "Elo", *(f"Elo, {tier}" for tier in tiers), "seconds"]
     key = {
-        "Bold": "the one model that was run here. The other rows are published results",
+        "Bold": "the model that is rated. The other rows are published results",
         "‡": "it was timed on other machines, with eight cores or a GPU",
     }
+    key |= _tabprep_key([row[0] for row in rows])
     if any("-" in row for row in rows):
         key["-"] = _NO_TIME
     bold = {(shown.index(OURS), header.index("place")), (shown.index(OURS), header.index("Elo"))}

@@ -91,7 +91,7 @@ class Content:
             claims_text = paper_headlines.claims_text(self.claims, names)
         notes = cautions.notes(self.results, names)
         if self._rated_arena is not None:
-            notes = self._rated_arena.notes() + notes
+            notes = self._rated_arena.notes(names) + notes
         opening_plots = ""
         if "embeddings" in self.sections:
             opening_plots = _EMBEDDINGS

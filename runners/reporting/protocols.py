@@ -1,6 +1,6 @@
 """Sentences on how an experiment split its tables, and how it trained its models."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from ... import metrics
 from ...losses import USUAL
@@ -9,6 +9,11 @@ from .names import metric_name
 from .wording import listed
 
 _OTHER_MODELS = "Every other model"
+_IN_A_REFERENCE = {
+    "bagged": "a model marked (bagged) is the mean of 8 fits",
+    "tuned": "a model marked (tuned) is the best of several bags",
+    "default": "a model without a mark is fitted once",
+}
 
 
 def most_seeds(experiment: Experiment) -> int:
@@ -74,8 +79,11 @@ def _stopping_text(experiment: Experiment, metric_titles: str) -> str:
     )
 
 
-def protocol_text(experiment: Experiment) -> str:
-    """Say how the models were trained, and within what limits."""
+def protocol_text(experiment: Experiment, *, reference_protocols: Collection[str] = ()) -> str:
+    """Say how the models were trained, and within what limits.
+
+    ``reference_protocols`` are those of any further models, whose scores come from a reference.
+    """
     setups = [cell.setup for cell in experiment.cells]
     stopping_metrics = sorted({setup.stop_on for setup in setups if setup.stop_on})
     time_limits = sorted({setup.time_limit for setup in setups if setup.time_limit})
@@ -85,6 +93,8 @@ def protocol_text(experiment: Experiment) -> str:
     for subject, predicate in sorted(ways, key=lambda way: way[0] == _OTHER_MODELS):
         if len(ways) == 1:
             subject = "Each model"
+        if len(ways) == 1 and reference_protocols:
+            subject = "Each model that was run here"
         sentences.append(f"{subject} {predicate}.")
     if any(_is_bag_among_single_fits(cell) for cell in experiment.cells):
         sentences.append(
@@ -103,6 +113,9 @@ def protocol_text(experiment: Experiment) -> str:
     if time_limits:
         seconds = " or ".join(f"{limit:g}" for limit in time_limits)
         sentences.append(f"The time limit of a trial is {seconds} processor seconds.")
+    clauses = [way for protocol, way in _IN_A_REFERENCE.items() if protocol in reference_protocols]
+    if clauses:
+        sentences.append(f"In the reference, {', and '.join(clauses)}.")
     return " ".join(sentences)
 
 

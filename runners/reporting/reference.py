@@ -8,9 +8,9 @@ import pandas as pd
 
 from ... import metrics
 from ...errors import InputError
-from ..analysis.scores import label
 from ..records import migrations
 from ..records.reference import provenance
+from ..records.specs import label
 from .formats import as_text, wrapped
 from .tables import Table, number
 from .wording import counted, listed

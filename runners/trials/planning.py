@@ -14,7 +14,7 @@ from ..data.splits import split_of
 from ..data.tabarena_tables import TabArenaDataset
 from ..environment import conf_file
 from ..records import keys, reference
-from ..records.specs import Cell, Experiment, ModelSpec, SplitDigests
+from ..records.specs import Cell, Experiment, ModelSpec, SplitDigests, find_label
 from ..records.store import Store
 from . import devices
 from .models import BrokenLibraryError, check, resolve
@@ -86,8 +86,10 @@ def plan(
 
     models = {request.model_label: request.model for request in requests}
     pending, hopeless = _unfinished_trials(cells, models, store)
-    if settings.against and not any(label.startswith(settings.against) for label in models):
-        raise unknown("model for `against`", settings.against, models)
+    if settings.against:
+        labels = dict.fromkeys([*models, *reference.labels(reference_scores, cells, digests)])
+        if find_label(settings.against, labels) is None:
+            raise unknown("model for `against`", settings.against, labels)
 
     experiment = Experiment(
         name=settings.name,

@@ -48,7 +48,8 @@ def test_a_model_is_placed_without_training_a_rival(cli, results):
     printed = cli("rank", "linear", *QUICK)
     assert len(Store(results).all_keys()) == 3
     assert "linear is in place 1 of 85" in printed and "3 of the 51 tables (split 0)" in printed
-    assert "ahead of tuned CatBoost (95% interval" in printed and "on 3 of 3 tables" in printed
+    assert "lead over tuned CatBoost is +" in printed and "on 3 of 3 tables" in printed
+    assert "Elo (95% interval +" in printed and "intervals may be too narrow" in printed
     assert all(name in printed for name in TABLES) and "covers only 3 tables" in printed
     assert "it gets the default random forest's" in printed
 
@@ -70,7 +71,7 @@ def test_a_trial_that_is_lost_takes_the_last_place(cli, results):
     shutil.rmtree(next((results / "trials").iterdir()))
     printed = cli("report")
     assert "takes the last place on its table: 1 of linear" in printed
-    assert "lower error on 2 of 3 tables" in printed
+    assert "wins on 2 of 3 tables" in printed
 
 
 def test_the_manuals_example_takes_both_tasks_and_only_tabarenas_tables_are_rated(own, cli):
@@ -132,6 +133,16 @@ def test_a_model_that_ran_here_replaces_the_references(reference, cli, results):
     assert "1 of the 4 scores" in printed and "other data or splits" in printed
     trials.drop(columns="split").to_csv(reference / "trials.csv")
     assert "no column 'split'" in cli(*words, status=2)
+
+
+def test_against_may_name_a_model_of_the_reference(reference, cli):
+    words = ["rank", "majority", *QUICK, "datasets=[tabarena:QSAR_fish_toxicity]"]
+    words.append(f"reference='{reference}'")
+    assert "Did you mean 'linear'" in cli(*words, "against=linaer", status=2)
+    printed = cli(*words, "against=linear")
+    assert "majority is in place 85" in printed and "Its lead over linear is -" in printed
+    assert "Each model against linear" in cli("report", "--against", "lin")
+    assert "Choose from: majority, linear" in cli("report", "--against", "knn", status=2)
 
 
 def test_filling_a_reference_trains_only_what_it_lacks(reference, cli, results):
