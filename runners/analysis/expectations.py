@@ -41,7 +41,7 @@ class Expectation:
         if predictor.profile is None:
             return None
         # The file does not say how many rows were tested, so the fewest that is usual is assumed.
-        rows = max(round(_SHARE_IN_ONE_SPLIT * predictor.profile.rows), 1)
+        rows = max(round(_SHARE_IN_ONE_SPLIT * predictor.profile.row_count), 1)
         return Expected(score=score, basis=Basis(source="", rows=rows, groups=None, weighted=False))
 
 

@@ -49,7 +49,7 @@ def _shift_of_classes(predicted: ScoredRows, profile: Profile | None) -> TargetS
     training_rows = len(predicted)
     is_from_training = False
     if profile is not None and profile.target is not None:
-        training_rows = profile.rows
+        training_rows = profile.row_count
         before = np.array(profile.target["counts"]) / training_rows
         is_from_training = True
 
@@ -87,7 +87,8 @@ def _shift_of_mean(predicted: ScoredRows, profile: Profile | None) -> TargetShif
     is_from_training = False
     if profile is not None and profile.target is not None:
         before = profile.target["mean"]
-        variance = max(std, profile.target["std"]) ** 2 * (1 / len(predicted) + 1 / profile.rows)
+        larger_std = max(std, profile.target["std"])
+        variance = larger_std**2 * (1 / len(predicted) + 1 / profile.row_count)
         std = profile.target["std"]
         is_from_training = True
 

@@ -274,12 +274,15 @@ class Comparison:
         >>> comparison.fit("best", threshold="recall=0.95").name
         'linear'
         """
+        goal = None
+        if threshold is not None:
+            goal = Goal.parse(threshold)
         final = FinalFit(
             table=self._table,
             split=self._settings.split,
             seed=random_state,
             device=devices.resolved(self._settings.device),
-            goal=None if threshold is None else Goal.parse(threshold),
+            goal=goal,
             positive_class=positive,
             time_limit=kept_models_time(time_limit, self._table),
         )

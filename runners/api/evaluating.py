@@ -15,7 +15,7 @@ from ..files.outputs import EVALUATION
 from ..reporting import evaluation as reporting
 from .notebook import framed
 from .report_folders import report_folder
-from .tables import FileOptions, is_path, read_options
+from .tables import FileOptions, is_path, path_of, read_options
 from .workspace import AnyPath
 
 
@@ -82,13 +82,16 @@ def evaluate(
         predictor = Predictor.of(model)
     folder = None
     if out:
+        named_folder = None
+        if not isinstance(out, bool):
+            named_folder = out
         folder = report_folder(
-            _path_of(model),
-            _path_of(frame),
+            path_of(model),
+            path_of(frame),
             options,
             kind=EVALUATION,
             suffix="evaluated",
-            out=None if out is True else out,
+            out=named_folder,
             files=["report.html", "scores.csv"],
         )
 
@@ -113,12 +116,6 @@ def evaluate(
     if folder is not None:
         page = reporting.write_files(result, title, folder)
     return Evaluation(result, title=title, page=page, notes=raw.notes)
-
-
-def _path_of(model_or_table: Any) -> Path | None:
-    if is_path(model_or_table):
-        return Path(model_or_table)
-    return None
 
 
 def _read(predictor: Predictor, frame: Any, options: ReadOptions) -> RawTable:

@@ -274,7 +274,9 @@ class ChoiceRequest:
             if final.table.entities:  # known and new ones are compared apart
                 trial_count *= 2
             settings = settings.model_copy(update={"time_limit": final.time_limit / trial_count})
-        method = "by cross-validation" if is_single_fit else "on one hold-out"
+        method = "on one hold-out"
+        if is_single_fit:
+            method = "by cross-validation"
         self.workspace.say(
             f"No finished comparison matches this table and these options, so {len(entrants)} "
             f"models are compared {method}."

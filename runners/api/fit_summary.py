@@ -100,8 +100,8 @@ def _expectation_line(expected: dict[str, float], basis: Basis | None, rows: str
             f"There is no expected score {rows}: too few rows, or no time, were left to test the "
             "model."
         )
-    shown = list(expected.items())[:_SCORES_SHOWN]
-    scores = ", ".join(f"{name} {score:.4g}" for name, score in shown)
+    first_scores = list(expected.items())[:_SCORES_SHOWN]
+    scores = ", ".join(f"{name} {score:.4g}" for name, score in first_scores)
     return f"Expected {rows}: {scores} ({basis.source})."
 
 

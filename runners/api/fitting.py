@@ -139,9 +139,13 @@ def fit(
         split=split_spec(split, split_column, test_size=test_size),
     )
     if out is not None:
-        inputs = [frame] if is_path(frame) else []
+        inputs = []
+        if is_path(frame):
+            inputs.append(frame)
         output.File(Path(out), SAVED_MODEL, inputs=inputs).check()
-    goal = None if threshold is None else Goal.parse(threshold)
+    goal = None
+    if threshold is not None:
+        goal = Goal.parse(threshold)
     options = FitOptions(
         model=model,
         models=models,
@@ -176,7 +180,9 @@ def fit(
         kept.predictor.save(out)
     workspace.say(*fit_summary.lines(kept, final.rows, saved_as=out))
     if mlflow:
-        run_name = Path(out).name if out is not None else table_request.spec.name
+        run_name = table_request.spec.name
+        if out is not None:
+            run_name = Path(out).name
         params = _source_params(table_request, final)
         if isinstance(request, RecipeRequest):
             params["recipe"] = request.recipe

@@ -56,6 +56,13 @@ def is_path(source: Any) -> bool:
     return isinstance(source, str | PathLike)
 
 
+def path_of(source: Any) -> Path | None:
+    """Return the file of a table or a model, or None if it was given as an object."""
+    if is_path(source):
+        return Path(source)
+    return None
+
+
 @dataclass(frozen=True, kw_only=True)
 class TableRequest:
     """A table before it is read, with all that the user has said of it."""

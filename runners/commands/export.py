@@ -12,7 +12,7 @@ from ..api.fit_summary import privacy_lines
 def export(args: Namespace) -> int:
     out = args.out or args.model.with_suffix(".onnx")
     predictor = export_file(args.model, out=out)
-    print(f"Wrote {out}. Its inputs are described in docs/estimators.md.")
+    print(f"Wrote {out}. Its inputs are described in docs/model-files.md.")
     for line in privacy_lines(predictor):
         print(line)
     return 0

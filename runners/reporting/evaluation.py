@@ -175,14 +175,20 @@ def _drift_table(drift: pd.DataFrame) -> Table:
     drifted_first = drift.sort_values("drifted", ascending=False, kind="stable")
     rows = []
     for column, change in drifted_first.head(max(_FEWEST_DRIFT_ROWS, drifted_count)).iterrows():
+        drifted = "no"
+        if change["drifted"]:
+            drifted = "yes"
+        unseen = "-"
+        if pd.notna(change["unseen"]):
+            unseen = f"{change['unseen']:.0%}"
         rows.append(
             [
                 str(column),
-                "yes" if change["drifted"] else "no",
+                drifted,
                 f"{change['stability_index']:.3f}",
                 p_text(change["p"]),
                 f"{change['missing_in_training']:.0%} to {change['missing']:.0%}",
-                "-" if pd.isna(change["unseen"]) else f"{change['unseen']:.0%}",
+                unseen,
             ]
         )
     header = ["column", "drifted", "stability index", "adjusted p", "missing", "unseen"]

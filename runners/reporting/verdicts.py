@@ -162,7 +162,9 @@ def _ranking_sentences(evaluation: Evaluation) -> list[str]:
 
 
 def _shift_sentence(evaluation: Evaluation, shift: TargetShift) -> str:
-    source = "in training" if shift.is_from_training else "predicted"
+    source = "predicted"
+    if shift.is_from_training:
+        source = "in training"
     classes = evaluation.predictor.classes
     if classes is None or shift.position is None:
         change = f"its mean is {number(shift.now)}, against {number(shift.before)}"

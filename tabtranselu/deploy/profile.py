@@ -60,6 +60,7 @@ class Profile:
 
     @property
     def row_count(self) -> int:
+        """The number of training rows."""
         return max(map(sum, self.counts.values()), default=0)
 
     @classmethod
@@ -89,11 +90,6 @@ class Profile:
             sketch=asdict(Sketch.of(_features_without_copies(rows))),
         )
 
-    @property
-    def rows(self) -> int:
-        """The number of training rows."""
-        return sum(next(iter(self.counts.values())))
-
     def overlap(self, features: pd.DataFrame) -> Overlap | None:
         """Find the training rows among these, if there is evidence of any."""
         if digest(features) == self.digest:
@@ -102,7 +98,7 @@ class Profile:
             return None
         return Sketch(**self.sketch).overlap(features)
 
-    def sample(self, schema: Schema, rows: int = 300) -> pd.DataFrame:
+    def sample(self, schema: Schema, row_count: int = 300) -> pd.DataFrame:
         """Make up rows of features from the values that the profile keeps."""
         generator = np.random.RandomState(0)
         column_of = {names[0]: column for column, names in schema.groups(self.typical).items()}
@@ -114,11 +110,11 @@ class Profile:
                 known_values = [typical]
             if feature in self.categorical:
                 choices = np.array([*known_values, None])
-                features[feature] = pd.Categorical(generator.choice(choices, rows))
+                features[feature] = pd.Categorical(generator.choice(choices, row_count))
                 continue
             edges = np.array(known_values, float)
-            values = np.interp(generator.rand(rows), np.linspace(0, 1, len(edges)), edges)
-            is_gap = generator.rand(rows) < _SHARE_OF_MADE_UP_GAPS
+            values = np.interp(generator.rand(row_count), np.linspace(0, 1, len(edges)), edges)
+            is_gap = generator.rand(row_count) < _SHARE_OF_MADE_UP_GAPS
             if column and self.counts[column][-1] > 0:
                 values[is_gap] = np.nan
             features[feature] = values
@@ -173,10 +169,10 @@ class Profile:
         counts = counts[:, counts.any(axis=0)]
         smoothed = counts + 0.5  # so that an empty bin has a logarithm
         training_shares, new_shares = smoothed / smoothed.sum(axis=1, keepdims=True)
+        stability_index = (new_shares - training_shares) @ np.log(new_shares / training_shares)
         p_value = stats.chi2_contingency(counts / effect).pvalue
         return {
-            "stability_index": (new_shares - training_shares)
-            @ np.log(new_shares / training_shares),
+            "stability_index": stability_index,
             "p": min(1.0, p_value * len(self.counts)),  # Bonferroni's correction, over the columns
             "missing_in_training": training_counts[-1] / training_counts.sum(),
             "missing": new_counts[-1] / new_counts.sum(),

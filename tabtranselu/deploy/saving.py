@@ -34,12 +34,8 @@ MODEL_CLASSES: dict[str, type[Model]] = {
 WEIGHTS_FILE = "weights.safetensors"
 _TRIED_ROWS = 4
 _NAME_SEPARATOR = "/"  # between a companion's name and the name of one of its tensors
-_TRAINING_SUMMARY = (
-    "positive",
-    "profile",
-    "expected",
-    "basis",
-)  # as `expectation.summarise` has it
+# The fields of a predictor that `expectation.summarise` also gives an estimator.
+_TRAINING_SUMMARY = ("positive", "profile", "expected", "basis")
 # The fitted attributes that are stored as they are, if the model has them.
 _PLAIN_ATTRIBUTES = (
     "n_outputs_",
