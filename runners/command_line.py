@@ -309,7 +309,11 @@ def _evaluate(parser: ArgumentParser) -> None:
         metavar="COLUMN",
         help="also give the scores for each value, range or period of this column",
     )
-    add("--metric", help="the metric that decides the verdict (default: as in training)")
+    add(
+        "--metric",
+        help="the metric that decides the verdict (default: as in training); precision or recall "
+        "is quoted beside the verdict, and does not decide it",
+    )
     add(
         "--weight-column",
         metavar="COLUMN",

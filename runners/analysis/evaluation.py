@@ -10,6 +10,7 @@ from ...deploy.predictor import Predictor
 from ...deploy.sketch import Overlap
 from ...errors import InputError, shown, unknown
 from ...metrics import Metric, Predictions, Task
+from ...predicted import PredictedRows
 from ...rows import Rows
 from ...scorers import Scorer, as_metric
 from ...table.frames import matching
@@ -20,6 +21,7 @@ from ..data.own import find_column
 from .bootstrap import ScoredRows, scores_with_intervals
 from .expectations import Expectation, expectation_for
 from .labelled_rows import LabelledRows, read_labelled_rows
+from .promises import PROMISED_SCORES, Promise, checked_promise
 from .segments import column_with_weakest_value, segments_of
 from .target_shift import TargetShift, target_shift
 from .verdicts import FEWEST_ROWS, Judgement, judge
@@ -44,6 +46,10 @@ class Evaluation:
     scores : DataFrame
         A row for each metric: its ``score``, the ``low`` and ``high`` ends of its 95% interval,
         and the score of a ``constant`` prediction. Training rows get only the last.
+    promise : Promise or None
+        What became of the recall or the precision that the threshold promised, if it did.
+    requested_score : str or None
+        "precision" or "recall", if that was asked for as the metric.
     by : DataFrame or None
         For each segment: its ``rows``, the ``low`` and ``high`` of ``metric``, and each score.
     drift : DataFrame or None
@@ -65,6 +71,8 @@ class Evaluation:
     predictions: Predictions
     metric: Metric
     scores: pd.DataFrame
+    promise: Promise | None
+    requested_score: str | None
     by: pd.DataFrame | None
     drift: pd.DataFrame | None
     target_shift: TargetShift | None
@@ -107,6 +115,7 @@ def evaluate(
         is the column with the clearly weakest category.
     metric : str, Metric or scikit-learn scorer, optional
         The metric to lead with. By default it is the one that the model was chosen by.
+        "precision" and "recall" are quoted beside that one, which still decides the verdict.
     weight_column : str, optional
         The column of row weights. By default it is the one that the model was trained with,
         if these rows have it.
@@ -114,7 +123,11 @@ def evaluate(
         The column whose groups are resampled. By default it is the one that training was split
         by, or else a column of ids that many rows share.
     """
-    _check_metric(metric, _task_of(predictor))
+    requested_score = None
+    if isinstance(metric, str) and metric in _threshold_scores(predictor):
+        requested_score = metric
+        metric = None
+    _check_metric(metric, predictor)
     if by:
         by = find_column(by, list(raw.columns), "column to score by")
     labelled = read_labelled_rows(
@@ -156,7 +169,10 @@ def evaluate(
     expectation = expectation_for(predictor, labelled, raw)
     shift = target_shift(predicted, predictor.profile)
     judgement = Judgement(verdict="cannot tell", cause="training rows")
+    promise = None
     if not are_training_rows:
+        values = predicted.predictions.values
+        promise = checked_promise(predictor.threshold, PredictedRows.among(rows, values))
         judgement = judge(
             predicted,
             constant,
@@ -184,6 +200,8 @@ def evaluate(
         predictions=predicted.predictions,
         metric=main_metric,
         scores=scores,
+        promise=promise,
+        requested_score=requested_score,
         by=by_segment,
         drift=drift,
         target_shift=shift,
@@ -311,14 +329,23 @@ def _scores_by_segment(
     return pd.DataFrame(by_segment).T
 
 
-def _check_metric(metric: str | Metric | Scorer | None, task: Task) -> None:
+def _threshold_scores(predictor: Predictor) -> tuple[str, ...]:
+    """A model of two classes also has a precision and a recall."""
+    if predictor.classes is not None and len(predictor.classes) == 2:
+        return PROMISED_SCORES
+    return ()
+
+
+def _check_metric(metric: str | Metric | Scorer | None, predictor: Predictor) -> None:
     if metric is None or callable(metric):
         return
+    task = _task_of(predictor)
     if isinstance(metric, Metric):
         if metric.task != task:
             raise InputError(f"{metric.name} is for {metric.task}, and this model is for {task}.")
     elif not metrics.find(metric, task):
-        raise unknown("metric for this model", metric, metrics.choices(task))
+        choices = [*metrics.choices(task), *_threshold_scores(predictor)]
+        raise unknown("metric for this model", metric, choices)
 
 
 def _requested_metric(

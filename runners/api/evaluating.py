@@ -46,7 +46,8 @@ def evaluate(
         is worse or broken, it is the column with the clearly weakest category.
     metric : str or scorer, optional
         The score to lead with: a metric's name, or a scikit-learn scorer. By default it is the
-        one that the model was chosen by.
+        one that the model was chosen by. "precision" and "recall" are quoted beside that one,
+        which still decides the verdict.
     weight_column : str, optional
         The column that says how much each row counts. By default it is the one that the model
         was trained with, if these rows have it.
@@ -134,6 +135,10 @@ class Evaluation:
     verdict : str
         "as good" as in training, "worse", "broken" or "cannot tell". A model that carries no
         expected score can be "better than a constant" in place of the first two.
+    promise : str or None
+        Whether these rows "kept" the recall or the precision that the model's threshold promised,
+        or have "broken" it. It is "cannot tell" if chance can explain a shortfall, and None if
+        nothing was promised or these are training rows.
     scores : DataFrame
         A row for each metric: its score, its 95% interval, and the score of a constant answer.
         On the model's own training rows, the score and the interval are NaN.
@@ -149,6 +154,9 @@ class Evaluation:
         self, result: analysis.Evaluation, *, title: str, page: Path | None, notes: list[str]
     ) -> None:
         self.verdict = result.judgement.verdict
+        self.promise = None
+        if result.promise is not None:
+            self.promise = result.promise.outcome
         self.scores = result.scores
         self.by = result.by
         self.drift = result.drift

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from ... import metrics, output
@@ -122,7 +123,7 @@ def _scores_table(evaluation: Evaluation) -> Table:
         basis = evaluation.expectation.basis
         if basis is not None:
             key["expected"] += f" ({basis.rows:,} rows; {basis.source})"
-    key["constant"] = "the score of the best single answer for all rows, such as their mean"
+    key["constant"] = _constant_key(evaluation)
     key["-"] = "there is no such score"
 
     caption = "The first row decides the verdict."
@@ -142,6 +143,20 @@ def _scores_table(evaluation: Evaluation) -> Table:
             f" The model predicts {positive_class} at a probability of {threshold:.4g} or more."
         )
     return Table("Scores", header, rows, caption, key=key)
+
+
+def _constant_key(evaluation: Evaluation) -> str:
+    """A threshold applies to the constant too, which may then predict the rarer class."""
+    predictor = evaluation.predictor
+    if predictor.threshold is None or predictor.classes is None:
+        return "the score of the best single answer for all rows, such as their mean"
+    predictions = evaluation.predictions
+    share = np.average(predictions.target == 1, weights=predictions.weights)
+    (decision,) = predictor.decide(np.array([[1 - share, share]]))
+    return (
+        "the score of giving every row the classes' shares as its probabilities; at the model's "
+        f"threshold, that predicts {shown(predictor.classes[decision])} for every row"
+    )
 
 
 def _segments_table(evaluation: Evaluation, by_segment: pd.DataFrame) -> Table:

@@ -5,6 +5,7 @@ import pandas as pd
 from ...errors import shown
 from ..analysis import segments
 from ..analysis.evaluation import Evaluation
+from ..analysis.promises import Promise
 from ..analysis.target_shift import TargetShift
 from .tables import number
 from .wording import counted, listed
@@ -14,7 +15,11 @@ _CLEARLY_RANKS = 0.55  # the least ROC AUC, at the low end of its interval
 
 
 def headline(evaluation: Evaluation) -> list[str]:
-    sentences = [_verdict_sentence(evaluation), *_entity_sentences(evaluation)]
+    sentences = [_verdict_sentence(evaluation)]
+    if evaluation.promise is not None:
+        sentences.append(_promise_sentence(evaluation, evaluation.promise))
+    sentences += _requested_score_sentences(evaluation)
+    sentences += _entity_sentences(evaluation)
     if evaluation.judgement.cause == "constant":
         sentences += _ranking_sentences(evaluation)
     if evaluation.target_shift is not None:
@@ -24,6 +29,43 @@ def headline(evaluation: Evaluation) -> list[str]:
     if evaluation.by is not None:
         sentences += _segment_sentences(evaluation, evaluation.by)
     return sentences
+
+
+def _promise_sentence(evaluation: Evaluation, promise: Promise) -> str:
+    subject = f"The promised {promise.name} of {promise.least:g}"
+    if promise.name not in evaluation.scores.index:
+        return f"{subject} cannot be checked: these rows do not define it."
+    score = _score_text(evaluation.scores.loc[promise.name])
+    by_outcome = {
+        "kept": "was kept",
+        "broken": "was not kept",
+        "cannot tell": "was missed, but by no more than chance can explain",
+    }
+    return f"{subject} {by_outcome[promise.outcome]}: these rows have {score}."
+
+
+def _requested_score_sentences(evaluation: Evaluation) -> list[str]:
+    """Quote a requested precision or recall, and say why the verdict is by another metric."""
+    name = evaluation.requested_score
+    if name is None or evaluation.judgement.cause == "training rows":
+        return []
+    sentences = []
+    is_quoted = evaluation.promise is not None and evaluation.promise.name == name
+    if not is_quoted and name in evaluation.scores.index:
+        sentences.append(f"Its {name} is {_score_text(evaluation.scores.loc[name])}.")
+    elif not is_quoted:
+        sentences.append(f"These rows do not define its {name}.")
+    sentences.append(
+        f"The verdict is by {evaluation.metric.title}, since moving the threshold can raise the "
+        f"{name} of any model."
+    )
+    return sentences
+
+
+def _score_text(row: pd.Series) -> str:
+    if pd.isna(row["low"]):
+        return number(row["score"])
+    return f"{number(row['score'])} (95% interval {interval_text(row)})"
 
 
 def _entity_sentences(evaluation: Evaluation) -> list[str]:
@@ -114,9 +156,7 @@ def _verdict_sentence(evaluation: Evaluation) -> str:
         return sentence
 
     row = evaluation.scores.loc[metric.name]
-    score = f"{metric.title} {number(row['score'])}"
-    if pd.notna(row["low"]):
-        score += f" (95% interval {interval_text(row)})"
+    score = f"{metric.title} {_score_text(row)}"
     references = []
     if expected is not None:
         references.append(f"{number(expected)} expected")

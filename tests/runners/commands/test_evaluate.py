@@ -1,9 +1,11 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
 from sklearn import metrics
 
-from tabtranselu import Predictor
+from tabtranselu import Predictor, evaluate
 from tabtranselu.runners.analysis import evaluation
 
 
@@ -57,3 +59,22 @@ def test_what_would_mislead_is_told(model, cli, monkeypatch):
     new.assign(y=1).to_csv("new.csv", index=False)
     assert "The classes are 'fine', 'fraud'" in cli("evaluate", "m", "new.csv", status=2)
     assert "Unknown target column" in cli("evaluate", "m", "new.csv", "--target", "z", status=2)
+
+
+def test_the_answer_says_whether_the_promise_was_kept(model, monkeypatch):
+    monkeypatch.setattr(evaluation, "_RESAMPLES", 9)
+    new = rows(300, 101)
+
+    def promising(least):
+        threshold = replace(model.threshold, goal=f"recall={least}", promised=least)
+        return replace(model, threshold=threshold)
+
+    kept = evaluate(promising(0.5), new, metric="recall")
+    assert (kept.promise, kept.verdict) == ("kept", evaluate(model, new).verdict)
+    recall = kept.scores.loc["recall", "score"]
+    assert f"promised recall of 0.5 was kept: these rows have {recall:.4f}" in kept.answer
+    assert "The verdict is by log loss" in kept.answer
+    assert "that predicts 'fraud' for every row" in " ".join(str(kept).split())
+
+    broken = evaluate(promising(0.99), new, metric="precision")
+    assert "recall of 0.99 was not kept" in broken.answer and "Its precision is 0." in broken.answer
