@@ -358,7 +358,8 @@ def _predict(parser: ArgumentParser) -> None:
         type=int,
         default=0,
         metavar="N",
-        help="add the N columns that influence each row's prediction most",
+        help="add the N columns that raise or lower each row's prediction most, with their values "
+        "and their contributions",
     )
     _add_file_flags(parser)
 

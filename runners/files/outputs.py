@@ -27,7 +27,8 @@ _OPTIONAL_REPORT_FILES = re.compile(r"(ratings|gaps)\.csv|figure[23]\.(png|svg)"
 _SUMMARY_HEADER = b"dataset,model,metric,mean,std,n,published_mean,"
 _PAGE_STYLE = b"#answer p:first-child"  # a rule in the style sheet of every page
 _ANSWER_COLUMN = re.compile(
-    r"probability_.*|lower|upper|explained|base_value|(reason|contribution)_\d+|other_contributions"
+    r"probability_.*|lower|upper|explained|base_value|other_contributions"
+    r"|(reason|value|contribution)_\d+"
 )
 _EVALUATION_HEADERS = {
     "scores.csv": b"metric,score,low,high,constant",

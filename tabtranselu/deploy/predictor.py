@@ -282,7 +282,8 @@ class Predictor(migrations.Migrated):
         interval : float, optional
             For regression, a level such as 0.9. It adds the columns ``lower`` and ``upper``.
         reasons : int
-            Adds this many of the columns that moved each answer most, with their contributions.
+            Adds this many of the columns that moved each answer most, up or down, with their
+            values and their contributions.
         """
         self.check(interval, reasons)
         issues_warnings = reading is None
@@ -360,7 +361,7 @@ class Predictor(migrations.Migrated):
             columns["lower"] = ends[:, 0]
             columns["upper"] = ends[:, 1]
         if reasons:
-            columns |= reason_columns(self, features, answers, count=reasons)
+            columns |= reason_columns(self, features, answers, raw_rows=rows, count=reasons)
         return pd.DataFrame(columns, index=features.index)
 
     def _output_columns(self, answers: np.ndarray) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""What the training rows were like: a typical row, and how each column's values were spread."""
+"""What the training rows were like: how each column's values were spread."""
 
 from dataclasses import asdict, dataclass
 from typing import Any
@@ -19,6 +19,7 @@ DRIFTED = 0.1  # the population stability index from which a change is commonly 
 _SIGNIFICANCE = 0.01
 _BINS = 10
 _MOST_CATEGORIES = 20
+_BASELINE_ROWS = 6  # the time that reasons take grows in step with these
 _SHARE_OF_MADE_UP_GAPS = 0.1
 # A rare category gets a bin of its own if it has this share of the new rows, and so many of them.
 _RISEN_SHARE = 0.05
@@ -33,6 +34,9 @@ class Profile:
     ----------
     typical : dict
         Each feature's median or commonest value, or None if it is mostly missing.
+    baseline : dict
+        Each feature's values in the made-up rows that reasons are measured against. They are
+        evenly spaced quantiles of the feature, in a random order. None is a missing value.
     cuts : dict
         By column, the edges of the bins of its first feature, or its commonest categories.
     counts : dict
@@ -50,6 +54,7 @@ class Profile:
     """
 
     typical: dict[str, Any]
+    baseline: dict[str, list[Any]]
     cuts: dict[str, list[Any]]
     counts: dict[str, list[int]]
     categorical: list[str]
@@ -65,7 +70,7 @@ class Profile:
 
     @classmethod
     def of(cls, rows: Rows, schema: Schema, *, class_count: int) -> "Profile":
-        """Only the typical row is weighted: the test for drift compares counts of rows."""
+        """The counts are not weighted, because the test for drift compares numbers of rows."""
         features = rows.features
         weights = rows.weights
         if weights is None:
@@ -81,6 +86,7 @@ class Profile:
                 rare_counts[name] = _rare_counts(column, cuts[name], schema.columns[name])
         return cls(
             typical={str(name): _typical(column, weights) for name, column in features.items()},
+            baseline=_baseline(features, weights, schema),
             cuts=cuts,
             counts=counts,
             categorical=list(features.select_dtypes("category")),
@@ -208,6 +214,29 @@ def _typical(column: pd.Series, weights: np.ndarray) -> Any:
         return quantiles.median(column.to_numpy()[~is_missing], weights[~is_missing])
     codes = column.cat.codes.to_numpy()[~is_missing]
     return column.cat.categories[np.bincount(codes, weights[~is_missing]).argmax()]
+
+
+def _baseline(features: pd.DataFrame, weights: np.ndarray, schema: Schema) -> dict[str, list[Any]]:
+    """Each feature is shuffled apart from the others, so no training row is given away."""
+    generator = np.random.RandomState(0)
+    shares = (np.arange(_BASELINE_ROWS) + 0.5) / _BASELINE_ROWS
+    baseline = {}
+    for name, column in features.items():
+        values = _values_at(column, weights, generator.permutation(shares))
+        is_kept = values.notna()
+        kind = schema.columns.get(str(name))
+        if isinstance(kind, Category):  # it names no category that the schema does not name too
+            is_kept &= values.isin(kind.known)
+        baseline[str(name)] = values.astype(object).where(is_kept, None).tolist()
+    return baseline
+
+
+def _values_at(column: pd.Series, weights: np.ndarray, shares: np.ndarray) -> pd.Series:
+    """Return the column's quantiles. Categories are taken in the order of their codes."""
+    if column.dtype.kind == "f":
+        return pd.Series(quantiles.stepped(column.to_numpy(), weights, shares))
+    codes = quantiles.stepped(column.cat.codes.to_numpy(), weights, shares)
+    return pd.Series(pd.Categorical.from_codes(codes, dtype=column.dtype))
 
 
 def _cuts(column: pd.Series) -> list[Any]:

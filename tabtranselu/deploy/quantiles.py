@@ -16,17 +16,22 @@ def effective_rows(weights: np.ndarray) -> int:
 
 
 def median(values: np.ndarray, weights: np.ndarray) -> float:
-    upper = _upper_median(values, weights)
-    lower = -_upper_median(-values, weights)
-    return (lower + upper) / 2
+    half = np.array([0.5])
+    (upper,) = stepped(values, weights, half)
+    (lower,) = -stepped(-values, weights, half)
+    return float(lower + upper) / 2
 
 
-def _upper_median(values: np.ndarray, weights: np.ndarray) -> float:
-    """Return the largest value with at most half of the weight below it."""
+def stepped(values: np.ndarray, weights: np.ndarray, shares: np.ndarray) -> np.ndarray:
+    """For each share, return the largest value with at most that share of the weight below it.
+
+    NaN counts as the largest value of all.
+    """
     order = np.argsort(values, kind="stable")
     rows = len(values)
     cumulative = np.round(rows * weights[order].cumsum() / weights.sum(), _DECIMALS)
-    return float(values[order[np.searchsorted(cumulative, rows / 2, side="right")]])
+    places = np.searchsorted(cumulative, np.round(rows * shares, _DECIMALS), side="right")
+    return values[order[places]]
 
 
 def interpolated(values: np.ndarray, weights: np.ndarray, shares: np.ndarray) -> np.ndarray:

@@ -12,7 +12,12 @@ if TYPE_CHECKING:
 
 
 def reason_columns(
-    predictor: "Predictor", features: pd.DataFrame, answers: np.ndarray, *, count: int
+    predictor: "Predictor",
+    features: pd.DataFrame,
+    answers: np.ndarray,
+    *,
+    raw_rows: pd.DataFrame,
+    count: int,
 ) -> dict[str, Any]:
     """Explain the value, the positive class's probability, or that of the likeliest of many."""
     assert predictor.profile is not None
@@ -23,12 +28,13 @@ def reason_columns(
     shapley_values, base_values = contributions(
         predictor.model.answer,
         features,
-        typical=predictor.profile.typical,
+        baseline=predictor.profile.baseline,
         groups=predictor.schema.groups(features),
         outputs=explained,
     )
     answer_names = np.array(predictor.outputs[-output_count:])
     columns = {"explained": answer_names[explained], "base_value": base_values}
-    for name, column in strongest(shapley_values, count).items():
+    cells = predictor.schema.select(raw_rows)
+    for name, column in strongest(shapley_values, cells, count).items():
         columns[name] = column.array
     return columns

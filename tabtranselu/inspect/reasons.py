@@ -1,9 +1,9 @@
-"""Why a row got its answer: the Shapley values of its columns, against a typical row.
+"""Why a row got its answer: the Shapley values of its columns, against a few baseline rows.
 
-Starting from the typical row, the columns take the row's values one at a time. Each is credited
-with the step that it causes, averaged over some orders and their reverses. So the contributions
-always sum to the row's answer less the typical row's, and are exact where columns act alone or in
-pairs. A row that is part of the way along is called a mixed row.
+Starting from a baseline row, the columns take the row's values one at a time. Each is credited
+with the step that it causes, averaged over one order and its reverse for each baseline row. So the
+contributions always sum to the row's answer less the baseline rows' mean, and are exact where
+columns act alone or in pairs. A row that is part of the way along is called a mixed row.
 """
 
 import math
@@ -13,7 +13,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-_ORDERS = 3  # each is also walked backwards
 _CELLS_AT_ONCE = 2_000_000
 Answer = Callable[[pd.DataFrame], np.ndarray]
 
@@ -22,7 +21,7 @@ def contributions(
     answer: Answer,
     features: pd.DataFrame,
     *,
-    typical: dict[str, Any],
+    baseline: dict[str, list[Any]],
     groups: dict[str, list[str]],
     outputs: np.ndarray,
 ) -> tuple[pd.DataFrame, np.ndarray]:
@@ -34,8 +33,8 @@ def contributions(
         The model. It maps features to answers (rows, outputs).
     features : DataFrame
         The rows to explain.
-    typical : dict
-        Each feature's typical value.
+    baseline : dict
+        Each feature's values in the baseline rows.
     groups : dict
         Each column's features. A date or a text has several, which change together.
     outputs : ndarray
@@ -43,9 +42,41 @@ def contributions(
     """
     row_count = len(features)
     column_count = len(groups)
-    table = _with_typical_row(features, typical)
-    differs = _differs_from_typical(table, groups)
-    turns = _turns(column_count)
+    table = _with_baseline_rows(features, baseline)
+    generator = np.random.RandomState(0)
+    baseline_rows = range(row_count, len(table))
+    credits = np.zeros((row_count, column_count))
+    for baseline_row in baseline_rows:
+        credits += _credits(
+            answer,
+            table,
+            groups,
+            outputs=outputs,
+            baseline_row=baseline_row,
+            order=generator.permutation(column_count),
+        )
+    credits /= len(baseline_rows)
+    base_values = answer(table.iloc[row_count:]).mean(axis=0)[outputs]
+    return pd.DataFrame(credits, index=features.index, columns=list(groups)), base_values
+
+
+def _credits(
+    answer: Answer,
+    table: pd.DataFrame,
+    groups: dict[str, list[str]],
+    *,
+    outputs: np.ndarray,
+    baseline_row: int,
+    order: np.ndarray,
+) -> np.ndarray:
+    """Walk from one baseline row to each row that has an output, in this order and its reverse.
+
+    ``order`` has the step at which each column takes the row's value.
+    """
+    row_count = len(outputs)
+    column_count = len(groups)
+    differs = _differs_from(table, groups, baseline_row)
+    turns = np.array([order, column_count - 1 - order])  # (orders, columns)
     steps = np.arange(column_count + 1)
     has_moved = turns[:, None, :] < steps[:, None]  # (orders, steps, columns)
 
@@ -55,23 +86,21 @@ def contributions(
     for rows in np.array_split(np.arange(row_count), math.ceil(row_count / batch_size)):
         masks = (has_moved & differs[rows, None, None]).reshape(-1, column_count)
         origins = rows.repeat(mixed_per_row)
-        # Many steps give the same mixed row, since a typical value changes nothing.
+        # Many steps give the same mixed row, since the baseline row's own value changes nothing.
         distinct, copy_of = _distinct(origins, masks)
-        mixed = _mixed_rows(table, groups, origins=origins[distinct], masks=masks[distinct])
-        answers = answer(mixed)[copy_of, outputs[origins]]
+        source_rows = np.where(masks[distinct], origins[distinct, None], baseline_row)
+        answers = answer(_mixed_rows(table, groups, source_rows))[copy_of, outputs[origins]]
         rises = np.diff(answers.reshape(len(rows), len(turns), len(steps)))
         rises_by_column = np.take_along_axis(rises, turns[None], axis=2)
         credits[rows] = rises_by_column.mean(axis=1)
-
-    base_values = answer(table.iloc[-1:])[0, outputs]
-    return pd.DataFrame(credits, index=features.index, columns=list(groups)), base_values
+    return credits
 
 
-def _with_typical_row(features: pd.DataFrame, typical: dict[str, Any]) -> pd.DataFrame:
-    """Append the typical row."""
+def _with_baseline_rows(features: pd.DataFrame, baseline: dict[str, list[Any]]) -> pd.DataFrame:
+    """Append the baseline rows."""
     columns = {}
     for name, column in features.items():
-        values = [*column.astype(object), typical[str(name)]]
+        values = [*column.astype(object), *baseline[str(name)]]
         if column.dtype.kind == "f":
             columns[name] = pd.Series(values, dtype=float)
         else:
@@ -80,19 +109,11 @@ def _with_typical_row(features: pd.DataFrame, typical: dict[str, Any]) -> pd.Dat
     return pd.DataFrame(columns).astype(categorical)
 
 
-def _differs_from_typical(table: pd.DataFrame, groups: dict[str, list[str]]) -> np.ndarray:
-    """For each row and column, whether any of its features differs from the table's last row."""
-    typical_row = table.iloc[-1]
-    is_same = table.eq(typical_row) | (table.isna() & typical_row.isna())
+def _differs_from(table: pd.DataFrame, groups: dict[str, list[str]], position: int) -> np.ndarray:
+    """For each row and column, whether any of its features differs from the row at ``position``."""
+    other_row = table.iloc[position]
+    is_same = table.eq(other_row) | (table.isna() & other_row.isna())
     return np.column_stack([~is_same[names].all(axis=1) for names in groups.values()])
-
-
-def _turns(column_count: int) -> np.ndarray:
-    """(orders, columns): the step at which each column takes the row's value."""
-    generator = np.random.RandomState(0)
-    forward = np.array([generator.permutation(column_count) for _ in range(_ORDERS)])
-    backward = column_count - 1 - forward
-    return np.concatenate([forward, backward])
 
 
 def _distinct(origins: np.ndarray, masks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -108,10 +129,9 @@ def _distinct(origins: np.ndarray, masks: np.ndarray) -> tuple[np.ndarray, np.nd
 
 
 def _mixed_rows(
-    table: pd.DataFrame, groups: dict[str, list[str]], *, origins: np.ndarray, masks: np.ndarray
+    table: pd.DataFrame, groups: dict[str, list[str]], source_rows: np.ndarray
 ) -> pd.DataFrame:
-    """Take a column from the row at ``origins`` where its mask is set, else from the last row."""
-    source_rows = np.where(masks, origins[:, None], len(table) - 1)
+    """``source_rows`` (mixed rows, columns) has the row of the table that each value comes from."""
     mixed = {}
     for column, names in enumerate(groups.values()):
         for name in names:
@@ -119,18 +139,24 @@ def _mixed_rows(
     return pd.DataFrame({name: mixed[name] for name in table})
 
 
-def strongest(credits: pd.DataFrame, count: int) -> pd.DataFrame:
+def strongest(credits: pd.DataFrame, cells: pd.DataFrame, count: int) -> pd.DataFrame:
     """List each row's ``count`` largest contributions, and the sum of all the others.
 
-    The columns are ``reason_1``, ``contribution_1``, and so on, and ``other_contributions``.
+    The columns are ``reason_1``, ``value_1``, ``contribution_1``, and so on, and
+    ``other_contributions``. A value is the reason's cell in ``cells``, as text.
     """
     values = credits.to_numpy()
     order = np.argsort(-np.abs(values), kind="stable")[:, :count]
     largest = np.take_along_axis(values, order, axis=1)
+    all_texts = cells[credits.columns].astype("string").to_numpy()
+    texts = np.take_along_axis(all_texts, order, axis=1)
     columns = {}
     for place in range(order.shape[1]):
+        has_effect = largest[:, place] != 0
         names = pd.Series(credits.columns[order[:, place]], index=credits.index, dtype="string")
-        columns[f"reason_{place + 1}"] = names.where(largest[:, place] != 0)
+        row_values = pd.Series(texts[:, place], index=credits.index, dtype="string")
+        columns[f"reason_{place + 1}"] = names.where(has_effect)
+        columns[f"value_{place + 1}"] = row_values.where(has_effect)
         columns[f"contribution_{place + 1}"] = pd.Series(largest[:, place], index=credits.index)
     others = values.sum(axis=1) - largest.sum(axis=1)
     return pd.DataFrame(columns).assign(other_contributions=others)

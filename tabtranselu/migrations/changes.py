@@ -130,6 +130,12 @@ def _name_interval_levels(intervals: State) -> None:
     intervals["highs"] = intervals["highs"][::-1]
 
 
+def _add_typical_baseline(profile: State) -> None:
+    """Reasons were measured against the typical row, in three orders and their reverses."""
+    if "baseline" not in profile:
+        profile["baseline"] = {name: [value] * 3 for name, value in profile["typical"].items()}
+
+
 CHANGES: list[Moved | StateChange] = [
     # Between 0.1 (file format 1) and 0.2.0 (format 2)
     Added(
@@ -205,4 +211,5 @@ CHANGES: list[Moved | StateChange] = [
     Added(["table.encoding.Encoding"], {"formulas": {}}),
     Added([MODEL_FILE], {"companions": {}, "blend": {"shares": {"main": 1.0}, "temperature": 1.0}}),
     Converted(_ESTIMATORS, _add_blend_of_one_network),
+    Converted(["deploy.profile.Profile"], _add_typical_baseline),
 ]

@@ -189,6 +189,7 @@ def test_a_stored_predictor_opens(name, asked):
         pytest.importorskip("xgboost", "3.2")  # which saved it
     rows = pd.read_csv(SAMPLES / f"{name}.csv")
     found = Predictor.load(SAMPLES / f"{name}.tts").predict(rows, **asked)
+    found = found.drop(columns="value_1", errors="ignore")  # that release had no such column
     pd.testing.assert_frame_equal(found, rows[list(found)], check_dtype=False)
 
 
