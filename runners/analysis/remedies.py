@@ -10,7 +10,7 @@ from .standings import Standing, upper_bound
 FOLDS = 5  # of the cross-validation that `compare` runs on a small table
 REPEATS = 3
 WINDOWS = 10  # of the finer backtest that is advised
-_FACTORS = (1.5, 2, 3, 5, 10, 20, 50, 100)
+_ROW_FACTORS = (1, 1.5, 2, 3, 5, 10, 20, 50, 100)
 _FOUR_IN_FIVE = 0.84  # standard errors that a new table's gap stays within, four times in five
 
 
@@ -38,19 +38,21 @@ def open_standings(results: Results, dataset: str) -> list[Standing]:
 
 
 def remedy(results: Results, dataset: str) -> Remedy | None:
-    """More splits, if they would settle any open standing; or else the rows for the first one.
+    """Find the splits, or else the rows, that would settle the standing of the closest open rival.
 
-    It gives None if nothing is open, or if a hundred times the rows would not do.
+    To settle only a rival that is further behind would not tell which model to keep. It gives None
+    if nothing is open, or if a hundred times the rows would not do.
     """
     standings = open_standings(results, dataset)
+    if not standings:
+        return None
     margin = results.experiment.margin
-    by_splits = [standing for standing in standings if _is_settled(standing, margin, row_factor=1)]
-    if by_splits:
-        return Remedy(settles=by_splits, row_factor=1)
-    for standing in standings:
-        for factor in _FACTORS:
-            if _is_settled(standing, margin, row_factor=factor):
-                return Remedy(settles=[standing], row_factor=factor)
+    for factor in _ROW_FACTORS:
+        if _is_settled(standings[0], margin, row_factor=factor):
+            settled = [
+                other for other in standings if _is_settled(other, margin, row_factor=factor)
+            ]
+            return Remedy(settles=settled, row_factor=factor)
     return None
 
 

@@ -59,19 +59,23 @@ def from_results(final: FinalFit, results: Results, model: str, *, among: Sequen
     choice, candidates = _choose_saveable(final, results, eligible, blend=model == "blend")
     trained = final.train(candidates)
     expected = _expected_scores(final, choice, first_metric=eligible[0].metric)
+    basis = _basis(final, choice, is_users_choice=len(eligible) == 1)
     return Kept(
-        predictor=replace(trained.predictor, expected=expected, basis=_basis(final, choice)),
+        predictor=replace(trained.predictor, expected=expected, basis=basis),
         out_of_fold=trained.out_of_fold,
         candidates=candidates,
         scorer=results.custom_metric,
     )
 
 
-def _basis(final: FinalFit, choice: Choice) -> Basis:
+def _basis(final: FinalFit, choice: Choice, *, is_users_choice: bool) -> Basis:
+    """A user who names a model may have picked it for its score on these very test rows."""
     splits = f"the mean of {len(choice.scores)} splits"
     if len(choice.scores) == 1:
         splits = "from one split"
     source = f"{splits}; the test rows played no part in choosing the model"
+    if is_users_choice:
+        source = f"{splits}; a little too good if you picked the model for winning the comparison"
     tested = next(iter(choice.tested.values()))
     return HeldOut(rows=final.rows, predictions=tested, source=source).basis()
 

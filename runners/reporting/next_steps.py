@@ -1,5 +1,6 @@
 """The commands that follow from a comparison on a user's table."""
 
+import math
 import re
 from dataclasses import replace
 
@@ -9,7 +10,8 @@ from ..analysis import remedies
 from ..analysis.answer import Answer, answer
 from ..analysis.cells import CellResult
 from ..analysis.results import Results
-from ..records.specs import Experiment
+from ..environment import conf_file
+from ..records.specs import Cell, Experiment
 from .names import Names
 from .page import Step
 from .wording import listed
@@ -63,11 +65,7 @@ def _settling_steps(results: Results, outcome: Answer, names: Names) -> list[Ste
     cell = outcome.best.cell
     if cell.setup.protocol != "bagged" or experiment.blend is not None:  # a flag had asked for it
         compare += _protocol_flags(experiment, outcome)
-    if cell.split.kind == "time":
-        compare += ["--folds", str(remedies.WINDOWS)]
-    else:
-        compare += ["--repeats", str(remedies.REPEATS)]
-    command = shell_command(compare)
+    command = shell_command([*compare, *_fuller_split_flags(cell)])
 
     has_one_test_set = cell.split.kind == "time" and not cell.split.folds
     if has_one_test_set or len(cell.seeds) < 2:
@@ -88,12 +86,30 @@ def _settling_steps(results: Results, outcome: Answer, names: Names) -> list[Ste
     ]
 
 
+def _folds_flags(cell: Cell) -> list[str]:
+    if cell.split.folds in (None, remedies.FOLDS):
+        return []
+    return ["--folds", str(cell.split.folds)]
+
+
+def _fuller_split_flags(cell: Cell) -> list[str]:
+    """Ask for the splits that a remedy assumes. The user's folds stay, so their trials are reused."""
+    folds = cell.split.folds or remedies.FOLDS
+    if cell.split.kind == "time":
+        return ["--folds", str(max(folds, remedies.WINDOWS))]
+    split_count = max(remedies.FOLDS * remedies.REPEATS, len(cell.seeds))
+    return [*_folds_flags(cell), "--repeats", str(math.ceil(split_count / folds))]
+
+
 def _compare_words(experiment: Experiment, outcome: Answer, models: list[CellResult]) -> list[str]:
     names = ",".join(_config_name(result) for result in models)
     words = ["tabtranselu", "compare", *_table_flags(experiment, outcome), "--models", names]
     words += _shared_flags(experiment, outcome)
     if experiment.margin != Experiment.model_fields["margin"].default:
         words += ["--margin", f"{experiment.margin:g}"]
+    time_limit = outcome.best.cell.setup.time_limit
+    if time_limit:
+        words += ["--time-limit", f"{time_limit:g}"]
     return words
 
 
@@ -110,6 +126,7 @@ def _comparing_steps(experiment: Experiment, outcome: Answer) -> list[Step]:
     if outcome.ours is not None:
         contenders.insert(0, outcome.ours)
     compare = _compare_words(experiment, outcome, contenders)
+    compare += _folds_flags(outcome.best.cell)
 
     protocol = outcome.best.cell.setup.protocol
     if protocol == "default" and len(contenders) > 1:
@@ -126,15 +143,26 @@ def _comparing_steps(experiment: Experiment, outcome: Answer) -> list[Step]:
 
 
 def _keeping_step(experiment: Experiment, outcome: Answer) -> Step:
-    model = _config_name(outcome.best)
-    if outcome.blend_is_better:
-        model = "blend"
-    fit = ["tabtranselu", "fit", *_table_flags(experiment, outcome), "--model", model]
+    fit = ["tabtranselu", "fit", *_table_flags(experiment, outcome), *_model_flags(outcome)]
     fit += _shared_flags(experiment, outcome)
     fit += _protocol_flags(experiment, outcome)
     stem = re.sub(r"^\W+", "", outcome.best.cell.spec.name)  # so that it is no flag or hidden file
     fit += ["--out", f"{stem}.tts"]
     return Step("To keep the best model", shell_command(fit))
+
+
+def _model_flags(outcome: Answer) -> list[str]:
+    """Let ``fit`` make the choice, so that the score which it expects allows for a winner's luck."""
+    winner = _config_name(outcome.best)
+    if outcome.blend_is_better:
+        return ["--model", "blend"]
+    if len(outcome.ranked) == 1:
+        return ["--model", winner]
+    if winner in conf_file("compare")["models"]:
+        return ["--model", "best"]
+    # Any other model may store training rows, and "best" skips such a model unless it is named.
+    names = ",".join(_config_name(result) for result in outcome.ranked if result.is_rival)
+    return ["--model", "best", "--models", names or winner]
 
 
 def _shared_flags(experiment: Experiment, outcome: Answer) -> list[str]:

@@ -45,3 +45,9 @@ def test_every_model_is_bagged_unless_another_protocol_was_compared():
     compare(["linear"], **FULL)
     compare(["majority"], **FULL)
     assert len(fit("linear").model.parts[0].members) == 1
+
+
+def test_only_a_choice_that_fit_makes_is_said_to_ignore_the_test_rows():
+    comparison = compare(["linear", "majority"], **HOLD_OUT)
+    assert "played no part" in comparison.fit("best").basis.source
+    assert "too good if you picked" in comparison.fit("linear").basis.source

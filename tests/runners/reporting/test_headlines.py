@@ -51,7 +51,7 @@ def test_what_compare_says(opening):
 
     printed = opening(mine=(0.6, 0.001, 9), linear=(0.5, 0.001, 1), knn=(0.4, 0, 1))
     assert "does not help on this table: mine is 33.3% behind knn" in printed
-    assert "--model knn" in printed and "--protocol bagged" in printed
+    assert "--model best --models knn,linear" in printed and "--protocol bagged" in printed
     assert printed.index("\nknn ") < printed.index("\nlinear ") < printed.index("\nmine ")
 
     printed = opening(mine=(0.4, 0, 9), linear=(0.45, 0.1, 1), knn=(0.5, 0.2, 1))
@@ -95,6 +95,7 @@ def test_the_suggested_commands_run_and_a_leak_stands_above_the_table(
     *_, bag, keep = (
         shlex.split(line) for line in summary.splitlines() if line.startswith("  tabtr")
     )
+    assert "--model best --protocol default" in shlex.join(keep)
     assert "saved it as my table.tts" in cli(*keep[1:])
     printed = cli(*bag[1:], "--seeds", 1, "--time-limit", 0.5, "--no-mlflow")
     assert "majority" not in printed
