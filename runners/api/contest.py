@@ -182,7 +182,9 @@ class Contest:
                 )
                 for entrant in self.entrants
             ]
-        return run_experiment(requests, tables, workspace, metric=self.scorer)
+        return run_experiment(
+            requests, tables, workspace, metric=self.scorer, keeps_earlier_report=True
+        )
 
     def _questions(self, settings: Settings) -> list["_Question"]:
         """One as a rule. Entities make it two: how well models do on known ones, and on new ones.

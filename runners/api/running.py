@@ -4,12 +4,14 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from ...errors import warn
+from ...errors import InputError, warn
 from ...metrics import Metric
 from .. import environment
 from ..analysis.cells import cell_result
 from ..analysis.results import Results
 from ..records import keys
+from ..records.specs import Experiment
+from ..records.store import Store
 from ..reporting.report import Report, publish
 from ..tracking import dashboard
 from ..tracking.tracker import Tracker
@@ -42,6 +44,7 @@ def run_experiment(
     *,
     metric: Metric | None = None,
     launch: Callable[[], None] | None = None,
+    keeps_earlier_report: bool = False,
 ) -> Run:
     """Train the trials that have no record yet, and report on all of them.
 
@@ -51,12 +54,18 @@ def run_experiment(
         To rank by, if it is not the one that the settings name.
     launch : callable, optional
         It hands the trials to a Hydra launcher, in place of this machine's workers.
+    keeps_earlier_report : bool
+        Whether to keep a copy of a report of the same name, if this one will not cover it.
     """
     store = workspace.store
     planned = plan(
         requests, tables, store, command=caller.command_line(), config_dir=workspace.config_dir
     )
+    needs_copy = keeps_earlier_report and _would_lose_a_report(planned.experiment, store)
     store.write_experiment(planned.experiment)
+    if needs_copy:
+        copy = store.report_folder(planned.experiment).keep_copy()
+        workspace.say(f"This comparison replaces a different one, whose report is kept in {copy}")
     for key, reason in planned.hopeless.items():
         store.write_failure(key, reason)
     workspace.say(_progress_so_far(planned))
@@ -78,6 +87,18 @@ def run_experiment(
         if not tracker.failed:
             link = dashboard.printed_link(store.folder, tracker.link)
     return Run(results=results, report=report, link=link)
+
+
+def _would_lose_a_report(experiment: Experiment, store: Store) -> bool:
+    """Whether the report under this name is by another metric, or has trials that this one lacks."""
+    if not store.outputs(experiment.name):
+        return False
+    try:
+        earlier = store.experiment(experiment.name)
+    except InputError:  # it is damaged, so nothing says what the report is about
+        return True
+    has_all_trials = keys.experiment_keys(earlier) <= keys.experiment_keys(experiment)
+    return earlier.metric != experiment.metric or not has_all_trials
 
 
 def _progress_so_far(planned: Plan) -> str:

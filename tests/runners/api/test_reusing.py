@@ -51,3 +51,15 @@ def test_only_a_choice_that_fit_makes_is_said_to_ignore_the_test_rows():
     comparison = compare(["linear", "majority"], **HOLD_OUT)
     assert "played no part" in comparison.fit("best").basis.source
     assert "too good if you picked" in comparison.fit("linear").basis.source
+
+
+def test_a_report_that_the_next_comparison_does_not_cover_is_kept():
+    folder = compare(["linear"], **HOLD_OUT).folder
+    compare(["linear", "majority"], **HOLD_OUT)
+    assert not (folder / "earlier").exists()
+
+    by_rmse = (folder / "answer.txt").read_text()
+    compare(["linear", "majority"], metric="r2", **HOLD_OUT)
+    assert [path.read_text() for path in folder.glob("earlier/*/answer.txt")] == [by_rmse]
+    compare(["linear"], metric="r2", **HOLD_OUT)
+    assert len(list(folder.glob("earlier/*/report.html"))) == 2
