@@ -1,9 +1,10 @@
-"""Keep control characters from the terminal, whichever command or library prints them."""
+"""Guard all that a command or a library prints: against control characters, and a closed pipe."""
 
 import io
+import os
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager, redirect_stderr, redirect_stdout
+from contextlib import contextmanager, redirect_stderr, redirect_stdout, suppress
 from typing import Any, TextIO
 
 from ..quoting import printable
@@ -19,8 +20,22 @@ class _Filtered:
         safe_text = printable(text.removeprefix("\r"), keep="\n\t")
         if text.startswith("\r"):  # a progress bar is redrawing its line
             safe_text = "\r" + safe_text
-        self._stream.write(safe_text)
+        with self._outlasting_its_reader():
+            self._stream.write(safe_text)
         return len(text)
+
+    def flush(self) -> None:
+        with self._outlasting_its_reader():
+            self._stream.flush()
+
+    @contextmanager
+    def _outlasting_its_reader(self) -> Iterator[None]:
+        """Discard the text once a reader such as ``head`` has left. The work must still be saved."""
+        try:
+            yield
+        except BrokenPipeError:
+            with open(os.devnull, "w") as nowhere:
+                os.dup2(nowhere.fileno(), self._stream.fileno())
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._stream, name)
@@ -34,4 +49,8 @@ def filtered() -> Iterator[None]:
     stdout: Any = _Filtered(sys.stdout)
     stderr: Any = _Filtered(sys.stderr)
     with redirect_stdout(stdout), redirect_stderr(stderr):
-        yield
+        try:
+            yield
+        finally:
+            with suppress(OSError):  # Python flushes again as it exits, and reports any such fault
+                stdout.flush()
