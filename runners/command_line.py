@@ -9,6 +9,15 @@ from pathlib import Path
 from .. import __version__
 
 _PROTOCOLS = ["default", "bagged", "tuned"]
+_PROTOCOL_MEANINGS = (
+    "'default' is one fit with the model's default settings, 'bagged' the mean of 8 early-stopped "
+    "fits, and 'tuned' the best of many bagged settings"
+)
+# As in conf/compare.yaml, which cannot be read without a library.
+_DEFAULT_MODELS = (
+    "tabtranselu_quartet, tabtranselu, catboost, lightgbm, xgboost_native, mlp_scaled, "
+    "random_forest_scaled, linear, majority"
+)
 _OVERRIDES = "Hydra overrides, such as dataset=adult model=xgboost seeds=3; see docs/running.md"
 _CONFIG_DIR = "a folder with your own dataset/, model/ or experiment/ YAML files"
 _DEVICE = "where the neural networks train: cpu (default), cuda or cuda:N"
@@ -116,8 +125,9 @@ def _compare(parser: ArgumentParser) -> None:
     add(
         "--models",
         metavar="A,B",
-        help="the models to compare, such as catboost,linear (default: TabTranSELU's default "
-        "recipe, the paper's model and fast rivals)",
+        help="the models to compare, such as catboost,linear (default: those of "
+        f"{_DEFAULT_MODELS} that are installed; the first is our default recipe, and the second "
+        "the paper's model)",
     )
     add(
         "--metric",
@@ -162,9 +172,9 @@ def _compare(parser: ArgumentParser) -> None:
     add(
         "--protocol",
         choices=_PROTOCOLS,
-        help="how each model is trained: 'default' is one fit, 'bagged' the mean of 8 "
-        "early-stopped fits, and 'tuned' the best of many bagged settings. Without this flag, "
-        "models are bagged; giving bagged or tuned also adds a blend of the models",
+        help=f"how each model is trained: {_PROTOCOL_MEANINGS}. Without this flag, models are "
+        "bagged, so that all are trained alike; giving bagged or tuned also adds a blend of the "
+        "models",
     )
     add(
         "--tune",
@@ -270,9 +280,8 @@ def _fit(parser: ArgumentParser) -> None:
     add(
         "--protocol",
         choices=_PROTOCOLS,
-        help="how the model is trained: 'default' is one fit, 'bagged' the mean of 8 "
-        "early-stopped fits, and 'tuned' the best of many bagged settings. Without this flag, "
-        "--model is trained as in a finished comparison of this table, or else bagged",
+        help=f"how the model is trained: {_PROTOCOL_MEANINGS}. Without this flag, --model is "
+        "trained as in a finished comparison of this table, or else bagged",
     )
     add(
         "--tune",

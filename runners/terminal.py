@@ -5,6 +5,7 @@ import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stderr, redirect_stdout, suppress
+from pathlib import Path
 from typing import Any, TextIO
 
 from ..quoting import printable
@@ -30,11 +31,11 @@ class _Filtered:
 
     @contextmanager
     def _outlasting_its_reader(self) -> Iterator[None]:
-        """Discard the text once a reader such as ``head`` has left. The work must still be saved."""
+        """Discard the text once a reader such as ``head`` has left, so that the work goes on."""
         try:
             yield
         except BrokenPipeError:
-            with open(os.devnull, "w") as nowhere:
+            with Path(os.devnull).open("w") as nowhere:
                 os.dup2(nowhere.fileno(), self._stream.fileno())
 
     def __getattr__(self, name: str) -> Any:

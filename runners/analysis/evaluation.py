@@ -186,10 +186,7 @@ def evaluate(
         by = _column_to_blame(predictor, raw, rows, predicted)
     by_segment = None
     if by:
-        losses = np.full(len(raw), np.nan)
-        losses[labelled.positions] = predicted.losses()
-        segments = segments_of(raw[by], reading, losses, is_category=_is_category(predictor, by))
-        segments = segments.iloc[labelled.positions]
+        segments = _segments(predictor, raw[by], reading, labelled=labelled, predicted=predicted)
         by_segment = _scores_by_segment(predicted, segments, all_metrics, main_metric)
         by_segment = by_segment.reindex(columns=["rows", "low", "high", *scores.index])
         by_segment = by_segment.rename_axis(by)
@@ -310,6 +307,21 @@ def _as_predictions(values: np.ndarray, predictor: Predictor, rows: Rows) -> Pre
         given_decisions=predictor.decide(values),
         given_positive=predictor.positive,
     )
+
+
+def _segments(
+    predictor: Predictor,
+    cells: pd.Series,
+    reading: Reading,
+    *,
+    labelled: LabelledRows,
+    predicted: ScoredRows,
+) -> pd.Series:
+    """Return the segment of each scored row. ``cells`` is a column of all of the raw rows."""
+    losses = np.full(len(cells), np.nan)
+    losses[labelled.positions] = predicted.losses()
+    is_category = _is_category(predictor, str(cells.name))
+    return segments_of(cells, reading, losses, is_category=is_category).iloc[labelled.positions]
 
 
 def _scores_by_segment(

@@ -212,7 +212,12 @@ def _log(kept: Kept, final: FinalFit, workspace: Workspace, **details: Any) -> N
     folder = workspace.store.folder
     run = fitted.model_run(kept.predictor, rows=final.rows, out_of_fold=kept.out_of_fold, **details)
     logged = serving.log_run(kept.predictor, run, folder)
+    workspace.say(str(dashboard.printed_link(folder, logged.link)))
+    if dashboard.team_address() is None:
+        workspace.say(
+            "The dashboard and the model's server both take port 5000. To run both, add "
+            "--port 5001 to one of them."
+        )
     workspace.say(
-        str(dashboard.printed_link(folder, logged.link)),
-        f"To serve it: mlflow models serve --env-manager local -m {shell_word(logged.uri)}",
+        f"To serve it: mlflow models serve --env-manager local -m {shell_word(logged.uri)}"
     )

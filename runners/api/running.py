@@ -90,7 +90,7 @@ def run_experiment(
 
 
 def _would_lose_a_report(experiment: Experiment, store: Store) -> bool:
-    """Whether the report under this name is by another metric, or has trials that this one lacks."""
+    """Whether the report of this name is by another metric, or has trials that this one lacks."""
     if not store.outputs(experiment.name):
         return False
     try:

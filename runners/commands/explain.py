@@ -23,5 +23,11 @@ def explain(args: Namespace) -> int:
     if explanation.importance is not None:
         print(f"Permutation importance on {explanation.row_count:,} rows:")
         print(explanation.importance.head(_SHOWN_COLUMNS))
+        column_count = len(explanation.importance)
+        if column_count > _SHOWN_COLUMNS:
+            print(
+                f"These are the top {_SHOWN_COLUMNS} of {column_count} columns. "
+                "All are in importance.csv."
+            )
     print(f"Wrote the figures and their numbers to {folder.path}")
     return 0

@@ -357,11 +357,11 @@ def _describe(
     type_option = "column_types="
     if raw.reading.from_file:
         task_option = "--task"
-        type_option = "--type"
+        type_option = "--type COLUMN=TYPE"
     descriptions = values.schema.describe(values.features)
     target_description = values.target_kind.describe(values.target)
     descriptions[dataset.target] = (
-        f"the target, for {dataset.task} ({task_option}): {target_description}"
+        f"the target, for {dataset.task} (to change that, use {task_option}): {target_description}"
     )
 
     names = list(raw.cells.columns)
@@ -370,7 +370,7 @@ def _describe(
     for name in names:
         line = f"  {printable(name[:60]):<{width}}  {descriptions[name]}"
         if name not in dataset.table and name != weight_column:
-            line += f" ({type_option})"
+            line += f" (to change that, use {type_option})"
         notes.append(line)
 
     unlabelled_count = values.target.isna().sum()

@@ -93,7 +93,7 @@ def _folds_flags(cell: Cell) -> list[str]:
 
 
 def _fuller_split_flags(cell: Cell) -> list[str]:
-    """Ask for the splits that a remedy assumes. The user's folds stay, so their trials are reused."""
+    """Ask for as many splits as a remedy assumes, in the user's folds, whose trials are reused."""
     folds = cell.split.folds or remedies.FOLDS
     if cell.split.kind == "time":
         return ["--folds", str(max(folds, remedies.WINDOWS))]
@@ -152,7 +152,7 @@ def _keeping_step(experiment: Experiment, outcome: Answer) -> Step:
 
 
 def _model_flags(outcome: Answer) -> list[str]:
-    """Let ``fit`` make the choice, so that the score which it expects allows for a winner's luck."""
+    """Let ``fit`` make the choice, so that its expected score allows for a winner's luck."""
     winner = _config_name(outcome.best)
     if outcome.blend_is_better:
         return ["--model", "blend"]

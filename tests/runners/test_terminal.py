@@ -19,7 +19,7 @@ def test_a_character_that_the_terminal_lacks_is_spelled_out(monkeypatch):
 def test_a_command_goes_on_when_its_reader_has_left(flush, monkeypatch):
     reading_end, writing_end = os.pipe()
     os.close(reading_end)
-    with open(writing_end, "w") as pipe:  # closing it flushes it, as Python's exit does
+    with os.fdopen(writing_end, "w") as pipe:  # closing it flushes it, as Python's exit does
         monkeypatch.setattr(sys, "stdout", pipe)
         with terminal.filtered():
             print("one line", flush=flush)

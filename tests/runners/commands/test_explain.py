@@ -37,3 +37,14 @@ def test_a_file_sorted_by_its_target_is_sampled_as_a_whole(cli, tmp_path, monkey
     # Two uniform values are a root mean square of √(1/6) apart. In the first rows it is a quarter.
     importance = pd.read_csv(tmp_path / "why" / "importance.csv")["importance"]
     assert importance[0] == pytest.approx(6**-0.5, abs=0.06)
+
+
+@pytest.mark.usefixtures("blank_figures")
+def test_it_says_that_it_prints_only_the_top_columns(cli, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    table = pd.DataFrame(np.random.default_rng(100).normal(size=(40, 13))).add_prefix("x")
+    table.to_csv("t.csv", index=False)
+    cli(
+        "fit", "t.csv", "--target", "x0", "--model", "linear", "--protocol", "default", "--out", "m"
+    )
+    assert "the top 10 of 12 columns" in cli("explain", "m", "t.csv")

@@ -10,6 +10,7 @@ import pandas as pd
 import pytest
 
 from tabtranselu import Predictor, load_model
+from tabtranselu.runners.tracking import serving
 from tests.processes import Command
 
 QUICK = ["--repeats", 1, "--no-mlflow", "--workers", 1]
@@ -155,3 +156,13 @@ def test_ctrl_c_while_writing_leaves_the_earlier_file(command, file, cli, tmp_pa
     status, printed = Command(*words, prepare=interrupt_before_the_rename).finish()
     assert status == 130 and "Traceback" not in printed
     assert {path: path.read_bytes() for path in folder.iterdir()} == before
+
+
+def test_it_names_the_flags_for_a_left_out_column_and_a_shared_port(file, cli, monkeypatch):
+    logged = serving.LoggedModel(uri="somewhere", link="page")
+    monkeypatch.setattr(serving, "log_run", lambda *_: logged)
+    words = ["fit", file, "--target", "Churn", "--model", "majority", "--protocol", "default"]
+    printed = cli(*words, "--mlflow", "--out", file.with_name("m.tts"))
+    assert "an identifier (to change that, use --type COLUMN=TYPE)" in printed
+    *_, advice, command = printed.splitlines()
+    assert "--port 5001" in advice and command.startswith("To serve it: ")
