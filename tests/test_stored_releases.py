@@ -1,4 +1,4 @@
-"""All that 0.3.0 stores. `samples/store_release.py` wrote the sample at that release, 0319d9d."""
+"""All that a release stores. `samples/store_release.py` wrote each sample, at its release."""
 
 import json
 import pickle
@@ -29,10 +29,14 @@ ASKED = {
 }
 
 
-@pytest.fixture(scope="module")
-def unpacked(tmp_path_factory):
+def only_for(release):
+    return pytest.mark.parametrize("unpacked", [release], indirect=True)
+
+
+@pytest.fixture(scope="module", params=["0.3.0", "0.4.0"])
+def unpacked(request, tmp_path_factory):
     folder = tmp_path_factory.mktemp("unpacked")
-    with tarfile.open(SAMPLES / "release-0.3.0" / "stored.tar.xz") as archive:
+    with tarfile.open(SAMPLES / f"release-{request.param}" / "stored.tar.xz") as archive:
         archive.extractall(folder, filter="data")
     return folder
 
@@ -78,9 +82,23 @@ def test_the_samples_hold_what_their_names_say(stored):
     assert len(Predictor.load("intervals.tts").model.parts) > 1
 
 
+@only_for("0.4.0")
+def test_a_model_keeps_its_answers_for_known_and_new_entities(rows):
+    predictor = Predictor.load("entities.tts")
+    assert predictor.entities.columns == ["agent"]
+    assert predictor.entities.expected_known["rmse"] < predictor.expected["rmse"]
+    assert_same_answers(predictor.predict(rows, interval=0.87), pd.read_csv("entities.csv"))
+
+
+@only_for("0.3.0")
+def test_a_pickle_keeps_the_out_of_fold_predictions_that_it_has(stored):
+    regressor = pickle.loads((stored / "regressor.pkl").read_bytes())
+    assert len(regressor.oof_predictions_) == 600
+
+
 def test_pickles(stored, rows, expected):
     regressor = pickle.loads((stored / "regressor.pkl").read_bytes())
-    assert regressor.n_rows_held_ == 600 and len(regressor.oof_predictions_) == 600
+    assert regressor.n_rows_held_ == 600
     np.testing.assert_allclose(regressor.predict(rows), expected["regressor"], rtol=1e-4)
     classifier = pickle.loads((stored / "classifier.pkl").read_bytes())
     probabilities = classifier.predict_proba(rows)[:, 1]
@@ -134,15 +152,29 @@ def test_records_and_the_mlflow_store(stored, cli, results):
     )
 
 
-def test_its_records_give_their_scores_again(stored, cli, results, expected):
-    """Their table has amounts such as $5K, which that release misread. `verify` says just that."""
-    for path in results.glob("**/*.json"):  # they name the table where it stood then
+@pytest.fixture
+def moved_records(stored, results, expected):
+    """The records name the table where it stood when they were made."""
+    for path in results.glob("**/*.json"):
         path.write_text(path.read_text().replace(expected["folder"], str(stored)))
+
+
+@only_for("0.4.0")
+@pytest.mark.usefixtures("moved_records")
+def test_its_records_give_their_scores_again(cli):
+    assert cli("verify").startswith("8 records checked")
+
+
+@only_for("0.3.0")
+@pytest.mark.usefixtures("moved_records")
+def test_verify_names_the_table_that_is_now_read_differently(cli):
+    """The table has amounts such as $5K, which that release misread."""
     *faults, total = cli("verify", status=1).splitlines()
     assert total.startswith("8 records checked")
     assert len(faults) == 8 and all(fault.endswith("or is read differently") for fault in faults)
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("blank_figures")
 def test_the_same_commands_replace_its_outputs(stored, cli):
     given = pd.read_csv("threshold.csv")
