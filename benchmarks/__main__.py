@@ -1,4 +1,4 @@
-"""Run some of the benchmarks, or all: ``python -m benchmarks [PART ...] [--seeds N]``."""
+"""Run the usual benchmarks, or the named ones: ``python -m benchmarks [PART ...] [--seeds N]``."""
 
 import argparse
 import warnings
@@ -9,20 +9,23 @@ from tabtranselu.runners import environment
 
 from . import cores, entities, idle, marks, promises, release, rival, scale, serving, speed
 
-PARTS: dict[str, Callable[[], None]] = {
+# These run if no part is named, and give the figures in docs/speed.md.
+USUAL_PARTS: dict[str, Callable[[], None]] = {
+    "fit": speed.fit,
+    "catboost": rival.catboost,
+    "cores": cores.cores,
     "tables": scale.tables,
     "wide": scale.wide,
-    "csv": release.csv,
-    "predict": release.predict,
-    "again": release.again,
     "records": scale.records,
     "requests": serving.requests,
     "memory": serving.memory,
-    "intervals": serving.intervals,
     "cuda": speed.cuda,
-    "fit": speed.fit,
-    "cores": cores.cores,
-    "catboost": rival.catboost,
+}
+PARTS = USUAL_PARTS | {
+    "csv": release.csv,
+    "predict": release.predict,
+    "again": release.again,
+    "intervals": serving.intervals,
     "marks": marks.marks,
     "entities": entities.entities,
 }
@@ -38,8 +41,9 @@ FIRST_SEED = 100  # lower seeds are kept for reported figures
 def main() -> None:
     all_parts = [*PARTS, *SEEDED_PARTS, "promises"]
     choices = ", ".join(all_parts)
+    usual = ", ".join(USUAL_PARTS)
     parser = argparse.ArgumentParser(prog="make bench ARGS=")
-    parser.add_argument("parts", nargs="*", help=f"any of {choices}; all by default")
+    parser.add_argument("parts", nargs="*", help=f"any of {choices} (default: {usual})")
     seeded = ", ".join([*SEEDED_PARTS, "promises"])
     parser.add_argument("--seeds", type=int, default=10, help=f"how many seeds to run: {seeded}")
     parser.add_argument("--first-seed", type=int, default=FIRST_SEED, help="0 to report figures")
@@ -55,7 +59,7 @@ def main() -> None:
     warnings.filterwarnings("ignore", module="sklearn")
     print(*environment.hardware().values(), f"compiled kernels: {library.available()}", sep="; ")
     seeds = list(range(arguments.first_seed, arguments.first_seed + arguments.seeds))
-    for part in arguments.parts or all_parts:
+    for part in arguments.parts or USUAL_PARTS:
         if part == "promises":
             promises.promises(seeds, model=arguments.model, jobs=arguments.jobs)
         elif part in SEEDED_PARTS:
