@@ -12,6 +12,7 @@ from ...deploy.thresholds import Goal
 from ...errors import shown
 from ...predicted import PredictedRows
 from ...rows import Rows
+from ..reporting.tables import number
 from .workspace import AnyPath
 
 if TYPE_CHECKING:
@@ -101,7 +102,7 @@ def _expectation_line(expected: dict[str, float], basis: Basis | None, rows: str
             "model."
         )
     first_scores = list(expected.items())[:_SCORES_SHOWN]
-    scores = ", ".join(f"{name} {score:.4g}" for name, score in first_scores)
+    scores = ", ".join(f"{name} {number(score)}" for name, score in first_scores)
     return f"Expected {rows}: {scores} ({basis.source})."
 
 

@@ -171,6 +171,7 @@ def fit(
         positive_class=positive,
         will_be_saved=out is not None or mlflow,
         time_limit=kept_models_time(time_limit, table),
+        say=workspace.say,
     )
     start = time.perf_counter()
     kept = with_both_answers(request.train(final), final)

@@ -75,7 +75,7 @@ def _basis(final: FinalFit, choice: Choice, *, is_users_choice: bool) -> Basis:
         splits = "from one split"
     source = f"{splits}; the test rows played no part in choosing the model"
     if is_users_choice:
-        source = f"{splits}; a little too good if you picked the model for winning the comparison"
+        source = f"{splits} of the comparison, with no allowance for a winner's luck"
     tested = next(iter(choice.tested.values()))
     return HeldOut(rows=final.rows, predictions=tested, source=source).basis()
 

@@ -65,7 +65,7 @@ def run_experiment(
     store.write_experiment(planned.experiment)
     if needs_copy:
         copy = store.report_folder(planned.experiment).keep_copy()
-        workspace.say(f"This comparison replaces a different one, whose report is kept in {copy}")
+        workspace.say(f"This run replaces a different one, whose report is kept in {copy}")
     for key, reason in planned.hopeless.items():
         store.write_failure(key, reason)
     workspace.say(_progress_so_far(planned))

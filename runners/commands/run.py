@@ -42,10 +42,17 @@ def rank(args: Namespace) -> int:
     if args.reference:
         settings["reference"] = str(args.reference.resolve())
     overrides = [f"{name}={config.quoted(value)}" for name, value in settings.items()]
-    return _run([*overrides, *args.overrides], config_dir=args.config_dir, multirun=True)
+    overrides += args.overrides
+    return _run(overrides, config_dir=args.config_dir, multirun=True, keeps_earlier_report=True)
 
 
-def _run(given_overrides: list[str], *, config_dir: Path | None, multirun: bool) -> int:
+def _run(
+    given_overrides: list[str],
+    *,
+    config_dir: Path | None,
+    multirun: bool,
+    keeps_earlier_report: bool = False,
+) -> int:
     workspace = Workspace.at(config_dir=config_dir)
     overrides = config.with_suites_listed(given_overrides)
     multirun = multirun or overrides != given_overrides  # a suite is a sweep
@@ -63,7 +70,9 @@ def _run(given_overrides: list[str], *, config_dir: Path | None, multirun: bool)
     launch = None
     if uses_launcher:
         launch = functools.partial(_launch, overrides, workspace)
-    finished = run_experiment(requests, tables, workspace, launch=launch)
+    finished = run_experiment(
+        requests, tables, workspace, launch=launch, keeps_earlier_report=keeps_earlier_report
+    )
     print(f"\n{finished.text}")
     names = Names(finished.results.experiment, readable=False)
     for line in reproduction.against_reference(finished.results, names):

@@ -192,7 +192,8 @@ def _about_ties(results: Results, names: Names) -> list[str]:
             second.comparison is not None and second.comparison.estimate.interval is not None
         )
         if second.is_good or (is_tested and second.mark == "cannot tell"):
-            tied.append(names.dataset(dataset))
+            leaders = " and ".join(names.model(result.cell.model) for result in ranked[:2])
+            tied.append(f"{names.dataset(dataset)} ({leaders})")
     if not tied:
         return []
     return [f"First place is in effect a tie on {listed(tied, most=len(tied))}."]

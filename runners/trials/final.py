@@ -1,7 +1,7 @@
 """Train models on all of a user's rows, as the trials trained them, and make a predictor."""
 
 import inspect
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any
@@ -86,6 +86,7 @@ class FinalFit:
     positive_class: Any = None
     will_be_saved: bool = False
     time_limit: float | None = None  # processor seconds, for all of the training
+    say: Callable[[str], None] = lambda _: None  # tells the user of a long step
 
     def __post_init__(self) -> None:
         if type(self.seed) is not int or not 0 <= self.seed < 2**32:
@@ -237,6 +238,10 @@ class FinalFit:
         share = 1.0
         if is_flattered or self._holds_out_too_few(setup):
             share = _KEPT_SHARE
+            self.say(
+                f"Training {candidate.name}. To estimate its score on new rows, it is then trained "
+                "up to five more times. A time limit covers all of these fits."
+            )
         if self.time_limit is None:
             deadline = SharedDeadline(getattr(candidate.estimator, "time_limit", None))
             fitted = self._fit(candidate, Deadline(None))

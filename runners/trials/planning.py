@@ -88,8 +88,7 @@ def plan(
     pending, hopeless = _unfinished_trials(cells, models, store)
     if settings.against:
         labels = dict.fromkeys([*models, *reference.labels(reference_scores, cells, digests)])
-        if find_label(settings.against, labels) is None:
-            raise unknown("model for `against`", settings.against, labels)
+        _check_against(settings.against, list(labels), reference_scores)
 
     experiment = Experiment(
         name=settings.name,
@@ -226,6 +225,18 @@ def _split_digests(cells: Sequence[Cell], tables: Tables) -> SplitDigests:
     for (label, seed), split in splits.items():
         digests.setdefault(label, {})[seed] = split_of(tables.loaded[label], split, seed).digest()
     return digests
+
+
+def _check_against(against: str, labels: list[str], reference_scores: pd.DataFrame) -> None:
+    """``labels`` are those of the models that have scores on this run's tables and splits."""
+    if find_label(against, labels) is not None:
+        return
+    if not reference_scores.empty and against in set(reference_scores["model"]):
+        raise InputError(
+            f"The reference has no score of {against!r} on these tables and splits, so there is "
+            "nothing to compare with. Use the reference's tables and seeds, or leave out `against`."
+        )
+    raise unknown("model for `against`", against, labels)
 
 
 def _reference_scores(settings: Settings) -> pd.DataFrame:

@@ -50,7 +50,7 @@ def test_every_model_is_bagged_unless_another_protocol_was_compared():
 def test_only_a_choice_that_fit_makes_is_said_to_ignore_the_test_rows():
     comparison = compare(["linear", "majority"], **HOLD_OUT)
     assert "played no part" in comparison.fit("best").basis.source
-    assert "too good if you picked" in comparison.fit("linear").basis.source
+    assert "no allowance for a winner's luck" in comparison.fit("linear").basis.source
 
 
 def test_a_report_that_the_next_comparison_does_not_cover_is_kept():

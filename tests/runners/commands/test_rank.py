@@ -145,6 +145,20 @@ def test_against_may_name_a_model_of_the_reference(reference, cli):
     assert "Choose from: majority, linear" in cli("report", "--against", "knn", status=2)
 
 
+def test_against_says_if_the_reference_has_only_other_splits(reference, cli):
+    words = ["rank", "majority", *QUICK, f"reference='{reference}'", "seeds=[1]", "against=linear"]
+    assert "no score of 'linear' on these tables and splits" in cli(*words, status=2)
+
+
+def test_a_rating_on_other_splits_keeps_the_earlier_report(cli, results):
+    words = ["rank", "majority", *QUICK, "datasets=[tabarena:QSAR_fish_toxicity]"]
+    cli(*words)
+    first_answer = (results / "rank-majority" / "answer.txt").read_text()
+    assert "whose report is kept in" in cli(*words, "seeds=[1]")
+    (kept,) = results.glob("rank-majority/earlier/*/answer.txt")
+    assert kept.read_text() == first_answer
+
+
 def test_filling_a_reference_trains_only_what_it_lacks(reference, cli, results):
     trials = pd.read_csv(reference / "trials.csv")
     trials.loc[trials["model"] == "majority", "status"] = "timed out"
