@@ -10,6 +10,7 @@ import pytest  # noqa: E402
 import torch  # noqa: E402
 from matplotlib.figure import Figure  # noqa: E402
 
+from tabtranselu.deploy import expectation  # noqa: E402
 from tabtranselu.engine import library  # noqa: E402
 from tabtranselu.inspect.plotting import render  # noqa: E402
 from tabtranselu.runners import environment  # noqa: E402
@@ -55,6 +56,17 @@ def blank_figures(monkeypatch):
     """For a test that runs `explain` or `evaluate`, and does not look at their figures."""
     for module in (explaining, page):
         monkeypatch.setattr(module, "render", lambda _, kind: blank_figure(kind))
+
+
+@pytest.fixture
+def one_further_fit(monkeypatch):
+    """For a test that saves a model of few rows, and does not look at its expected score."""
+    all_folds = expectation._folds_to_test
+
+    def first_fold(rows, rule, *, once):
+        return all_folds(rows, rule, once=once)[:1]
+
+    monkeypatch.setattr(expectation, "_folds_to_test", first_fold)
 
 
 @functools.cache

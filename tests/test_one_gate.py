@@ -83,6 +83,8 @@ def test_the_same_schema_and_features(tmp_path_factory, names, seed):
         pd.testing.assert_frame_equal(schema.apply(cells).reset_index(drop=True), schema.apply(X))
 
 
+@pytest.mark.usefixtures("one_further_fit")
+@pytest.mark.slow
 def test_the_same_predictions(cli, tmp_path, results):
     seed = 100
     X, y = generated(COLUMNS, seed)

@@ -81,6 +81,7 @@ def undisturbed_probabilities(kind, _kernels):
 
 @pytest.mark.parametrize("setting", SETTINGS)
 @pytest.mark.parametrize("kind", [TabTranSELUClassifier, TabTransformerClassifier])
+@pytest.mark.usefixtures("one_further_fit")
 def test_the_callers_torch_settings_change_nothing(setting, kind, rows, kernels, tmp_path):
     expected = undisturbed_probabilities(kind, os.environ["TABTRANSELU_KERNELS"])
     with setting():
@@ -130,6 +131,7 @@ def test_its_size_is_judged_rightly(recipe, rows):
     assert weight_count(model.recipe_, model.encoding_, 2) == pytest.approx(weights, rel=0.05)
 
 
+@pytest.mark.usefixtures("one_further_fit")
 def test_load_model_keeps_a_files_threshold(churn, cli, tmp_path):
     churn.to_csv(tmp_path / "t.csv", index=False)
     words = ["--target", "Churn", "--threshold", 0.05, "--set", "epochs=2", "--out", tmp_path / "m"]

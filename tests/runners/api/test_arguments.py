@@ -55,6 +55,7 @@ def test_a_file_gives_what_its_command_gives(churn, cli, tmp_path):
     assert (tmp_path / "report" / "report.html").exists()
 
 
+@pytest.mark.usefixtures("one_further_fit")
 def test_fit_without_a_model_is_the_estimator_on_that_table(churn, capsys):
     table = churn.assign(Churn=churn["Churn"].map({"No": 2, "Yes": 10}))
     params = {"epochs": 2, "members": 2, "class_weight": {10: 5, 2: 1}}

@@ -63,6 +63,7 @@ def test_an_object_is_retrained_when_its_parameters_or_its_code_change(churn, qu
     assert trial_count(negating()) == 12
 
 
+@pytest.mark.slow
 def test_its_records_serve_the_other_commands(churn, quick, cli, tmp_path):
     churn.to_csv(tmp_path / "churn.csv", index=False)
     models = [LogisticRegression(), LogisticRegression(C=0.001)]

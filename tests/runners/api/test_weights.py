@@ -45,6 +45,7 @@ def test_catboosts_weighted_median_does_not_depend_on_the_targets_unit(table):
     assert slope(tabtranselu.fit(table, "y", weight_column="exposure", **asked)) > 0.6e5
 
 
+@pytest.mark.usefixtures("one_further_fit")
 def test_the_recipe_and_a_pipeline_follow_the_weights(table):
     asked = {"weight_column": "exposure", "verbose": False}
     assert slope(tabtranselu.fit(table, "y", params={"members": 2}, **asked)) > 0.7

@@ -51,6 +51,7 @@ def test_recipe_keeps_up_where_test_rows_are_new_groups_or_later(kind, cli, resu
     assert ours < losses["majority"] and ours < 1.1 * losses.min()
 
 
+@pytest.mark.usefixtures("one_further_fit")
 def test_fit_takes_the_split_flags(cli, tmp_path):
     customers(100, 100).to_csv(tmp_path / "t.csv", index=False)
     words = ["fit", tmp_path / "t.csv", "--target", "left", "--out", tmp_path / "m"]

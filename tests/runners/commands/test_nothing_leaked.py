@@ -140,6 +140,7 @@ def test_the_default_holds_no_targets_and_does_not_grow_with_the_rows(cli):
     assert sizes[1] == pytest.approx(sizes[0], rel=0.03)
 
 
+@pytest.mark.slow
 def test_best_and_blend_store_rows_only_for_a_model_that_is_named(cli):
     (table := places(600)).to_csv("t.csv", index=False)
     words = ["t.csv", "--target", "price"]

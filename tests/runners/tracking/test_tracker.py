@@ -58,6 +58,7 @@ def test_local_store(cli, tmp_path, monkeypatch):
         assert score in logged.file("results.md", tmp_path).read_text()
 
 
+@pytest.mark.slow
 def test_one_experiment_over_several_commands(own, churn, cli, results, tmp_path, monkeypatch):
     shared = ["run", "-m", "-cd", own, "workers=1"]
     dataset = "path: t.csv\ntarget: {}\n"
@@ -181,6 +182,7 @@ def test_a_finished_command_redoes_only_what_was_disturbed(cli, results, monkeyp
     assert "drawn" in work("report", "run")
 
 
+@pytest.mark.slow
 def test_what_a_user_edits_survives_sync_and_later_commands(cli, results):
     cli(*WORDS)
     logged = Logged(results)

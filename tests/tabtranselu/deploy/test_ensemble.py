@@ -58,6 +58,7 @@ def final_for(table, target):
 
 
 @pytest.mark.parametrize("target", ["Churn", "country", "amount"])
+@pytest.mark.slow
 def test_a_blend_of_every_kind_answers_as_it_did(target, specs, churn, tmp_path):
     final, names = final_for(churn[:80], target), NAMES + NETWORKS * (target == "Churn")
     parts = [candidate(specs[name], final, weight=1 / len(names)) for name in names]

@@ -87,6 +87,7 @@ def test_a_changed_network_is_not_saved_as_the_stock_one(saved, edit, tmp_path):
     assert not (tmp_path / "edited").exists()
 
 
+@pytest.mark.usefixtures("one_further_fit")
 def test_the_examples_in_docstrings_run(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     for module in (saving, predictor, schema):

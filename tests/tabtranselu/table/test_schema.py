@@ -62,6 +62,7 @@ def test_a_word_for_no_label_is_told(churn):
         Classifier(**QUICK).fit(churn[["amount"]], churn["Churn"].mask(churn.index < 5, "NA"))
 
 
+@pytest.mark.usefixtures("one_further_fit")
 def test_text_is_learned_from_and_saved_without_pickle(tmp_path):
     train, test = listings(100, 800), listings(101, 300)
     X, y, settings = train[["area", "description"]], train["price"], QUICK | {"epochs": 25}
