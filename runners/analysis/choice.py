@@ -14,6 +14,9 @@ from .blends import blended_arrays, greedy_weights
 from .cells import Arrays, CellResult, joined, joined_if_stored, score_test_rows
 from .results import Results
 
+# On fewer rows, out-of-fold predictions favour the models that made choices on them.
+_ROWS_FOR_FAIR_OUT_OF_FOLD = 1_000
+
 
 @dataclass(frozen=True)
 class Choice:
@@ -179,9 +182,10 @@ def _held_out(trials: Sequence[Sequence[Arrays]], split: int | None = None) -> _
 
     Bags have out-of-fold predictions for each split's training rows. Single fits have none, so
     the test predictions of all splits stand in; the caller then drops the split's own test rows.
+    They do so on a small table too.
     """
     are_bags = all(_has_out_of_fold(model) for model in trials)
-    if not are_bags:
+    if not are_bags or _is_small_and_mostly_tested(trials[0]):
         return _HeldOut(
             rows=joined(trials[0], "test_rows"),
             target=joined(trials[0], "y_true"),
@@ -200,6 +204,14 @@ def _held_out(trials: Sequence[Sequence[Arrays]], split: int | None = None) -> _
 
 def _has_out_of_fold(trials: Sequence[Arrays]) -> bool:
     return all("out_of_fold" in arrays for arrays in trials)
+
+
+def _is_small_and_mostly_tested(trials: Sequence[Arrays]) -> bool:
+    """Whether test predictions would be a fairer guide than out-of-fold ones, and not too few."""
+    tested_rows = np.unique(joined(trials, "test_rows"))
+    all_rows = np.union1d(tested_rows, joined(trials, "train_rows"))
+    is_small = len(all_rows) < _ROWS_FOR_FAIR_OUT_OF_FOLD
+    return is_small and len(trials) > 1 and len(tested_rows) >= len(all_rows) / 2
 
 
 def _model_weights(held_out: _HeldOut, metric: Metric, *, blend: bool) -> np.ndarray | None:

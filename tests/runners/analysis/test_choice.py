@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 from sklearn.metrics import get_scorer
 
+from tabtranselu.runners.analysis import choice
 from tabtranselu.runners.analysis.cells import CellResult
 from tabtranselu.runners.analysis.choice import choose
 from tabtranselu.runners.data.dataset import Dataset
@@ -45,11 +46,23 @@ def chosen(tested, inner=None, *, blend=False, weights=None, scorer=None):
         trials[cell] = list(trials_of(test_errors, inner and inner[model], weights))
     cells = list(trials)
 
-    choice = choose(SimpleNamespace(arrays=trials.get), cells, DATASET, blend=blend)
-    shares = {cells.index(cell): share for cell, share in choice.weights.items()}
-    return shares, choice.scores["rmse"].mean()
+    made = choose(SimpleNamespace(arrays=trials.get), cells, DATASET, blend=blend)
+    shares = {cells.index(cell): share for cell, share in made.weights.items()}
+    return shares, made.scores["rmse"].mean()
 
 
+@pytest.fixture
+def large_table(monkeypatch):
+    monkeypatch.setattr(choice, "_ROWS_FOR_FAIR_OUT_OF_FOLD", ROWS)
+
+
+def test_on_a_small_table_flattered_inner_folds_do_not_win_the_choice():
+    good = np.full(ROWS, 1.0)
+    bad = np.full(ROWS, 3.0)
+    assert chosen([good, bad], [bad, good]) == ({0: 1.0}, 1.0)
+
+
+@pytest.mark.usefixtures("large_table")
 def test_bags_are_chosen_on_their_inner_folds_alone():
     good, bad = np.full(ROWS, 1.0), np.full(ROWS, 3.0)
     assert chosen([good, bad], [bad, good]) == ({1: 1.0}, 3.0)
@@ -67,6 +80,7 @@ def test_the_luckiest_of_equal_models_is_not_quoted_at_its_luck():
     assert np.mean(luckiest) < 0.85 and np.mean(quoted) == pytest.approx(0.975, abs=0.08)
 
 
+@pytest.mark.usefixtures("large_table")
 @pytest.mark.parametrize("are_bags", [False, True])
 def test_the_choice_follows_the_weights_and_the_scorer(are_bags):
     is_spike = np.arange(ROWS) % 5 == 0
@@ -79,6 +93,7 @@ def test_the_choice_follows_the_weights_and_the_scorer(are_bags):
     assert shares == {1: 1.0}
 
 
+@pytest.mark.usefixtures("large_table")
 def test_a_chosen_blend_follows_the_weights():
     # With a share s of the first, the squared error is 3 (1 - s)² + s², which is least at s = 3/4.
     is_heavy = np.arange(ROWS) % 2 == 0
