@@ -271,5 +271,5 @@ def is_part_of(quoted, stored):
 def test_the_readmes_speeds_are_those_of_the_page_on_speed():
     bullet = re.search(r"\*\*Speed\.\*\*(.*?)See ", (ROOT / "README.md").read_text(), re.DOTALL)[1]
     headlines = re.findall(r"\*\*(\d+\.\d+)×\*\*", (ROOT / "docs" / "speed.md").read_text())
-    fit, prediction, recipe = (f"{float(figure):.1f}" for figure in headlines[:3])
-    assert re.findall(r"\d+\.\d+", bullet) == [fit, prediction, recipe]
+    assert len(headlines) == 3
+    assert re.findall(r"\d+\.\d+", bullet) == headlines
