@@ -58,7 +58,7 @@ def claims_table(judged: ClaimsByModel, names: Names) -> Table:
         return Table(title, header=[], rows=[])
 
     unchanged_claims = judged[claims.OUR_MODEL]
-    rows = []
+    rows: list[list[str]] = []
     bold = set()
     statuses = set()
     for model, variant_claims in judged.items():
