@@ -1,4 +1,7 @@
-"""The estimate of the time left, against the times of the committed run of Table 2."""
+"""The estimate of the time left, against the times of one run of Table 2 on an AMD Zen 3.
+
+The reference's own times will not do: the load on its machine may have changed during the run.
+"""
 
 import heapq
 from types import SimpleNamespace
@@ -10,7 +13,7 @@ from tabtranselu.runners import environment
 from tabtranselu.runners.records.specs import Setup
 from tabtranselu.runners.trials.pool import Trial, running_order
 from tabtranselu.runners.trials.progress import TimeLeft
-from tests.processes import ROOT
+from tests.processes import SAMPLES
 
 ROWS = {"adult": 48_842, "bank": 45_211, "bank_balanced": 11_162}
 
@@ -32,11 +35,11 @@ def table_2(slowness):
     """Its trials and their seconds, had each model been so many times slower."""
     trials = []
     seconds = {}
-    for row in pd.read_csv(ROOT / "results/reference/table2/trials.csv").itertuples():
+    for row in pd.read_csv(SAMPLES / "table2-seconds.csv").itertuples():
         cost = environment.conf_file(f"model/{row.model}")["cost"]
         trial = trial_of(f"{row.dataset} {row.model}", row.seed, cost=cost, rows=ROWS[row.dataset])
         trials.append(trial)
-        seconds[trial.key] = (row.fit_seconds + row.predict_seconds) * slowness.get(row.model, 1)
+        seconds[trial.key] = row.seconds * slowness.get(row.model, 1)
     return trials, seconds
 
 
