@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from ...deploy.expectation import ENOUGH_ROWS
 from ...metrics import Metric
 from ...rows import Rows
 from ..data.dataset import Dataset
@@ -13,9 +14,6 @@ from ..data.splits import split_of
 from .blends import blended_arrays, greedy_weights
 from .cells import Arrays, CellResult, joined, joined_if_stored, score_test_rows
 from .results import Results
-
-# On fewer rows, out-of-fold predictions favour the models that made choices on them.
-_ROWS_FOR_FAIR_OUT_OF_FOLD = 1_000
 
 
 @dataclass(frozen=True)
@@ -207,10 +205,13 @@ def _has_out_of_fold(trials: Sequence[Arrays]) -> bool:
 
 
 def _is_small_and_mostly_tested(trials: Sequence[Arrays]) -> bool:
-    """Whether test predictions would be a fairer guide than out-of-fold ones, and not too few."""
+    """Whether to choose by the test predictions, although there are out-of-fold ones.
+
+    On few rows, out-of-fold predictions favour the models that made choices on them.
+    """
     tested_rows = np.unique(joined(trials, "test_rows"))
     all_rows = np.union1d(tested_rows, joined(trials, "train_rows"))
-    is_small = len(all_rows) < _ROWS_FOR_FAIR_OUT_OF_FOLD
+    is_small = len(all_rows) < ENOUGH_ROWS
     return is_small and len(trials) > 1 and len(tested_rows) >= len(all_rows) / 2
 
 

@@ -12,7 +12,7 @@ import pandas as pd
 
 from ...deadline import Deadline
 from ...deploy.entities import KnownEntities
-from ...deploy.expectation import HeldOut, from_more_fits
+from ...deploy.expectation import ENOUGH_ROWS, HeldOut, from_more_fits
 from ...deploy.sketch import Sketch
 from ...errors import InputError, warn
 from ...predicted import PredictedRows
@@ -27,9 +27,8 @@ from .caller import option
 from .keeping import Kept, without_changed_decisions
 
 _FOLDS = 5
-# No further fold is fitted once so many entities and rows have been tested.
+# No further fold is fitted once so many entities, and enough rows, have been tested.
 _ENOUGH_ENTITIES = 500
-_ENOUGH_ROWS = 1_000
 
 
 class _RefusedRowsError(Exception):
@@ -115,7 +114,7 @@ def _known_entities(kept: Kept, final: FinalFit, entities: Entities) -> KnownEnt
 def _tested_on_new_entities(kept: Kept, final: FinalFit, rows: Rows) -> HeldOut | None:
     """Train just as the kept model was trained, but without a fifth of the entities each time."""
     assert rows.groups is not None and final.table.entities is not None
-    share_needed = max(_ENOUGH_ENTITIES / (rows.groups.max() + 1), _ENOUGH_ROWS / len(rows))
+    share_needed = max(_ENOUGH_ENTITIES / (rows.groups.max() + 1), ENOUGH_ROWS / len(rows))
     fold_count = min(math.ceil(share_needed * _FOLDS), _FOLDS)
     folds = inner_folds(rows, final.seed).folds(rows.target, count=fold_count, fraction=1 / _FOLDS)
 

@@ -259,7 +259,10 @@ class FinalFit:
         return trained, HeldOut(rows=self.rows, predictions=trained.out_of_fold, source=source)
 
     def _holds_out_too_few(self, setup: Setup) -> bool:
-        """Whether to expect that the fit's own held-out rows will not do to test it."""
+        """Whether the fit will hold out too few rows to be scored on them.
+
+        This is a forecast, so that time can be kept back for the further fits.
+        """
         if not setup.bags:
             return setup.protocol == "default"
         if self.rows.times is not None:  # only about the latest fifth is held out

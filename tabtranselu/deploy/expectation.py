@@ -22,7 +22,7 @@ from .profile import Profile
 OUT_OF_FOLD = "from out-of-fold predictions"
 _CHECK_FOLDS = 5
 # So many rows are enough to test on, and too many to flatter the choices that were made on them.
-_ENOUGH_ROWS = 1_000
+ENOUGH_ROWS = 1_000
 _MOST_TRAINING_ROWS_SCORED = 2_000
 _FEWEST_ROWS = 10  # that an expected score may rest on
 
@@ -157,7 +157,7 @@ def cross_validated(
         predictions[fold.held_out] = values
         predicted_rows += len(fold.held_out)
         fit_count += 1
-        if predicted_rows >= _ENOUGH_ROWS or deadline.left < time.monotonic() - start:
+        if predicted_rows >= ENOUGH_ROWS or deadline.left < time.monotonic() - start:
             break
 
     assert predictions is not None
@@ -189,8 +189,8 @@ def are_too_few_to_choose_on(rows: Rows) -> bool:
     A copy of a row does not count.
     """
     if rows.copies is None:
-        return len(rows) < _ENOUGH_ROWS
-    return len(np.unique(rows.copies)) < _ENOUGH_ROWS
+        return len(rows) < ENOUGH_ROWS
+    return len(np.unique(rows.copies)) < ENOUGH_ROWS
 
 
 def summarise(model: Any) -> None:

@@ -86,7 +86,8 @@ def _credits(
     for rows in np.array_split(np.arange(row_count), math.ceil(row_count / batch_size)):
         masks = (has_moved & differs[rows, None, None]).reshape(-1, column_count)
         origins = rows.repeat(mixed_per_row)
-        # Many steps give the same mixed row, since the baseline row's own value changes nothing.
+        # A step changes nothing if the row and the baseline row agree in that column. So many
+        # mixed rows are equal, and only the distinct ones are predicted.
         distinct, copy_of = _distinct(origins, masks)
         source_rows = np.where(masks[distinct], origins[distinct, None], baseline_row)
         answers = answer(_mixed_rows(table, groups, source_rows))[copy_of, outputs[origins]]

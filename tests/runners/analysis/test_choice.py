@@ -53,7 +53,7 @@ def chosen(tested, inner=None, *, blend=False, weights=None, scorer=None):
 
 @pytest.fixture
 def large_table(monkeypatch):
-    monkeypatch.setattr(choice, "_ROWS_FOR_FAIR_OUT_OF_FOLD", ROWS)
+    monkeypatch.setattr(choice, "ENOUGH_ROWS", ROWS)
 
 
 def test_on_a_small_table_flattered_inner_folds_do_not_win_the_choice():

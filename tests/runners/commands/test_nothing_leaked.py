@@ -90,7 +90,7 @@ def secrets_in(content, table):
 def test_no_id_name_or_note_is_in_any_file(model, cli, results, monkeypatch):
     # One more fit, and not five, then tests the model on new people.
     monkeypatch.setattr(new_entities, "_ENOUGH_ENTITIES", 1)
-    monkeypatch.setattr(new_entities, "_ENOUGH_ROWS", 1)
+    monkeypatch.setattr(new_entities, "ENOUGH_ROWS", 1)
     table = payroll()
     table.to_csv("t.csv", index=False)
     cli("fit", "t.csv", "--target", "pay", *model, "--out", "m.tts", "--mlflow")
